@@ -1,0 +1,106 @@
+//! Which values feed an address or a branch.
+//!
+//! `verify` assumes that signed operations on these values do not overflow, and lets all others
+//! wrap. The prover and the replay of its witnesses must agree on the set, so it is computed here.
+//! A value that reaches an address only through memory is not in it.
+
+use crate::{
+    EntitySet, Function, FunctionId, Inst, Module, Op, SecondaryMap, Terminator, Value, Values,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Steering {
+    values: SecondaryMap<FunctionId, EntitySet<Value>>,
+}
+
+impl Steering {
+    /// Analyses `root` and all that it calls.
+    pub fn of(module: &Module, root: FunctionId) -> Self {
+        let functions = super::reachable_functions(module, root);
+        let mut steering = Self::default();
+        let mut returns: SecondaryMap<FunctionId, Vec<usize>> = SecondaryMap::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &id in &functions {
+                changed |= steering.sweep(module, id, &mut returns);
+            }
+        }
+        steering
+    }
+
+    pub fn contains(&self, function: FunctionId, value: Value) -> bool {
+        self.values[function].contains(value)
+    }
+
+    /// One backward pass over a function. `returns` lists the results that steer in some caller.
+    fn sweep(
+        &mut self,
+        module: &Module,
+        id: FunctionId,
+        returns: &mut SecondaryMap<FunctionId, Vec<usize>>,
+    ) -> bool {
+        let function: &Function = &module.functions[id];
+        let mut changed = false;
+        for block in function.blocks.values().rev() {
+            let mut found = Values::new();
+            match &block.terminator {
+                Terminator::Branch(condition, _) => found.push(*condition),
+                Terminator::Return(values) => found.extend(returns[id].iter().map(|&i| values[i])),
+                Terminator::Jump(_) | Terminator::Unreachable => {}
+            }
+            for edge in block.terminator.edges() {
+                found.extend(self.passed_to(id, &function.blocks[edge.to].params, &edge.args));
+            }
+            changed |= self.add(id, found);
+            for inst in block.insts.iter().rev() {
+                let found = if let Op::Call(callee, args) = &inst.op {
+                    for (index, &result) in inst.results.iter().enumerate() {
+                        if self.contains(id, result) && !returns[*callee].contains(&index) {
+                            returns[*callee].push(index);
+                            changed = true;
+                        }
+                    }
+                    self.passed_to(*callee, module.functions[*callee].params(), args)
+                } else {
+                    self.steering_operands(id, inst)
+                };
+                changed |= self.add(id, found);
+            }
+        }
+        changed
+    }
+
+    fn add(&mut self, function: FunctionId, values: Values) -> bool {
+        values.into_iter().fold(false, |any, value| self.values[function].insert(value) | any)
+    }
+
+    fn passed_to(&self, function: FunctionId, params: &[Value], args: &[Value]) -> Values {
+        let pairs = params.iter().zip(args);
+        pairs.filter(|(param, _)| self.contains(function, **param)).map(|(_, arg)| *arg).collect()
+    }
+
+    fn steering_operands(&self, function: FunctionId, inst: &Inst) -> Values {
+        match &inst.op {
+            Op::Store { pointer, .. } | Op::Atomic { pointer, .. } => {
+                Values::from_slice(&[*pointer])
+            }
+            Op::Fill { to, bytes, .. } => Values::from_slice(&[*to, *bytes]),
+            Op::ImageWrite { image, coordinates, .. } => {
+                std::iter::once(image).chain(coordinates).copied().collect()
+            }
+            Op::Load { .. }
+            | Op::Copy { .. }
+            | Op::CheckMember { .. }
+            | Op::Barrier { .. }
+            | Op::WarpBarrier { .. }
+            | Op::AsyncCopy(_)
+            | Op::AsyncWait { .. }
+            | Op::Assert(_)
+            | Op::Assume(_) => inst.op.operands(),
+            op if inst.results.iter().any(|&result| self.contains(function, result)) => {
+                op.operands()
+            }
+            _ => Values::new(),
+        }
+    }
+}

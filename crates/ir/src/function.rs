@@ -1,0 +1,123 @@
+//! Functions: values, blocks and the edges between them.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::{EntityRef, GlobalId, Loc, Op, PrimaryMap, Shape, Type, handle};
+
+handle!(/** An SSA value of one function. */ Value, "v");
+handle!(/** A basic block of one function. */ BlockId, "b");
+handle!(/** A private variable that has an address. */ SlotId, "slot");
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub results: Vec<Type>,
+    pub values: PrimaryMap<Value, ValueData>,
+    /// The first block is the entry. No edge leads to it, and its parameters are the function's.
+    pub blocks: PrimaryMap<BlockId, Block>,
+    pub slots: PrimaryMap<SlotId, Slot>,
+    /// The source variables that block parameters hold, for reports such as "with k0 = 16".
+    pub variable_names: Vec<(Value, String)>,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ValueData {
+    pub ty: Type,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Origin {
+    /// These bits. A constant pointer has no object: it is null, or as invalid as null.
+    Constant(u64),
+    /// The address of a variable.
+    Global(GlobalId),
+    /// The address of a private variable of this call.
+    Slot(SlotId),
+    /// A parameter of a block.
+    Param,
+    /// A result of an instruction.
+    Result,
+}
+
+/// A private variable. It starts uninitialised, and dies when its function returns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Slot {
+    pub name: String,
+    pub size: u64,
+    pub align: u64,
+    pub shape: Shape,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Block {
+    pub params: Vec<Value>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+    /// The place of the terminator.
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inst {
+    pub op: Op,
+    pub results: Values,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edge {
+    pub to: BlockId,
+    /// One value for each parameter of `to`, all read before any is assigned.
+    pub args: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Terminator {
+    Jump(Edge),
+    /// Takes the first edge if the `I1` condition is true, else the second.
+    Branch(Value, [Edge; 2]),
+    Return(Vec<Value>),
+    /// The source promises that no thread gets here; one that does fails an assertion.
+    Unreachable,
+}
+
+impl Terminator {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_ref(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) | Self::Unreachable => &[],
+        }
+    }
+}
+
+impl Function {
+    pub fn entry(&self) -> BlockId {
+        BlockId::new(0)
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[self.entry()].params
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self.values[value].origin {
+            Origin::Constant(bits) => Some(bits),
+            Origin::Global(_) | Origin::Slot(_) | Origin::Param | Origin::Result => None,
+        }
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+}

@@ -1,0 +1,70 @@
+//! Entry points, and the arguments that a launch must give them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FunctionId, Loc, Scalar, Shape, Space};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The name that a person would write, with template arguments.
+    pub name: String,
+    /// The linker's name.
+    pub symbol: String,
+    /// Takes one value for each of `params`. No instruction calls it.
+    pub function: FunctionId,
+    pub arguments: Vec<Argument>,
+    pub params: Vec<Param>,
+    /// From `reqd_work_group_size`.
+    pub required_local_size: Option<[u64; 3]>,
+    /// From `__launch_bounds__`.
+    pub max_group_threads: Option<u64>,
+    pub loc: Loc,
+}
+
+/// An argument as the source declares it and the host passes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Argument {
+    pub name: String,
+    pub type_name: String,
+    /// Bytes that the host passes.
+    pub size: u64,
+}
+
+/// One scalar or pointer of an argument. A vector or struct argument has several.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Param {
+    /// The C expression that names it: `n`, `size.x`, `p.rows[2]`.
+    pub name: String,
+    /// Index into [`Kernel::arguments`].
+    pub argument: usize,
+    /// Byte offset inside that argument.
+    pub offset: u64,
+    pub kind: ParamKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ParamKind {
+    /// A `bool` has type `I1` and takes one byte of its argument.
+    Scalar(Scalar),
+    Pointer {
+        space: Space,
+        shape: Shape,
+    },
+    /// A pointer to an image object, used by the image instructions alone.
+    Image {
+        geometry: ImageGeometry,
+        readable: bool,
+        writable: bool,
+    },
+    /// An `I32` of OpenCL's `CLK_*` sampler flags.
+    Sampler,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageGeometry {
+    Line,
+    LineArray,
+    Plane,
+    PlaneArray,
+    Volume,
+}

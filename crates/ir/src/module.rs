@@ -1,0 +1,106 @@
+//! A translation unit: its functions, variables, kernels and source locations.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Function, Kernel, PrimaryMap, Type, handle};
+
+handle!(/** A function of a module. */ FunctionId, "fn");
+handle!(/** A variable that lives outside the functions. */ GlobalId, "global");
+handle!(/** A place in the source. */ Loc, "loc");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Language {
+    OpenCl,
+    Cuda,
+    Hip,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Module {
+    pub language: Language,
+    /// The width of a pointer in memory: 32 or 64. Offsets wrap at this width.
+    pub pointer_bits: u32,
+    /// Threads in a warp, wavefront or sub-group.
+    pub warp_size: u32,
+    /// Whether the last group of a dimension may be smaller than the others (OpenCL C 2.0).
+    pub allows_partial_groups: bool,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub kernels: Vec<Kernel>,
+    pub locations: PrimaryMap<Loc, Location>,
+    /// Source paths, as the user or an `#include` spelled them.
+    pub files: Vec<String>,
+}
+
+/// A place in the user's source. Code from our own headers has the place of its use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// Index into [`Module::files`].
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+    /// The call through which this place was inlined.
+    pub called_from: Option<Loc>,
+}
+
+/// Who shares an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Space {
+    /// One for each thread.
+    Private,
+    /// One for each group: OpenCL's `local`, CUDA's `__shared__`.
+    Local,
+    /// One for the launch.
+    Global,
+    /// One for the launch, and not written by it.
+    Constant,
+}
+
+/// How an object divides into elements, so that a byte offset can be shown as `tile[0][1]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    /// Bytes in one element; at least 1.
+    pub element_size: u64,
+    /// Array dimensions, outermost first, with 0 for an unknown length. Empty for a non-array.
+    pub dimensions: Vec<u64>,
+    /// The scalar that an element consists of, unless it is a struct.
+    pub scalar: Option<Scalar>,
+}
+
+/// A scalar type as the source declares it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Scalar {
+    pub ty: Type,
+    pub signed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Global {
+    pub name: String,
+    pub space: Space,
+    /// Bytes; `None` for dynamic shared memory, of which a module has at most one object.
+    pub size: Option<u64>,
+    pub align: u64,
+    pub shape: Shape,
+    /// `None` where memory starts uninitialised, as local memory does.
+    pub initializer: Option<Initializer>,
+    /// The host can overwrite the variable before the launch, so a proof cannot rest on its
+    /// initialiser: CUDA's `__device__` and `__constant__` variables that are not `const`.
+    pub host_writable: bool,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Initializer {
+    /// The first bytes of the variable; the rest are zero.
+    pub bytes: Vec<u8>,
+    pub pointers: Vec<InitialPointer>,
+}
+
+/// The pointer at byte `at` of an initialiser.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct InitialPointer {
+    pub at: u64,
+    pub target: GlobalId,
+    pub offset: i64,
+}

@@ -1,0 +1,309 @@
+//! Instructions.
+
+use serde::{Deserialize, Serialize};
+use smallvec::smallvec;
+
+use crate::{
+    BinaryOp, Cast, Comparison, FunctionId, ImageGeometry, MathFn, SlotId, Space, UnaryOp, Value,
+    Values,
+};
+
+/// The bit of a barrier's flags that orders local memory; OpenCL's `CLK_LOCAL_MEM_FENCE`.
+pub const FENCE_LOCAL: u64 = 1;
+/// The bit that orders global memory; `CLK_GLOBAL_MEM_FENCE`.
+pub const FENCE_GLOBAL: u64 = 2;
+/// The bit that orders images; `CLK_IMAGE_MEM_FENCE`.
+pub const FENCE_IMAGE: u64 = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Op {
+    Unary(UnaryOp, Value),
+    Binary(BinaryOp, Value, Value),
+    Compare(Comparison, Value, Value),
+    Cast(Cast, Value),
+    /// The second operand if the first is true, else the third.
+    Select(Value, Value, Value),
+    /// A pure function with one result.
+    Math(MathFn, Values),
+    /// A fact about the launch in dimension 0, 1 or 2, as an `I64`.
+    Query(Query, u8),
+    /// The value of a variable, named here, that nothing was stored to.
+    Uninitialized(String),
+
+    /// A pointer moved by a signed `I64` number of bytes.
+    Offset(Value, Value),
+    /// Whether the pointer's object is in this space, as an `I1`.
+    InSpace(Space, Value),
+    /// Reads its results, which have one type other than `I1`, from consecutive addresses.
+    Load {
+        pointer: Value,
+        align: u32,
+        /// Only a precondition reads this. It is no access: it cannot race or be out of bounds.
+        ghost: bool,
+    },
+    /// Writes values of one type other than `I1` to consecutive addresses.
+    Store {
+        pointer: Value,
+        values: Values,
+        align: u32,
+    },
+    /// `memmove` of `I64` bytes.
+    Copy {
+        to: Value,
+        from: Value,
+        bytes: Value,
+    },
+    /// `memset` of `I64` bytes to an `I8`.
+    Fill {
+        to: Value,
+        byte: Value,
+        bytes: Value,
+    },
+    /// Has the old value as its result, except for `AtomicOp::Store`.
+    Atomic {
+        op: AtomicOp,
+        pointer: Value,
+        operands: Values,
+        scope: Scope,
+        order: Order,
+    },
+    /// The next access covers `bytes` bytes at the `I64` offset `at` of a struct's array member
+    /// that is `size` bytes long. Leaving the member is a `bounds` defect.
+    CheckMember {
+        at: Value,
+        bytes: u64,
+        size: u64,
+        member: String,
+    },
+    /// The slot's variable comes into scope, uninitialised.
+    Declare(SlotId),
+    /// The slot's variable goes out of scope.
+    Release(SlotId),
+
+    /// Waits for the group (`Scope::Group`) or the whole launch (`Scope::Device`), and orders the
+    /// memory that the `I32` of `FENCE_*` bits names.
+    Barrier {
+        scope: Scope,
+        flags: Value,
+    },
+    /// Waits for the lanes of the `I64` mask in this warp, and orders their accesses.
+    WarpBarrier {
+        mask: Value,
+    },
+    Fence {
+        scope: Scope,
+        order: Order,
+    },
+    /// Exchanges values between threads, and orders no memory. With an `I64` mask, the lanes that
+    /// it names in this warp take part. Without one, every thread of the group must.
+    Collective {
+        op: Collective,
+        mask: Option<Value>,
+        operands: Values,
+    },
+    /// A copy that the whole group starts with the same operands, and that lasts until its event
+    /// is waited for. The result is the event: `event` itself, unless that `I64` is zero.
+    AsyncCopy(Box<AsyncCopy>),
+    /// The whole group waits for `I32` `count` events, stored as pointer-sized integers at `events`.
+    AsyncWait {
+        count: Value,
+        events: Value,
+    },
+
+    /// Four results, the channels. Coordinates are `I32` or `F32`, one for each dimension of the
+    /// geometry and one for an array's layer. The sampler is an `I32` of `CLK_*` flags.
+    ImageRead {
+        image: Value,
+        geometry: ImageGeometry,
+        sampler: Option<Value>,
+        coordinates: Values,
+    },
+    /// Writes four channels to the pixel at `I32` coordinates. `signed` describes integer channels.
+    ImageWrite {
+        image: Value,
+        coordinates: Values,
+        channels: Values,
+        signed: bool,
+    },
+    /// An `I32`.
+    ImageQuery(ImageQuery, Value),
+    /// Reads a CUDA or HIP texture, which the launch cannot write: the results are a function of
+    /// the operands, the first of which identifies the texture.
+    TextureRead(Values),
+
+    Call(FunctionId, Values),
+    /// The result is an `I32`. An argument is a scalar, or the elements of a vector.
+    Printf {
+        format: Value,
+        arguments: Vec<Values>,
+    },
+    /// The `I1` must be true.
+    Assert(Value),
+    /// Only launches and inputs for which the `I1` is true are of interest.
+    Assume(Value),
+    /// The value that the operand has in another thread. An assertion or assumption that uses it
+    /// speaks of every pair of distinct threads.
+    Other(Value),
+    /// A construct that has no model, in words that a report can show. Its results are arbitrary.
+    Unmodelled {
+        what: String,
+        /// It may touch memory or synchronise.
+        has_effects: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Query {
+    LocalId,
+    GroupId,
+    /// `GroupId * EnqueuedLocalSize + LocalId + GlobalOffset`.
+    GlobalId,
+    /// The size of this group, which is less than `EnqueuedLocalSize` in a partial group.
+    LocalSize,
+    EnqueuedLocalSize,
+    NumGroups,
+    GlobalSize,
+    GlobalOffset,
+    /// The number of dimensions, whichever dimension is asked about.
+    Dimensions,
+    /// Bytes of dynamic shared memory, whichever dimension is asked about.
+    SharedBytes,
+}
+
+/// The threads for which an atomic operation is atomic, or that a fence or barrier concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Scope {
+    Warp,
+    Group,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum AtomicOp {
+    /// No operand.
+    Load,
+    Store,
+    Exchange,
+    /// Two operands: stores the second if the old value has the bits of the first.
+    CompareExchange,
+    /// Stores `old op operand`.
+    Update(BinaryOp),
+    /// Stores `f(old, operand)`.
+    UpdateFloat(MathFn),
+    /// CUDA's `atomicInc`: stores `old >= operand ? 0 : old + 1`.
+    WrappingIncrement,
+    /// CUDA's `atomicDec`: stores `old == 0 || old > operand ? operand : old - 1`.
+    WrappingDecrement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Collective {
+    /// The first operand of the thread whose lane (or linear id in the group) is the second, an `I32`.
+    Shuffle,
+    /// An `I64` with a bit for each lane that takes part and whose `I1` operand is true.
+    Ballot,
+    /// An `I64` with a bit for each lane that happens to run with this one. No operand.
+    ActiveMask,
+    Reduce(Combiner),
+    InclusiveScan(Combiner),
+    ExclusiveScan(Combiner),
+}
+
+/// How a reduction or scan joins two values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Combiner {
+    Binary(BinaryOp),
+    FMin,
+    FMax,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AsyncCopy {
+    pub to: Value,
+    pub from: Value,
+    /// Elements to copy, an `I64`.
+    pub count: Value,
+    pub element_size: u64,
+    /// Elements from one destination to the next, an `I64`.
+    pub to_stride: Value,
+    pub from_stride: Value,
+    pub event: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageQuery {
+    Width,
+    Height,
+    Depth,
+    Layers,
+    ChannelType,
+    ChannelOrder,
+}
+
+impl Op {
+    /// Every value that the instruction reads.
+    pub fn operands(&self) -> Values {
+        let chain = |first: &[Value], rest: &[Value]| -> Values {
+            first.iter().chain(rest).copied().collect()
+        };
+        match self {
+            Self::Query(..)
+            | Self::Uninitialized(_)
+            | Self::Declare(_)
+            | Self::Release(_)
+            | Self::Fence { .. }
+            | Self::Unmodelled { .. } => Values::new(),
+            Self::Unary(_, a)
+            | Self::Cast(_, a)
+            | Self::InSpace(_, a)
+            | Self::Load { pointer: a, .. }
+            | Self::CheckMember { at: a, .. }
+            | Self::Barrier { flags: a, .. }
+            | Self::WarpBarrier { mask: a }
+            | Self::ImageQuery(_, a)
+            | Self::Assert(a)
+            | Self::Assume(a)
+            | Self::Other(a) => smallvec![*a],
+            Self::Binary(_, a, b)
+            | Self::Compare(_, a, b)
+            | Self::Offset(a, b)
+            | Self::AsyncWait { count: a, events: b } => smallvec![*a, *b],
+            Self::Select(a, b, c)
+            | Self::Copy { to: a, from: b, bytes: c }
+            | Self::Fill { to: a, byte: b, bytes: c } => smallvec![*a, *b, *c],
+            Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
+                values.clone()
+            }
+            Self::Store { pointer, values, .. }
+            | Self::Atomic { pointer, operands: values, .. } => chain(&[*pointer], values),
+            Self::Collective { mask, operands, .. } => chain(mask.as_slice(), operands),
+            Self::AsyncCopy(copy) => {
+                smallvec![
+                    copy.to,
+                    copy.from,
+                    copy.count,
+                    copy.to_stride,
+                    copy.from_stride,
+                    copy.event
+                ]
+            }
+            Self::ImageRead { image, sampler, coordinates, .. } => {
+                chain(&chain(&[*image], sampler.as_slice()), coordinates)
+            }
+            Self::ImageWrite { image, coordinates, channels, .. } => {
+                chain(&chain(&[*image], coordinates), channels)
+            }
+            Self::Printf { format, arguments } => {
+                std::iter::once(format).chain(arguments.iter().flatten()).copied().collect()
+            }
+        }
+    }
+}

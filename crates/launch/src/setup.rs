@@ -1,0 +1,130 @@
+//! A launch bound to one kernel: a value for each of its parameters, and the grid.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// What is left `None`, `Free` or `Arbitrary` takes every value in a proof. The executor needs a
+/// concrete grid and no `Free` binding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup {
+    pub grid: Grid,
+    /// One for each of the kernel's `params`.
+    pub bindings: Vec<Binding>,
+    pub buffers: Vec<Buffer>,
+    pub shared_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    /// What `get_work_dim` returns.
+    pub dimensions: u8,
+    pub axes: [Axis; 3],
+    /// The user gave no group size, so a defect that only some sizes show is not a failure.
+    pub local_size_is_guessed: bool,
+}
+
+/// One dimension of a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    pub local_size: Option<u64>,
+    pub extent: Extent,
+    pub offset: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Any number of whole groups.
+    Free,
+    Groups(u64),
+    /// This many threads. A known local size that does not divide it leaves the last group
+    /// partial; a free local size ranges over its divisors.
+    Threads(u64),
+}
+
+impl Grid {
+    /// A free group has at most this many threads.
+    pub const MAX_FREE_GROUP_THREADS: u64 = 1024;
+    /// A launch with a free size has fewer threads than this.
+    pub const FREE_THREAD_LIMIT: u64 = 1 << 31;
+}
+
+impl Axis {
+    /// One group of one thread.
+    pub const UNIT: Self = Self { local_size: Some(1), extent: Extent::Groups(1), offset: Some(0) };
+
+    pub fn num_groups(&self) -> Option<u64> {
+        match self.extent {
+            Extent::Free => None,
+            Extent::Groups(groups) => Some(groups),
+            Extent::Threads(threads) => Some(threads.div_ceil(self.local_size?)),
+        }
+    }
+
+    pub fn global_size(&self) -> Option<u64> {
+        match self.extent {
+            Extent::Free => None,
+            Extent::Groups(groups) => groups.checked_mul(self.local_size?),
+            Extent::Threads(threads) => Some(threads),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    /// A scalar or sampler that takes every value.
+    Free,
+    /// A scalar's or sampler's bits, zero-extended.
+    Bits(u64),
+    Null,
+    /// Points at byte `offset` of `Setup::buffers[index]`. Aliases share an index.
+    Buffer {
+        index: usize,
+        offset: u64,
+    },
+}
+
+/// Memory that a pointer or image parameter refers to. That parameter gives its address space.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Buffer {
+    /// The first parameter that points into it.
+    pub name: String,
+    /// Bytes. With `None` no offset is out of bounds, not even a negative one.
+    pub size: Option<u64>,
+    pub contents: Contents,
+    pub image: Option<ImageLayout>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contents {
+    /// Anything in a proof; zeros in a run.
+    Arbitrary,
+    /// Anything in a proof; in a run, using it is a defect. Local buffers start so.
+    Uninitialized,
+    /// Exactly `size` bytes.
+    Bytes(Arc<Vec<u8>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageLayout {
+    /// Pixels along each coordinate, the layer of an array included; 1 for unused ones.
+    pub extent: [u32; 3],
+    /// OpenCL's `CL_RGBA` and its kin.
+    pub channel_order: u32,
+    /// OpenCL's `CL_FLOAT` and its kin.
+    pub channel_type: u32,
+}
+
+/// Choices that change what counts as a defect. The prover and the executor must agree on them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Semantics {
+    /// Two unordered writes race even if they store the same value.
+    pub same_value_writes_race: bool,
+    /// In CUDA and HIP too, a thread may not exit while others wait at a barrier.
+    pub exit_diverges: bool,
+    /// This many neighbouring threads run in lockstep, so two of them race only by storing
+    /// different values in one execution of one instruction.
+    pub lockstep: Option<u32>,
+    /// Races between groups are not looked for.
+    pub only_intra_group: bool,
+}

@@ -1,0 +1,111 @@
+//! A defect, with the places that show it.
+
+use serde::{Deserialize, Serialize};
+
+/// The kinds of defect that a kernel can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Defect {
+    Race,
+    Divergence,
+    Bounds,
+    Assert,
+    Uninitialized,
+    Misaligned,
+    Division,
+    Overflow,
+    Conversion,
+    Dangling,
+    Mismatch,
+}
+
+/// The kinds of defect to look for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Checks(u16);
+
+impl Checks {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u16::MAX);
+    /// The kinds that `verify` decides.
+    pub const PROVABLE: Self = Self::NONE
+        .with(Defect::Race)
+        .with(Defect::Divergence)
+        .with(Defect::Bounds)
+        .with(Defect::Assert);
+
+    #[must_use]
+    pub const fn with(self, defect: Defect) -> Self {
+        Self(self.0 | 1 << defect as u16)
+    }
+
+    pub const fn contains(self, defect: Defect) -> bool {
+        self.0 & 1 << defect as u16 != 0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Kind {
+    Defect(Defect),
+    /// A rule of `validate` or a check of `conform`, by its stable name.
+    Rule(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    /// One line, such as "data race on `tile` (shared memory): write after read".
+    pub message: String,
+    /// The first is where the defect shows.
+    pub locations: Vec<Location>,
+    /// Further lines of explanation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// How often the defect showed.
+    pub count: u64,
+    /// What it takes to see the defect again.
+    pub witness: Option<serde_json::Value>,
+    /// A shell command that shows the defect again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, severity: Severity, message: String, locations: Vec<Location>) -> Self {
+        Self {
+            kind,
+            severity,
+            message,
+            locations,
+            notes: Vec::new(),
+            count: 1,
+            witness: None,
+            repeat: None,
+        }
+    }
+}
+
+/// A place in a source file (`line`, `column`) or in a binary (`section`, `offset`).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+    /// What happens here, such as "thread (1,0) writes tile[0][1]".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+}
