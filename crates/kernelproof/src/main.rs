@@ -1,1 +1,23 @@
-fn main() {}
+//! The `kernelproof` command: arguments, scheduling and output. The analysis is in the libraries.
+
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tells you whether GPU kernels, and the toolchains that build them, are correct.
+#[derive(Parser)]
+#[command(name = "kernelproof", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        output::log(format_args!("error: {error:#}"));
+        ExitCode::from(kp_report::EXIT_ERROR)
+    })
+}

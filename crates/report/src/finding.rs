@@ -1,5 +1,7 @@
 //! A defect, with the places that show it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// The kinds of defect that a kernel can have.
@@ -17,6 +19,27 @@ pub enum Defect {
     Conversion,
     Dangling,
     Mismatch,
+}
+
+impl Defect {
+    /// Each kind with the name that reports and `--check` use.
+    pub const NAMES: [(Self, &str); 11] = [
+        (Self::Race, "race"),
+        (Self::Divergence, "divergence"),
+        (Self::Bounds, "bounds"),
+        (Self::Assert, "assert"),
+        (Self::Uninitialized, "uninitialized"),
+        (Self::Misaligned, "misaligned"),
+        (Self::Division, "division"),
+        (Self::Overflow, "overflow"),
+        (Self::Conversion, "conversion"),
+        (Self::Dangling, "dangling"),
+        (Self::Mismatch, "mismatch"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
 }
 
 /// The kinds of defect to look for.
@@ -51,6 +74,15 @@ pub enum Kind {
     Rule(String),
 }
 
+impl Kind {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Defect(defect) => defect.name(),
+            Self::Rule(rule) => rule,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -70,12 +102,17 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// How often the defect showed.
+    #[serde(default = "once")]
     pub count: u64,
     /// What it takes to see the defect again.
     pub witness: Option<serde_json::Value>,
     /// A shell command that shows the defect again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,
+}
+
+fn once() -> u64 {
+    1
 }
 
 impl Finding {
@@ -108,4 +145,13 @@ pub struct Location {
     /// What happens here, such as "thread (1,0) writes tile[0][1]".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.iter().chain(&self.column).try_for_each(|number| write!(f, ":{number}"))?;
+        self.section.iter().try_for_each(|section| write!(f, ", section {section}"))?;
+        self.offset.iter().try_for_each(|offset| write!(f, ", offset {offset:#x}"))
+    }
 }

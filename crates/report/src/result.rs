@@ -1,5 +1,8 @@
 //! The outcome of checking one thing, and the report that gathers outcomes.
 
+use serde::{Deserialize, Serialize};
+
+use crate::json::StoredOutcome;
 use crate::{Finding, Severity};
 
 /// A verdict with what backs it.
@@ -10,6 +13,28 @@ pub enum Verdict {
     Unknown(String),
     Skip(String),
     Error(String),
+}
+
+impl Verdict {
+    /// The verdicts' names, in the order in which a summary lists them.
+    pub const WORDS: [&str; 5] = ["pass", "fail", "unknown", "skip", "error"];
+
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail(_) => "fail",
+            Self::Unknown(_) => "unknown",
+            Self::Skip(_) => "skip",
+            Self::Error(_) => "error",
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Pass | Self::Fail(_) => None,
+            Self::Unknown(reason) | Self::Skip(reason) | Self::Error(reason) => Some(reason),
+        }
+    }
 }
 
 /// At least one finding of severity `error`.
@@ -33,7 +58,8 @@ impl Evidence {
 }
 
 /// One kernel and launch, one binary, or one conformance check.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "StoredOutcome", try_from = "StoredOutcome")]
 pub struct Outcome {
     pub file: String,
     pub name: String,
@@ -67,9 +93,60 @@ impl Outcome {
             cached: false,
         }
     }
+
+    /// The evidence of a `fail`, then the warnings.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let evidence = match &self.verdict {
+            Verdict::Fail(evidence) => evidence.findings(),
+            _ => &[],
+        };
+        evidence.iter().chain(&self.warnings)
+    }
+
+    /// What was checked, in words. The detail `launch`, if it is text, tells launches apart.
+    pub fn title(&self) -> String {
+        let subject = match (self.name.as_str(), self.file.as_str()) {
+            ("", only) | (only, "") => only.to_owned(),
+            (name, file) if name == file => name.to_owned(),
+            (name, file) => format!("{name} in {file}"),
+        };
+        match self.details.get("launch").and_then(|launch| launch.as_str()) {
+            Some(launch) => format!("{subject}, {launch}"),
+            None => subject,
+        }
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub results: Vec<Outcome>,
+}
+
+/// The exit status for input that could not be used, a usage error, or nothing to check.
+pub const EXIT_ERROR: u8 = 2;
+
+impl Report {
+    /// The results whose verdict is named `word`.
+    pub fn count(&self, word: &str) -> usize {
+        self.results.iter().filter(|outcome| outcome.verdict.word() == word).count()
+    }
+
+    /// Such as "3 pass, 1 fail".
+    pub fn tally(&self) -> String {
+        let counts = Verdict::WORDS.iter().map(|word| (self.count(word), word));
+        let present = counts.filter(|(count, _)| *count > 0);
+        present.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        if self.count("fail") > 0 {
+            1
+        } else if self.count("error") > 0 || self.results.is_empty() {
+            EXIT_ERROR
+        } else if self.count("unknown") > 0 {
+            3
+        } else {
+            0
+        }
+    }
 }

@@ -1,0 +1,60 @@
+//! The output flags that the commands share, and the two output streams.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use kp_report::{Report, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// In text, also show each result's assumptions and details
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+impl Output {
+    /// Prints the report on standard output, and gives the exit status that it calls for.
+    pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
+        print(&match self.format {
+            Format::Text => self.text(&io::stdout()).report(report),
+            Format::Json => report.to_json(),
+        })?;
+        Ok(ExitCode::from(report.exit_status()))
+    }
+
+    /// A renderer that uses colour if `stream` should have it.
+    pub fn text(&self, stream: &impl anstream::stream::RawStream) -> Text<'static> {
+        let color = anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never;
+        Text::new(color, self.verbose, &read_source)
+    }
+}
+
+fn read_source(path: &str) -> Option<String> {
+    std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Writes to standard output. A reader that has gone away, as `head` does, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn log(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

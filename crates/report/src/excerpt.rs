@@ -1,0 +1,97 @@
+//! Finds the text to underline for a place that the compiler gave as a line and a column.
+
+use std::ops::Range;
+
+/// The bytes of `source` to underline. Lines and columns count from 1, and columns count bytes.
+pub(crate) fn span(source: &str, line: u32, column: u32) -> Option<Range<usize>> {
+    let mut lines = source.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(line.checked_sub(1)? as usize).map(str::len).sum();
+    let text = lines.next()?.trim_end();
+    let whole = text.len() - text.trim_start().len()..text.len();
+    let at = (column as usize).checked_sub(1).filter(|&at| text.is_char_boundary(at));
+    let found = at.and_then(|at| access(text.as_bytes(), at)).unwrap_or(whole);
+    Some(start + found.start..start + found.end)
+}
+
+/// Clang places a read at the start of its operand or at a member's name, and a write at its
+/// operator. Either way, this is the whole operand.
+fn access(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let rest = &text[at..];
+    let operator = rest.iter().take_while(|byte| b"+-*/%&|^<>".contains(byte)).count();
+    let assigns = rest.get(operator) == Some(&b'=');
+    let steps = rest.starts_with(b"++") || rest.starts_with(b"--");
+    let before = text[..at].trim_ascii_end().len();
+    let range = if assigns || (steps && operand_start(text, before) < before) {
+        operand_start(text, before)..before
+    } else if operator > 0 {
+        at..operand_end(text, at + operator)
+    } else {
+        operand_start(text, at)..operand_end(text, at)
+    };
+    (!range.is_empty()).then_some(range)
+}
+
+fn in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.' || !byte.is_ascii()
+}
+
+/// The end of a run of names, members, subscripts and calls.
+fn operand_end(text: &[u8], mut at: usize) -> usize {
+    let mut depth = 0;
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'(' | b'[' => depth += 1,
+            b')' | b']' if depth > 0 => depth -= 1,
+            b'-' if text.get(at + 1) == Some(&b'>') => at += 1,
+            _ if depth > 0 || in_name(byte) => {}
+            _ => break,
+        }
+        at += 1;
+    }
+    at
+}
+
+/// The start of such a run that ends at `at`.
+fn operand_start(text: &[u8], mut at: usize) -> usize {
+    let mut depth = 0;
+    while let Some(&byte) = text[..at].last() {
+        match byte {
+            b')' | b']' => depth += 1,
+            b'(' | b'[' if depth > 0 => depth -= 1,
+            b'>' if text[..at].ends_with(b"->") => at -= 1,
+            _ if depth > 0 || in_name(byte) => {}
+            _ => break,
+        }
+        at -= 1;
+    }
+    at
+}
+
+#[cfg(test)]
+mod tests {
+    /// What is underlined when the compiler points at the `@`.
+    fn underlined(marked: &str) -> String {
+        let column = marked.find('@').unwrap() as u32 + 1;
+        let source = format!("// first\r\n{}\r\n", marked.replace('@', ""));
+        source[super::span(&source, 2, column).unwrap()].to_owned()
+    }
+
+    #[test]
+    fn the_whole_operand_is_underlined() {
+        assert_eq!(underlined("  tile[ty][tx] @= a[i];"), "tile[ty][tx]");
+        assert_eq!(underlined("  s += @tile[ty][k + 1] * b;"), "tile[ty][k + 1]");
+        assert_eq!(underlined("  if (c) p->n[f(i)] @<<= 1;"), "p->n[f(i)]");
+        assert_eq!(underlined("  x = f(p[i].@left);"), "p[i].left");
+        assert_eq!(underlined("  count[0]@++;"), "count[0]");
+        assert_eq!(underlined("  x = @*(p + 1) + 2;"), "*(p + 1)");
+        assert_eq!(underlined("  @barrier(CLK_LOCAL_MEM_FENCE);"), "barrier(CLK_LOCAL_MEM_FENCE)");
+        assert_eq!(underlined("  é = 1; @}"), "é = 1; }");
+    }
+
+    #[test]
+    fn a_place_past_the_end_has_no_span() {
+        assert_eq!(super::span("a\n", 3, 1), None);
+        assert_eq!(super::span("a\n", 0, 0), None);
+        assert_eq!(super::span("a\n", 1, 99), Some(0..1));
+    }
+}

@@ -1,0 +1,126 @@
+//! The stored form of a report. Every release reads what an earlier one wrote.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, Finding, Outcome, Report, Severity, Verdict};
+
+/// The version of the JSON form. Added fields do not change it.
+const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("not a kernelproof report: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("the report has format {0}, and this release reads formats up to {FORMAT}")]
+    Newer(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+impl Report {
+    pub fn to_json(&self) -> String {
+        let stored = Versioned { format: FORMAT, body: self };
+        serde_json::to_string_pretty(&stored).expect("a report has only text for keys") + "\n"
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, ReadError> {
+        match serde_json::from_str::<Versioned<serde::de::IgnoredAny>>(text)?.format {
+            format if format > FORMAT => Err(ReadError::Newer(format)),
+            _ => Ok(serde_json::from_str(text)?),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Word {
+    Pass,
+    Fail,
+    Unknown,
+    Skip,
+    Error,
+}
+
+/// An [`Outcome`] with its verdict spread over `verdict`, `findings` and `reason`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredOutcome {
+    file: String,
+    name: String,
+    verdict: Word,
+    #[serde(default)]
+    findings: Vec<Finding>,
+    #[serde(default)]
+    assumptions: Vec<String>,
+    reason: Option<String>,
+    #[serde(default)]
+    safe_if: Vec<String>,
+    output: Option<String>,
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    details: serde_json::Map<String, serde_json::Value>,
+    #[serde(default)]
+    seconds: f64,
+    #[serde(default)]
+    cached: bool,
+}
+
+impl From<Outcome> for StoredOutcome {
+    fn from(outcome: Outcome) -> Self {
+        let findings = outcome.findings().cloned().collect();
+        let (verdict, reason) = match outcome.verdict {
+            Verdict::Pass => (Word::Pass, None),
+            Verdict::Fail(_) => (Word::Fail, None),
+            Verdict::Unknown(reason) => (Word::Unknown, Some(reason)),
+            Verdict::Skip(reason) => (Word::Skip, Some(reason)),
+            Verdict::Error(reason) => (Word::Error, Some(reason)),
+        };
+        let Outcome { file, name, assumptions, safe_if, output, details, seconds, cached, .. } =
+            outcome;
+        Self {
+            file,
+            name,
+            verdict,
+            findings,
+            assumptions,
+            reason,
+            safe_if,
+            output,
+            details,
+            seconds,
+            cached,
+        }
+    }
+}
+
+impl TryFrom<StoredOutcome> for Outcome {
+    type Error = &'static str;
+
+    fn try_from(stored: StoredOutcome) -> Result<Self, Self::Error> {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            stored.findings.into_iter().partition(|finding| finding.severity == Severity::Error);
+        let reason = stored.reason.unwrap_or_default();
+        let verdict = match (stored.verdict, Evidence::new(errors)) {
+            (Word::Fail, Some(evidence)) => Verdict::Fail(evidence),
+            (Word::Fail, None) => return Err("a `fail` has no finding of severity `error`"),
+            (_, Some(_)) => return Err("only a `fail` may have a finding of severity `error`"),
+            (Word::Pass, None) => Verdict::Pass,
+            (Word::Unknown, None) => Verdict::Unknown(reason),
+            (Word::Skip, None) => Verdict::Skip(reason),
+            (Word::Error, None) => Verdict::Error(reason),
+        };
+        Ok(Self {
+            warnings,
+            assumptions: stored.assumptions,
+            safe_if: stored.safe_if,
+            output: stored.output,
+            details: stored.details,
+            seconds: stored.seconds,
+            cached: stored.cached,
+            ..Self::new(stored.file, stored.name, verdict)
+        })
+    }
+}
