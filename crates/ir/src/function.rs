@@ -95,6 +95,34 @@ impl Terminator {
             Self::Return(_) | Self::Unreachable => &[],
         }
     }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_mut(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) | Self::Unreachable => &mut [],
+        }
+    }
+
+    /// The values that it reads, other than the arguments of its edges.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Self::Branch(condition, _) => std::slice::from_ref(condition),
+            Self::Return(values) => values,
+            Self::Jump(_) | Self::Unreachable => &[],
+        }
+    }
+
+    /// Replaces each value that it reads, the arguments of its edges included.
+    pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+        let mut each = |value: &mut Value| *value = map(*value);
+        match self {
+            Self::Branch(condition, _) => each(condition),
+            Self::Return(values) => values.iter_mut().for_each(&mut each),
+            Self::Jump(_) | Self::Unreachable => {}
+        }
+        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(each);
+    }
 }
 
 impl Function {

@@ -29,7 +29,9 @@ mod kernel;
 mod math;
 mod module;
 mod op;
+mod print;
 mod scalar;
+mod validate;
 
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use function::*;
@@ -38,6 +40,7 @@ pub use math::*;
 pub use module::*;
 pub use op::*;
 pub use scalar::*;
+pub use validate::{Invalid, validate};
 
 /// Declares a typed index into an arena, which prints with the given prefix.
 macro_rules! handle {

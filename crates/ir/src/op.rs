@@ -168,6 +168,12 @@ pub enum Query {
     Dimensions,
     /// Bytes of dynamic shared memory, whichever dimension is asked about.
     SharedBytes,
+    /// The thread's rank in its group, `x + LocalSize(0) * (y + LocalSize(1) * z)`, whichever
+    /// dimension is asked about. Lanes and warps derive from it. It is no sign that the kernel was
+    /// written for more than one dimension.
+    LinearLocalId,
+    /// The product of the three `LocalSize`s, whichever dimension is asked about.
+    LinearLocalSize,
 }
 
 /// The threads for which an atomic operation is atomic, or that a fence or barrier concerns.
@@ -303,6 +309,60 @@ impl Op {
             }
             Self::Printf { format, arguments } => {
                 std::iter::once(format).chain(arguments.iter().flatten()).copied().collect()
+            }
+        }
+    }
+
+    /// Replaces each of [`Self::operands`].
+    pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+        let each = |value: &mut Value| *value = map(*value);
+        match self {
+            Self::Query(..)
+            | Self::Uninitialized(_)
+            | Self::Declare(_)
+            | Self::Release(_)
+            | Self::Fence { .. }
+            | Self::Unmodelled { .. } => {}
+            Self::Unary(_, a)
+            | Self::Cast(_, a)
+            | Self::InSpace(_, a)
+            | Self::Load { pointer: a, .. }
+            | Self::CheckMember { at: a, .. }
+            | Self::Barrier { flags: a, .. }
+            | Self::WarpBarrier { mask: a }
+            | Self::ImageQuery(_, a)
+            | Self::Assert(a)
+            | Self::Assume(a)
+            | Self::Other(a) => [a].into_iter().for_each(each),
+            Self::Binary(_, a, b)
+            | Self::Compare(_, a, b)
+            | Self::Offset(a, b)
+            | Self::AsyncWait { count: a, events: b } => [a, b].into_iter().for_each(each),
+            Self::Select(a, b, c)
+            | Self::Copy { to: a, from: b, bytes: c }
+            | Self::Fill { to: a, byte: b, bytes: c } => [a, b, c].into_iter().for_each(each),
+            Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
+                values.iter_mut().for_each(each);
+            }
+            Self::Store { pointer, values, .. }
+            | Self::Atomic { pointer, operands: values, .. } => {
+                [pointer].into_iter().chain(values).for_each(each);
+            }
+            Self::Collective { mask, operands, .. } => {
+                mask.iter_mut().chain(operands).for_each(each);
+            }
+            Self::AsyncCopy(copy) => {
+                let AsyncCopy { to, from, count, to_stride, from_stride, event, .. } = &mut **copy;
+                [to, from, count, to_stride, from_stride, event].into_iter().for_each(each);
+            }
+            Self::ImageRead { image, sampler, coordinates, .. } => {
+                [image].into_iter().chain(sampler).chain(coordinates).for_each(each);
+            }
+            Self::ImageWrite { image, coordinates, channels, .. } => {
+                [image].into_iter().chain(coordinates).chain(channels).for_each(each);
+            }
+            Self::Printf { format, arguments } => {
+                [format].into_iter().chain(arguments.iter_mut().flatten()).for_each(each);
             }
         }
     }
