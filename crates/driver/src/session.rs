@@ -1,0 +1,105 @@
+//! The caller's end of a host: starts it, sends requests, and tells how it died.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use kp_child::{Child, Output};
+use serde::de::DeserializeOwned;
+
+use crate::host::{REQUEST_MARK, Request};
+use crate::{Crash, Fault, HOST_ARGUMENT};
+
+/// A build that comes out of a driver's disk cache tests no compiler, may lack its log, and a
+/// reduction would leave thousands of entries behind. The user's own setting wins.
+const NO_DISK_CACHE: [(&str, &str); 4] = [
+    ("POCL_KERNEL_CACHE", "0"),
+    ("CUDA_CACHE_DISABLE", "1"),
+    ("MESA_SHADER_CACHE_DISABLE", "true"),
+    ("AMD_COMGR_CACHE", "0"),
+];
+
+/// How long a host that has closed its output may take to exit.
+const TIME_TO_DIE: Duration = Duration::from_secs(10);
+
+/// A host dies with the thread that made the first request, so a session stays on one thread.
+pub(crate) struct Session {
+    host: Option<Child>,
+    /// For each request.
+    pub(crate) limit: Duration,
+}
+
+impl Session {
+    pub(crate) fn new(limit: Duration) -> Self {
+        Self { host: None, limit }
+    }
+
+    /// Whether the host still holds what earlier requests left in it.
+    pub(crate) fn is_alive(&self) -> bool {
+        self.host.is_some()
+    }
+
+    pub(crate) fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Fault> {
+        let mut host = self.host.take().map_or_else(start, Ok)?;
+        match host.ask(&encode(request)?, &[0], Instant::now() + self.limit) {
+            Ok(reply) => {
+                self.host = Some(host);
+                decode(reply)
+            }
+            Err(kp_child::Error::Closed) => {
+                let output = host.finish(&[], Instant::now() + TIME_TO_DIE);
+                Err(crash(&output.map_err(|error| fault(error, self.limit))?))
+            }
+            Err(error) => Err(fault(error, self.limit)),
+        }
+    }
+}
+
+/// Makes one request of a host of its own, and also returns what the driver printed.
+pub(crate) fn ask_once<T: DeserializeOwned>(
+    request: &Request,
+    limit: Duration,
+) -> Result<(T, String), Fault> {
+    let output = start()?.finish(&encode(request)?, Instant::now() + limit);
+    let output = output.map_err(|error| fault(error, limit))?;
+    if !output.stdout.ends_with(&[0]) {
+        return Err(crash(&output));
+    }
+    let printed = last_words(&output);
+    Ok((decode(output.stdout)?, printed))
+}
+
+fn encode(request: &Request) -> Result<Vec<u8>, Fault> {
+    postcard::to_stdvec_cobs(request).map_err(unavailable)
+}
+
+fn decode<T: DeserializeOwned>(mut reply: Vec<u8>) -> Result<T, Fault> {
+    postcard::from_bytes_cobs(&mut reply).map_err(unavailable)?
+}
+
+fn last_words(output: &Output) -> String {
+    let last = output.stderr.rsplit(|&byte| byte == REQUEST_MARK).next();
+    String::from_utf8_lossy(last.unwrap_or_default()).into_owned()
+}
+
+fn crash(output: &Output) -> Fault {
+    let ending = output.status.to_string().replace(" (core dumped)", "");
+    Fault::Crashed(Crash { ending, message: last_words(output) })
+}
+
+fn fault(error: kp_child::Error, limit: Duration) -> Fault {
+    match error {
+        kp_child::Error::Timeout => Fault::Hung(limit),
+        other => unavailable(other),
+    }
+}
+
+fn start() -> Result<Child, Fault> {
+    let mut command = Command::new(std::env::current_exe().map_err(unavailable)?);
+    command.arg(HOST_ARGUMENT);
+    command.envs(NO_DISK_CACHE.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+    Child::spawn(&mut command).map_err(unavailable)
+}
+
+fn unavailable(error: impl std::error::Error) -> Fault {
+    Fault::Unavailable(format!("cannot talk to the driver's process: {error}"))
+}
