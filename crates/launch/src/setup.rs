@@ -1,5 +1,6 @@
 //! A launch bound to one kernel: a value for each of its parameters, and the grid.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ pub struct Setup {
     pub shared_bytes: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     /// What `get_work_dim` returns.
     pub dimensions: u8,
@@ -25,14 +26,14 @@ pub struct Grid {
 }
 
 /// One dimension of a grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
     pub local_size: Option<u64>,
     pub extent: Extent,
     pub offset: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extent {
     /// Any number of whole groups.
     Free,
@@ -47,6 +48,30 @@ impl Grid {
     pub const MAX_FREE_GROUP_THREADS: u64 = 1024;
     /// A launch with a free size has fewer threads than this.
     pub const FREE_THREAD_LIMIT: u64 = 1 << 31;
+
+    /// Whether every size and offset is known.
+    pub fn is_concrete(&self) -> bool {
+        self.axes.iter().all(|axis| {
+            axis.local_size.is_some() && axis.extent != Extent::Free && axis.offset.is_some()
+        })
+    }
+
+    /// One number for each dimension, as a flag takes them.
+    pub fn list(&self, number: impl Fn(&Axis) -> Option<u64>) -> String {
+        let word = |axis| number(axis).map_or("*".to_owned(), |number| number.to_string());
+        self.axes[..self.dimensions.into()].iter().map(word).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "local size {} and ", self.list(|axis| axis.local_size))?;
+        if self.axes.iter().any(|axis| matches!(axis.extent, Extent::Threads(_))) {
+            write!(f, "global size {}", self.list(Axis::global_size))
+        } else {
+            write!(f, "group count {}", self.list(Axis::num_groups))
+        }
+    }
 }
 
 impl Axis {
@@ -70,7 +95,7 @@ impl Axis {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binding {
     /// A scalar or sampler that takes every value.
     Free,
@@ -105,7 +130,7 @@ pub enum Contents {
     Bytes(Arc<Vec<u8>>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ImageLayout {
     /// Pixels along each coordinate, the layer of an array included; 1 for unused ones.
     pub extent: [u32; 3],

@@ -1,0 +1,250 @@
+//! Works out what a launch gives for each parameter, by position or by name.
+
+use std::sync::Arc;
+
+use kp_ir::{Kernel, Param, ParamKind, Scalar, Space, Type};
+
+use super::is_memory;
+use crate::number::{from_bytes, parse_scalar, scalar_name, size_of};
+use crate::{
+    Data, Error, HostArgument, HostMemory, ImageLayout, Launch, NamedBuffer, Output, Positional,
+    npy,
+};
+
+/// What the launch says of one parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Given {
+    Nothing,
+    Bits(u64),
+    Null,
+    Memory(HostMemory),
+}
+
+const SAMPLER: Scalar = Scalar { ty: Type::I32, signed: false };
+
+/// One entry for each of the kernel's `params`, and the launch's outputs.
+pub(super) fn gather(
+    launch: &Launch,
+    kernel: &Kernel,
+    available: u64,
+) -> Result<(Vec<Given>, Vec<Output>), Error> {
+    let mut outputs = launch.outputs.clone();
+    let host = match &launch.positional {
+        Positional::None => vec![HostArgument::Unknown; kernel.arguments.len()],
+        Positional::All(arguments) => arguments.clone(),
+        Positional::ByKind { scalars, arrays } => interleave(kernel, [scalars, arrays])?,
+        Positional::Sim(text) => text.read(kernel, available, &mut outputs)?,
+    };
+    let (given, wanted) = (host.len(), kernel.arguments.len());
+    if given != wanted {
+        return Err(Error::ArgumentCount { what: "arguments", given, wanted });
+    }
+    let each = |param: &Param| {
+        let argument = &kernel.arguments[param.argument];
+        from_host(&host[param.argument], param, argument.size).map_err(|message| {
+            Error::argument(
+                &argument.name,
+                format!("its type is {}, {message}", argument.type_name),
+            )
+        })
+    };
+    let mut given = kernel.params.iter().map(each).collect::<Result<Vec<_>, _>>()?;
+    for (name, text) in &launch.values {
+        set_values(&mut given, kernel, name, text).map_err(|why| Error::argument(name, why))?;
+    }
+    for (name, buffer) in &launch.buffers {
+        if let Some(index) = kernel.params.iter().position(|param| param.name == *name) {
+            given[index] = from_flag(buffer, &kernel.params[index], available)?;
+        }
+    }
+    share_among_aliases(&mut given, launch, kernel)?;
+    Ok((given, outputs))
+}
+
+/// Merges the list of scalars and the list of arrays into the order of the signature.
+fn interleave(
+    kernel: &Kernel,
+    lists: [&Option<Vec<HostArgument>>; 2],
+) -> Result<Vec<HostArgument>, Error> {
+    let mut all = vec![HostArgument::Unknown; kernel.arguments.len()];
+    let is_array = |index: usize| {
+        let mut params = kernel.params.iter().filter(|param| param.argument == index);
+        params.any(|param| is_memory(&param.kind) && param.name == kernel.arguments[index].name)
+    };
+    for (list, (arrays, what)) in lists.into_iter().zip([(false, "scalars"), (true, "arrays")]) {
+        let Some(list) = list else { continue };
+        let places: Vec<_> = (0..all.len()).filter(|&index| is_array(index) == arrays).collect();
+        if places.len() != list.len() {
+            return Err(Error::ArgumentCount { what, given: list.len(), wanted: places.len() });
+        }
+        places.into_iter().zip(list).for_each(|(index, value)| all[index] = value.clone());
+    }
+    Ok(all)
+}
+
+fn from_host(host: &HostArgument, param: &Param, size: u64) -> Result<Given, String> {
+    let is_local = matches!(param.kind, ParamKind::Pointer { space: Space::Local, .. });
+    match (host, &param.kind) {
+        (HostArgument::Unknown, _) => Ok(Given::Nothing),
+        (HostArgument::Bytes(bytes), _) if bytes.len() as u64 != size => {
+            Err(format!("of {size} bytes, but the launch gives {} bytes", bytes.len()))
+        }
+        (HostArgument::Number(bytes), _) if bytes.iter().skip(size as usize).any(|&b| b != 0) => {
+            Err(format!("of {size} bytes, but the launch gives a wider value"))
+        }
+        (HostArgument::Bytes(bytes) | HostArgument::Number(bytes), kind) => {
+            let rest = bytes.get(param.offset as usize..).unwrap_or_default();
+            let bits = |scalar| from_bytes(&rest[..rest.len().min(size_of(scalar))]);
+            match kind {
+                ParamKind::Scalar(scalar) => Ok(Given::Bits(bits(*scalar) & scalar.ty.mask())),
+                ParamKind::Sampler => Ok(Given::Bits(bits(SAMPLER))),
+                // A pointer inside a struct is an address of which nothing more is known.
+                ParamKind::Pointer { .. } if param.name.contains('.') => Ok(Given::Nothing),
+                ParamKind::Pointer { .. } | ParamKind::Image { .. } => {
+                    Err("but the launch gives a scalar".to_owned())
+                }
+            }
+        }
+        (HostArgument::Null, ParamKind::Pointer { .. }) => Ok(Given::Null),
+        (HostArgument::Null, _) => Err("but the launch gives a null pointer".to_owned()),
+        (HostArgument::Sampler(flags), ParamKind::Sampler) => Ok(Given::Bits((*flags).into())),
+        (HostArgument::Sampler(_), _) => Err("but the launch gives a sampler".to_owned()),
+        (HostArgument::Memory(_), ParamKind::Scalar(_) | ParamKind::Sampler) => {
+            Err("but the launch gives a buffer".to_owned())
+        }
+        (HostArgument::Memory(memory), _) if memory.is_local == Some(!is_local) => {
+            Err("but the launch gives memory of another address space".to_owned())
+        }
+        (HostArgument::Memory(memory), ParamKind::Pointer { .. }) if memory.image.is_some() => {
+            Err("but the launch gives an image".to_owned())
+        }
+        (HostArgument::Memory(memory), _) => Ok(Given::Memory(memory.clone())),
+    }
+}
+
+/// `--arg`: one parameter, or with a list of values all those of a vector or struct argument.
+fn set_values(given: &mut [Given], kernel: &Kernel, name: &str, text: &str) -> Result<(), String> {
+    let is_named =
+        |param: &Param| param.name == name || kernel.arguments[param.argument].name == name;
+    let targets: Vec<_> =
+        given.iter_mut().zip(&kernel.params).filter(|(_, p)| is_named(p)).collect();
+    let words: Vec<_> = text.split(',').map(str::trim).collect();
+    if !targets.is_empty() && targets.len() != words.len() {
+        let names: Vec<_> = targets.iter().map(|(_, param)| param.name.as_str()).collect();
+        return Err(format!("give one value for each of {}", names.join(", ")));
+    }
+    for ((given, param), word) in targets.into_iter().zip(words) {
+        *given = match (&param.kind, word) {
+            (ParamKind::Scalar(_) | ParamKind::Sampler, "*") => Given::Nothing,
+            (ParamKind::Scalar(scalar), _) => Given::Bits(parse_scalar(*scalar, word)?),
+            (ParamKind::Sampler, _) => Given::Bits(parse_scalar(SAMPLER, word)?),
+            (ParamKind::Pointer { .. }, "null" | "NULL" | "nullptr") => Given::Null,
+            (ParamKind::Pointer { .. } | ParamKind::Image { .. }, _) => {
+                return Err(format!("`{}` is not a scalar; use --buffer", param.name));
+            }
+        };
+    }
+    Ok(())
+}
+
+fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Given, Error> {
+    let refuse = |why: &str| Error::argument(&param.name, why);
+    let mut memory = HostMemory::default();
+    match (buffer, &param.kind) {
+        (_, ParamKind::Scalar(_) | ParamKind::Sampler) => {
+            return Err(refuse("it is not a pointer; use --arg"));
+        }
+        (NamedBuffer::Any, _) => {}
+        (NamedBuffer::Null, ParamKind::Pointer { .. }) => return Ok(Given::Null),
+        (NamedBuffer::Bytes(size), ParamKind::Pointer { .. }) => memory.size = Some(*size),
+        (NamedBuffer::Null | NamedBuffer::Bytes(_), ParamKind::Image { .. }) => {
+            return Err(refuse("it is an image; give WxH, WxHxD or FILE.npy"));
+        }
+        (NamedBuffer::Image(_), ParamKind::Pointer { .. }) => {
+            return Err(refuse("it is not an image; give its size in bytes"));
+        }
+        (NamedBuffer::Image(extent), ParamKind::Image { .. }) => {
+            memory.image = ImageLayout::named(*extent, "RGBA", "FLOAT");
+            memory.size = memory.image.and_then(|image| image.bytes());
+        }
+        (NamedBuffer::Npy(_), ParamKind::Pointer { space: Space::Local, .. }) => {
+            return Err(refuse("the host cannot fill local memory; give its size in bytes"));
+        }
+        (NamedBuffer::Npy(path), kind) => {
+            let array = npy::read(path, available)?;
+            if let ParamKind::Image { geometry, .. } = kind {
+                let unfit = || refuse("the array's shape or type is not that of such an image");
+                memory.image = Some(array.image(*geometry).ok_or_else(unfit)?);
+            }
+            // Bytes may stand for anything, but numpy's default of 64 bits is a common slip.
+            if let ParamKind::Pointer { shape, .. } = kind
+                && let (Some(wanted), Some(held)) = (shape.scalar, array.scalar)
+                && wanted.ty != held.ty
+                && size_of(wanted).min(size_of(held)) > 1
+            {
+                let (wanted, held) = (scalar_name(wanted), scalar_name(held));
+                return Err(refuse(&format!("it points to {wanted}, but the array holds {held}")));
+            }
+            memory.size = Some(array.bytes.len() as u64);
+            memory.data = Data::Bytes(Arc::new(array.bytes));
+        }
+    }
+    Ok(Given::Memory(memory))
+}
+
+/// Places all pointers that `--alias` joins at the start of one allocation.
+fn share_among_aliases(given: &mut [Given], launch: &Launch, kernel: &Kernel) -> Result<(), Error> {
+    let place = |name: &str| kernel.params.iter().position(|param| param.name == name);
+    let mut class: Vec<usize> = (0..given.len()).collect();
+    let mut joined = Vec::new();
+    for (a, b) in &launch.aliases {
+        if let (Some(a), Some(b)) = (place(a), place(b)) {
+            let (from, to) = (class[a], class[b]);
+            class.iter_mut().filter(|class| **class == from).for_each(|class| *class = to);
+            joined.extend([a, b]);
+        }
+    }
+    let sharing = |index: usize| match kernel.params[index].kind {
+        ParamKind::Pointer { space, .. } => Some(space == Space::Local),
+        ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => None,
+    };
+    let before = given.to_vec();
+    for &index in &joined {
+        let refuse = |why| Err(Error::argument(&kernel.params[index].name, why));
+        let mut memory: Option<HostMemory> = None;
+        for &other in joined.iter().filter(|&&other| class[other] == class[index]) {
+            if sharing(index).is_none() || sharing(other).is_some_and(|s| Some(s) != sharing(index))
+            {
+                return refuse("--alias takes two pointers to the same kind of memory");
+            }
+            match (&before[other], &memory) {
+                (Given::Null, _) => return refuse("a null pointer has no alias"),
+                (Given::Memory(new), Some(old)) if new.size != old.size => {
+                    return refuse("its aliases are given different sizes");
+                }
+                (Given::Memory(new), Some(old)) if new.data == Data::Arbitrary || new == old => {}
+                (Given::Memory(_), Some(old)) if old.data != Data::Arbitrary => {
+                    return refuse("its aliases are given different contents");
+                }
+                (Given::Memory(new), _) => memory = Some(new.clone()),
+                (Given::Nothing | Given::Bits(_), _) => {}
+            }
+        }
+        let mut memory = memory.unwrap_or_default();
+        // Counting down from the top keeps clear of the allocations that a launch file numbers.
+        memory.within.get_or_insert((u64::MAX - class[index] as u64, 0));
+        given[index] = Given::Memory(memory);
+    }
+    Ok(())
+}
+
+/// The flags that would make the launch concrete.
+pub(super) fn missing(given: &[Given], kernel: &Kernel) -> Vec<String> {
+    let open = given.iter().zip(&kernel.params).filter(|(given, _)| **given == Given::Nothing);
+    open.map(|(_, Param { name, kind, .. })| match kind {
+        ParamKind::Scalar(_) | ParamKind::Sampler => format!("--arg {name}=VALUE"),
+        ParamKind::Pointer { .. } => format!("--buffer {name}=BYTES"),
+        ParamKind::Image { .. } => format!("--buffer {name}=WxH"),
+    })
+    .collect()
+}

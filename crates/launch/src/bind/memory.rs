@@ -1,0 +1,162 @@
+//! Makes one buffer of each set of arguments that overlap, and fills in its contents.
+
+use std::sync::Arc;
+
+use kp_ir::{Kernel, ParamKind, Space};
+
+use super::arguments::Given;
+use super::is_memory;
+use crate::{Binding, Buffer, Contents, Data, Error, HostMemory, Setup};
+
+/// The part of an allocation that one parameter points to.
+struct Part {
+    param: usize,
+    start: u64,
+    memory: HostMemory,
+}
+
+impl Part {
+    fn end(&self) -> Option<u64> {
+        self.memory.size.map(|size| self.start.saturating_add(size))
+    }
+}
+
+pub(super) fn lay_out(
+    given: Vec<Given>,
+    kernel: &Kernel,
+    available: u64,
+    assumptions: &mut Vec<String>,
+) -> Result<(Vec<Binding>, Vec<Buffer>), Error> {
+    let mut bindings = vec![Binding::Free; given.len()];
+    let mut parts = Vec::new();
+    for (param, given) in given.into_iter().enumerate() {
+        let mut add = |memory: HostMemory| {
+            parts.push(Part { param, start: memory.within.map_or(0, |(_, at)| at), memory });
+        };
+        match given {
+            Given::Nothing if is_memory(&kernel.params[param].kind) => add(HostMemory::default()),
+            Given::Nothing => {}
+            Given::Bits(bits) => bindings[param] = Binding::Bits(bits),
+            Given::Null => bindings[param] = Binding::Null,
+            Given::Memory(memory) => add(memory),
+        }
+    }
+    let filled = parts.iter().filter(|part| has_bytes(&part.memory.data));
+    let needed = filled.filter_map(|part| part.memory.size).fold(0, u64::saturating_add);
+    if needed > available {
+        return Err(Error::Memory { needed, available });
+    }
+    let mut buffers = Vec::new();
+    for set in overlapping(parts) {
+        let start = set[0].start;
+        for part in &set {
+            bindings[part.param] =
+                Binding::Buffer { index: buffers.len(), offset: part.start - start };
+        }
+        if set.iter().any(|part| (part.start, part.end()) != (start, set[0].end())) {
+            let names = list(set.iter().map(|part| kernel.params[part.param].name.as_str()));
+            assumptions.push(format!(
+                "{names} overlap, and their bounds are those of the memory that they cover together"
+            ));
+        }
+        buffers.push(join(&set, kernel)?);
+    }
+    Ok((bindings, buffers))
+}
+
+fn has_bytes(data: &Data) -> bool {
+    !matches!(data, Data::Arbitrary | Data::Uninitialized)
+}
+
+/// Sets of parts that share bytes, each sorted by start, in the order of their first parameters.
+fn overlapping(mut parts: Vec<Part>) -> Vec<Vec<Part>> {
+    parts.sort_by_key(|part| part.memory.within);
+    let mut sets: Vec<Vec<Part>> = Vec::new();
+    for part in parts {
+        let allocation = |part: &Part| part.memory.within.map(|(allocation, _)| allocation);
+        let touches = |earlier: &Part| {
+            allocation(earlier).is_some()
+                && allocation(earlier) == allocation(&part)
+                && earlier.end().is_none_or(|end| end > part.start || earlier.start == part.start)
+        };
+        match sets.last_mut().filter(|set| set.iter().any(touches)) {
+            Some(set) => set.push(part),
+            None => sets.push(vec![part]),
+        }
+    }
+    sets.sort_by_key(|set| set.iter().map(|part| part.param).min());
+    sets
+}
+
+fn join(set: &[Part], kernel: &Kernel) -> Result<Buffer, Error> {
+    let start = set[0].start;
+    let param = &kernel.params[set.iter().fold(usize::MAX, |first, part| first.min(part.param))];
+    let end = set.iter().try_fold(start, |end, part| Some(end.max(part.end()?)));
+    let size = end.map(|end| end - start);
+    let is_local = matches!(param.kind, ParamKind::Pointer { space: Space::Local, .. });
+    let contents = match (set, size) {
+        _ if is_local || set.iter().all(|part| part.memory.data == Data::Uninitialized) => {
+            Contents::Uninitialized
+        }
+        (_, None) => Contents::Arbitrary,
+        _ if !set.iter().all(|part| has_bytes(&part.memory.data)) => Contents::Arbitrary,
+        ([only], Some(_)) => Contents::Bytes(bytes(only, kernel)?),
+        (_, Some(size)) => {
+            let mut all = vec![0; size as usize];
+            for part in set {
+                let (at, bytes) = ((part.start - start) as usize, bytes(part, kernel)?);
+                all[at..at + bytes.len()].copy_from_slice(&bytes);
+            }
+            Contents::Bytes(Arc::new(all))
+        }
+    };
+    Ok(Buffer { name: param.name.clone(), size, contents, image: set[0].memory.image })
+}
+
+fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {
+    let size = part.memory.size.unwrap_or(0) as usize;
+    let bytes = match &part.memory.data {
+        Data::Arbitrary | Data::Uninitialized => Arc::new(vec![0; size]),
+        Data::Bytes(bytes) => Arc::clone(bytes),
+        Data::Repeat(pattern) => {
+            let mut bytes = pattern.repeat(size.div_ceil(pattern.len()));
+            bytes.truncate(size);
+            Arc::new(bytes)
+        }
+        Data::File(path) => Arc::new(crate::formats::read_bytes(path, size as u64)?),
+    };
+    if bytes.len() != size {
+        let message = format!("its size is {size} bytes, but its data has {}", bytes.len());
+        return Err(Error::argument(&kernel.params[part.param].name, message));
+    }
+    Ok(bytes)
+}
+
+/// What a proof takes for granted about the pointers that the kernel is given.
+pub(super) fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<String> {
+    let mut sharers = vec![Vec::new(); setup.buffers.len()];
+    for (binding, param) in setup.bindings.iter().zip(&kernel.params) {
+        if let Binding::Buffer { index, .. } = binding {
+            sharers[*index].push(param.name.as_str());
+        }
+    }
+    let all = list(sharers.iter().flatten().copied());
+    let shared = sharers.iter().filter(|names| names.len() > 1);
+    let shared: Vec<_> = shared.map(|names| list(names.iter().copied())).collect();
+    match (sharers.as_slice(), shared.is_empty()) {
+        ([], _) => None,
+        ([_], true) => Some(format!("pointer argument {all} is non-null and aligned")),
+        (_, true) => {
+            Some(format!("pointer arguments {all} are non-null, aligned and distinct buffers"))
+        }
+        (_, false) => Some(format!(
+            "pointer arguments {all} are non-null, aligned and distinct buffers, except that these \
+             alias: {}",
+            shared.join("; ")
+        )),
+    }
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}

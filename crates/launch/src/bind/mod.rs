@@ -1,0 +1,131 @@
+//! Joins a [`Launch`] to a kernel's signature.
+
+mod arguments;
+mod grid;
+mod memory;
+
+use kp_ir::analysis::reachable_functions;
+use kp_ir::{Kernel, Module, Origin, ParamKind};
+
+use crate::{Error, Launch, Output, Setup};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// What the launch leaves out takes every value. A witness completes such a setup too.
+    Prove,
+    /// The launch must be concrete.
+    Run,
+}
+
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub setup: Setup,
+    /// What a verdict on `setup` takes for granted about the launch, in words.
+    pub assumptions: Vec<String>,
+    /// For [`crate::assume`]: the launch's preconditions, and the kernel's limit on its group size.
+    pub preconditions: Vec<String>,
+    pub outputs: Vec<Output>,
+}
+
+/// The kernels that `launch` is for. Each name that it uses must be in at least one of them.
+pub fn select<'m>(launch: &Launch, module: &'m Module) -> Result<Vec<&'m Kernel>, Error> {
+    if module.kernels.is_empty() {
+        return Err(Error::NoKernel);
+    }
+    let kernels = match &launch.kernel {
+        None => module.kernels.iter().collect(),
+        Some(name) => named(module, name)?,
+    };
+    let params = || kernels.iter().flat_map(|kernel| &kernel.params);
+    let require = |what, name: &String, fits: fn(&ParamKind) -> bool, also: bool| {
+        if also || params().any(|param| param.name == *name) {
+            return Ok(());
+        }
+        let mut known = Vec::new();
+        for param in params().filter(|param| fits(&param.kind)) {
+            if !known.contains(&param.name) {
+                known.push(param.name.clone());
+            }
+        }
+        Err(Error::UnknownName { what, name: name.clone(), known })
+    };
+    for (name, _) in &launch.values {
+        let whole = kernels.iter().flat_map(|kernel| &kernel.arguments).any(|a| a.name == *name);
+        require("scalar argument", name, |kind| !is_memory(kind), whole)?;
+    }
+    let aliased = launch.aliases.iter().flat_map(|(a, b)| [a, b]);
+    for name in launch.buffers.iter().map(|(name, _)| name).chain(aliased) {
+        require("pointer argument", name, is_memory, false)?;
+    }
+    Ok(kernels)
+}
+
+/// An exact name wins; otherwise template arguments and namespaces may be left out.
+fn named<'m>(module: &'m Module, name: &str) -> Result<Vec<&'m Kernel>, Error> {
+    let squeezed = |text: &str| text.replace(' ', "");
+    let exact =
+        |kernel: &&Kernel| kernel.symbol == name || squeezed(&kernel.name) == squeezed(name);
+    let loose = |kernel: &&Kernel| {
+        let base = kernel.name.split('<').next().unwrap_or_default();
+        base == name || base.strip_suffix(name).is_some_and(|scope| scope.ends_with("::"))
+    };
+    let mut found: Vec<_> = module.kernels.iter().filter(exact).collect();
+    if found.is_empty() {
+        found = module.kernels.iter().filter(loose).collect();
+    }
+    if found.is_empty() {
+        let known = module.kernels.iter().map(|kernel| kernel.name.clone()).collect();
+        return Err(Error::UnknownName { what: "kernel", name: name.to_owned(), known });
+    }
+    Ok(found)
+}
+
+fn is_memory(kind: &ParamKind) -> bool {
+    matches!(kind, ParamKind::Pointer { .. } | ParamKind::Image { .. })
+}
+
+/// Binds `launch` to `kernel`, whose buffers may hold `available` bytes of given contents.
+/// Names that belong to another of the [`select`]ed kernels are passed over.
+pub fn bind(
+    launch: &Launch,
+    module: &Module,
+    kernel: &Kernel,
+    purpose: Purpose,
+    available: u64,
+) -> Result<Bound, Error> {
+    let mut assumptions = Vec::new();
+    let grid = grid::bind(&launch.sizes, module, kernel, purpose, &mut assumptions)?;
+    let (given, outputs) = arguments::gather(launch, kernel, available)?;
+    if purpose == Purpose::Run {
+        let mut missing = arguments::missing(&given, kernel);
+        if launch.shared_bytes.is_none() && uses_dynamic_shared(module, kernel) {
+            missing.push("--shared-bytes N".to_owned());
+        }
+        if !missing.is_empty() {
+            return Err(Error::Incomplete(missing));
+        }
+    }
+    let (bindings, buffers) = memory::lay_out(given, kernel, available, &mut assumptions)?;
+    let shared_bytes = launch.shared_bytes.or((purpose == Purpose::Run).then_some(0));
+    let setup = Setup { grid, bindings, buffers, shared_bytes };
+    if purpose == Purpose::Prove {
+        assumptions.extend(memory::pointer_assumption(&setup, kernel));
+    }
+    assumptions.extend_from_slice(&launch.assumptions);
+    let mut preconditions = launch.assumptions.clone();
+    if let Some(limit) = kernel.max_group_threads
+        && grid.axes.iter().any(|axis| axis.local_size.is_none())
+    {
+        assumptions.push(format!("a group has at most {limit} threads, by __launch_bounds__"));
+        preconditions.push(format!("blockDim.x * blockDim.y * blockDim.z <= {limit}u"));
+    }
+    Ok(Bound { setup, assumptions, preconditions, outputs })
+}
+
+fn uses_dynamic_shared(module: &Module, kernel: &Kernel) -> bool {
+    let functions = reachable_functions(module, kernel.function);
+    let mut values = functions.iter().flat_map(|&id| module.functions[id].values.values());
+    values.any(
+        |value| matches!(value.origin, Origin::Global(id) if module.globals[id].size.is_none()),
+    )
+}

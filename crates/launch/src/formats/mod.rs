@@ -1,0 +1,163 @@
+//! The files that describe launches, each read into [`Case`]s.
+
+pub mod clsmith;
+pub mod launches;
+mod piglit;
+pub mod sim;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use kp_ir::Language;
+
+use crate::{Error, Launch};
+
+/// The largest source, `.sim` or piglit file.
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
+pub const MAX_LAUNCH_FILE_BYTES: u64 = 256 << 20;
+
+const LANGUAGES: [(&str, Language); 6] = [
+    ("cl", Language::OpenCl),
+    ("ocl", Language::OpenCl),
+    ("clcpp", Language::OpenCl),
+    ("cu", Language::Cuda),
+    ("cuh", Language::Cuda),
+    ("hip", Language::Hip),
+];
+
+/// A source file, and what its launch file says about compiling it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Program {
+    pub path: PathBuf,
+    /// Compiled in place of the file's contents.
+    pub text: Option<Vec<u8>>,
+    pub language: Language,
+    pub flags: Vec<String>,
+}
+
+impl Program {
+    fn opencl(path: PathBuf, flags: Vec<String>) -> Self {
+        Self { path, text: None, language: Language::OpenCl, flags }
+    }
+}
+
+/// One launch of one program.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    /// What to call the result, if not by its kernel.
+    pub name: Option<String>,
+    pub program: Program,
+    pub launch: Launch,
+    /// OpenCL extensions without which the case does not apply.
+    pub extensions: Vec<String>,
+    /// How often the program made this launch.
+    pub count: u64,
+}
+
+impl Case {
+    pub fn new(program: Program, launch: Launch) -> Self {
+        Self { name: None, program, launch, extensions: Vec::new(), count: 1 }
+    }
+}
+
+/// An entry of a file that gives no launch to check. The file's other entries still do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unusable {
+    Skipped { name: String, reason: String },
+    Faulty { name: String, reason: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A kernel file that says nothing of its launch.
+    Source,
+    Sim,
+    Piglit,
+    Clsmith,
+    /// `launches.json`, ours or GPUVerify's.
+    Launches,
+}
+
+pub struct Contents {
+    pub format: Format,
+    pub entries: Vec<Result<Case, Unusable>>,
+}
+
+/// The language that the name of a source file stands for.
+pub fn language_of(path: &Path) -> Option<Language> {
+    let extension = path.extension()?;
+    LANGUAGES.iter().find(|row| extension.eq_ignore_ascii_case(row.0)).map(|row| row.1)
+}
+
+/// Reads a file of any format. With `language`, a source file may have any name.
+pub fn read(path: &Path, language: Option<Language>) -> Result<Contents, Error> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let limit = if extension == "json" { MAX_LAUNCH_FILE_BYTES } else { MAX_TEXT_BYTES };
+    parse(path, &read_text(path, limit)?, &extension, language)
+}
+
+fn parse(
+    path: &Path,
+    text: &str,
+    extension: &str,
+    language: Option<Language>,
+) -> Result<Contents, Error> {
+    let (format, entries) = match (extension, language.or(language_of(path))) {
+        ("json", _) => (Format::Launches, launches::parse(path, text)?),
+        ("sim", _) => (Format::Sim, vec![Ok(sim::parse(path, text)?)]),
+        ("program_test", _) => (Format::Piglit, piglit::parse(path, text, 0..text.len())?),
+        (_, Some(Language::OpenCl)) if clsmith::has_header(text) => {
+            (Format::Clsmith, vec![Ok(clsmith::parse(path, text)?)])
+        }
+        (_, Some(language)) => match piglit::comment(text) {
+            Some(block) if language == Language::OpenCl => {
+                (Format::Piglit, piglit::parse(path, text, block)?)
+            }
+            _ => {
+                let program = Program { language, ..Program::opencl(path.to_owned(), Vec::new()) };
+                (Format::Source, vec![Ok(Case::new(program, Launch::default()))])
+            }
+        },
+        (_, None) => {
+            return Err(Error::Format(
+                "the name does not end in .cl, .cu, .hip, .sim, .program_test or .json; \
+                 for a source file, give --language"
+                    .to_owned(),
+            ));
+        }
+    };
+    Ok(Contents { format, entries })
+}
+
+/// The contents of a file of at most `limit` bytes.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    let file = std::fs::File::open(path).map_err(Error::reading(path))?;
+    let length = file.metadata().map_err(Error::reading(path))?.len();
+    let mut bytes = Vec::new();
+    if length <= limit {
+        bytes.reserve_exact(length as usize);
+        file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(Error::reading(path))?;
+    }
+    if length.max(bytes.len() as u64) > limit {
+        return Err(Error::FileTooLarge { path: path.to_owned(), limit });
+    }
+    Ok(bytes)
+}
+
+/// UTF-8, or UTF-16 with a byte order mark. Other bytes, which occur in comments, become U+FFFD.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path, limit)?).0.into_owned())
+}
+
+/// `name`, as a file at `from` refers to it.
+fn beside(from: &Path, name: &str) -> PathBuf {
+    from.parent().unwrap_or(Path::new("")).join(name)
+}
+
+/// Splits an OpenCL options string into words.
+fn split_options(options: &str) -> Result<Vec<String>, String> {
+    shlex::split(options).ok_or_else(|| format!("a quote is not closed in the options `{options}`"))
+}
+
+#[cfg(test)]
+mod tests;
