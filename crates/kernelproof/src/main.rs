@@ -1,7 +1,15 @@
 //! The `kernelproof` command: arguments, scheduling and output. The analysis is in the libraries.
 
 mod commands;
+mod flags;
+mod input;
+mod memory;
 mod output;
+mod run;
+mod schedule;
+mod shell;
+mod store;
+mod verify;
 
 use std::process::ExitCode;
 

@@ -5,12 +5,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kp_report::{Report, Text};
+use kp_report::{Part, Report, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    Sarif,
+    Junit,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -30,8 +32,20 @@ impl Output {
         print(&match self.format {
             Format::Text => self.text(&io::stdout()).report(report),
             Format::Json => report.to_json(),
+            Format::Sarif => report.to_sarif(),
+            Format::Junit => report.to_junit(&mut Text::new(false, self.verbose, &read_source)),
         })?;
         Ok(ExitCode::from(report.exit_status()))
+    }
+
+    /// Likewise for what may be one shard. A shard that has no share of the work succeeds.
+    pub fn finish_part(&self, part: &Part) -> anyhow::Result<ExitCode> {
+        let status = match self.format {
+            Format::Json => print(&part.to_json()).map(|()| part.report.exit_status().into())?,
+            Format::Text | Format::Sarif | Format::Junit => self.finish(&part.report)?,
+        };
+        let is_idle = part.shard.is_some() && part.report.results.is_empty();
+        Ok(if is_idle { ExitCode::SUCCESS } else { status })
     }
 
     /// A renderer that uses colour if `stream` should have it.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use kp_ir::Param;
 use serde::{Deserialize, Serialize};
+
+use crate::{Binding, Dims, Launch, NamedBuffer, Positional, Setup, Sizes, Span};
 
 /// Completes a [`crate::Setup`]: it fixes all that the setup leaves open, and keeps the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,4 +89,84 @@ pub enum Garbage {
     Zero,
     /// Not zero, and different from one thread or group to the next.
     Varying,
+}
+
+/// A witness as users store it, with the parts of its setup that a replay needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedWitness {
+    #[serde(default)]
+    pub format: u32,
+    pub kernel: Option<String>,
+    /// The index of the launch, in a file that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<usize>,
+    pub dimensions: Option<u8>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub buffer_sizes: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<u64>,
+    #[serde(flatten)]
+    pub witness: Witness,
+}
+
+impl SavedWitness {
+    pub const FORMAT: u32 = 1;
+
+    /// `kernel` is the name that picks the kernel out of its file.
+    pub fn new(mut witness: Witness, kernel: &str, params: &[Param], setup: &Setup) -> Self {
+        let (mut buffer_sizes, mut aliases) = (BTreeMap::new(), Vec::new());
+        for (param, binding) in params.iter().zip(&setup.bindings) {
+            let name = param.name.clone();
+            match *binding {
+                Binding::Bits(bits) => _ = witness.arguments.insert(name, bits),
+                Binding::Buffer { index, .. } if setup.buffers[index].name != name => {
+                    aliases.push((setup.buffers[index].name.clone(), name));
+                }
+                Binding::Buffer { index, .. } if setup.buffers[index].image.is_none() => {
+                    buffer_sizes.extend(setup.buffers[index].size.map(|size| (name, size)));
+                }
+                Binding::Buffer { .. } | Binding::Free | Binding::Null => {}
+            }
+        }
+        Self {
+            format: Self::FORMAT,
+            kernel: Some(kernel.to_owned()),
+            entry: None,
+            dimensions: Some(setup.grid.dimensions),
+            buffer_sizes,
+            aliases,
+            shared_bytes: setup.shared_bytes,
+            witness,
+        }
+    }
+
+    /// The witness's sizes.
+    pub fn sizes(&self) -> Sizes {
+        let Witness { local_size, global_size, global_offset, .. } = &self.witness;
+        let used = global_size.iter().rposition(|&size| size != 1).map_or(1, |d| d + 1);
+        let count = used.max(self.dimensions.unwrap_or(1).min(3).into());
+        let dims = |numbers: &[u64; 3]| Dims::known(&numbers[..count]).ok();
+        Sizes {
+            local: dims(local_size),
+            span: dims(global_size).map(Span::Threads),
+            offset: dims(global_offset),
+            driver_picks_local: false,
+        }
+    }
+
+    /// Gives `launch` the witness's sizes, and what else it leaves open that a replay needs.
+    pub fn complete(&self, launch: &mut Launch) {
+        launch.sizes = self.sizes();
+        launch.kernel = launch.kernel.take().or(self.kernel.clone());
+        launch.shared_bytes = launch.shared_bytes.or(self.shared_bytes);
+        if launch.positional == Positional::None {
+            let sizes = self.buffer_sizes.iter();
+            launch
+                .buffers
+                .splice(0..0, sizes.map(|(name, &n)| (name.clone(), NamedBuffer::Bytes(n))));
+            launch.aliases.extend_from_slice(&self.aliases);
+        }
+    }
 }

@@ -61,8 +61,22 @@ impl Checks {
         Self(self.0 | 1 << defect as u16)
     }
 
+    #[must_use]
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
     pub const fn contains(self, defect: Defect) -> bool {
         self.0 & 1 << defect as u16 != 0
+    }
+}
+
+/// As `--check` takes them.
+impl fmt::Display for Checks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let chosen = Defect::NAMES.iter().filter(|(defect, _)| self.contains(*defect));
+        let names: Vec<_> = chosen.map(|(_, name)| *name).collect();
+        f.write_str(&if names.is_empty() { "none".to_owned() } else { names.join(",") })
     }
 }
 

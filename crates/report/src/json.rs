@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, Finding, Outcome, Report, Severity, Verdict};
+use crate::{Evidence, Finding, Outcome, Part, Report, Severity, Verdict};
 
 /// The version of the JSON form. Added fields do not change it.
 const FORMAT: u32 = 1;
@@ -22,14 +22,28 @@ struct Versioned<T> {
     body: T,
 }
 
+fn to_json(body: &impl Serialize) -> String {
+    let stored = Versioned { format: FORMAT, body };
+    serde_json::to_string_pretty(&stored).expect("a report has only text for keys") + "\n"
+}
+
 impl Report {
     pub fn to_json(&self) -> String {
-        let stored = Versioned { format: FORMAT, body: self };
-        serde_json::to_string_pretty(&stored).expect("a report has only text for keys") + "\n"
+        to_json(self)
     }
 
     pub fn from_json(text: &str) -> Result<Self, ReadError> {
-        match serde_json::from_str::<Versioned<serde::de::IgnoredAny>>(text)?.format {
+        Part::from_json(text).map(|part| part.report)
+    }
+}
+
+impl Part {
+    pub fn to_json(&self) -> String {
+        to_json(self)
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, ReadError> {
+        match serde_json::from_str::<Versioned<()>>(text)?.format {
             format if format > FORMAT => Err(ReadError::Newer(format)),
             _ => Ok(serde_json::from_str(text)?),
         }

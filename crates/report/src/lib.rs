@@ -3,10 +3,14 @@
 mod excerpt;
 mod finding;
 mod json;
+mod junit;
 mod result;
+mod sarif;
+mod shard;
 mod text;
 
 pub use finding::*;
 pub use json::ReadError;
 pub use result::*;
-pub use text::Text;
+pub use shard::*;
+pub use text::{Text, printable};

@@ -103,14 +103,19 @@ impl Outcome {
         evidence.iter().chain(&self.warnings)
     }
 
-    /// What was checked, in words. The detail `launch`, if it is text, tells launches apart.
+    /// The words that tell this launch from others of its kernel.
+    pub fn launch(&self) -> Option<&str> {
+        self.details.get("launch")?.as_str()
+    }
+
+    /// What was checked, in words.
     pub fn title(&self) -> String {
         let subject = match (self.name.as_str(), self.file.as_str()) {
             ("", only) | (only, "") => only.to_owned(),
             (name, file) if name == file => name.to_owned(),
             (name, file) => format!("{name} in {file}"),
         };
-        match self.details.get("launch").and_then(|launch| launch.as_str()) {
+        match self.launch() {
             Some(launch) => format!("{subject}, {launch}"),
             None => subject,
         }

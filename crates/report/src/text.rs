@@ -132,7 +132,7 @@ impl<'a> Text<'a> {
 }
 
 /// Spells out control characters, so that a name or path cannot steer the terminal.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() && !matches!(character, '\n' | '\t') {

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kp_report::Report;
+use kp_launch::formats::read_text;
+use kp_report::Part;
 
 use crate::output::Output;
+
+const MAX_REPORT_BYTES: u64 = 1 << 30;
 
 /// Join the JSON reports of shards
 #[derive(clap::Args)]
@@ -20,11 +23,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut merged = Report::default();
-    for path in &args.reports {
-        let name = || path.display().to_string();
-        let text = std::fs::read_to_string(path).with_context(name)?;
-        merged.results.extend(Report::from_json(&text).with_context(name)?.results);
-    }
-    args.output.finish(&merged)
+    let read = |path: &PathBuf| {
+        let name = path.display().to_string();
+        let part = Part::from_json(&read_text(path, MAX_REPORT_BYTES)?).context(name.clone())?;
+        Ok((name, part))
+    };
+    let parts = args.reports.iter().map(read).collect::<anyhow::Result<_>>()?;
+    args.output.finish(&kp_report::merge(parts)?)
 }

@@ -4,17 +4,23 @@
 //! that cannot be used is an `error` result in its report.
 
 mod merge;
+mod run;
+mod verify;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Verify(verify::Args),
+    Run(run::Args),
     Merge(merge::Args),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Verify(args) => verify::run(args),
+            Self::Run(args) => run::run(args),
             Self::Merge(args) => merge::run(args),
         }
     }

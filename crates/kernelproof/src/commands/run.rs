@@ -1,0 +1,84 @@
+//! `kernelproof run`: runs launches on the CPU, with every check on.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use kp_front::Toolchain;
+use kp_launch::formats;
+use kp_report::{Checks, Outcome, Verdict};
+
+use crate::flags::{CheckFlags, IgnoredFlags, assignment};
+use crate::input::InputFlags;
+use crate::output::{self, Format, Output};
+use crate::run::witnesses::Witnesses;
+use crate::run::{Runner, save};
+use crate::schedule;
+
+const DEFAULT_SECONDS: u64 = 300;
+
+/// Run a launch on the CPU, with every check on
+#[derive(clap::Args)]
+#[command(before_help = "Example: kernelproof run scale.cl --global-size 1024 --local-size 64 \
+                         --arg factor=2 --buffer data=in.npy --save data=out.npy")]
+#[command(args_override_self = true)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputFlags,
+    /// Repeat a saved witness, or those of a JSON report: its groups, scalars and memory
+    #[arg(long, value_name = "FILE", help_heading = "Launch")]
+    witness: Option<PathBuf>,
+    #[command(flatten)]
+    checks: CheckFlags,
+    #[command(flatten)]
+    output: Output,
+    /// Write a buffer's final contents to a NumPy file
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment::<PathBuf>)]
+    #[arg(conflicts_with = "witness")]
+    save: Vec<(String, PathBuf)>,
+    /// Print each source's IR on standard error
+    #[arg(long)]
+    print_ir: bool,
+    #[command(flatten)]
+    ignored: IgnoredFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    args.ignored.note();
+    let work = &args.input.work;
+    schedule::start_workers(work)?;
+    let inputs = args.input.load()?;
+    if work.list_intercepted {
+        return schedule::list(&inputs);
+    }
+    save::check(&args.save, &inputs)?;
+    let runner = Runner {
+        toolchain: Toolchain::find()?,
+        checks: args.checks.checks(),
+        semantics: args.checks.semantics(),
+        assumptions: args.checks.assumptions(Checks::ALL),
+        timeout: work.timeout(DEFAULT_SECONDS),
+        jobs: work.jobs().div_ceil(inputs.items().count().max(1)),
+        print_ir: args.print_ir,
+        witnesses: args.witness.as_deref().map(Witnesses::read).transpose()?,
+        save: args.save,
+    };
+    let part = schedule::gather(&args.input, &inputs, |batch, bar| runner.batch(batch, bar));
+    let unmatched = runner.witnesses.is_some() && part.report.results.is_empty();
+    ensure!(!unmatched || part.shard.is_some(), "the witness is for another file, kernel or entry");
+    let is_drop_in = |format| matches!(format, formats::Format::Sim | formats::Format::Clsmith);
+    match (part.report.results.as_slice(), args.output.format) {
+        // Scripts compare this with what Oclgrind or CLSmith's launcher prints, byte for byte.
+        ([only @ Outcome { verdict: Verdict::Pass, output: Some(printed), .. }], Format::Text)
+            if inputs.items().all(|item| is_drop_in(item.origin.format)) =>
+        {
+            output::print(printed)?;
+            let verdict = Outcome { output: None, ..only.clone() };
+            let line = args.output.text(&std::io::stderr()).outcome(&verdict);
+            let gap = if printed.ends_with('\n') { "" } else { "\n" };
+            output::log(format_args!("{gap}{}", line.trim_end()));
+            Ok(ExitCode::SUCCESS)
+        }
+        _ => args.output.finish_part(&part),
+    }
+}

@@ -1,0 +1,68 @@
+//! `kernelproof verify`: proves kernels free of defects for every input, or shows a witness.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use kp_front::Toolchain;
+use kp_report::Checks;
+
+use crate::flags::{CheckFlags, IgnoredFlags};
+use crate::input::InputFlags;
+use crate::output::Output;
+use crate::schedule;
+use crate::verify::repeat::Repeater;
+use crate::verify::{Verifier, find_z3};
+
+const DEFAULT_SECONDS: u64 = 30;
+
+/// Prove kernels free of races, barrier divergence, bad accesses and failing assertions
+#[derive(clap::Args)]
+#[command(before_help = "Example: kernelproof verify scan.cu --local-size 256 --num-groups 64")]
+#[command(args_override_self = true)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    checks: CheckFlags,
+    /// Keep results and witnesses here [default: the user's cache folder]
+    #[arg(long, value_name = "DIR", help_heading = "Cache")]
+    cache: Option<PathBuf>,
+    /// Neither use nor store results
+    #[arg(long, help_heading = "Cache")]
+    no_cache: bool,
+    #[command(flatten)]
+    output: Output,
+    /// Print each source's IR on standard error
+    #[arg(long)]
+    print_ir: bool,
+    /// Print the accesses, and how each obligation was settled, on standard error
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    ignored: IgnoredFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let checks = args.checks.provable()?;
+    args.ignored.note();
+    schedule::start_workers(&args.input.work)?;
+    let inputs = args.input.load()?;
+    if args.input.work.list_intercepted {
+        return schedule::list(&inputs);
+    }
+    let folder = args.cache.or_else(|| Some(dirs::cache_dir()?.join("kernelproof")));
+    let verifier = Verifier {
+        toolchain: Toolchain::find()?,
+        z3: find_z3()?,
+        checks,
+        semantics: args.checks.semantics(),
+        assumptions: args.checks.assumptions(Checks::PROVABLE),
+        timeout: args.input.work.timeout(DEFAULT_SECONDS),
+        print_ir: args.print_ir,
+        explain: args.explain,
+        repeater: Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder),
+    };
+    let part = schedule::gather(&args.input, &inputs, |batch, bar| verifier.batch(batch, bar));
+    verifier.repeater.finish();
+    args.output.finish_part(&part)
+}

@@ -1,0 +1,104 @@
+//! The flags that say how to compile a source.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kp_front::Source;
+use kp_ir::Language;
+use kp_launch::Program;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum LanguageName {
+    Opencl,
+    Cuda,
+    Hip,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Compiler")]
+pub struct CompileFlags {
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for headers in this folder
+    #[arg(short = 'I', value_name = "DIR")]
+    includes: Vec<String>,
+    /// Further flags for clang, such as -cl-std=CL2.0
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words)]
+    clang_opt: Vec<Words>,
+    /// Use the headers of this CUDA toolkit
+    #[arg(long, value_name = "DIR")]
+    cuda_path: Option<PathBuf>,
+    /// The language of the sources [default: by their names]
+    #[arg(long, value_enum, ignore_case = true)]
+    language: Option<LanguageName>,
+    #[arg(long, hide = true, conflicts_with_all = ["language", "cuda"])]
+    opencl: bool,
+    #[arg(long, hide = true, conflicts_with = "language")]
+    cuda: bool,
+    /// Bits in a pointer
+    #[arg(long, value_name = "BITS", default_value = "64")]
+    #[arg(value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|n| n.parse::<u32>()))]
+    pointer_bitwidth: u32,
+}
+
+#[derive(Clone, Debug)]
+struct Words(Vec<String>);
+
+fn words(text: &str) -> Result<Words, &'static str> {
+    shlex::split(text).map(Words).ok_or("a quote is not closed")
+}
+
+impl CompileFlags {
+    fn language_name(&self) -> Option<LanguageName> {
+        let opencl = self.opencl.then_some(LanguageName::Opencl);
+        self.language.or(opencl).or(self.cuda.then_some(LanguageName::Cuda))
+    }
+
+    pub fn language(&self) -> Option<Language> {
+        self.language_name().map(|name| match name {
+            LanguageName::Opencl => Language::OpenCl,
+            LanguageName::Cuda => Language::Cuda,
+            LanguageName::Hip => Language::Hip,
+        })
+    }
+
+    fn preprocessor(&self) -> impl Iterator<Item = String> {
+        let defines = self.defines.iter().map(|define| format!("-D{define}"));
+        let folders = self.includes.iter().filter(|folder| !folder.is_empty());
+        defines.chain(folders.map(|folder| format!("-I{folder}")))
+    }
+
+    pub fn source(&self, program: &Program) -> Source {
+        let further = self.clang_opt.iter().flat_map(|words| words.0.iter().cloned());
+        Source {
+            path: program.path.clone(),
+            text: program.text.clone(),
+            language: program.language,
+            flags: program
+                .flags
+                .iter()
+                .cloned()
+                .chain(self.preprocessor())
+                .chain(further)
+                .collect(),
+            cuda_path: self.cuda_path.clone(),
+            pointer_bits: self.pointer_bitwidth,
+        }
+    }
+
+    /// These flags as words of a command line.
+    pub fn words(&self) -> Vec<String> {
+        let mut words: Vec<String> = self.preprocessor().collect();
+        let further = self.clang_opt.iter().map(|words| crate::shell::join(&words.0));
+        words.extend(further.map(|flags| format!("--clang-opt={flags}")));
+        words.extend(self.cuda_path.iter().map(|path| format!("--cuda-path={}", path.display())));
+        let language = self.language_name().and_then(|name| name.to_possible_value());
+        words.extend(language.map(|name| format!("--language={}", name.get_name())));
+        if self.pointer_bitwidth != 64 {
+            words.push(format!("--pointer-bitwidth={}", self.pointer_bitwidth));
+        }
+        words
+    }
+}

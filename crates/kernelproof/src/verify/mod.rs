@@ -1,0 +1,139 @@
+//! Takes a batch of launches from source to verdicts: compile, bind, prove, and say how to repeat.
+
+pub mod repeat;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use indicatif::ProgressBar;
+use kp_front::Toolchain;
+use kp_ir::{Kernel, Module};
+use kp_launch::{Bound, Launch, Purpose, Semantics, Setup};
+use kp_prove::{Conclusion, Solver};
+use kp_report::{Checks, Outcome, Verdict};
+use rayon::prelude::*;
+
+use crate::input::{Batch, Item, Placed};
+use crate::schedule::{self, Compiled, unusable};
+use crate::{memory, output};
+use repeat::Repeater;
+
+thread_local! {
+    /// Each worker keeps its Z3 from one kernel to the next.
+    static SOLVER: RefCell<Option<Solver>> = const { RefCell::new(None) };
+}
+
+/// `KERNELPROOF_Z3`, or else `z3` on the `PATH`.
+pub fn find_z3() -> anyhow::Result<PathBuf> {
+    let name = std::env::var_os("KERNELPROOF_Z3").unwrap_or("z3".into());
+    which::which(&name).ok().with_context(|| {
+        format!(
+            "cannot find the solver `{}`; install it with `apt install z3`, or set KERNELPROOF_Z3",
+            name.display()
+        )
+    })
+}
+
+pub struct Verifier {
+    pub toolchain: Toolchain,
+    pub z3: PathBuf,
+    pub checks: Checks,
+    pub semantics: Semantics,
+    /// What every verdict rests on.
+    pub assumptions: Vec<String>,
+    pub timeout: Duration,
+    pub print_ir: bool,
+    pub explain: bool,
+    pub repeater: Repeater,
+}
+
+impl Verifier {
+    pub fn batch(&self, batch: &Batch, progress: &ProgressBar) -> Vec<Placed> {
+        let compiled = schedule::compile(&self.toolchain, &batch.source, self.timeout);
+        if let Some(compiled) = compiled.as_ref().ok().filter(|_| self.print_ir) {
+            progress.suspend(|| output::log(&compiled.module));
+        }
+        let each = |item: &Item| {
+            let outcomes = match &compiled {
+                Ok(compiled) => self.item(item, compiled),
+                Err(verdict) => vec![item.outcome(verdict.clone())],
+            };
+            progress.inc(1);
+            self.finish(item, outcomes)
+        };
+        batch.items.par_iter().with_max_len(1).flat_map_iter(each).collect()
+    }
+
+    /// Adds what depends on how the launch was named, and not on what it is.
+    fn finish(&self, item: &Item, outcomes: Vec<Outcome>) -> Vec<Placed> {
+        let each = |mut outcome| {
+            self.repeater.complete(&mut outcome, &item.origin);
+            item.place(outcome)
+        };
+        outcomes.into_iter().map(each).collect()
+    }
+
+    fn item(&self, item: &Item, compiled: &Compiled) -> Vec<Outcome> {
+        let launch = &item.case.launch;
+        let kernels = match kp_launch::select(launch, &compiled.module) {
+            Ok(kernels) => kernels,
+            Err(error) => return vec![item.outcome(unusable(error))],
+        };
+        let each = |kernel: &&Kernel| {
+            let assumptions = kp_launch::applicable(&launch.assumptions, kernel, &kernels);
+            let launch = Launch { assumptions, ..launch.clone() };
+            compiled.timed(kernel, "prove", || self.kernel(&launch, compiled, kernel))
+        };
+        kernels.par_iter().with_max_len(1).map(each).collect()
+    }
+
+    fn kernel(
+        &self,
+        launch: &Launch,
+        compiled: &Compiled,
+        kernel: &Kernel,
+    ) -> Result<Outcome, Verdict> {
+        let module = &compiled.module;
+        let bound = kp_launch::bind(launch, module, kernel, Purpose::Prove, memory::available());
+        let Bound { setup, assumptions, preconditions, .. } = bound.map_err(unusable)?;
+        let time = self.timeout.saturating_sub(compiled.time);
+        let conclusion = self.prove(module, kernel, &setup, &preconditions, time)?;
+        if self.explain {
+            output::log(format_args!("{}:\n{}", kernel.name, conclusion.explanation));
+        }
+        let mut outcome = Outcome::new("", &kernel.name, conclusion.verdict);
+        outcome.assumptions =
+            [assumptions, self.assumptions.clone(), conclusion.assumptions].concat();
+        outcome.safe_if = conclusion.safe_if;
+        if let Verdict::Fail(evidence) = &mut outcome.verdict {
+            let semantics = self.semantics;
+            let subject = repeat::Subject { module, kernel, launch, setup: &setup, semantics };
+            evidence
+                .findings_mut()
+                .iter_mut()
+                .for_each(|finding| repeat::prepare(finding, &subject));
+        }
+        Ok(outcome)
+    }
+
+    fn prove(
+        &self,
+        module: &Module,
+        kernel: &Kernel,
+        setup: &Setup,
+        preconditions: &[String],
+        time: Duration,
+    ) -> Result<Conclusion, Verdict> {
+        let module = kp_launch::assume(module, kernel, preconditions).map_err(unusable)?;
+        let Self { checks, semantics, explain, .. } = *self;
+        let options =
+            kp_prove::Options { checks, semantics, deadline: Instant::now() + time, explain };
+        // Taken out for the call, so that a panic drops a solver whose state is in doubt.
+        let mut solver = SOLVER.take().unwrap_or_else(|| Solver::new(self.z3.clone()));
+        let conclusion = kp_prove::verify(&module, kernel, setup, &options, &mut solver);
+        SOLVER.set(Some(solver));
+        Ok(conclusion)
+    }
+}
