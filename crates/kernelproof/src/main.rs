@@ -27,7 +27,9 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == kp_driver::HOST_ARGUMENT) {
         return kp_driver::serve();
     }
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    commands::validate::respell(&mut arguments);
+    Cli::parse_from(arguments).command.run().unwrap_or_else(|error| {
         output::log(format_args!("error: {error:#}"));
         ExitCode::from(kp_report::EXIT_ERROR)
     })

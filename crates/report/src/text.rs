@@ -62,7 +62,9 @@ impl<'a> Text<'a> {
 
     pub fn finding(&mut self, finding: &Finding) -> String {
         let mut files: Vec<&str> = Vec::new();
-        for location in finding.locations.iter().filter(|location| location.line.is_some()) {
+        // A line within a section of a binary is no line of the file.
+        let in_source = |place: &&Location| place.line.is_some() && place.section.is_none();
+        for location in finding.locations.iter().filter(in_source) {
             self.sources
                 .entry(location.file.clone())
                 .or_insert_with(|| (self.read)(&location.file));

@@ -5,6 +5,7 @@
 
 mod merge;
 mod run;
+pub mod validate;
 mod verify;
 
 use std::process::ExitCode;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 pub enum Command {
     Verify(verify::Args),
     Run(run::Args),
+    Validate(validate::Args),
     Merge(merge::Args),
 }
 
@@ -21,6 +23,7 @@ impl Command {
         match self {
             Self::Verify(args) => verify::run(args),
             Self::Run(args) => run::run(args),
+            Self::Validate(args) => validate::run(args),
             Self::Merge(args) => merge::run(args),
         }
     }

@@ -1,0 +1,169 @@
+//! The record of one file's check: its faults, what went unchecked, and the work that is left.
+
+use std::fmt;
+
+use kp_report::{Evidence, Finding, Kind, Location, Outcome, Severity, Verdict};
+
+use crate::bytes::Name;
+use crate::rules::Rule;
+
+/// A rule that is broken more often than this is only counted from then on.
+const FAULTS_LISTED_PER_RULE: usize = 1000;
+
+/// Unpacked data and names can be far larger than the file. Together they may take this many
+/// bytes, and `ALLOWANCE_PER_BYTE` more for each byte of the file.
+const BASE_ALLOWANCE: u64 = 32 << 20;
+const ALLOWANCE_PER_BYTE: u64 = 100;
+
+/// Reports a broken rule: `fault!(audit, RuleName, place, "format", ...)`.
+macro_rules! fault {
+    ($audit:expr, $rule:ident, $place:expr, $($message:tt)+) => {
+        $audit.report($crate::rules::Rule::$rule, $place, format_args!($($message)+))
+    };
+}
+pub(crate) use fault;
+
+/// A place in a binary: a section or other named part, and an offset from the start of that.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub section: &'a [u8],
+    pub offset: u64,
+    /// The line, in a section of text.
+    pub line: Option<u32>,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(section: &'a [u8], offset: u64) -> Self {
+        Self { section, offset, line: None }
+    }
+
+    /// A place counted from the start of the binary.
+    pub fn file(offset: u64) -> Self {
+        Self::new(b"(file)", offset)
+    }
+}
+
+pub struct Audit<'a> {
+    file: &'a str,
+    /// The member of a container that is being checked.
+    member: Option<String>,
+    findings: Vec<Finding>,
+    /// For each rule, how many of its faults are listed and where the last of them is.
+    listed: [(usize, usize); Rule::ALL.len()],
+    /// The first reason why the check is not complete.
+    obstacle: Option<String>,
+    /// What is outside the rules, and so left to other tools.
+    exclusions: Vec<&'static str>,
+    allowance: u64,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(file: &'a str, size: usize) -> Self {
+        Self {
+            file,
+            member: None,
+            findings: Vec::new(),
+            listed: [(0, 0); Rule::ALL.len()],
+            obstacle: None,
+            exclusions: Vec::new(),
+            allowance: BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * size as u64,
+        }
+    }
+
+    pub fn report(&mut self, rule: Rule, place: Place<'_>, message: fmt::Arguments<'_>) {
+        let (listed, last) = &mut self.listed[rule as usize];
+        if *listed == FAULTS_LISTED_PER_RULE {
+            self.findings[*last].count += 1;
+            return;
+        }
+        (*listed, *last) = (*listed + 1, self.findings.len());
+        let location = Location {
+            file: self.file.to_owned(),
+            line: place.line,
+            section: Some(Name(place.section).to_string()),
+            offset: Some(place.offset),
+            label: self.member.as_ref().map(|member| format!("in {member}")),
+            ..Location::default()
+        };
+        let kind = Kind::Rule(rule.name().to_owned());
+        self.findings.push(Finding::new(
+            kind,
+            rule.severity(),
+            message.to_string(),
+            vec![location],
+        ));
+    }
+
+    /// Notes that the rules could not be applied to some part, which rules out `pass`.
+    pub fn give_up(&mut self, reason: fmt::Arguments<'_>) {
+        self.obstacle.get_or_insert_with(|| match &self.member {
+            Some(member) => format!("in {member}: {reason}"),
+            None => reason.to_string(),
+        });
+    }
+
+    /// Notes something that `pass` does not speak for.
+    pub fn exclude(&mut self, exclusion: &'static str) {
+        if !self.exclusions.contains(&exclusion) {
+            self.exclusions.push(exclusion);
+        }
+    }
+
+    /// Runs `check` on a member of a container, which its faults then name.
+    pub fn within<T>(
+        &mut self,
+        member: impl fmt::Display,
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let path = match &self.member {
+            Some(outer) => format!("{member} of {outer}"),
+            None => member.to_string(),
+        };
+        let outer = self.member.replace(path);
+        let result = check(self);
+        self.member = outer;
+        result
+    }
+
+    /// Runs `check` on a part that the loader can do without. If it gives up, `pass` stands
+    /// with `exclusion`.
+    pub fn optional(&mut self, exclusion: &'static str, check: impl FnOnce(&mut Self)) {
+        let before = self.obstacle.take();
+        check(self);
+        if std::mem::replace(&mut self.obstacle, before).is_some() {
+            self.exclude(exclusion);
+        }
+    }
+
+    pub fn allowance(&self) -> u64 {
+        self.allowance
+    }
+
+    /// Takes `bytes` from the allowance. If there are not that many, gives up.
+    pub fn spend(&mut self, bytes: u64) -> Option<()> {
+        let left = self.allowance.checked_sub(bytes);
+        self.allowance = left.unwrap_or(0);
+        if left.is_none() {
+            self.give_up(format_args!(
+                "names and unpacked data pass the limit of {} MiB plus {ALLOWANCE_PER_BYTE} times \
+                 the file's size",
+                BASE_ALLOWANCE >> 20
+            ));
+        }
+        left.map(drop)
+    }
+
+    pub fn into_outcome(self, name: &str) -> Outcome {
+        let (errors, warnings) =
+            self.findings.into_iter().partition(|finding| finding.severity == Severity::Error);
+        let verdict = match (Evidence::new(errors), self.obstacle) {
+            (Some(evidence), _) => Verdict::Fail(evidence),
+            (None, Some(reason)) => Verdict::Unknown(reason),
+            (None, None) => Verdict::Pass,
+        };
+        let mut outcome = Outcome::new(self.file, name, verdict);
+        outcome.warnings = warnings;
+        outcome.assumptions = self.exclusions.into_iter().map(str::to_owned).collect();
+        outcome
+    }
+}

@@ -1,0 +1,104 @@
+//! Unpacks the compressed parts of containers, within the audit's allowance.
+
+use std::io::Read;
+
+use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use ruzstd::decoding::StreamingDecoder;
+use ruzstd::decoding::errors::FrameDecoderError;
+
+use crate::audit::{Audit, Place};
+use crate::rules::Rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Lz4,
+    Zlib,
+    Zstd,
+}
+
+enum Failure {
+    Corrupt(String),
+    /// There is more than the limit.
+    Longer,
+    /// The decoder would need more memory than the allowance.
+    Costly,
+}
+
+/// A compressed part, with the size that its header states for it when unpacked.
+pub struct Packed<'a> {
+    pub method: Method,
+    pub data: &'a [u8],
+    pub stated_size: u64,
+}
+
+impl Packed<'_> {
+    /// The unpacked bytes. If they are not as stated, that is a fault under `rule`.
+    pub fn unpack(&self, audit: &mut Audit<'_>, rule: Rule, place: Place<'_>) -> Option<Vec<u8>> {
+        let stated = self.stated_size;
+        let limit = stated.min(self.most()).min(audit.allowance());
+        let problem = match self.decode(usize::try_from(limit).ok()?, audit.allowance()) {
+            Ok(bytes) if bytes.len() as u64 == stated => {
+                return audit.spend(stated).map(|()| bytes);
+            }
+            Ok(bytes) => format!("unpacks to {} bytes, not the stated {stated}", bytes.len()),
+            Err(Failure::Corrupt(cause)) => format!("is corrupt: {cause}"),
+            Err(Failure::Longer) if limit == stated => {
+                format!("unpacks to more than the stated {stated} bytes")
+            }
+            Err(Failure::Longer | Failure::Costly) => return audit.spend(u64::MAX).and(None),
+        };
+        // A failure costs time too, since zstd decodes a whole window before it hands any over.
+        // An eighth of what is left bounds the sum, and leaves enough to check the other parts.
+        audit.spend(self.most().min(audit.allowance() / 8));
+        audit.report(rule, place, format_args!("the compressed data {problem}"));
+        None
+    }
+
+    /// The most that the data can stand for, by its method's highest ratio.
+    fn most(&self) -> u64 {
+        let ratio = match self.method {
+            Method::Lz4 => 255,
+            Method::Zlib => 1032,
+            Method::Zstd => 32768,
+        };
+        self.data.len() as u64 * ratio
+    }
+
+    fn decode(&self, limit: usize, memory: u64) -> Result<Vec<u8>, Failure> {
+        let corrupt = |error: &dyn std::fmt::Display| Failure::Corrupt(error.to_string());
+        match self.method {
+            Method::Lz4 => {
+                lz4_flex::block::decompress(self.data, limit).map_err(|error| match error {
+                    lz4_flex::block::DecompressError::OutputTooSmall { .. } => Failure::Longer,
+                    error => corrupt(&error),
+                })
+            }
+            Method::Zlib => decompress_to_vec_zlib_with_limit(self.data, limit).map_err(|error| {
+                match error.status {
+                    TINFLStatus::HasMoreOutput => Failure::Longer,
+                    _ => corrupt(&error),
+                }
+            }),
+            Method::Zstd => {
+                let mut decoder = StreamingDecoder::new_with_max_window_size(self.data, memory)
+                    .map_err(|error| match error {
+                        FrameDecoderError::WindowSizeTooBig { .. } => Failure::Costly,
+                        error => corrupt(&error),
+                    })?;
+                let mut bytes = Vec::new();
+                let read = decoder.by_ref().take(limit as u64 + 1).read_to_end(&mut bytes);
+                read.map_err(|error| corrupt(&error))?;
+                if bytes.len() > limit {
+                    return Err(Failure::Longer);
+                }
+                let frame = decoder.into_frame_decoder();
+                match frame.get_checksum_from_data() {
+                    Some(sum) if Some(sum) != frame.get_calculated_checksum() => {
+                        Err(corrupt(&"its checksum is wrong"))
+                    }
+                    _ => Ok(bytes),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Tells the formats apart by their contents, and says what any other file seems to be.
+
+use object::elf as gabi;
+
+use crate::audit::Audit;
+use crate::bytes::Bytes;
+use crate::elf::Elf;
+use crate::statistics::Statistics;
+use crate::{Foreign, amd, nvidia, spirv, zebin};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Zebin,
+    Archive,
+    CodeObject,
+    Bundle,
+    Cubin,
+    Fatbin,
+    Spirv,
+}
+
+pub const BITCODE: Foreign = Foreign("not a device binary: it seems to be LLVM bitcode");
+pub const PATCH_TOKENS: Foreign = Foreign(
+    "an Intel binary in the older patch-token format, which is not checked; \
+     build it with `ocloc compile --format zebin`",
+);
+const HOST_ELF: Foreign =
+    Foreign("not a device binary: it seems to be an ELF executable or object for the host");
+const HOST_WITH_DEVICE_CODE: Foreign = Foreign(
+    "not a device binary: it seems to be an ELF executable or object for the host, with device \
+     code inside; `objcopy --dump-section` on `.nv_fatbin` or `.hip_fatbin` takes that out",
+);
+
+const MAGIC: &[(&[u8], Result<Format, Foreign>)] = &[
+    (amd::bundle::MAGIC, Ok(Format::Bundle)),
+    (amd::bundle::COMPRESSED_MAGIC, Ok(Format::Bundle)),
+    (&nvidia::fatbin::MAGIC.to_le_bytes(), Ok(Format::Fatbin)),
+    (&rspirv::spirv::MAGIC_NUMBER.to_le_bytes(), Ok(Format::Spirv)),
+    (&rspirv::spirv::MAGIC_NUMBER.to_be_bytes(), Ok(Format::Spirv)),
+    (b"BC\xc0\xde", Err(BITCODE)),
+    (b"\xde\xc0\x17\x0b", Err(BITCODE)),
+    (b"CTNI", Err(PATCH_TOKENS)),
+    (b"\x10\xff\x10\xad", Err(Foreign("an LLVM offload package, which is not checked"))),
+    (b"MZ", Err(Foreign("not a device binary: it seems to be a Windows executable"))),
+    (b"\xcf\xfa\xed\xfe", Err(Foreign("not a device binary: it seems to be a macOS executable"))),
+    (b"\x1f\x8b", Err(Foreign("not a device binary: it seems to be a gzip file"))),
+    (b"PK\x03\x04", Err(Foreign("not a device binary: it seems to be a zip file"))),
+];
+
+impl Format {
+    pub fn of(bytes: &[u8]) -> Result<Self, Foreign> {
+        if !bytes.starts_with(&object::archive::MAGIC) {
+            return Self::of_member(bytes);
+        }
+        let is_host =
+            |member| matches!(Self::of_member(member), Err(HOST_ELF | HOST_WITH_DEVICE_CODE));
+        match zebin::archive::first_member(bytes) {
+            Some(member) if is_host(member) => {
+                Err(Foreign("not a device binary: it seems to be a static library for the host"))
+            }
+            _ => Ok(Self::Archive),
+        }
+    }
+
+    /// Like [`Self::of`], but blind to archives, which do not nest.
+    pub fn of_member(bytes: &[u8]) -> Result<Self, Foreign> {
+        if bytes.starts_with(&gabi::ELFMAG) {
+            return Self::of_elf(bytes);
+        }
+        if let Some((_, format)) = MAGIC.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+            return format.clone();
+        }
+        let start = &bytes[..bytes.len().min(4096)];
+        let has_byte_order_mark = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+        let is_text =
+            start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
+        Err(Foreign(if bytes.is_empty() {
+            "not a device binary: the file is empty"
+        } else if is_text || has_byte_order_mark {
+            "not a device binary: it seems to be a text file"
+        } else {
+            "not a device binary: it seems to be data, and starts with no known magic number"
+        }))
+    }
+
+    fn of_elf(bytes: &[u8]) -> Result<Self, Foreign> {
+        const ET_OPENCL: std::ops::RangeInclusive<u16> = 0xff01..=0xff05;
+        let (Some(kind), Some(machine)) = (bytes.u16_at(16), bytes.u16_at(18)) else {
+            return Err(Foreign("an ELF file that is cut short before it names its machine"));
+        };
+        match gabi::Machine(machine) {
+            zebin::MACHINE => return Ok(Self::Zebin),
+            gabi::EM_AMDGPU => return Ok(Self::CodeObject),
+            gabi::EM_CUDA => return Ok(Self::Cubin),
+            _ if ET_OPENCL.contains(&kind) => return Err(PATCH_TOKENS),
+            _ => {}
+        }
+        // A device binary with the wrong machine is a faulty one, not a foreign one.
+        let sections = Elf::section_names(bytes);
+        let has = |name: &[u8]| sections.contains(&name);
+        if has(b".ze_info") {
+            Ok(Self::Zebin)
+        } else if has(b".nv.info") {
+            Ok(Self::Cubin)
+        } else if has(b".note") && gabi::OsAbi(bytes[7]) == amd::OS_ABI_HSA {
+            Ok(Self::CodeObject)
+        } else if has(b".nv_fatbin") || has(b".hip_fatbin") {
+            Err(HOST_WITH_DEVICE_CODE)
+        } else {
+            Err(HOST_ELF)
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Zebin => "zebin",
+            Self::Archive => "archive",
+            Self::CodeObject => "code object",
+            Self::Bundle => "offload bundle",
+            Self::Cubin => "cubin",
+            Self::Fatbin => "fatbin",
+            Self::Spirv => "SPIR-V",
+        }
+    }
+
+    pub fn check(self, bytes: &[u8], audit: &mut Audit<'_>) -> Statistics {
+        let check = match self {
+            Self::Zebin => zebin::check,
+            Self::Archive => zebin::archive::check,
+            Self::CodeObject => amd::check,
+            Self::Bundle => amd::bundle::check,
+            Self::Cubin => nvidia::check,
+            Self::Fatbin => nvidia::fatbin::check,
+            Self::Spirv => spirv::check,
+        };
+        let mut statistics = Statistics::opaque(self.name(), bytes);
+        check(bytes, audit, &mut statistics);
+        statistics
+    }
+}
