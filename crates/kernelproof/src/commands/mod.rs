@@ -3,6 +3,7 @@
 //! A command returns `Err` only when it cannot start at all, which exits with status 2. An input
 //! that cannot be used is an `error` result in its report.
 
+mod conform;
 mod merge;
 mod run;
 pub mod validate;
@@ -15,6 +16,7 @@ pub enum Command {
     Verify(verify::Args),
     Run(run::Args),
     Validate(validate::Args),
+    Conform(conform::Args),
     Merge(merge::Args),
 }
 
@@ -24,6 +26,7 @@ impl Command {
             Self::Verify(args) => verify::run(args),
             Self::Run(args) => run::run(args),
             Self::Validate(args) => validate::run(args),
+            Self::Conform(args) => conform::run(args),
             Self::Merge(args) => merge::run(args),
         }
     }

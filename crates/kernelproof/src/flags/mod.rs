@@ -10,7 +10,7 @@ pub use checks::CheckFlags;
 pub use compile::CompileFlags;
 pub use ignored::IgnoredFlags;
 pub use launch::LaunchFlags;
-pub use work::WorkFlags;
+pub use work::{WorkFlags, seconds};
 
 /// Splits `NAME=VALUE`.
 pub fn assignment<T>(text: &str) -> Result<(String, T), String>

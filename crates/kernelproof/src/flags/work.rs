@@ -32,7 +32,7 @@ pub struct WorkFlags {
     json: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let time = time.ok_or("expected a number of seconds")?;
     Ok(if time.is_zero() { FOREVER } else { time.min(FOREVER) })
