@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod headers;
 mod input;
 mod memory;
 mod output;

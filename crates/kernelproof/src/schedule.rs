@@ -16,6 +16,9 @@ use crate::flags::WorkFlags;
 use crate::input::{Batch, InputFlags, Inputs, Placed};
 use crate::output;
 
+/// The detail of a result that holds the seconds of each stage.
+pub const STAGES: &str = "stage_seconds";
+
 /// Sets up the threads that all parallel work runs on. They last as long as the process, and so
 /// may the children that they start.
 pub fn start_workers(work: &WorkFlags) -> anyhow::Result<()> {
@@ -89,7 +92,7 @@ impl Compiled {
             contain(work).unwrap_or_else(|verdict| Outcome::new("", &kernel.name, verdict));
         let (compile, own) = (self.time.as_secs_f64(), start.elapsed().as_secs_f64());
         outcome.seconds = compile + own;
-        outcome.details.insert("stage_seconds".into(), json!({"compile": compile, stage: own}));
+        outcome.details.insert(STAGES.into(), json!({"compile": compile, stage: own}));
         outcome
     }
 }

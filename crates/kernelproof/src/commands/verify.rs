@@ -10,6 +10,7 @@ use crate::flags::{CheckFlags, IgnoredFlags};
 use crate::input::InputFlags;
 use crate::output::Output;
 use crate::schedule;
+use crate::verify::cache::Cache;
 use crate::verify::repeat::Repeater;
 use crate::verify::{Verifier, find_z3};
 
@@ -30,6 +31,9 @@ pub struct Args {
     /// Neither use nor store results
     #[arg(long, help_heading = "Cache")]
     no_cache: bool,
+    /// The most that stored results may take up
+    #[arg(long, value_name = "MIB", default_value_t = 256, help_heading = "Cache")]
+    cache_size: u32,
     #[command(flatten)]
     output: Output,
     /// Print each source's IR on standard error
@@ -51,11 +55,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return schedule::list(&inputs);
     }
     let folder = args.cache.or_else(|| Some(dirs::cache_dir()?.join("kernelproof")));
+    let (toolchain, z3, semantics) = (Toolchain::find()?, find_z3()?, args.checks.semantics());
+    let uses_cache = !(args.no_cache || args.print_ir || args.explain);
+    let cache = folder.as_deref().filter(|_| uses_cache).and_then(|folder| {
+        let max_bytes = u64::from(args.cache_size) << 20;
+        Cache::new(folder, max_bytes, &[&toolchain.clang, &z3], (checks, semantics))
+    });
     let verifier = Verifier {
-        toolchain: Toolchain::find()?,
-        z3: find_z3()?,
+        toolchain,
+        z3,
         checks,
-        semantics: args.checks.semantics(),
+        semantics,
+        cache,
         assumptions: args.checks.assumptions(Checks::PROVABLE),
         timeout: args.input.work.timeout(DEFAULT_SECONDS),
         print_ir: args.print_ir,
@@ -64,5 +75,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let part = schedule::gather(&args.input, &inputs, |batch, bar| verifier.batch(batch, bar));
     verifier.repeater.finish();
+    verifier.cache.iter().for_each(Cache::finish);
     args.output.finish_part(&part)
 }

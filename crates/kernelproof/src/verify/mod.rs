@@ -1,5 +1,6 @@
 //! Takes a batch of launches from source to verdicts: compile, bind, prove, and say how to repeat.
 
+pub mod cache;
 pub mod repeat;
 
 use std::cell::RefCell;
@@ -13,11 +14,13 @@ use kp_ir::{Kernel, Module};
 use kp_launch::{Bound, Launch, Purpose, Semantics, Setup};
 use kp_prove::{Conclusion, Solver};
 use kp_report::{Checks, Outcome, Verdict};
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
 use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
+use cache::{Cache, Key};
 use repeat::Repeater;
 
 thread_local! {
@@ -47,27 +50,71 @@ pub struct Verifier {
     pub print_ir: bool,
     pub explain: bool,
     pub repeater: Repeater,
+    pub cache: Option<Cache>,
 }
 
 impl Verifier {
     pub fn batch(&self, batch: &Batch, progress: &ProgressBar) -> Vec<Placed> {
+        let source_key = || self.cache.as_ref()?.source_key(&batch.source);
+        let before = source_key();
+        let key = |item: &Item| Cache::launch_key(before?, &item.case.launch);
+        let look_up = |item| {
+            let key = key(item);
+            match self.recall(key) {
+                Some(outcomes) => Either::Left(self.finish(item, outcomes, progress)),
+                None => Either::Right((item, key)),
+            }
+        };
+        let (mut placed, open): (Vec<_>, Vec<_>) = batch.items.par_iter().partition_map(look_up);
+        if open.is_empty() {
+            return placed.concat();
+        }
         let compiled = schedule::compile(&self.toolchain, &batch.source, self.timeout);
         if let Some(compiled) = compiled.as_ref().ok().filter(|_| self.print_ir) {
             progress.suspend(|| output::log(&compiled.module));
         }
-        let each = |item: &Item| {
+        // A file that was edited meanwhile may have been read in either state.
+        let unchanged = source_key() == before;
+        let each = |&(item, key_before): &(&Item, Option<Key>)| {
             let outcomes = match &compiled {
                 Ok(compiled) => self.item(item, compiled),
                 Err(verdict) => vec![item.outcome(verdict.clone())],
             };
-            progress.inc(1);
-            self.finish(item, outcomes)
+            self.remember(key_before.filter(|_| unchanged && key(item) == key_before), &outcomes);
+            self.finish(item, outcomes, progress)
         };
-        batch.items.par_iter().with_max_len(1).flat_map_iter(each).collect()
+        placed.par_extend(open.par_iter().with_max_len(1).map(each));
+        placed.concat()
+    }
+
+    fn recall(&self, key: Option<Key>) -> Option<Vec<Outcome>> {
+        let start = Instant::now();
+        let mut outcomes = self.cache.as_ref()?.get(key?)?;
+        for outcome in &mut outcomes {
+            (outcome.cached, outcome.seconds) = (true, start.elapsed().as_secs_f64());
+            outcome.details.remove(schedule::STAGES);
+        }
+        Some(outcomes)
+    }
+
+    /// Stores results that another run would give too.
+    fn remember(&self, key: Option<Key>, outcomes: &[Outcome]) {
+        let lasting = |outcome: &Outcome| match outcome.verdict {
+            Verdict::Pass | Verdict::Fail(_) => true,
+            // The prover shares its time out among its steps, so one may run out well before the end.
+            Verdict::Unknown(_) => outcome.seconds < self.timeout.as_secs_f64() / 10.0,
+            Verdict::Skip(_) | Verdict::Error(_) => false,
+        };
+        if let Some((cache, key)) =
+            self.cache.as_ref().zip(key).filter(|_| outcomes.iter().all(lasting))
+        {
+            cache.put(key, outcomes);
+        }
     }
 
     /// Adds what depends on how the launch was named, and not on what it is.
-    fn finish(&self, item: &Item, outcomes: Vec<Outcome>) -> Vec<Placed> {
+    fn finish(&self, item: &Item, outcomes: Vec<Outcome>, progress: &ProgressBar) -> Vec<Placed> {
+        progress.inc(1);
         let each = |mut outcome| {
             self.repeater.complete(&mut outcome, &item.origin);
             item.place(outcome)

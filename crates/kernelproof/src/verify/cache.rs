@@ -1,0 +1,124 @@
+//! Results of earlier runs, keyed by a hash of all that a result depends on.
+
+use std::hash::{Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use kp_front::Source;
+use kp_launch::Launch;
+use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
+use kp_report::Outcome;
+
+use crate::headers::Headers;
+use crate::store::Store;
+
+/// Variables that add folders to clang's search for headers.
+const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+/// Variables that change what clang or the helper does in other ways.
+const OTHER_VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH"];
+const SYSTEM_FOLDERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
+/// Flags that make clang read no file. A source with any other flag is not cached.
+const SELF_CONTAINED: [&str; 10] =
+    ["-D", "-U", "-W", "-w", "-O", "-g", "-cl-", "-std=", "-ffast-math", "-fno-"];
+
+pub type Key = blake3::Hash;
+
+/// Feeds what implements `Hash` to a hash that does not collide.
+#[derive(Clone, Default)]
+struct Digest(blake3::Hasher);
+
+impl Hasher for Digest {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("the digest is read as a whole")
+    }
+}
+
+fn digest(value: impl Hash) -> Key {
+    let mut digest = Digest::default();
+    value.hash(&mut digest);
+    digest.0.finalize()
+}
+
+pub struct Cache {
+    store: Store,
+    /// The programs and the settings.
+    base: Key,
+}
+
+impl Cache {
+    /// `None` if the build of one of `programs` cannot be told.
+    pub fn new(
+        folder: &Path,
+        max_bytes: u64,
+        programs: &[&Path],
+        settings: impl Hash,
+    ) -> Option<Self> {
+        let build =
+            |path: &Path| path.metadata().ok().map(|m| (m.len(), m.mtime(), m.mtime_nsec()));
+        let own = std::env::current_exe().ok()?;
+        let builds: Option<Vec<_>> = programs.iter().copied().chain([&*own]).map(build).collect();
+        let variables = FOLDER_VARIABLES.iter().chain(&OTHER_VARIABLES).map(std::env::var_os);
+        let base = digest((builds?, variables.collect::<Vec<_>>(), settings));
+        Some(Self { store: Store::new(folder.join("results"), max_bytes), base })
+    }
+
+    /// The key of a compile, or `None` if it is not known what that reads.
+    pub fn source_key(&self, source: &Source) -> Option<Key> {
+        let text = source.text.clone().or_else(|| read_bytes(&source.path, MAX_TEXT_BYTES).ok())?;
+        let home = source.path.parent()?;
+        let headers = Headers::of(&text, home, &search_folders(source)?);
+        (!headers.incomplete).then(|| digest((self.base, source, text, headers.found)))
+    }
+
+    pub fn launch_key(source: Key, launch: &Launch) -> Option<Key> {
+        let contents = |path: &Path| {
+            let file = std::fs::File::open(path).ok()?;
+            blake3::Hasher::new().update_reader(file).ok().map(|hasher| hasher.finalize())
+        };
+        let files: Option<Vec<_>> = launch.data_files().into_iter().map(contents).collect();
+        Some(digest((source, launch, files?)))
+    }
+
+    /// An entry that is damaged, or stands under the wrong name, is a miss.
+    pub fn get(&self, key: Key) -> Option<Vec<Outcome>> {
+        let text = self.store.read(key).ok()?;
+        let (sum, body) = text.split_once('\n')?;
+        (digest((key, body)).to_hex() == *sum).then(|| serde_json::from_str(body).ok())?
+    }
+
+    /// A cache that cannot be written costs time, not results, so errors are passed over.
+    pub fn put(&self, key: Key, outcomes: &[Outcome]) {
+        if let Ok(body) = serde_json::to_string(outcomes) {
+            let _ = self.store.write(key, &format!("{}\n{body}", digest((key, &body))));
+        }
+    }
+
+    pub fn finish(&self) {
+        self.store.trim();
+    }
+}
+
+fn search_folders(source: &Source) -> Option<Vec<PathBuf>> {
+    let mut folders: Vec<PathBuf> = vec![".".into(), source.path.parent()?.into()];
+    let mut flags = source.flags.iter();
+    while let Some(flag) = flags.next() {
+        match flag.as_str() {
+            "-D" | "-U" => _ = flags.next(),
+            "-I" => folders.extend(flags.next().map(PathBuf::from)),
+            _ if flag.starts_with("-I") => folders.push(flag[2..].into()),
+            _ if flag.starts_with("-Wp,") => return None,
+            _ if SELF_CONTAINED.iter().any(|start| flag.starts_with(start)) => {}
+            _ => return None,
+        }
+    }
+    for list in FOLDER_VARIABLES.iter().filter_map(std::env::var_os) {
+        folders.extend(std::env::split_paths(&list));
+    }
+    folders.extend(source.cuda_path.iter().map(|root| root.join("include")));
+    folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
+    Some(folders)
+}
