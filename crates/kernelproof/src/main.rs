@@ -2,13 +2,11 @@
 
 mod commands;
 mod flags;
-mod headers;
 mod input;
 mod memory;
 mod output;
 mod run;
 mod schedule;
-mod shell;
 mod store;
 mod verify;
 

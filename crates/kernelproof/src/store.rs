@@ -1,7 +1,7 @@
 //! Folders of small files, named by hash, that several processes can share and that stay bounded.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -12,6 +12,11 @@ use blake3::Hash;
 const FOLDERS: u64 = 256;
 /// What a file takes up at least.
 const BLOCK_BYTES: u64 = 4096;
+
+/// The user's cache folder.
+pub fn user_folder() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("kernelproof"))
+}
 
 pub struct Store {
     root: PathBuf,
@@ -42,11 +47,7 @@ impl Store {
     pub fn write(&self, key: Hash, text: &str) -> io::Result<PathBuf> {
         let (folder, path) = self.folder_and_path(key);
         std::fs::create_dir_all(&folder)?;
-        // Created as any file is, so that the user's umask decides who shares it.
-        let mut file =
-            tempfile::Builder::new().make_in(&folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
-        file.persist(&path)?;
+        kp_launch::formats::write_whole(&path, text.as_bytes())?;
         self.grown.lock().expect("nothing panics under the lock").insert(folder);
         Ok(path)
     }

@@ -9,12 +9,14 @@ mod assume;
 mod bind;
 mod error;
 pub mod formats;
+pub mod headers;
 mod image;
 mod launch;
 pub mod npy;
 mod number;
 mod output;
 mod setup;
+pub mod shell;
 mod witness;
 
 pub use assume::{applicable, assume};

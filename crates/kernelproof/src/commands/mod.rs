@@ -4,6 +4,8 @@
 //! that cannot be used is an `error` result in its report.
 
 mod conform;
+mod capture;
+mod doctor;
 mod merge;
 mod run;
 pub mod validate;
@@ -17,7 +19,9 @@ pub enum Command {
     Run(run::Args),
     Validate(validate::Args),
     Conform(conform::Args),
+    Capture(capture::Args),
     Merge(merge::Args),
+    Doctor(doctor::Args),
 }
 
 impl Command {
@@ -27,7 +31,9 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Conform(args) => conform::run(args),
+            Self::Capture(args) => capture::run(args),
             Self::Merge(args) => merge::run(args),
+            Self::Doctor(args) => doctor::run(args),
         }
     }
 }

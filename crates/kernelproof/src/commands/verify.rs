@@ -9,10 +9,10 @@ use kp_report::Checks;
 use crate::flags::{CheckFlags, IgnoredFlags};
 use crate::input::InputFlags;
 use crate::output::Output;
-use crate::schedule;
 use crate::verify::cache::Cache;
 use crate::verify::repeat::Repeater;
 use crate::verify::{Verifier, find_z3};
+use crate::{schedule, store};
 
 const DEFAULT_SECONDS: u64 = 30;
 
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.input.work.list_intercepted {
         return schedule::list(&inputs);
     }
-    let folder = args.cache.or_else(|| Some(dirs::cache_dir()?.join("kernelproof")));
+    let folder = args.cache.or_else(store::user_folder);
     let (toolchain, z3, semantics) = (Toolchain::find()?, find_z3()?, args.checks.semantics());
     let uses_cache = !(args.no_cache || args.print_ir || args.explain);
     let cache = folder.as_deref().filter(|_| uses_cache).and_then(|folder| {

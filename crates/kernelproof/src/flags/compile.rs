@@ -91,7 +91,7 @@ impl CompileFlags {
     /// These flags as words of a command line.
     pub fn words(&self) -> Vec<String> {
         let mut words: Vec<String> = self.preprocessor().collect();
-        let further = self.clang_opt.iter().map(|words| crate::shell::join(&words.0));
+        let further = self.clang_opt.iter().map(|words| kp_launch::shell::join(&words.0));
         words.extend(further.map(|flags| format!("--clang-opt={flags}")));
         words.extend(self.cuda_path.iter().map(|path| format!("--cuda-path={}", path.display())));
         let language = self.language_name().and_then(|name| name.to_possible_value());

@@ -1,11 +1,11 @@
 //! `--save`: writes buffers to `.npy` files after a run, and never over an input.
 
-use std::io::BufWriter;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use kp_ir::{Kernel, ParamKind, Scalar, Type};
+use kp_launch::formats::write_whole;
 use kp_launch::{Launch, NamedBuffer, npy};
 
 use crate::input::Inputs;
@@ -81,12 +81,8 @@ pub fn write(
         }
         _ => (BYTE, vec![length]),
     });
-    let write = || {
-        let folder = target.parent().unwrap_or(Path::new(""));
-        let file =
-            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        npy::write(BufWriter::new(file.as_file()), scalar, &shape, bytes)?;
-        file.persist(target).map(drop).map_err(std::io::Error::from)
-    };
-    write().with_context(|| format!("cannot write {}", target.display()))
+    let mut file = Vec::new();
+    let written =
+        npy::write(&mut file, scalar, &shape, bytes).and_then(|()| write_whole(target, &file));
+    written.with_context(|| format!("cannot write {}", target.display()))
 }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use kp_front::Source;
 use kp_launch::Launch;
 use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
+use kp_launch::headers::Headers;
 use kp_report::Outcome;
 
-use crate::headers::Headers;
 use crate::store::Store;
 
 /// Variables that add folders to clang's search for headers.

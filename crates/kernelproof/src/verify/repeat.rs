@@ -10,13 +10,13 @@ use kp_exec::Program;
 use kp_ir::{Kernel, Module, ParamKind};
 use kp_launch::{
     Binding, Dims, Fill, Garbage, Launch, NamedBuffer, Positional, Purpose, SavedWitness,
-    Semantics, Setup, Sizes, Span, Witness,
+    Semantics, Setup, Sizes, Span, Witness, shell,
 };
 use kp_report::{Checks, Finding, Kind, Outcome, Verdict};
 
 use crate::input::Origin;
+use crate::memory;
 use crate::store::Store;
-use crate::{memory, shell};
 
 const WITNESS_FLAG: &str = "--witness";
 const MAX_WITNESS_BYTES: u64 = 64 << 20;

@@ -86,6 +86,7 @@ fn from_host(host: &HostArgument, param: &Param, size: u64) -> Result<Given, Str
     let is_local = matches!(param.kind, ParamKind::Pointer { space: Space::Local, .. });
     match (host, &param.kind) {
         (HostArgument::Unknown, _) => Ok(Given::Nothing),
+        (_, ParamKind::Pointer { .. }) if !is_local && is_null(host) => Ok(Given::Null),
         (HostArgument::Bytes(bytes), _) if bytes.len() as u64 != size => {
             Err(format!("of {size} bytes, but the launch gives {} bytes", bytes.len()))
         }
@@ -119,6 +120,15 @@ fn from_host(host: &HostArgument, param: &Param, size: u64) -> Result<Given, Str
             Err("but the launch gives an image".to_owned())
         }
         (HostArgument::Memory(memory), _) => Ok(Given::Memory(memory.clone())),
+    }
+}
+
+/// `clSetKernelArg` takes a null buffer as a handle of zeros, or as no value, like local memory.
+fn is_null(host: &HostArgument) -> bool {
+    match host {
+        HostArgument::Number(bytes) => *bytes == [0; 8],
+        HostArgument::Memory(memory) => memory.is_local == Some(true) && memory.size == Some(8),
+        _ => false,
     }
 }
 

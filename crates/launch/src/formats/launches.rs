@@ -59,6 +59,8 @@ pub enum Argument {
         #[serde(skip_serializing_if = "Option::is_none")]
         clk_flags: Option<u32>,
     },
+    /// An object that was not recorded, such as a pipe.
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,8 +77,6 @@ pub struct Array {
     /// The byte of that allocation at which this part starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub null: bool,
 }
 
 pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<Result<Case, Unusable>>, Error> {
@@ -135,7 +135,7 @@ impl Entry {
                 Positional::All(each.collect::<Result<_, _>>()?)
             }
         };
-        let flags = map_include_folders(split_options(&self.compiler_flags)?, |folder| {
+        let flags = map_include_folders(split_options(&self.compiler_flags), |folder| {
             beside(path, folder).to_string_lossy().into_owned()
         });
         let program = Program::opencl(beside(path, &self.kernel_file), flags);
@@ -145,18 +145,12 @@ impl Entry {
     }
 }
 
-/// Rewrites the folder of each `-I`, and joins it to the flag.
+/// Rewrites the folder of each `-I`.
 pub fn map_include_folders(flags: Vec<String>, mut map: impl FnMut(&str) -> String) -> Vec<String> {
-    let mut words = flags.into_iter();
-    let mut mapped = Vec::new();
-    while let Some(word) = words.next() {
-        mapped.push(match word.strip_prefix("-I") {
-            Some("") => format!("-I{}", map(&words.next().unwrap_or_default())),
-            Some(folder) => format!("-I{}", map(folder)),
-            None => word,
-        });
-    }
-    mapped
+    let each = |flag: String| {
+        flag.strip_prefix("-I").map(|folder| format!("-I{}", map(folder))).unwrap_or(flag)
+    };
+    flags.into_iter().map(each).collect()
 }
 
 impl Argument {
@@ -165,13 +159,12 @@ impl Argument {
             file.map_or(Data::Arbitrary, |file| Data::File(beside(path, &file)))
         };
         Ok(match self {
-            Self::Scalar { value: None } | Self::Sampler { clk_flags: None } => {
+            Self::Unknown | Self::Scalar { value: None } | Self::Sampler { clk_flags: None } => {
                 HostArgument::Unknown
             }
             Self::Scalar { value: Some(hex) } => HostArgument::from_hex(&hex)?,
             Self::Sampler { clk_flags: Some(flags) } => HostArgument::Sampler(flags),
-            Self::Array(Array { null: true, .. }) => HostArgument::Null,
-            Self::Array(Array { size, address_space, data, buffer, offset, null: false }) => {
+            Self::Array(Array { size, address_space, data, buffer, offset }) => {
                 let length = |file: &String| Some(beside(path, file).metadata().ok()?.len());
                 HostArgument::Memory(HostMemory {
                     size: size.or_else(|| data.as_ref().and_then(length)),

@@ -5,7 +5,7 @@ pub mod launches;
 mod piglit;
 pub mod sim;
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use kp_ir::Language;
@@ -154,9 +154,25 @@ fn beside(from: &Path, name: &str) -> PathBuf {
     from.parent().unwrap_or(Path::new("")).join(name)
 }
 
-/// Splits an OpenCL options string into words.
-fn split_options(options: &str) -> Result<Vec<String>, String> {
-    shlex::split(options).ok_or_else(|| format!("a quote is not closed in the options `{options}`"))
+/// Writes a file so that a reader, or a crash, leaves all of it or none.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Created as any file is, so that the user's umask decides who can read it.
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(beside(path, ""), create)?;
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(io::Error::from)
+}
+
+/// Splits OpenCL build options into words, with `-D`, `-U` and `-I` joined to their values.
+pub fn split_options(options: &str) -> Vec<String> {
+    let plain = || options.split_whitespace().map(str::to_owned).collect();
+    let mut words = shlex::split(options).unwrap_or_else(plain).into_iter();
+    let mut joined = Vec::new();
+    while let Some(word) = words.next() {
+        let value = matches!(&*word, "-D" | "-U" | "-I").then(|| words.next()).flatten();
+        joined.push(word + &value.unwrap_or_default());
+    }
+    joined
 }
 
 #[cfg(test)]

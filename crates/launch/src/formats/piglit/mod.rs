@@ -134,7 +134,7 @@ impl Settings {
             "local_size" => self.local = numbers()?,
             "global_offset" => self.offset = numbers()?,
             "clc_version_min" => self.version = value.parse().map_err(malformed)?,
-            "build_options" => self.options = split_options(value)?,
+            "build_options" => self.options = split_options(value),
             "program_source_file" => self.source_file = Some(value.to_owned()),
             "require_device_extensions" => {
                 self.extensions.extend(value.split_whitespace().map(str::to_owned));

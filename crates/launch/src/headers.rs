@@ -9,8 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
 use regex_lite::Regex;
+
+use crate::formats::{MAX_TEXT_BYTES, read_bytes};
 
 const MAX_FILES: usize = 20_000;
 

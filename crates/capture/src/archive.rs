@@ -1,0 +1,224 @@
+//! Stores what a program builds: sources, the headers that they include, and buffer contents.
+//!
+//! Each program has a folder named by a hash of its files. Its headers keep their absolute paths,
+//! under `root/`, so that they find each other as they did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use indexmap::IndexSet;
+use kp_launch::formats::launches::map_include_folders;
+use kp_launch::formats::{split_options, write_whole};
+use kp_launch::headers::Headers;
+
+use crate::protocol::{NO_ID, request};
+
+const SOURCE: &str = "source.cl";
+/// The folder that stands for the program's own in `-I`, until its name is known.
+const OWN_FOLDER: &str = "-I\0";
+
+/// A program's files by their paths inside its folder, and its flags.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Unit {
+    files: BTreeMap<PathBuf, Vec<u8>>,
+    flags: Vec<String>,
+}
+
+/// Where a program is stored and its options, or why it is not.
+pub type Stored = Result<(String, String), String>;
+
+/// An id is an index into one of the lists, plus one.
+pub struct Archive {
+    folder: PathBuf,
+    units: IndexSet<Option<Unit>>,
+    stored: Vec<Stored>,
+    kernels: IndexSet<(u64, String)>,
+    data: IndexSet<String>,
+}
+
+const NO_SOURCE: &str = "the kernel was built from a binary or SPIR-V, so it has no source; if the \
+                         program keeps a cache of built kernels, turn that off or empty it";
+
+impl Archive {
+    pub fn new(folder: PathBuf) -> Self {
+        let (units, kernels, data) = Default::default();
+        Self { folder, units, stored: Vec::new(), kernels, data }
+    }
+
+    pub fn programs_built(&self) -> usize {
+        self.units.len()
+    }
+
+    /// A kernel's name, and where its program is.
+    pub fn kernel(&self, id: u64) -> Option<(&str, Stored)> {
+        let (program, name) = self.kernels.get_index(index(id)?)?;
+        let stored = index(*program).and_then(|index| self.stored.get(index)).cloned();
+        Some((name, stored.unwrap_or(Err(NO_SOURCE.to_owned()))))
+    }
+
+    pub fn data_file(&self, id: u64) -> Option<String> {
+        self.data.get_index(index(id)?).cloned()
+    }
+
+    pub fn answer(&mut self, fields: &[Vec<u8>]) -> u64 {
+        let id = |field: &Vec<u8>| field[..].try_into().map_or(NO_ID, u64::from_ne_bytes);
+        let index = match (&fields[0][..], &fields[1..]) {
+            (request::COMPILE, [folder, options, source, headers @ ..]) => {
+                let folder = Path::new(OsStr::from_bytes(folder));
+                Some(
+                    self.add(
+                        (!source.is_empty()).then(|| compiled(folder, options, source, headers)),
+                    ),
+                )
+            }
+            (request::LINK, ids) => {
+                let unit = |field| self.units.get_index(index(id(field))?)?.as_ref();
+                let linked =
+                    ids.iter().map(unit).collect::<Option<Vec<_>>>().map(|units| linked(&units));
+                Some(self.add(linked))
+            }
+            (request::KERNEL, [program, name]) => Some(
+                self.kernels.insert_full((id(program), String::from_utf8_lossy(name).into())).0,
+            ),
+            (request::DATA, [bytes]) => {
+                let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..32]);
+                let written = self.data.contains(&name) || self.write(name.as_ref(), bytes).is_ok();
+                written.then(|| self.data.insert_full(name).0)
+            }
+            _ => None,
+        };
+        index.map_or(NO_ID, |index| index as u64 + 1)
+    }
+
+    fn add(&mut self, unit: Option<Unit>) -> usize {
+        let (index, is_new) = self.units.insert_full(unit);
+        if is_new {
+            let unit = self.units[index].as_ref().ok_or(NO_SOURCE.to_owned());
+            let fault = |error| format!("the kernel's source could not be stored: {error}");
+            self.stored.push(unit.and_then(|unit| self.store(unit).map_err(fault)));
+        }
+        index
+    }
+
+    fn store(&self, unit: &Unit) -> io::Result<(String, String)> {
+        let mut hash = blake3::Hasher::new();
+        for part in unit.files.iter().flat_map(|(path, bytes)| [path.as_os_str().as_bytes(), bytes])
+        {
+            hash.update(blake3::hash(part).as_bytes());
+        }
+        let own = format!("programs/{}", &hash.finalize().to_hex()[..12]);
+        for (path, bytes) in &unit.files {
+            self.write(&Path::new(&own).join(path), bytes)?;
+        }
+        let mut flags = Vec::new();
+        for flag in &unit.flags {
+            // A path such as `../x.h` leads nowhere from a folder that is not there.
+            if let Some(folder) = flag.strip_prefix(OWN_FOLDER) {
+                std::fs::create_dir_all(self.folder.join(&own).join(folder))?;
+            }
+            flags.push(flag.replacen(OWN_FOLDER, &format!("-I{own}/"), 1));
+        }
+        Ok((format!("{own}/{SOURCE}"), kp_launch::shell::join(&flags)))
+    }
+
+    fn write(&self, inside: &Path, bytes: &[u8]) -> io::Result<()> {
+        let path = self.folder.join(inside);
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
+        write_whole(&path, bytes)
+    }
+}
+
+fn index(id: u64) -> Option<usize> {
+    id.checked_sub(1).map(|index| index as usize)
+}
+
+/// `path` under `top`, which no `..` in it can leave.
+fn under(top: &str, path: &Path) -> PathBuf {
+    let mut inside = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => inside.push(name),
+            Component::ParentDir => _ = inside.pop(),
+            Component::Prefix(_) | Component::RootDir | Component::CurDir => {}
+        }
+    }
+    Path::new(top).join(inside)
+}
+
+/// `embedded` has the name and then the text of each header that was passed to `clCompileProgram`.
+fn compiled(home: &Path, options: &[u8], source: &[u8], embedded: &[Vec<u8>]) -> Unit {
+    let mut folders = Vec::new();
+    let mut flags =
+        map_include_folders(split_options(&String::from_utf8_lossy(options)), |folder| {
+            folders.push(home.join(folder));
+            format!("\0{}", under("root", &home.join(folder)).display())
+        });
+    let mut files = BTreeMap::from([(SOURCE.into(), source.to_vec())]);
+    // The first of two headers with one name is the one that counts.
+    for pair in embedded.chunks_exact(2).rev() {
+        files.insert(under("embedded", OsStr::from_bytes(&pair[0]).as_ref()), pair[1].clone());
+    }
+    let texts = files.values();
+    let found: BTreeMap<_, _> =
+        texts.flat_map(|text| Headers::of(text, home, &folders).found).collect();
+    if found.is_empty() {
+        flags.retain(|flag| !flag.starts_with(OWN_FOLDER));
+    } else {
+        // Drivers also look in the working directory.
+        flags.push(format!("{OWN_FOLDER}{}", under("root", home).display()));
+    }
+    files.extend(found.into_iter().map(|(path, bytes)| (under("root", &path), bytes)));
+    flags.splice(0..0, (!embedded.is_empty()).then(|| format!("{OWN_FOLDER}embedded")));
+    Unit { files, flags }
+}
+
+/// One source that includes each unit in turn, under that unit's macros alone.
+///
+/// The macros of headers are kept from one unit to the next only if all have the same definitions,
+/// for then their include guards are what keeps a shared type from being defined twice.
+fn linked(units: &[&Unit]) -> Unit {
+    if let [only] = units {
+        return (*only).clone();
+    }
+    let alike = units.iter().all(|unit| definitions(unit) == definitions(units[0]));
+    let (mut all, mut text) = (Unit::default(), String::new());
+    for (number, unit) in units.iter().enumerate() {
+        let own = format!("unit{number}");
+        let mut macros = BTreeSet::new();
+        for definition in definitions(unit) {
+            let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
+            text += &format!("#define {name} {value}\n");
+            macros.extend(name.split('(').next().map(str::to_owned));
+        }
+        text += &format!("#include \"{own}/{SOURCE}\"\n");
+        for (path, bytes) in &unit.files {
+            if !alike || path.ends_with(SOURCE) {
+                macros.extend(defined_macros(&String::from_utf8_lossy(bytes)));
+            }
+            all.files.insert(Path::new(&own).join(path), bytes.clone());
+        }
+        text.extend(macros.iter().map(|name| format!("#undef {name}\n")));
+        let others = unit.flags.iter().filter(|flag| !flag.starts_with("-D"));
+        all.flags.extend(
+            others.map(|flag| flag.replacen(OWN_FOLDER, &format!("{OWN_FOLDER}{own}/"), 1)),
+        );
+    }
+    all.files.insert(SOURCE.into(), text.into_bytes());
+    all
+}
+
+fn definitions(unit: &Unit) -> Vec<&str> {
+    unit.flags.iter().filter_map(|flag| flag.strip_prefix("-D")).collect()
+}
+
+fn defined_macros(text: &str) -> Vec<String> {
+    let name = |line: &str| {
+        let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")?;
+        let name = rest.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+        Some(name.to_owned()).filter(|name| !name.is_empty())
+    };
+    text.lines().filter_map(name).collect()
+}

@@ -1,0 +1,117 @@
+//! Records the kernel launches of an OpenCL program as a launch file.
+//!
+//! A [`Session`] has the program load `kp-preload`, and stores each source as the program builds it.
+//! When the program has ended, it reads the journals in which the library counted the launches.
+
+mod archive;
+mod entries;
+#[path = "../../preload/src/protocol.rs"]
+pub mod protocol;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::JoinHandle;
+
+use archive::Archive;
+use tempfile::TempDir;
+
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libkp_preload.so"));
+
+pub const LAUNCH_FILE: &str = "launches.json";
+
+pub struct Session {
+    folder: PathBuf,
+    spool: TempDir,
+    library: PathBuf,
+    server: JoinHandle<Archive>,
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    pub programs_built: usize,
+    pub launches: u64,
+    pub distinct_launches: usize,
+    /// Distinct launches that cannot be checked.
+    pub skipped: usize,
+}
+
+impl Session {
+    /// Records into `folder`. The library is unpacked into `cache` if it can be loaded from there.
+    pub fn start(folder: &Path, cache: Option<&Path>) -> io::Result<Self> {
+        std::fs::create_dir_all(folder)?;
+        // Better to learn now than after the program's run that nothing can be written.
+        tempfile::tempfile_in(folder)?;
+        let spool = tempfile::Builder::new().prefix("kernelproof-").tempdir()?;
+        let library =
+            cache.and_then(|cache| unpack(cache).ok()).map_or_else(|| unpack(spool.path()), Ok)?;
+        let listener = UnixListener::bind(spool.path().join(protocol::SOCKET))?;
+        let archive = Archive::new(folder.to_owned());
+        let server = std::thread::spawn(move || serve(&listener, archive));
+        Ok(Self { folder: folder.to_owned(), spool, library, server })
+    }
+
+    /// Makes `command`, and every process that it starts, record its launches.
+    pub fn attach(&self, command: &mut Command, with_contents: bool) {
+        let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        preload.extend([
+            OsString::from(if preload.is_empty() { "" } else { ":" }),
+            self.library.clone().into(),
+        ]);
+        command.env("LD_PRELOAD", preload).env(protocol::SPOOL_VARIABLE, self.spool.path());
+        if with_contents {
+            command.env(protocol::CONTENTS_VARIABLE, "1");
+        }
+    }
+
+    /// Writes the launch file.
+    pub fn finish(self) -> io::Result<Summary> {
+        let mut stream = UnixStream::connect(self.spool.path().join(protocol::SOCKET))?;
+        protocol::write_request(&mut stream, &[])?;
+        let archive = self.server.join().map_err(|_| io::Error::other("the recorder failed"))?;
+        let entries = entries::read(self.spool.path(), &archive)?;
+        let mut json = b"[".to_vec();
+        for (index, entry) in entries.iter().enumerate() {
+            json.extend(if index == 0 { &b"\n"[..] } else { b",\n" });
+            serde_json::to_writer(&mut json, entry)?;
+        }
+        json.extend(b"\n]\n");
+        kp_launch::formats::write_whole(&self.folder.join(LAUNCH_FILE), &json)?;
+        Ok(Summary {
+            programs_built: archive.programs_built(),
+            launches: entries.iter().filter_map(|entry| entry.count).sum(),
+            distinct_launches: entries.len(),
+            skipped: entries.iter().filter(|entry| entry.skip.is_some()).count(),
+        })
+    }
+}
+
+fn unpack(folder: &Path) -> io::Result<PathBuf> {
+    let name = format!("preload-{}.so", &blake3::hash(LIBRARY).to_hex()[..16]);
+    let path = std::path::absolute(folder.join(name))?;
+    if path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)) {
+        let why =
+            format!("LD_PRELOAD cannot name {}; set TMPDIR to a plainer path", path.display());
+        return Err(io::Error::other(why));
+    }
+    if std::fs::read(&path).ok().is_none_or(|bytes| bytes != LIBRARY) {
+        std::fs::create_dir_all(folder)?;
+        kp_launch::formats::write_whole(&path, LIBRARY)?;
+    }
+    Ok(path)
+}
+
+/// Answers requests, until an empty one. A process that dies while it asks spoils no other's.
+fn serve(listener: &UnixListener, mut archive: Archive) -> Archive {
+    for mut stream in listener.incoming().flatten() {
+        match protocol::read_request(&mut stream) {
+            Ok(fields) if fields.is_empty() => break,
+            Ok(fields) => _ = stream.write_all(&archive.answer(&fields).to_ne_bytes()),
+            Err(_) => {}
+        }
+    }
+    archive
+}

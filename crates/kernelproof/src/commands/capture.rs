@@ -1,0 +1,93 @@
+//! `kernelproof capture`: runs a program, and records its OpenCL launches.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, ExitStatus};
+
+use anyhow::Context;
+use kp_capture::{LAUNCH_FILE, Session, Summary};
+use kp_launch::shell;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+
+use crate::output::log;
+use crate::store;
+
+/// Record the kernel launches of an OpenCL program
+#[derive(clap::Args)]
+#[command(before_help = "Example: kernelproof capture -o out -- ./app && \
+                         kernelproof verify out/launches.json")]
+pub struct Args {
+    /// The folder for launches.json and the sources
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Also record what buffers and images hold at each launch, so that `run` can repeat it
+    #[arg(long, visible_alias = "buffers")]
+    contents: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let cannot_record = || format!("cannot record into {}", args.output.display());
+    let session = Session::start(&args.output, store::user_folder().as_deref());
+    let session = session.with_context(cannot_record)?;
+    let mut command = Command::new(&args.command[0]);
+    session.attach(command.args(&args.command[1..]), args.contents);
+    let status =
+        wait(&mut command).with_context(|| format!("cannot run {}", args.command[0].display()))?;
+    let summary = session.finish().with_context(cannot_record)?;
+    log(describe(&summary, &args.output.join(LAUNCH_FILE).to_string_lossy()));
+    if let Some(signal) = status.signal() {
+        // End as the program did, but leave its core file alone.
+        process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    Ok(ExitCode::from(
+        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    ))
+}
+
+/// Runs the program on our own streams. A signal that would end us goes to the program instead, so
+/// that what it has launched is still written. The terminal sends its own signals to both.
+fn wait(command: &mut Command) -> std::io::Result<ExitStatus> {
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
+    let mut child = command.spawn()?;
+    let (pid, handle) = (Pid::from_child(&child), signals.handle());
+    std::thread::spawn(move || {
+        let sent = signals.forever().filter(|origin| origin.process.is_some());
+        for signal in sent.filter_map(|origin| Signal::from_named_raw(origin.signal)) {
+            let _ = process::kill_process(pid, signal);
+        }
+    });
+    let status = child.wait();
+    handle.close();
+    status
+}
+
+fn describe(summary: &Summary, file: &str) -> String {
+    let Summary { launches, distinct_launches, skipped, programs_built } = summary;
+    let command = shell::join(&[shell::operand(file)]);
+    match (launches, programs_built, skipped) {
+        (0, 0, _) => "kernelproof: no launch was captured, and no OpenCL program was built. The \
+                      program may have found no OpenCL device (see `kernelproof doctor`), use CUDA \
+                      or HIP (verify those sources directly), have its loader linked in statically, \
+                      be setuid, or clear LD_PRELOAD for the process that does the work."
+            .to_owned(),
+        (0, ..) => "kernelproof: no launch was captured. The program built OpenCL code, but ended \
+                    before it enqueued a kernel, or the driver refused each launch."
+            .to_owned(),
+        (.., 0) => format!(
+            "kernelproof: captured {launches} launches, {distinct_launches} distinct; check them \
+             with: kernelproof verify {command}"
+        ),
+        _ => format!(
+            "kernelproof: captured {launches} launches, {distinct_launches} distinct, of which \
+             {skipped} cannot be checked; see why with: kernelproof verify {command}"
+        ),
+    }
+}

@@ -1,0 +1,177 @@
+//! Asks the driver about its objects. The numbers are those of `CL/cl.h`.
+
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+
+use crate::loader::Real;
+use crate::protocol::{Argument, NO_ID};
+
+/// An OpenCL object of any kind. Only those that the driver has accepted or made get here.
+pub type Handle = usize;
+
+static PROGRAM_INFO: Real = Real::new("clGetProgramInfo\0");
+static KERNEL_INFO: Real = Real::new("clGetKernelInfo\0");
+static MEMORY_INFO: Real = Real::new("clGetMemObjectInfo\0");
+static IMAGE_INFO: Real = Real::new("clGetImageInfo\0");
+static SAMPLER_INFO: Real = Real::new("clGetSamplerInfo\0");
+static READ_BUFFER: Real = Real::new("clEnqueueReadBuffer\0");
+static READ_IMAGE: Real = Real::new("clEnqueueReadImage\0");
+
+const PROGRAM_SOURCE: u32 = 0x1164;
+const PROGRAM_NUM_KERNELS: u32 = 0x1167;
+const KERNEL_FUNCTION_NAME: u32 = 0x1190;
+const KERNEL_PROGRAM: u32 = 0x1194;
+const MEM_TYPE: u32 = 0x1100;
+const MEM_SIZE: u32 = 0x1102;
+const MEM_HOST_PTR: u32 = 0x1103;
+const MEM_ASSOCIATED_MEMOBJECT: u32 = 0x1107;
+const MEM_OFFSET: u32 = 0x1108;
+const MEM_OBJECT_BUFFER: u64 = 0x10F0;
+const IMAGE_FORMAT: u32 = 0x1110;
+const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
+/// Width, height, depth and layers. Those that an image does not have are 0.
+const IMAGE_LENGTHS: [u32; 4] = [0x1114, 0x1115, 0x1116, 0x1117];
+const SAMPLER_NORMALIZED_COORDS: u32 = 0x1152;
+const SAMPLER_ADDRESSING_MODE: u32 = 0x1153;
+const SAMPLER_FILTER_MODE: u32 = 0x1154;
+const ADDRESS_NONE: u64 = 0x1130;
+const FILTER_NEAREST: u64 = 0x1140;
+
+/// The allocation of every buffer that lives in the host's memory. Its offset is its address.
+const HOST_MEMORY: u64 = 0;
+
+fn info(function: &Real, object: Handle, key: u32) -> Option<Vec<u8>> {
+    type Query = unsafe extern "C" fn(Handle, u32, usize, *mut u8, *mut usize) -> i32;
+    let mut size = 0;
+    // SAFETY: all `clGet*Info` have this type, and write at most the size that they are told.
+    unsafe {
+        let query: Query = function.get()?;
+        (query(object, key, 0, null_mut(), &mut size) == 0).then_some(())?;
+        let mut bytes = vec![0; size];
+        (query(object, key, size, bytes.as_mut_ptr(), null_mut()) == 0).then_some(bytes)
+    }
+}
+
+fn number(function: &Real, object: Handle, key: u32) -> Option<u64> {
+    Some(info(function, object, key)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+}
+
+fn text(function: &Real, object: Handle, key: u32) -> Vec<u8> {
+    let mut bytes = info(function, object, key).unwrap_or_default();
+    bytes.retain(|&byte| byte != 0);
+    bytes
+}
+
+/// Empty for a program that was made from a binary.
+pub fn source(program: Handle) -> Vec<u8> {
+    text(&PROGRAM_INFO, program, PROGRAM_SOURCE)
+}
+
+pub fn kernel_count(program: Handle) -> usize {
+    number(&PROGRAM_INFO, program, PROGRAM_NUM_KERNELS).unwrap_or(0) as usize
+}
+
+pub fn program_and_name(kernel: Handle) -> (Handle, Vec<u8>) {
+    let program = number(&KERNEL_INFO, kernel, KERNEL_PROGRAM).unwrap_or(0);
+    (program as Handle, text(&KERNEL_INFO, kernel, KERNEL_FUNCTION_NAME))
+}
+
+/// A buffer or an image, as an argument.
+pub fn memory(object: Handle) -> Option<Argument> {
+    let ask = |key| number(&MEMORY_INFO, object, key);
+    if ask(MEM_TYPE)? != MEM_OBJECT_BUFFER {
+        let lengths = IMAGE_LENGTHS.map(|key| number(&IMAGE_INFO, object, key).unwrap_or(0));
+        let mut present = lengths.into_iter().filter(|&length| length > 0);
+        let extent = [(); 3].map(|()| present.next().unwrap_or(1));
+        let format = number(&IMAGE_INFO, object, IMAGE_FORMAT)?;
+        let (order, channel_type) = (format & 0xffff_ffff, format >> 32);
+        return Some(Argument::Image { extent, order, channel_type, data: NO_ID });
+    }
+    let parent = ask(MEM_ASSOCIATED_MEMOBJECT).filter(|&parent| parent != 0);
+    let whole = parent.map_or(object, |parent| parent as Handle);
+    let offset = parent.and_then(|_| ask(MEM_OFFSET)).unwrap_or(0);
+    let (allocation, offset) = match number(&MEMORY_INFO, whole, MEM_HOST_PTR) {
+        None | Some(0) => (whole as u64, offset),
+        Some(address) => (HOST_MEMORY, address + offset),
+    };
+    Some(Argument::Buffer { size: ask(MEM_SIZE)?, allocation, offset, data: NO_ID })
+}
+
+pub fn sampler(object: Handle) -> Option<Argument> {
+    let ask = |key| number(&SAMPLER_INFO, object, key);
+    let addressing = ask(SAMPLER_ADDRESSING_MODE)?.checked_sub(ADDRESS_NONE)? << 1;
+    let filter = if ask(SAMPLER_FILTER_MODE)? == FILTER_NEAREST { 0x10 } else { 0x20 };
+    Some(Argument::Sampler(ask(SAMPLER_NORMALIZED_COORDS)? | addressing | filter))
+}
+
+/// The queue of a launch, and the events that it waits for.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub queue: Handle,
+    pub events: u32,
+    pub list: *const Handle,
+}
+
+/// What the kernel will find in a buffer or image. It waits for the commands before the launch.
+pub fn contents(object: Handle, argument: &Argument, turn: Turn) -> Option<Vec<u8>> {
+    type Sizes = *const usize;
+    type ReadBuffer = unsafe extern "C" fn(
+        Handle,
+        Handle,
+        u32,
+        usize,
+        usize,
+        *mut u8,
+        u32,
+        *const Handle,
+        *const c_void,
+    ) -> i32;
+    type ReadImage = unsafe extern "C" fn(
+        Handle,
+        Handle,
+        u32,
+        Sizes,
+        Sizes,
+        usize,
+        usize,
+        *mut u8,
+        u32,
+        *const Handle,
+        *const c_void,
+    ) -> i32;
+    let Turn { queue, events, list } = turn;
+    let size = match *argument {
+        Argument::Buffer { size, .. } => size,
+        Argument::Image { extent, .. } => {
+            number(&IMAGE_INFO, object, IMAGE_ELEMENT_SIZE)? * extent.iter().product::<u64>()
+        }
+        _ => return None,
+    };
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).ok()?;
+    bytes.resize(size as usize, 0);
+    // SAFETY: these are the functions' types, the read blocks, and `bytes` holds all that is read.
+    let status = unsafe {
+        if let Argument::Image { extent, .. } = argument {
+            let (origin, region) = ([0; 3], extent.map(|length| length as usize));
+            let read: ReadImage = READ_IMAGE.get()?;
+            read(
+                queue,
+                object,
+                1,
+                origin.as_ptr(),
+                region.as_ptr(),
+                0,
+                0,
+                bytes.as_mut_ptr(),
+                events,
+                list,
+                null(),
+            )
+        } else {
+            let read: ReadBuffer = READ_BUFFER.get()?;
+            read(queue, object, 1, 0, bytes.len(), bytes.as_mut_ptr(), events, list, null())
+        }
+    };
+    (status == 0).then_some(bytes)
+}

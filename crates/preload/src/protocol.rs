@@ -1,0 +1,144 @@
+//! What the preloaded library and the `capture` command say to each other.
+//!
+//! Both come from one build, so nothing here is stored or has a version.
+
+use std::io::{self, Read, Write};
+
+/// The variable that names the folder with the socket and the journals.
+pub const SPOOL_VARIABLE: &str = "KERNELPROOF_CAPTURE";
+/// Set if the contents of buffers are wanted.
+pub const CONTENTS_VARIABLE: &str = "KERNELPROOF_CAPTURE_CONTENTS";
+pub const SOCKET: &str = "socket";
+pub const JOURNAL_EXTENSION: &str = "journal";
+
+/// A request is a list of byte strings, the first of which is one of these. The reply is an id.
+pub mod request {
+    /// Working directory, options, source, then the name and text of each embedded header.
+    pub const COMPILE: &[u8] = b"compile";
+    /// The id of each program.
+    pub const LINK: &[u8] = b"link";
+    /// The id of a program, and a name.
+    pub const KERNEL: &[u8] = b"kernel";
+    /// The contents of a buffer.
+    pub const DATA: &[u8] = b"data";
+}
+
+/// The id of a program without source, and of contents that were not recorded.
+pub const NO_ID: u64 = 0;
+
+pub fn write_request(to: &mut impl Write, fields: &[&[u8]]) -> io::Result<()> {
+    to.write_all(&(fields.len() as u64).to_ne_bytes())?;
+    fields.iter().try_for_each(|field| {
+        to.write_all(&(field.len() as u64).to_ne_bytes())?;
+        to.write_all(field)
+    })
+}
+
+pub fn read_request(from: &mut impl Read) -> io::Result<Vec<Vec<u8>>> {
+    let mut fields = Vec::new();
+    for _ in 0..read_word(from)? {
+        let (length, mut field) = (read_word(from)?, Vec::new());
+        if from.take(length).read_to_end(&mut field)? as u64 != length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        fields.push(field);
+    }
+    Ok(fields)
+}
+
+pub fn read_word(from: &mut impl Read) -> io::Result<u64> {
+    let mut bytes = [0; 8];
+    from.read_exact(&mut bytes).map(|()| u64::from_ne_bytes(bytes))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Range {
+    pub dimensions: u64,
+    pub global: [u64; 3],
+    /// Zeros if the driver picks it.
+    pub local: [u64; 3],
+    pub offset: [u64; 3],
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Argument {
+    #[default]
+    Unset,
+    Value(Vec<u8>),
+    Local(u64),
+    /// `size` bytes at `offset` of an allocation; a size of 0 is unknown.
+    Buffer {
+        size: u64,
+        allocation: u64,
+        offset: u64,
+        data: u64,
+    },
+    Image {
+        extent: [u64; 3],
+        order: u64,
+        channel_type: u64,
+        data: u64,
+    },
+    /// OpenCL C's `CLK_*` flags.
+    Sampler(u64),
+}
+
+/// Appends a launch to `words`. In a journal it follows its length and its count.
+pub fn encode(kernel: u64, range: &Range, arguments: &[Argument], words: &mut Vec<u64>) {
+    words.extend([kernel, range.dimensions]);
+    words.extend([range.global, range.local, range.offset].as_flattened());
+    for argument in arguments {
+        match *argument {
+            Argument::Unset => words.push(0),
+            Argument::Value(ref bytes) => {
+                let word =
+                    |part: &[u8]| part.iter().rev().fold(0, |sum, &b| sum << 8 | u64::from(b));
+                words.extend([1, bytes.len() as u64]);
+                words.extend(bytes.chunks(8).map(word));
+            }
+            Argument::Local(size) => words.extend([2, size]),
+            Argument::Buffer { size, allocation, offset, data } => {
+                words.extend([3, size, allocation, offset, data]);
+            }
+            Argument::Image { extent: [x, y, z], order, channel_type, data } => {
+                words.extend([4, x, y, z, order, channel_type, data]);
+            }
+            Argument::Sampler(flags) => words.extend([5, flags]),
+        }
+    }
+}
+
+/// `None` if the program has written over the record.
+pub fn decode(words: &[u64]) -> Option<(u64, Range, Vec<Argument>)> {
+    let (&[kernel, dimensions], words) = words.split_first_chunk()?;
+    let (&global, words) = words.split_first_chunk()?;
+    let (&local, words) = words.split_first_chunk()?;
+    let (&offset, mut words) = words.split_first_chunk()?;
+    let mut arguments = Vec::new();
+    while !words.is_empty() {
+        let (argument, length) = match *words {
+            [0, ..] => (Argument::Unset, 1),
+            [1, size, ref rest @ ..] => {
+                let parts = rest.get(..size.div_ceil(8) as usize)?;
+                let bytes = parts.iter().flat_map(|word| word.to_le_bytes()).take(size as usize);
+                (Argument::Value(bytes.collect()), 2 + parts.len())
+            }
+            [2, size, ..] => (Argument::Local(size), 2),
+            [3, size, allocation, offset, data, ..] => {
+                (Argument::Buffer { size, allocation, offset, data }, 5)
+            }
+            [4, x, y, z, order, channel_type, data, ..] => {
+                (Argument::Image { extent: [x, y, z], order, channel_type, data }, 7)
+            }
+            [5, flags, ..] => (Argument::Sampler(flags), 2),
+            _ => return None,
+        };
+        arguments.push(argument);
+        words = &words[length..];
+    }
+    (1..=3).contains(&dimensions).then_some((
+        kernel,
+        Range { dimensions, global, local, offset },
+        arguments,
+    ))
+}

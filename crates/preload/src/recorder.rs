@@ -1,0 +1,217 @@
+//! What is known of the program's objects, and the recording of builds and launches.
+//!
+//! The lock is never held during a call to the driver, which may call the program back.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use crate::journal::Journal;
+use crate::objects::{self, Handle, Turn};
+use crate::protocol::{self, Argument, NO_ID, Range, request};
+
+unsafe extern "C" {
+    safe fn pthread_atfork(
+        before: extern "C" fn(),
+        parent: extern "C" fn(),
+        child: extern "C" fn(),
+    ) -> c_int;
+}
+
+static SPOOL: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os(protocol::SPOOL_VARIABLE).map(PathBuf::from));
+static WANTS_CONTENTS: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os(protocol::CONTENTS_VARIABLE).is_some());
+static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    Mutex::default()
+});
+
+thread_local! {
+    static HELD_OVER_FORK: RefCell<Option<MutexGuard<'static, State>>> = const { RefCell::new(None) };
+}
+
+/// A handle that is used again replaces its old entry, so releases need no hook.
+#[derive(Default)]
+struct State {
+    programs: BTreeMap<Handle, u64>,
+    kernel_ids: BTreeMap<(u64, Vec<u8>), u64>,
+    kernels: BTreeMap<Handle, Kernel>,
+    /// Buffers, images and samplers.
+    objects: BTreeMap<Handle, Argument>,
+    /// The size of each allocation of shared virtual memory.
+    shared: BTreeMap<usize, usize>,
+    journal: Journal,
+    words: Vec<u64>,
+}
+
+#[derive(Clone, Default)]
+struct Kernel {
+    id: u64,
+    arguments: Vec<Argument>,
+    /// For each argument, its object, or 0.
+    handles: Vec<Handle>,
+}
+
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+extern "C" fn before_fork() {
+    let _ = HELD_OVER_FORK.try_with(|held| held.replace(Some(state())));
+}
+
+extern "C" fn after_fork() {
+    let _ = HELD_OVER_FORK.try_with(RefCell::take);
+}
+
+/// The child shares its parent's files, so it starts its own.
+extern "C" fn after_fork_in_child() {
+    after_fork();
+    state().journal = Journal::default();
+}
+
+/// Sends a request to the `capture` command, and waits until that has stored what it needs.
+fn ask(fields: &[&[u8]]) -> u64 {
+    let exchange = || {
+        let mut stream = UnixStream::connect(SPOOL.as_ref()?.join(protocol::SOCKET)).ok()?;
+        protocol::write_request(&mut stream, fields).ok()?;
+        protocol::read_word(&mut stream).ok()
+    };
+    exchange().unwrap_or(NO_ID)
+}
+
+pub fn compiling(program: Handle, options: &[u8], headers: &[(&[u8], Handle)]) {
+    let (folder, source) = (std::env::current_dir().unwrap_or_default(), objects::source(program));
+    let texts: Vec<_> = headers.iter().map(|&(name, text)| (name, objects::source(text))).collect();
+    let mut fields = vec![request::COMPILE, folder.as_os_str().as_bytes(), options, &source];
+    fields.extend(texts.iter().flat_map(|(name, text)| [*name, text]));
+    let id = ask(&fields);
+    state().programs.insert(program, id);
+}
+
+pub fn linked(program: Handle, inputs: &[Handle]) {
+    let id_of = |input| state().programs.get(input).copied().unwrap_or(NO_ID).to_ne_bytes();
+    let ids: Vec<_> = inputs.iter().map(id_of).collect();
+    let fields: Vec<_> = [request::LINK].into_iter().chain(ids.iter().map(|id| &id[..])).collect();
+    let id = ask(&fields);
+    state().programs.insert(program, id);
+}
+
+pub fn loaded_binary(program: Handle) {
+    state().programs.remove(&program);
+}
+
+pub fn made_kernel(kernel: Handle) {
+    let (program, name) = objects::program_and_name(kernel);
+    let key = (state().programs.get(&program).copied().unwrap_or(NO_ID), name);
+    let known = state().kernel_ids.get(&key).copied();
+    let id = known.unwrap_or_else(|| ask(&[request::KERNEL, &key.0.to_ne_bytes(), &key.1]));
+    let mut state = state();
+    state.kernel_ids.insert(key, id);
+    state.kernels.insert(kernel, Kernel { id, ..Kernel::default() });
+}
+
+pub fn cloned_kernel(original: Handle, copy: Handle) {
+    let mut state = state();
+    let kernel = state.kernels.get(&original).cloned().unwrap_or_default();
+    state.kernels.insert(copy, kernel);
+}
+
+pub fn made_object(object: Handle, argument: Option<Argument>) {
+    state().objects.insert(object, argument.unwrap_or_default());
+}
+
+pub fn made_shared(address: usize, size: usize) {
+    state().shared.insert(address, size);
+}
+
+pub fn freed_shared(address: usize) {
+    state().shared.remove(&address);
+}
+
+/// With no `value`, the argument is `size` bytes of local memory.
+pub fn set_argument(kernel: Handle, index: u32, size: usize, value: Option<&[u8]>) {
+    let State { kernels, objects, .. } = &mut *state();
+    let Some((argument, held)) = kernels.get_mut(&kernel).map(|kernel| kernel.slot(index)) else {
+        return;
+    };
+    let handle = value.and_then(|bytes| bytes.try_into().ok()).map(Handle::from_ne_bytes);
+    let object = handle.and_then(|handle| objects.get_key_value(&handle));
+    *held = object.map_or(0, |(&handle, _)| handle);
+    match (object, value, argument) {
+        (Some((_, object)), _, argument) => *argument = object.clone(),
+        (None, Some(bytes), Argument::Value(old)) => bytes.clone_into(old),
+        (None, Some(bytes), argument) => *argument = Argument::Value(bytes.to_vec()),
+        (None, None, argument) => *argument = Argument::Local(size as u64),
+    }
+}
+
+/// A kernel may reach back from a pointer into the middle of an allocation, so only one to its
+/// start has a size.
+pub fn set_shared_argument(kernel: Handle, index: u32, address: usize) {
+    let State { kernels, shared, .. } = &mut *state();
+    let Some((argument, held)) = kernels.get_mut(&kernel).map(|kernel| kernel.slot(index)) else {
+        return;
+    };
+    let around =
+        shared.range(..=address).next_back().filter(|&(start, size)| address - start < *size);
+    let (start, size) = around.map_or((address, 0), |(&start, &size)| (start, size));
+    let size = if start == address { size as u64 } else { 0 };
+    let (allocation, offset) = (start as u64, (address - start) as u64);
+    *held = 0;
+    *argument = match address {
+        0 => Argument::Value(vec![0; size_of::<usize>()]),
+        _ => Argument::Buffer { size, allocation, offset, data: NO_ID },
+    };
+}
+
+impl Kernel {
+    fn slot(&mut self, index: u32) -> (&mut Argument, &mut Handle) {
+        let (index, count) = (index as usize, self.arguments.len().max(index as usize + 1));
+        self.arguments.resize(count, Argument::Unset);
+        self.handles.resize(count, 0);
+        (&mut self.arguments[index], &mut self.handles[index])
+    }
+
+    fn with_contents(mut self, turn: Turn) -> Self {
+        for (argument, &handle) in self.arguments.iter_mut().zip(&self.handles) {
+            let bytes = (handle != 0).then(|| objects::contents(handle, argument, turn)).flatten();
+            if let (Some(bytes), Argument::Buffer { data, .. } | Argument::Image { data, .. }) =
+                (bytes, argument)
+            {
+                *data = ask(&[request::DATA, &bytes]);
+            }
+        }
+        self
+    }
+}
+
+/// Counts a launch before `enqueue` makes it, since the kernel may be what ends the process.
+pub fn launch(
+    kernel: Handle,
+    range: Option<Range>,
+    turn: Turn,
+    enqueue: impl FnOnce() -> i32,
+) -> i32 {
+    let counter = range.and_then(|range| counter(kernel, &range, turn));
+    counter.inspect(|counter| _ = counter.fetch_add(1, Ordering::Relaxed));
+    let status = enqueue();
+    counter.filter(|_| status != 0).inspect(|counter| _ = counter.fetch_sub(1, Ordering::Relaxed));
+    status
+}
+
+fn counter(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static AtomicU64> {
+    let copy = WANTS_CONTENTS.then(|| state().kernels.get(&kernel).cloned()).flatten();
+    let filled = copy.map(|copy| copy.with_contents(turn));
+    let State { kernels, journal, words, .. } = &mut *state();
+    let kernel = filled.as_ref().or(kernels.get(&kernel))?;
+    words.clear();
+    protocol::encode(kernel.id, range, &kernel.arguments, words);
+    journal.counter(SPOOL.as_ref()?, words)
+}
