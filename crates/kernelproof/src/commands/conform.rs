@@ -13,7 +13,7 @@ use kp_report::{Outcome, Report, Verdict};
 
 use crate::flags::seconds;
 use crate::output::{self, Output};
-use crate::shell;
+use kp_launch::shell;
 
 /// Test an OpenCL driver or a runtime compiler
 #[derive(clap::Args)]

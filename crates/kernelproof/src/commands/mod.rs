@@ -3,8 +3,8 @@
 //! A command returns `Err` only when it cannot start at all, which exits with status 2. An input
 //! that cannot be used is an `error` result in its report.
 
-mod conform;
 mod capture;
+mod conform;
 mod doctor;
 mod merge;
 mod run;
