@@ -75,6 +75,7 @@ pub fn unusable(error: impl std::fmt::Display) -> Verdict {
 }
 
 pub struct Compiled {
+    pub source: Source,
     pub module: Module,
     pub time: Duration,
 }
@@ -104,5 +105,5 @@ pub fn compile(
 ) -> Result<Compiled, Verdict> {
     let start = Instant::now();
     let module = contain(|| toolchain.compile(source, start + limit).map_err(unusable))?;
-    Ok(Compiled { module, time: start.elapsed() })
+    Ok(Compiled { source: source.clone(), module, time: start.elapsed() })
 }

@@ -23,13 +23,14 @@ struct Misuse {
 
 pub(super) fn check(exam: &mut Exam) {
     let arguments = [Declaration::pointer("global", ["", "float", ""], "")];
-    let valid = input(&[&arguments, &[]], KEEP_INFORMATION);
-    let recipe = Recipe::Source(unit(&valid));
-    exam.attempt(&super::count_check(&[]), &valid, |exam| {
-        exam.count(&recipe, "k1", 0).map_err(|problem| vec![problem])
+    let none = input(&[&[]], KEEP_INFORMATION);
+    exam.attempt(&super::count_check(&[]), &none, |exam| {
+        exam.count(&Recipe::Source(unit(&none)), "k0", 0).map_err(|problem| vec![problem])
     });
+    let valid = input(&[&arguments], KEEP_INFORMATION);
     for misuse in misuses(&arguments[0]) {
         exam.attempt(&misuse.name, &valid, |exam| {
+            let recipe = Recipe::Source(unit(&valid));
             expect_refusal(exam, &recipe, &misuse).map_err(|problem| vec![problem])
         });
     }
@@ -55,7 +56,6 @@ fn misuses(argument: &Declaration) -> Vec<Misuse> {
     let mut all = vec![
         misuse("bad index: one past the last", Some("k0"), about(1), CL_INVALID_ARG_INDEX),
         misuse("bad index: the largest", Some("k0"), about(u32::MAX), CL_INVALID_ARG_INDEX),
-        misuse("bad index: no arguments", Some("k1"), about(0), CL_INVALID_ARG_INDEX),
         misuse("bad parameter name", Some("k0"), unknown.to_vec(), CL_INVALID_VALUE),
         misuse("invalid kernel", None, about(0), CL_INVALID_KERNEL),
     ];

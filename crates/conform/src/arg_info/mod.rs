@@ -106,10 +106,10 @@ impl Exam<'_, '_> {
             }
             return;
         };
-        let empty = Recipe::Source(unit(&input(&[&[]], flags)));
+        let plainest = Recipe::Source(unit(&input(&[&[Declaration::value("", "int")]], flags)));
         match kernels {
-            // If not even an empty kernel builds, no declaration is at fault.
-            _ if matches!(kernels, [[_]]) || self.build(&empty).is_err() => {
+            // If not even the plainest kernel builds, no declaration is at fault.
+            _ if matches!(kernels, [[_]]) || self.build(&plainest).is_err() => {
                 for alone in kernels.iter().flat_map(|arguments| arguments.chunks(1)) {
                     let input = input(&[alone], flags);
                     self.attempt(&alone[0].text(), &input, |_| Err(vec![problem.clone()]));

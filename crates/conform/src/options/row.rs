@@ -28,7 +28,7 @@ pub(super) struct Row {
     pub after: &'static [&'static str],
     /// Flags that the control has in place of this row's.
     pub instead: &'static [&'static str],
-    /// What the option must leave as it is. If the control lacks it, the row tells nothing.
+    /// What the option must leave as it is. Where the control lacks it, the row cannot fail.
     pub keeps: &'static [Claim],
     /// What the flags do to the signs of earlier rows.
     pub also: &'static [Claim],

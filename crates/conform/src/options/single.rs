@@ -79,12 +79,16 @@ fn judge<'t>(
     let contrast = control.unmet(&[&opposite, row.keeps].concat());
     let names =
         |claim: &Claim, list: &[Claim]| list.iter().any(|(sign, _)| sign.says == claim.0.says);
+    // What the control lacks too is not the option's doing.
     let premise = contrast.iter().flatten().find(|claim| names(claim, row.keeps));
-    if let Some(premise) = premise {
+    if let Some(premise) = premise.filter(|_| claims.iter().any(|claim| names(claim, &missing))) {
         return unknown(format!("the control does not show that {}", expectation(premise)));
     }
-    if let Some(first) = missing.iter().find(|claim| !row.is_permission || names(claim, row.keeps))
-    {
+    let is_owed = |claim: &&Claim| match names(claim, row.keeps) {
+        true => premise.is_none(),
+        false => !row.is_permission,
+    };
+    if let Some(first) = missing.iter().find(is_owed) {
         let option = match bench.spell(row.flags).join(" ") {
             flags if flags.is_empty() => row.name.to_owned(),
             flags => format!("`{flags}`"),

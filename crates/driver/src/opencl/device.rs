@@ -120,7 +120,8 @@ impl Inventory {
 
 impl Device {
     /// The first device of the system's loader that `wanted` names.
-    pub fn find(wanted: &str, limit: Duration) -> Result<Self, NoDevice> {
+    pub fn find(wanted: &str) -> Result<Self, NoDevice> {
+        let limit = Duration::from_secs(60);
         Ok(Inventory::take(None, limit)?.select(Some(wanted))?.swap_remove(0))
     }
 

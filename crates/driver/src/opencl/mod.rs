@@ -4,6 +4,7 @@ mod api;
 mod device;
 mod host;
 mod launch;
+mod options;
 mod program;
 pub mod status;
 
@@ -17,6 +18,7 @@ use crate::session::Session;
 use crate::{Call, Fault, Results, Status};
 pub use device::{Device, Inventory, NoDevice, Platform, Version};
 pub(crate) use host::Host;
+pub use options::meaning_of;
 
 /// The library that a host loads, and the platform and device that it opens.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

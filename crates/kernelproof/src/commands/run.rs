@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::ensure;
+use kp_driver::opencl::Device;
 use kp_front::Toolchain;
 use kp_launch::formats;
 use kp_report::{Checks, Outcome, Verdict};
@@ -11,6 +12,7 @@ use kp_report::{Checks, Outcome, Verdict};
 use crate::flags::{CheckFlags, IgnoredFlags, assignment};
 use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
+use crate::run::device::OnDevice;
 use crate::run::witnesses::Witnesses;
 use crate::run::{Runner, save};
 use crate::schedule;
@@ -28,6 +30,14 @@ pub struct Args {
     /// Repeat a saved witness, or those of a JSON report: its groups, scalars and memory
     #[arg(long, value_name = "FILE", help_heading = "Launch")]
     witness: Option<PathBuf>,
+    /// Run on this OpenCL device, with no check but of expected outputs: part of its or its
+    /// platform's name, or PLATFORM:DEVICE
+    #[arg(long, value_name = "NAME", conflicts_with = "witness", help_heading = "Device")]
+    device: Option<String>,
+    /// Options for that device's compiler
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, requires = "device")]
+    #[arg(help_heading = "Device")]
+    build_options: Option<String>,
     #[command(flatten)]
     checks: CheckFlags,
     #[command(flatten)]
@@ -43,8 +53,10 @@ pub struct Args {
     ignored: IgnoredFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.ignored.note();
+    let build_options = args.build_options.unwrap_or_default();
+    args.input.compile.follow(&build_options);
     let work = &args.input.work;
     schedule::start_workers(work)?;
     let inputs = args.input.load()?;
@@ -52,11 +64,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return schedule::list(&inputs);
     }
     save::check(&args.save, &inputs)?;
+    let device = args.device.map(|name| Device::find(&name)).transpose()?;
+    let device = device.map(|device| OnDevice { device, build_options });
     let runner = Runner {
         toolchain: Toolchain::find()?,
         checks: args.checks.checks(),
         semantics: args.checks.semantics(),
-        assumptions: args.checks.assumptions(Checks::ALL),
+        assumptions: match &device {
+            Some(device) => vec![device.assumption()],
+            None => args.checks.assumptions(Checks::ALL),
+        },
+        device,
         timeout: work.timeout(DEFAULT_SECONDS),
         jobs: work.jobs().div_ceil(inputs.items().count().max(1)),
         print_ir: args.print_ir,

@@ -70,6 +70,11 @@ impl CompileFlags {
         defines.chain(folders.map(|folder| format!("-I{folder}")))
     }
 
+    /// Lets clang read the source as a driver does under these options.
+    pub fn follow(&mut self, build_options: &str) {
+        self.clang_opt.push(Words(kp_driver::opencl::meaning_of(build_options)));
+    }
+
     pub fn source(&self, program: &Program) -> Source {
         let further = self.clang_opt.iter().flat_map(|words| words.0.iter().cloned());
         Source {

@@ -1,5 +1,6 @@
 //! Takes a batch of launches from source to results: compile, bind, execute, and check the outputs.
 
+pub mod device;
 pub mod save;
 pub mod witnesses;
 
@@ -17,6 +18,7 @@ use rayon::prelude::*;
 use crate::input::{Batch, Item, Placed};
 use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
+use device::OnDevice;
 use witnesses::Witnesses;
 
 pub struct Runner {
@@ -29,6 +31,8 @@ pub struct Runner {
     /// Threads for the groups of one launch.
     pub jobs: usize,
     pub print_ir: bool,
+    /// Takes the place of the executor.
+    pub device: Option<OnDevice>,
     pub witnesses: Option<Witnesses>,
     pub save: Vec<(String, PathBuf)>,
 }
@@ -58,6 +62,10 @@ impl Runner {
     }
 
     fn skip(&self, item: &Item) -> Option<String> {
+        if let Some(OnDevice { device, .. }) = &self.device {
+            let missing = item.case.extensions.iter().find(|name| !device.has_extension(name))?;
+            return Some(format!("the test needs {missing}, which {device} does not offer"));
+        }
         let missing = item.case.extensions.iter().find(|name| !offers(name))?;
         Some(format!("the test needs {missing}, which the executor does not offer"))
     }
@@ -115,10 +123,13 @@ impl Runner {
         let deadline = Some(Instant::now() + self.timeout.saturating_sub(compiled.time));
         let Self { checks, semantics, jobs, .. } = *self;
         let options = kp_exec::Options { checks, semantics, deadline, max_steps: None, jobs };
-        let program = Program::new(&module, kernel);
-        let mut run = match witness {
-            Some(saved) => program.replay(&bound.setup, &saved.witness, &options),
-            None => program.run(&bound.setup, &options),
+        let program = || Program::new(&module, kernel);
+        let mut run = match (&self.device, witness) {
+            (Some(device), _) => {
+                device.run(&compiled.source, kernel, &bound.setup, self.timeout)?
+            }
+            (None, Some(saved)) => program().replay(&bound.setup, &saved.witness, &options),
+            (None, None) => program().run(&bound.setup, &options),
         };
         if run.end == End::Finished && witness.is_none() {
             apply_outputs(&mut run, &bound, &module, kernel);

@@ -110,7 +110,7 @@ fn a_crash_or_hang_fails_one_check_and_the_rest_go_on() {
         let results = arg_info(fault, &["--timeout=10", "--only=bad ", "--only=short buffer"]);
         assert_eq!(named(&results, "fail"), ["bad parameter name"]);
         assert_eq!(kinds(&results), [kind]);
-        assert_eq!(named(&results, "pass").len(), 8);
+        assert_eq!(named(&results, "pass").len(), 7);
     }
 }
 

@@ -82,6 +82,11 @@ impl Header {
         self.switches.contains(&switch)
     }
 
+    /// What CLSmith's launcher gives a driver, beside the macros.
+    pub fn build_options(&self) -> &'static str {
+        if self.has("---disable_opts") { "-cl-opt-disable" } else { "" }
+    }
+
     /// The launch of `entry` that CLSmith's launcher makes.
     pub fn launch(&self) -> Result<Launch, Error> {
         let threads = self.global.iter().copied().fold(1, u64::saturating_mul);

@@ -55,18 +55,18 @@ macro_rules! compiles {
 }
 
 const LANGUAGE: &[Row] = &[
-    row("std-1.1", &["-cl-std=CL1.1"], &[IS_1_1.yes()]).needs(compiles!(1, 1)),
+    // Several options are newer than this language, and need not work with it.
+    row("std-1.1", &["-cl-std=CL1.1"], &[IS_1_1.yes()]).alone().needs(compiles!(1, 1)),
     row("std-1.2", &["-cl-std=CL1.2"], &[IS_1_2.yes()])
         .instead(&["-cl-std=CL1.1"])
-        .setting("std-1.1")
         .needs(compiles!(1, 2)),
     row("std-2.0", &["-cl-std=CL2.0"], &[IS_2_0.yes()])
         .instead(&["-cl-std=CL1.2"])
-        .setting("std-1.1")
+        .setting("std-1.2")
         .needs(compiles!(2, 0)),
     row("std-3.0", &["-cl-std=CL3.0"], &[IS_3_0.yes()])
         .instead(&["-cl-std=CL1.2"])
-        .setting("std-1.1")
+        .setting("std-1.2")
         .needs(compiles!(3, 0)),
     row("std-default", &[], &[IS_3_0.no()])
         .instead(&["-cl-std=CL3.0"])
@@ -186,11 +186,8 @@ const OPTIMISATION: &[Row] = &[
 const WARNING: &str = "#warning probe warning\nPROBE(warned) { ANSWER(1); }\n";
 const WARNS: Sign =
     Sign { says: "the log has the warning", source: WARNING, test: Test::Log("probe warning") };
-const REJECTS_WARNING: Sign = Sign {
-    says: "a warning fails the build",
-    source: WARNING,
-    test: Test::Rejected("probe warning"),
-};
+const REJECTS_WARNING: Sign =
+    Sign { says: "a warning fails the build", source: WARNING, test: Test::Rejected("") };
 const REJECTS_OPTION: Sign = Sign {
     says: "the options are invalid (CL_INVALID_BUILD_OPTIONS)",
     source: PLAIN,

@@ -1,0 +1,85 @@
+//! Runs a launch on a real OpenCL device in place of the executor.
+
+use std::time::Duration;
+
+use kp_driver::opencl::{Device, Driver, Recipe, Unit};
+use kp_driver::{Call, Fault};
+use kp_exec::{End, Run};
+use kp_front::Source;
+use kp_ir::{Kernel, Language};
+use kp_launch::Setup;
+use kp_launch::formats::{self, clsmith};
+use kp_report::{Finding, Kind, Severity, Verdict};
+
+use crate::schedule::unusable;
+
+pub struct OnDevice {
+    pub device: Device,
+    pub build_options: String,
+}
+
+impl OnDevice {
+    /// What a verdict from this device rests on.
+    pub fn assumption(&self) -> String {
+        format!("it ran on {}, where only expected outputs are checked", self.device)
+    }
+
+    pub fn run(
+        &self,
+        source: &Source,
+        kernel: &Kernel,
+        setup: &Setup,
+        limit: Duration,
+    ) -> Result<Run, Verdict> {
+        let (unit, call) = (self.unit(source)?, Call::new(kernel, setup).map_err(unusable)?);
+        let mut driver = Driver::new(&self.device, limit);
+        let built = match driver.build(Recipe::Source(unit)) {
+            Ok(built) => built,
+            Err(fault) => return failed(fault, "building the program"),
+        };
+        if !built.status.is_success() {
+            let (device, status, log) = (&self.device, built.status, built.log);
+            return Err(unusable(format!("{device} fails to build it, with {status}\n{log}")));
+        }
+        match driver.launch(call) {
+            Ok(results) => {
+                Ok(Run { output: results.output, buffers: results.memory, ..finished() })
+            }
+            Err(fault) => failed(fault, "running the kernel"),
+        }
+    }
+
+    fn unit(&self, source: &Source) -> Result<Unit, Verdict> {
+        if source.language != Language::OpenCl {
+            return Err(unusable("--device runs OpenCL kernels only"));
+        }
+        let text = match &source.text {
+            Some(text) => String::from_utf8_lossy(text).into_owned(),
+            None => formats::read_text(&source.path, formats::MAX_TEXT_BYTES).map_err(unusable)?,
+        };
+        let header = clsmith::Header::parse(&text).unwrap_or_default();
+        let options = [header.build_options(), &self.build_options].join(" ");
+        Ok(Unit::of_file(&source.path, text, &source.flags, &options))
+    }
+}
+
+fn finished() -> Run {
+    Run { end: End::Finished, findings: Vec::new(), output: String::new(), buffers: Vec::new() }
+}
+
+fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {
+    let message = format!("{fault} while {doing}");
+    match fault {
+        Fault::Crashed(_) => {
+            let mut crash =
+                Finding::new(Kind::Rule("crash".into()), Severity::Error, message, Vec::new());
+            crash.notes.extend(fault.message().map(|said| format!("it said:\n{said}")));
+            crash.notes.push("without --device, `run` tells whether the kernel is at fault".into());
+            Ok(Run { end: End::Refused(fault.to_string()), findings: vec![crash], ..finished() })
+        }
+        Fault::Hung(_) => {
+            Err(Verdict::Unknown(format!("{message}; it may need a larger --timeout")))
+        }
+        Fault::Refused { .. } | Fault::Unavailable(_) => Err(Verdict::Error(message)),
+    }
+}
