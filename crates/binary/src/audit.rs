@@ -10,10 +10,10 @@ use crate::rules::Rule;
 /// A rule that is broken more often than this is only counted from then on.
 const FAULTS_LISTED_PER_RULE: usize = 1000;
 
-/// Unpacked data and names can be far larger than the file. Together they may take this many
-/// bytes, and `ALLOWANCE_PER_BYTE` more for each byte of the file.
+/// Unpacked data, names and tables can be far larger than the file. Together they may take this
+/// many bytes, and `ALLOWANCE_PER_BYTE` more for each byte of the file.
 const BASE_ALLOWANCE: u64 = 32 << 20;
-const ALLOWANCE_PER_BYTE: u64 = 100;
+const ALLOWANCE_PER_BYTE: u64 = 128;
 
 /// Reports a broken rule: `fault!(audit, RuleName, place, "format", ...)`.
 macro_rules! fault {
@@ -145,8 +145,8 @@ impl<'a> Audit<'a> {
         self.allowance = left.unwrap_or(0);
         if left.is_none() {
             self.give_up(format_args!(
-                "names and unpacked data pass the limit of {} MiB plus {ALLOWANCE_PER_BYTE} times \
-                 the file's size",
+                "the contents expand past the limit of {} MiB plus {ALLOWANCE_PER_BYTE} times the \
+                 file's size",
                 BASE_ALLOWANCE >> 20
             ));
         }

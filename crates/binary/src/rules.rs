@@ -57,7 +57,8 @@ rules! {
     ZebinSymbolRepeated "zebin-symbol-repeated" Error "A global symbol is defined once."
     ZebinSymbolMissing "zebin-symbol-missing" Warning "Each kernel, function and host-visible variable has a symbol."
     ZebinKernelCode "zebin-kernel-code" Error "Each kernel has code, and each kernel's code has an entry in `.ze_info`."
-    ZeinfoMissing "zeinfo-missing" Error "There is a `.ze_info` section, and it is not empty."
+    ZebinEmpty "zebin-empty" Warning "There is a `.ze_info` section, which a program with no kernel may lack."
+    ZeinfoMissing "zeinfo-missing" Error "Code comes with a `.ze_info` section, and that is not empty."
     ZeinfoSyntax "zeinfo-syntax" Error "`.ze_info` is in the subset of YAML that the loader reads."
     ZeinfoVersion "zeinfo-version" Error "The version is `1.MINOR`."
     ZeinfoNewer "zeinfo-newer" Warning "The minor version, and with it each field and value, is a known one."
@@ -118,7 +119,7 @@ rules! {
     CubinParameter "cubin-parameter" Error "Parameters are numbered from 0 and lie apart in the parameter block."
     CubinConstantBank "cubin-constant-bank" Error "A constant bank has at most 64 KiB, and the kernel's own holds its parameter block."
 
-    FatbinHeader "fatbin-header" Error "A fatbin's header has version 1, and its size is that of its entries."
+    FatbinHeader "fatbin-header" Error "A fatbin's header has version 1, and its size is that of one or more entries."
     FatbinEntry "fatbin-entry" Error "An entry's header and payload lie in the fatbin."
     FatbinContent "fatbin-content" Error "An entry holds code of its stated kind and architecture."
     FatbinCompression "fatbin-compression" Error "A compressed entry unpacks to its stated size."

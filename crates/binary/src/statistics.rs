@@ -4,7 +4,11 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
+use crate::audit::Audit;
 use crate::bytes::Printable;
+
+/// About what a kernel or a member takes in memory, as JSON.
+const ROW_BYTES: u64 = 1024;
 
 /// Named values. A key is the name in JSON, and with spaces for underscores the name in text.
 type Facts = Vec<(&'static str, Value)>;
@@ -30,12 +34,16 @@ impl Statistics {
         self.facts.push((key, value.into()));
     }
 
-    pub fn kernel(&mut self, name: &[u8], facts: Facts) {
-        self.kernels.push((String::from_utf8_lossy(name).into_owned(), facts));
+    pub fn kernel(&mut self, name: &[u8], facts: Facts, audit: &mut Audit<'_>) {
+        if audit.spend(ROW_BYTES).is_some() {
+            self.kernels.push((String::from_utf8_lossy(name).into_owned(), facts));
+        }
     }
 
-    pub fn member(&mut self, name: String, member: Self) {
-        self.members.push((name, member));
+    pub fn member(&mut self, name: String, member: Self, audit: &mut Audit<'_>) {
+        if audit.spend(ROW_BYTES).is_some() {
+            self.members.push((name, member));
+        }
     }
 
     pub fn into_json(self) -> Map<String, Value> {

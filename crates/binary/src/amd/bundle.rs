@@ -136,7 +136,7 @@ fn check_plain(
             );
         }
         if let Some(data) = data {
-            statistics.member(Name(entry.id).to_string(), check_entry(entry, data, audit));
+            statistics.member(Name(entry.id).to_string(), check_entry(entry, data, audit), audit);
         }
     }
     end.filter(|_| contents.iter().all(Option::is_some))
@@ -171,7 +171,7 @@ fn read_entries<'a>(
             return None;
         };
         at += 24 + entry.id.len() as u64;
-        audit.spend(size_of::<Statistics>() as u64)?;
+        audit.spend(size_of::<Entry<'_>>() as u64)?;
         entries.push(entry);
     }
     Some((entries, at))

@@ -129,6 +129,23 @@ impl<'a> Descriptors<'a> {
         }
     }
 
+    /// Debuggers and profilers go by `.symtab`, which must agree with the loader's table.
+    pub fn check_static_symbols(&self, audit: &mut Audit<'_>) {
+        let symbols = self.elf.symbols(gabi::SHT_SYMTAB).iter();
+        for symbol in symbols.filter(|symbol| symbol.is_global && is_descriptor(symbol)) {
+            let loaded = self.defined.get(symbol.name).map(|loaded| (loaded.value, loaded.size));
+            if loaded != Some((symbol.value, symbol.size)) {
+                let name = Name(symbol.name);
+                fault!(
+                    audit,
+                    AmdKernelSymbol,
+                    symbol.place,
+                    "the symbol tables disagree on `{name}`"
+                );
+            }
+        }
+    }
+
     fn is_loaded(&self, address: u64, size: u64) -> bool {
         self.elf.kind == gabi::ET_REL || self.elf.is_loaded(address, size)
     }

@@ -111,7 +111,11 @@ pub fn check(kernel: Node<'_>, audit: &mut Audit<'_>, statistics: &mut Statistic
         "vgpr_count",
     ];
     let fact = |key| (key, kernel.number(&format!(".{key}")).into());
-    statistics.kernel(kernel.text(".name").unwrap_or_default().as_bytes(), facts.map(fact).into());
+    statistics.kernel(
+        kernel.text(".name").unwrap_or_default().as_bytes(),
+        facts.map(fact).into(),
+        audit,
+    );
 }
 
 fn check_power_of_two(record: Node<'_>, key: &str, audit: &mut Audit<'_>) {

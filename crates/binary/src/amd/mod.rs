@@ -64,21 +64,9 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
     }
     let descriptors = Descriptors::new(&elf, target, version);
     // Linking several objects leaves a note for each.
-    let mut documents = Vec::new();
-    for note in &notes {
-        match msgpack::read(note.data, note.place) {
-            Ok(document) => documents.push(document),
-            Err((place, cause)) => {
-                fault!(
-                    audit,
-                    AmdMetadataSyntax,
-                    place,
-                    "the metadata is no MessagePack value: {cause}"
-                );
-                is_whole = false;
-            }
-        }
-    }
+    let documents: Vec<_> =
+        notes.iter().filter_map(|note| msgpack::read(note.data, note.place, audit)).collect();
+    is_whole &= documents.len() == notes.len();
     let mut kernels = HashMap::new();
     for document in &documents {
         let root = document.root();
@@ -117,6 +105,7 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
         }
         descriptors.check(symbol, metadata, audit);
     }
+    descriptors.check_static_symbols(audit);
 }
 
 /// Gives the version of the code object, if its rules are known.

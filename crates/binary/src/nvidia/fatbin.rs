@@ -48,10 +48,13 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
                 }
             };
             let name = format!("entry {count}");
-            statistics.member(name.clone(), entry.check(&name, audit));
+            statistics.member(name.clone(), entry.check(&name, audit), audit);
             (at, count) = (at + entry.size, count + 1);
         }
         next = skip_padding(bytes, end);
+    }
+    if count == 0 {
+        fault!(audit, FatbinHeader, Place::file(0), "the fatbin has no entry");
     }
 }
 

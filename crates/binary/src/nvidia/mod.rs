@@ -99,7 +99,7 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
             ("shared_size", shared.get(symbol.name).copied().unwrap_or(0).into()),
             ("registers", registers.get(&index).copied().into()),
         ];
-        statistics.kernel(symbol.name, facts);
+        statistics.kernel(symbol.name, facts, audit);
     }
 }
 

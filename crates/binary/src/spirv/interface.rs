@@ -95,6 +95,7 @@ impl<'a> Interface<'a> {
             statistics.kernel(
                 &name,
                 vec![("execution_model", model.map(|model| format!("{model:?}")).into())],
+                audit,
             );
         }
         let functions: HashSet<_> = self.entry_points.iter().map(|entry| entry.word(1)).collect();

@@ -70,6 +70,10 @@ fn grammar_of(opcode: u32) -> Option<&'static grammar::Instruction<'static>> {
 
 pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
     audit.exclude(LEFT_TO_SPIRV_VAL);
+    // Each word may be an id that is used before it is defined, and so has to be kept.
+    if audit.spend((bytes.len() / 4 * size_of::<Instruction<'_>>()) as u64).is_none() {
+        return;
+    }
     let (words, rest) = bytes.as_chunks::<4>();
     let is_little_endian = bytes.starts_with(&MAGIC_NUMBER.to_le_bytes());
     let word =

@@ -42,7 +42,11 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
                     Name(name)
                 );
             }
-            statistics.member(Name(name).to_string(), check_member(name, data, place, audit));
+            statistics.member(
+                Name(name).to_string(),
+                check_member(name, data, place, audit),
+                audit,
+            );
         }
         Ok(())
     };

@@ -35,12 +35,17 @@ impl std::fmt::Display for Version {
 
 pub fn check(elf: &Elf<'_>, device: &Device, audit: &mut Audit<'_>, statistics: &mut Statistics) {
     let Some(section) = elf.sections_of(sections::ZEINFO).next() else {
-        return fault!(
-            audit,
-            ZeinfoMissing,
-            Place::file(0),
-            "there is no section of the type of `.ze_info`"
-        );
+        let place = Place::file(0);
+        return if elf.sections.iter().any(|section| section.name_after(".text.").is_some()) {
+            fault!(
+                audit,
+                ZeinfoMissing,
+                place,
+                "there is code, but no section of `.ze_info`'s type"
+            )
+        } else {
+            fault!(audit, ZebinEmpty, place, "there is no `.ze_info` and no kernel")
+        };
     };
     let Some(data) = section.data else { return };
     let refuse = |place, problem: &str| fault!(audit, ZeinfoSyntax, place, "{problem}");
@@ -123,13 +128,13 @@ fn check_kernels(
             );
         }
         let (sizes, argument_count) = kernel::check(node, code, device, audit);
-        statistics.kernel(shown.0.as_bytes(), sizes.facts());
+        statistics.kernel(shown.0.as_bytes(), sizes.facts(), audit);
         if name.is_some_and(|name| kernels.insert(name.as_bytes(), argument_count).is_some()) {
             fault!(audit, ZeinfoKernelName, node.place(), "there is a second kernel `{shown}`");
         }
     }
     if functions.is_some() {
-        statistics.kernel(FUNCTIONS.as_bytes(), kernel::Sizes::default().facts());
+        statistics.kernel(FUNCTIONS.as_bytes(), kernel::Sizes::default().facts(), audit);
     }
     for (name, section) in code {
         if name != FUNCTIONS.as_bytes() && !kernels.contains_key(name) {
