@@ -62,6 +62,8 @@ impl Session {
             self.library.clone().into(),
         ]);
         command.env("LD_PRELOAD", preload).env(protocol::SPOOL_VARIABLE, self.spool.path());
+        // PyOpenCL's cache would turn every kernel of a second run into a binary.
+        command.env("PYOPENCL_NO_CACHE", "1");
         if with_contents {
             command.env(protocol::CONTENTS_VARIABLE, "1");
         }

@@ -1,0 +1,128 @@
+// An OpenCL program for the tests of `capture`. Its first argument picks what it does.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static cl_int status;
+static __typeof__(clEnqueueNDRangeKernel) *enqueue;
+
+static const char *shift = "kernel void shift(global const int *in, global int *out, int by) {\n"
+                           "  out[get_global_id(0)] = in[get_global_id(0) + 1] + by;\n"
+                           "}\n";
+
+#define CHECK(call) ((call), status ? (printf("line %d: %d\n", __LINE__, status), exit(9)) : (void)0)
+
+static cl_program source(const char *text) {
+  cl_program program;
+  CHECK(program = clCreateProgramWithSource(context, 1, &text, NULL, &status));
+  return program;
+}
+
+static cl_program built(cl_program program, const char *options) {
+  CHECK(status = clBuildProgram(program, 1, &device, options, NULL, NULL));
+  return program;
+}
+
+static cl_mem buffer(void) {
+  int numbers[1024];
+  for (int i = 0; i < 1024; i++)
+    numbers[i] = i;
+  return clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof numbers, numbers, NULL);
+}
+
+static cl_mem part(cl_mem whole, size_t origin, size_t size) {
+  cl_buffer_region region = {origin, size};
+  cl_mem made;
+  CHECK(made = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  return made;
+}
+
+// Launches `shift` `times` times. A `local` of 0 leaves the group size to the driver.
+static void launch(cl_program program, cl_mem in, cl_mem out, size_t global, size_t local, int times) {
+  cl_kernel kernel = clCreateKernel(program, "shift", NULL);
+  for (int by = 7, i = 0; i < times; i++) {
+    clSetKernelArg(kernel, 0, sizeof in, &in);
+    clSetKernelArg(kernel, 1, sizeof out, &out);
+    clSetKernelArg(kernel, 2, sizeof by, &by);
+    enqueue(queue, kernel, 1, NULL, &global, local ? &local : NULL, 0, NULL, NULL);
+    if (i % 1000 == 999)
+      clFinish(queue);
+  }
+  clFinish(queue);
+  clReleaseKernel(kernel);
+}
+
+static void *launch_often(void *program) {
+  launch(program, buffer(), buffer(), 64, 8, 50);
+  return NULL;
+}
+
+int main(int count, char **arguments) {
+  const char *mode = count > 1 ? arguments[1] : "";
+  if (!strcmp(mode, "threads"))
+    fork();
+  cl_platform_id platform;
+  CHECK(status = clGetPlatformIDs(1, &platform, NULL));
+  CHECK(status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+  CHECK(context = clCreateContext(NULL, 1, &device, NULL, NULL, &status));
+  CHECK(queue = clCreateCommandQueue(context, device, 0, &status));
+  enqueue = clEnqueueNDRangeKernel;
+  cl_mem a = buffer(), b = buffer();
+
+  if (!strcmp(mode, "aliases")) {
+    cl_program program = built(source(shift), NULL);
+    launch(program, a, b, 64, 8, 3);
+    launch(program, buffer(), buffer(), 64, 8, 1);
+    launch(program, a, a, 64, 8, 1);
+    launch(program, part(a, 0, 2048), part(a, 2048, 2048), 64, 0, 1);
+    launch(program, part(a, 0, 2048), part(a, 1024, 2048), 384, 8, 1);
+    launch(program, a, b, 64, 7, 1); // The driver refuses this one.
+  } else if (!strcmp(mode, "header")) {
+    cl_program program = built(source("#include \"kernel.h\"\n"), "-I include -D NAME=shift");
+    unlink("include/kernel.h");
+    launch(program, a, b, 64, 8, 1);
+  } else if (!strcmp(mode, "link")) {
+    const char *name = "place.h";
+    cl_program header = source("size_t place(void);\n");
+    cl_program units[] = {
+        source("#include \"place.h\"\nsize_t place(void) { return get_global_id(0) / N; }\n"),
+        source("#include \"place.h\"\nkernel void shift(global int *in, global int *out, int by) {\n"
+               "  out[place()] = in[get_global_id(0)] + N;\n}\n")};
+    CHECK(status = clCompileProgram(units[0], 1, &device, "-DN=2", 1, &header, &name, NULL, NULL));
+    CHECK(status = clCompileProgram(units[1], 1, &device, "-DN=1", 1, &header, &name, NULL, NULL));
+    launch(clLinkProgram(context, 1, &device, NULL, 2, units, NULL, NULL, NULL), a, b, 64, 8, 1);
+  } else if (!strcmp(mode, "binary")) {
+    cl_program program = built(source(shift), NULL);
+    size_t size;
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    const unsigned char *bytes = malloc(size);
+    clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL);
+    CHECK(program = clCreateProgramWithBinary(context, 1, &device, &size, &bytes, NULL, &status));
+    launch(built(program, NULL), a, b, 64, 8, 1);
+  } else if (!strcmp(mode, "threads")) {
+    cl_program program = built(source(shift), NULL);
+    pthread_t other;
+    pthread_create(&other, NULL, launch_often, program);
+    launch_often(program);
+    pthread_join(other, NULL);
+    wait(NULL);
+  } else if (!strcmp(mode, "crash")) {
+    enqueue = dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clEnqueueNDRangeKernel");
+    launch(built(source(shift), NULL), a, b, 64, 8, 5);
+    raise(SIGKILL);
+  } else if (!strcmp(mode, "many")) {
+    launch(built(source(shift), NULL), a, b, 64, 8, atoi(arguments[2]));
+  }
+  puts("done");
+  return 42;
+}
