@@ -1,15 +1,46 @@
-//! Runs a launch on the CPU, a group at a time, with checks as observers.
+//! Runs a launch on the CPU, a group at a time, and checks it.
+//!
+//! An instruction is dispatched once for a whole group: a register holds a row of values, one for
+//! each thread (a *lane*), or one value that they all share.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `code` | Lays a kernel out as steps and registers, once for any number of launches |
+//! | `launch` | Binds a launch to it: the grid, the arguments and the objects |
+//! | `schedule` | Runs the groups, on several workers, as often as race detection needs |
+//! | `execute` | Runs one group |
+//! | `value`, `memory`, `image` | Rows of values; the bytes of objects; pixels |
+//! | `race` | Finds races by happens-before |
+//! | `log` | Keeps each finding once, with a count |
 
+mod code;
+mod execute;
+mod geometry;
+mod image;
+mod lanes;
+mod launch;
+mod log;
+mod memory;
+mod race;
+mod schedule;
+mod value;
+
+use std::sync::OnceLock;
 use std::time::Instant;
 
+use kp_ir::analysis::Steering;
 use kp_ir::{Kernel, Loc, Module};
 use kp_launch::{Semantics, Setup, Witness};
 use kp_report::{Checks, Finding};
+
+use launch::{Launch, Mode};
 
 /// A kernel prepared for running, on any number of launches.
 pub struct Program<'m> {
     pub module: &'m Module,
     pub kernel: &'m Kernel,
+    code: code::Code<'m>,
+    steering: OnceLock<Steering>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +50,7 @@ pub struct Options {
     pub deadline: Option<Instant>,
     /// A bound on the work that does not depend on the machine: instructions times threads.
     pub max_steps: Option<u64>,
-    /// Threads to run groups on.
+    /// Threads to run groups on. The result does not depend on it.
     pub jobs: usize,
 }
 
@@ -30,11 +61,13 @@ pub enum End {
     /// The deadline or `max_steps` was reached.
     OutOfTime(Loc),
     /// The launch is not one that the verdict speaks of: an assumption is false or, in a replay, a
-    /// signed operation that feeds an address or a branch overflowed.
+    /// signed operation that feeds an address or a branch overflowed. If a defect showed before
+    /// that, the run ends as `Finished` instead.
     Excluded(Loc),
     /// What happens next depends on something that has no model or no known value.
     Undetermined {
         loc: Loc,
+        /// A clause, such as "a branch depends on an unknown value".
         what: String,
     },
     /// The launch cannot be run, for this reason.
@@ -44,37 +77,54 @@ pub enum End {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub end: End,
-    /// Each stands on its own, however the run ended, unless it ended as `Excluded`.
+    /// Each stands on its own, however the run ended.
     pub findings: Vec<Finding>,
-    /// What the kernel printed.
+    /// The one or two groups that show the first finding, or the possible defect at which a run
+    /// with unknowns gave up.
+    pub groups: Vec<[u64; 3]>,
+    /// What the kernel printed, group by group.
     pub output: String,
-    /// The final contents of each buffer of known size.
+    /// The final contents of each buffer in global memory. [`Program::run`] gives all those of
+    /// known size; the other ways to run give only small ones.
     pub buffers: Vec<Option<Vec<u8>>>,
+}
+
+impl Run {
+    fn refused(reason: String) -> Self {
+        let end = End::Refused(reason);
+        Self { end, findings: vec![], groups: vec![], output: String::new(), buffers: vec![] }
+    }
 }
 
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module, kernel: &'m Kernel) -> Self {
-        Self { module, kernel }
+        let code = code::Code::new(module, kernel.function);
+        Self { module, kernel, code, steering: OnceLock::new() }
     }
 
     /// Runs a whole concrete launch.
-    pub fn run(&self, _setup: &Setup, _options: &Options) -> Run {
-        refused()
+    pub fn run(&self, setup: &Setup, options: &Options) -> Run {
+        self.start(setup, Mode::Run, options)
     }
 
-    /// Runs the groups that `witness` names, on `setup` as the witness completes it.
-    pub fn replay(&self, _setup: &Setup, _witness: &Witness, _options: &Options) -> Run {
-        refused()
+    /// Runs the groups that `witness` names, on `setup` as the witness completes it. No finding
+    /// depends on a value that has no model.
+    pub fn replay(&self, setup: &Setup, witness: &Witness, options: &Options) -> Run {
+        self.start(setup, Mode::Replay(witness), options)
     }
 
-    /// Runs a concrete grid with free scalars and arbitrary memory left unknown. If it finishes
-    /// with no finding, no value of those can cause a defect of the kinds checked.
-    pub fn run_with_unknowns(&self, _setup: &Setup, _options: &Options) -> Run {
-        refused()
+    /// Runs a concrete grid with free scalars and arbitrary memory left unknown. If it finishes,
+    /// no value of those can cause a defect of the kinds checked. It has no findings: a defect that
+    /// it cannot rule out ends it as `Undetermined`, with [`Run::groups`] for a replay to try.
+    pub fn run_with_unknowns(&self, setup: &Setup, options: &Options) -> Run {
+        self.start(setup, Mode::Proof, options)
     }
-}
 
-fn refused() -> Run {
-    let end = End::Refused("the executor is not built yet".into());
-    Run { end, findings: Vec::new(), output: String::new(), buffers: Vec::new() }
+    fn start(&self, setup: &Setup, mode: Mode, options: &Options) -> Run {
+        Launch::new(self, setup, mode, options).map_or_else(Run::refused, schedule::run)
+    }
+
+    fn steering(&self) -> &Steering {
+        self.steering.get_or_init(|| Steering::of(self.module, self.kernel.function))
+    }
 }

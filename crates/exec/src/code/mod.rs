@@ -1,0 +1,166 @@
+//! A kernel laid out for execution: one list of steps, and a register for each value.
+//!
+//! Lanes that part at a branch wait at their steps, and the earliest step runs first. The layout
+//! makes that rule bring lanes together as the source's structure suggests: each loop is contiguous
+//! and ends in one [`Step::Repeat`], and each function ends in one [`Step::Leave`]. So the lanes
+//! inside a loop are all in the same iteration of it.
+
+mod allocate;
+mod layout;
+mod survey;
+
+use kp_ir::analysis::reachable_functions;
+use kp_ir::{EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, SlotId, Type, Value};
+use rustc_hash::FxHashMap;
+
+pub use layout::warp_mask;
+
+use crate::memory::ObjectId;
+
+/// An index into [`Code::steps`].
+pub type Pc = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step<'m> {
+    /// Brings the function's private variables to life.
+    Enter,
+    Inst(&'m Inst),
+    Move {
+        to: Value,
+        from: Value,
+    },
+    /// Sets a loop's iteration counter to zero.
+    StartCount(Value),
+    Jump(Pc),
+    Branch {
+        condition: Value,
+        targets: [Pc; 2],
+        leaves_loop: bool,
+    },
+    /// Starts the next iteration of the loop with this index.
+    Repeat(usize),
+    /// No thread may get here.
+    Trap,
+    Leave,
+}
+
+/// What is known about a step besides what it does.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub loc: Loc,
+    /// The innermost loop around it, as an index into [`Code::loops`].
+    pub around: Option<usize>,
+    /// It is a load that only gives a compare-and-swap loop its first guess.
+    pub seeds_swap: bool,
+    /// It is an atomic operation whose result is used.
+    pub is_observed: bool,
+    /// It is a warp operation whose mask is just the lanes that happen to be there.
+    pub takes_whoever: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop<'m> {
+    pub header: Pc,
+    pub repeat: Pc,
+    pub parent: Option<usize>,
+    /// Counts iterations, where a barrier needs to tell them apart.
+    pub counter: Option<Value>,
+    /// The integer source variables that change from one iteration to the next.
+    pub variables: Vec<(Value, &'m str)>,
+    /// It looks like a loop that waits for another thread.
+    pub polls: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Home {
+    Constant(u64),
+    /// Counted from the first register of the call.
+    Register(u32),
+}
+
+/// Where a value is kept, and which lanes still need it.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub home: Home,
+    pub ty: Type,
+    /// Only lanes that wait at a step in `from..=until` can hold a value here that will be read.
+    pub from: Pc,
+    pub until: Pc,
+}
+
+/// A function, laid out.
+#[derive(Clone, Debug)]
+pub struct Routine<'m> {
+    pub id: FunctionId,
+    pub function: &'m Function,
+    pub entry: Pc,
+    /// By value. Those past the function's own are counters, results and temporaries.
+    pub places: Vec<Place>,
+    pub registers: usize,
+    pub results: Vec<Value>,
+    pub slot_addresses: Vec<(Value, SlotId)>,
+    /// The number of its first slot among those of all routines.
+    pub first_slot: usize,
+}
+
+impl Routine<'_> {
+    #[inline]
+    pub fn place(&self, value: Value) -> &Place {
+        &self.places[value.index()]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Code<'m> {
+    pub steps: Vec<Step<'m>>,
+    pub sites: Vec<Site>,
+    pub loops: Vec<Loop<'m>>,
+    /// The kernel's comes first.
+    pub routines: Vec<Routine<'m>>,
+    routine_of: FxHashMap<FunctionId, usize>,
+    pub slots: Vec<&'m kp_ir::Slot>,
+    /// The variables that the kernel can reach. Entry `i` is object `i + 1`.
+    pub globals: Vec<GlobalId>,
+    objects: FxHashMap<GlobalId, ObjectId>,
+}
+
+impl<'m> Code<'m> {
+    pub fn new(module: &'m Module, root: FunctionId) -> Self {
+        let functions = reachable_functions(module, root);
+        let survey = survey::Survey::of(module, &functions);
+        let objects = survey.globals.iter().copied().zip((1..).map(ObjectId)).collect();
+        let mut code = Self { globals: survey.globals.clone(), objects, ..Self::default() };
+        for (index, &id) in functions.iter().enumerate() {
+            code.routine_of.insert(id, index);
+            let routine = layout::lay_out(&mut code, module, id, &survey);
+            code.routines.push(routine);
+        }
+        code
+    }
+
+    pub fn routine(&self, function: FunctionId) -> &Routine<'m> {
+        &self.routines[self.routine_of[&function]]
+    }
+
+    pub fn object_of(&self, global: GlobalId) -> ObjectId {
+        self.objects[&global]
+    }
+
+    pub fn site(&self, pc: Pc) -> &Site {
+        &self.sites[pc as usize]
+    }
+
+    pub fn inst(&self, pc: Pc) -> Option<&'m Inst> {
+        if let Step::Inst(inst) = self.steps[pc as usize] { Some(inst) } else { None }
+    }
+
+    pub fn share_a_loop(&self, a: Pc, b: Pc) -> bool {
+        self.loops_around(a).any(|around| (around.header..=around.repeat).contains(&b))
+    }
+
+    /// The loops around a step, innermost first.
+    pub fn loops_around(&self, pc: Pc) -> impl Iterator<Item = &Loop<'m>> {
+        let indices = std::iter::successors(self.site(pc).around, |&id| self.loops[id].parent);
+        indices.map(|id| &self.loops[id])
+    }
+}

@@ -1,0 +1,179 @@
+//! Atomic operations and fences.
+
+use kp_ir::{AtomicOp, BinaryOp, Order, Scope, Space, Type, Value, eval};
+use smallvec::SmallVec;
+
+use super::access::{Request, Target};
+use super::races::Access;
+use super::{Executor, Flow, Restart};
+use crate::memory::{ObjectId, Taint, all_bits};
+use crate::race::Kind;
+use crate::schedule::Commuting;
+use crate::value::{Cause, Column, Row};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    pub scope: Scope,
+    pub order: Order,
+}
+
+impl Atomic {
+    fn commuting(self, ty: Type) -> Option<Commuting> {
+        use BinaryOp::{Add, And, Or, SMax, SMin, Sub, UMax, UMin, Xor};
+        let AtomicOp::Update(op) = self.op else { return None };
+        let op = if op == Sub { Add } else { op };
+        [Add, And, Or, Xor, UMin, UMax, SMin, SMax].contains(&op).then_some((op, ty))
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn atomic(
+        &mut self,
+        atomic: Atomic,
+        address: Value,
+        operands: &[Value],
+        results: &[Value],
+    ) -> Flow {
+        let Some(ty) = results.iter().chain(operands).next().map(|&value| self.type_of(value))
+        else {
+            return Ok(());
+        };
+        let size = ty.size(self.launch.module.pointer_bits);
+        let kind = Kind::Atomic { scope: atomic.scope, writes: atomic.op != AtomicOp::Load };
+        self.access(address, Request::new(kind, size, size), |executor, target| {
+            let mut columns: SmallVec<[Column; 2]> = SmallVec::new();
+            for &operand in operands {
+                let column = executor.use_as_result(target, executor.read(operand))?;
+                columns.push(if ty == Type::Ptr { executor.address_of(column) } else { column });
+            }
+            executor.synchronise(atomic, target, |_| false);
+            executor.observe(target, Access::new(kind, size))?;
+            let mut old = executor.apply(atomic, target, (ty, size as usize), &mut columns)?;
+            executor.synchronise(atomic, target, |index| match atomic.op {
+                AtomicOp::CompareExchange => old.bits.get(index) == columns[0].bits.get(index),
+                op => op != AtomicOp::Load,
+            });
+            if ty == Type::Ptr {
+                old = executor.pointer_at(old, None);
+            }
+            results.iter().for_each(|&result| executor.write(result, old.clone()));
+            Ok(())
+        })
+    }
+
+    /// Lets the lanes act in turn, and returns what each found.
+    fn apply(
+        &mut self,
+        atomic: Atomic,
+        target: &Target,
+        (ty, size): (Type, usize),
+        operands: &mut [Column],
+    ) -> Flow<Column> {
+        if !target.is_valid {
+            return Ok(self.fetch(target, 0, size));
+        }
+        // What a thread finds depends on the schedule, and so does what is left in the end.
+        if self.launch.is_proof() {
+            let unknown = Column::tainted(all_bits(size), Cause::Unknown);
+            if atomic.op != AtomicOp::Load {
+                self.put(target, 0, size, unknown.clone())?;
+            }
+            return Ok(unknown);
+        }
+        let (id, width, lanes) = (target.object, self.group.width, self.group.active.lanes.clone());
+        let blueprint = self.launch.blueprint(id);
+        match blueprint.space {
+            Space::Private => self.object(id).separate(blueprint.size.unwrap_or(0), width),
+            Space::Local => {}
+            Space::Global | Space::Constant => {
+                self.take_turn(id, atomic, ty)?;
+                for operand in operands.iter_mut() {
+                    *operand = self.deliver(id, std::mem::take(operand))?;
+                }
+            }
+        }
+        let is_contended = self.pass.is_parallel() && blueprint.space == Space::Global;
+        let object = self.object(id);
+        let places = object.locate(&target.offsets, &lanes);
+        let entry =
+            |which: usize, index| operands.get(which).map_or(0, |column| column.bits.get(index));
+        let mut changed = false;
+        let bits = Row::from_fn(lanes.len(), |index| {
+            let operands = [entry(0, index), entry(1, index)];
+            let update = |old| eval::atomic(atomic.op, ty, old, &operands);
+            let old = object.values.update(places.get(index) as i64, size, is_contended, update);
+            changed = changed || update(old) != old;
+            old
+        });
+        let mut old = Column::from(bits);
+        let operand_cause = operands.iter().map(|operand| operand.cause).max().unwrap_or_default();
+        if !matches!(object.taint, Taint::None) || operand_cause != Cause::None {
+            object.cause = object.cause.max(operand_cause);
+            let replaces = matches!(atomic.op, AtomicOp::Store | AtomicOp::Exchange);
+            let plane = object.taint_plane();
+            let taint = Row::from_fn(lanes.len(), |index| {
+                let given = operands.iter().any(|operand| operand.taint.get(index) != 0);
+                let spread = |old| if given || old != 0 && !replaces { all_bits(size) } else { 0 };
+                plane.update(places.get(index) as i64, size, false, spread)
+            });
+            old = Column::new(old.bits, taint, object.cause);
+        }
+        match blueprint.space {
+            Space::Local => self.group.patience.changed_for_lanes |= changed,
+            Space::Global | Space::Constant if changed => self.note_global_change(),
+            Space::Global | Space::Constant | Space::Private => {}
+        }
+        Ok(old)
+    }
+
+    /// Groups that run in parallel reach an object in their order, unless the order cannot show.
+    fn take_turn(&mut self, id: ObjectId, atomic: Atomic, ty: Type) -> Flow {
+        if !self.pass.is_parallel() {
+            return Ok(());
+        }
+        let is_observed = self.launch.code.site(self.group.pc).is_observed;
+        let own = atomic.commuting(ty).filter(|_| !is_observed);
+        match *self.pass.objects[id.index()].atomics.get_or_init(|| own) {
+            None => Ok(self.pass.await_turn(self.worker)?),
+            agreed if agreed == own => Ok(()),
+            Some(_) => Err(Restart::InOrder.into()),
+        }
+    }
+
+    /// Whether fences and atomics order accesses. A proof must hold for schedules in which a
+    /// thread never sees the flag.
+    fn follows_chains(&self) -> bool {
+        self.pass.watch.keeps_history() && !self.launch.is_proof()
+    }
+
+    /// Lets each lane in turn acquire, and release if it `wrote`.
+    fn synchronise(&mut self, atomic: Atomic, target: &Target, wrote: impl Fn(usize) -> bool) {
+        let space = self.launch.blueprint(target.object).space;
+        if !self.follows_chains() || !target.is_valid || space == Space::Private {
+            return;
+        }
+        // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side.
+        let is_lenient =
+            atomic.op != AtomicOp::Load && !self.launch.options.semantics.same_value_writes_race;
+        let reading = if is_lenient { Order::Acquire } else { atomic.order };
+        let is_far = atomic.scope == Scope::Device && space != Space::Local;
+        let (clocks, releases) = (&mut self.group.clocks, &mut self.races.releases);
+        for (index, &lane) in self.group.active.lanes.iter().enumerate() {
+            let address = (target.object, target.offsets.get(index) as i64);
+            if atomic.op != AtomicOp::Store {
+                clocks.acquire(lane, address, reading, is_far.then_some(releases));
+            }
+            if wrote(index) {
+                clocks.release(lane, address, atomic.order, is_far.then_some(releases));
+            }
+        }
+    }
+
+    pub(super) fn fence(&mut self, scope: Scope, order: Order) {
+        if self.follows_chains() {
+            let group = &mut self.group;
+            group.active.lanes.iter().for_each(|&lane| group.clocks.fence(lane, scope, order));
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Instructions that touch no memory, and the checks on their arithmetic.
+
+use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value, eval};
+use kp_report::Defect;
+use smallvec::SmallVec;
+
+use super::{Executor, Flow};
+use crate::End;
+use crate::launch::Mode;
+use crate::memory::{ObjectId, garbage};
+use crate::value::{self, Cause, Column, Row, pointer};
+
+impl Executor<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, a: Value, result: Value) {
+        self.write(result, value::unary(op, self.type_of(a), &self.read(a)));
+    }
+
+    #[inline]
+    pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
+        let ty = self.type_of(a);
+        if self.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
+            return self.check_binary(op, a, b, result);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn compare(&mut self, op: Comparison, a: Value, b: Value, result: Value) {
+        let ty = self.type_of(a);
+        // A proof cannot rest on the order in which objects happen to lie.
+        let hides_order = ty == Type::Ptr
+            && self.launch.is_proof()
+            && !matches!(op, Comparison::Eq | Comparison::Ne);
+        self.compute(result, [a, b], |[a, b]| {
+            let mut column = value::compare(op, ty, a, b);
+            if hides_order {
+                let apart =
+                    a.bits.zip(&b.bits, |a, b| u64::from(pointer::object(a) != pointer::object(b)));
+                column.spoil(&apart, 1, Cause::Unknown);
+            }
+            (column, false)
+        });
+    }
+
+    #[inline]
+    pub(super) fn cast(&mut self, op: Cast, a: Value, result: Value) -> Flow {
+        let (from, to) = (self.type_of(a), self.type_of(result));
+        match op {
+            Cast::PtrToInt => {
+                let mut address = self.address_of(self.read(a));
+                if self.launch.is_proof() {
+                    address.spoil(&address.bits.clone(), u64::MAX, Cause::Unknown);
+                }
+                self.write(result, address);
+            }
+            Cast::IntToPtr => self.write(result, self.pointer_at(self.read(a), None)),
+            Cast::Unsigned
+            | Cast::Signed
+            | Cast::Bits
+            | Cast::FloatToInt { .. }
+            | Cast::IntToFloat { .. }
+            | Cast::FloatToFloat(_) => {
+                if self.compute(result, [a], |[a]| value::cast(op, from, to, a)) {
+                    return self.check_conversion(op, a, result);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn select(&mut self, condition: Value, a: Value, b: Value, result: Value) {
+        self.compute(result, [condition, a, b], |[c, a, b]| (value::select(c, a, b), false));
+    }
+
+    pub(super) fn math(&mut self, function: MathFn, operands: &[Value], result: Value) {
+        let (ty, result_type) = (self.type_of(operands[0]), self.type_of(result));
+        if let (MathFn::Fma, &[a, b, c]) = (function, operands) {
+            self.compute(result, [a, b, c], |abc| (value::fused_multiply_add(ty, abc), false));
+            return;
+        }
+        let columns: SmallVec<[Column; 3]> =
+            operands.iter().map(|&value| self.read(value)).collect();
+        self.write(result, value::math(function, ty, result_type, &columns));
+    }
+
+    #[inline]
+    pub(super) fn offset(&mut self, base: Value, bytes: Value, result: Value) {
+        let bits = self.launch.module.pointer_bits;
+        self.compute(result, [base, bytes], |[base, bytes]| {
+            (value::offset(base, bytes, bits), false)
+        });
+    }
+
+    pub(super) fn in_space(&mut self, space: Space, address: Value, result: Value) {
+        let address = self.read(address);
+        let inside = address.bits.map(|bits| {
+            let object = pointer::object(bits);
+            u64::from(object != ObjectId::NONE && self.launch.blueprint(object).space == space)
+        });
+        self.write(result, Column::smeared(inside, 1, [&address]));
+    }
+
+    pub(super) fn query(&mut self, query: Query, axis: usize, result: Value) {
+        let (group, geometry) = (&self.group, &self.launch.geometry);
+        let local_id = || match &group.local_ids[axis] {
+            ids if group.is_whole() => ids.clone(),
+            ids => ids.pack(&group.active.lanes),
+        };
+        let row = match query {
+            Query::LocalId => local_id(),
+            Query::GlobalId => {
+                let first = (group.id[axis] * geometry.local_size[axis])
+                    .wrapping_add(geometry.offset[axis]);
+                local_id().map(move |id| first.wrapping_add(id))
+            }
+            Query::LinearLocalId => {
+                Row::from_fn(group.active.count(), |index| group.active.lanes[index].into())
+            }
+            Query::GroupId => Row::Same(group.id[axis]),
+            Query::LocalSize => Row::Same(group.size[axis]),
+            Query::LinearLocalSize => Row::Same(group.width as u64),
+            Query::EnqueuedLocalSize => Row::Same(geometry.local_size[axis]),
+            Query::NumGroups => Row::Same(geometry.groups()[axis]),
+            Query::GlobalSize => Row::Same(geometry.global_size[axis]),
+            Query::GlobalOffset => Row::Same(geometry.offset[axis]),
+            Query::Dimensions => Row::Same(geometry.dimensions.into()),
+            Query::SharedBytes => match (self.launch.setup.shared_bytes, self.launch.mode) {
+                (Some(bytes), _) => Row::Same(bytes),
+                (None, Mode::Run) => Row::ZERO,
+                (None, Mode::Replay(_) | Mode::Proof) => {
+                    return self.write_without_model(&[result]);
+                }
+            },
+        };
+        self.write(result, row.into());
+    }
+
+    pub(super) fn uninitialized(&mut self, results: &[Value]) {
+        let cause = self.launch.unset(Cause::Unset(self.group.pc));
+        for &result in results {
+            let (group, ty) = (&self.group, self.type_of(result));
+            let mut bits = Row::ZERO;
+            if self.launch.garbage_varies() {
+                // Garbage must not point at an object.
+                let mask = if ty == Type::Ptr { Type::I32.mask() } else { ty.mask() };
+                let seed = group.place << 24 ^ u64::from(group.pc);
+                let lanes = &group.active.lanes;
+                bits = Row::from_fn(lanes.len(), |index| garbage(seed, lanes[index].into()) & mask);
+            }
+            let taint = if cause == Cause::None { 0 } else { ty.mask() };
+            self.write(result, Column::new(bits, Row::Same(taint), cause));
+        }
+    }
+
+    /// The cause to give what this instruction yields when it has no model.
+    pub(super) fn no_model(&self) -> Cause {
+        if self.launch.is_proof() { Cause::Unknown } else { Cause::NoModel(self.group.pc) }
+    }
+
+    /// The cause to give what this instruction yields when the language leaves it undefined.
+    pub(super) fn undefined(&self) -> Cause {
+        if matches!(self.launch.mode, Mode::Run) { Cause::Excused } else { self.no_model() }
+    }
+
+    pub(super) fn write_without_model(&mut self, results: &[Value]) {
+        for &result in results {
+            self.write(result, Column::tainted(self.type_of(result).mask(), self.no_model()));
+        }
+    }
+
+    pub(super) fn unmodelled(&mut self, what: &str, has_effects: bool, results: &[Value]) -> Flow {
+        if has_effects {
+            return Err(self.undetermined(format!("{what} has no model")));
+        }
+        self.write_without_model(results);
+        Ok(())
+    }
+
+    /// Each lane sees its partner's value if a witness names one, and else its neighbour's.
+    pub(super) fn other(&mut self, value: Value, result: Value) {
+        if self.launch.is_proof() {
+            return self.write_without_model(&[result]);
+        }
+        let (own, lanes) = (self.read(value), &self.group.active.lanes);
+        let pair = self.launch.witness().map(|witness| {
+            let indices =
+                witness.partners?.map(|id| lanes.iter().position(|&lane| u64::from(lane) == id));
+            Some((indices[0]?, indices[1]?)).filter(|(a, b)| a != b)
+        });
+        let partner = |index: usize| match pair {
+            None => (lanes.len() > 1).then_some((index + 1) % lanes.len()),
+            Some(Some((a, b))) if index == a || index == b => Some(a + b - index),
+            Some(_) => None,
+        };
+        let source = |index: usize| partner(index).unwrap_or((index + 1) % lanes.len()) as u32;
+        let mut column = own.pack(&(0..lanes.len()).map(source).collect::<Vec<_>>());
+        let alone = Row::from_fn(lanes.len(), |index| partner(index).is_none().into());
+        column.spoil(&alone, self.type_of(result).mask(), Cause::Excused);
+        self.write(result, column);
+    }
+
+    /// The operation is undefined in some lane, though perhaps in none that counts.
+    #[cold]
+    fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
+        let (ty, launch) = (self.type_of(a), self.launch);
+        let divides = !matches!(op, BinaryOp::SAdd | BinaryOp::SSub | BinaryOp::SMul);
+        let steers = !matches!(launch.mode, Mode::Run)
+            && launch.program.steering().contains(self.group.frame.routine.id, result);
+        if !(divides || steers || launch.checks(Defect::Overflow)) {
+            return Ok(());
+        }
+        let (a, b) = (self.read(a), self.read(b));
+        let undefined =
+            a.bits.zip(&b.bits, |a, b| u64::from(!eval::binary_is_defined(op, ty, a, b)));
+        let by_zero = b.bits.map(|b| u64::from(divides && b == 0));
+        let overflows = self.credible(undefined.zip(&by_zero, |all, zero| all & !zero), &[&a, &b]);
+
+        self.report(Defect::Division, &self.credible(by_zero.clone(), &[&b]), |_, _| {
+            ("division by zero".into(), "divides by zero".into())
+        })?;
+        self.spoil_result(result, &by_zero, self.undefined());
+        self.report(Defect::Overflow, &overflows, |_, index| {
+            let (a, b) = (ty.signed(a.bits.get(index)), ty.signed(b.bits.get(index)));
+            let action = format!("computes {a} {} {b} in {} bits", symbol(op), ty.bits());
+            ("signed integer overflow".into(), action)
+        })?;
+        if steers && self.is_certain(&overflows) {
+            return Err(End::Excluded(self.loc()).into());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn check_conversion(&mut self, op: Cast, a: Value, result: Value) -> Flow {
+        let (from, to, a) = (self.type_of(a), self.type_of(result), self.read(a));
+        let undefined = a.bits.map(|bits| u64::from(!eval::cast_is_defined(op, from, to, bits)));
+        self.report(Defect::Conversion, &self.credible(undefined.clone(), &[&a]), |_, index| {
+            let sign = if matches!(op, Cast::FloatToInt { signed: true, .. }) {
+                "a signed"
+            } else {
+                "an unsigned"
+            };
+            let number = eval::float_value(from, a.bits.get(index));
+            let action = format!("converts {number:e} to {sign} integer of {} bits", to.bits());
+            ("conversion of a value that its new type cannot hold".into(), action)
+        })?;
+        self.spoil_result(result, &undefined, self.undefined());
+        Ok(())
+    }
+
+    fn spoil_result(&mut self, result: Value, flags: &Row, cause: Cause) {
+        let mut column = self.read(result);
+        column.spoil(flags, self.type_of(result).mask(), cause);
+        self.write(result, column);
+    }
+}
+
+/// How the source writes an operation that can overflow.
+fn symbol(op: BinaryOp) -> char {
+    let symbols = [
+        (BinaryOp::SAdd, '+'),
+        (BinaryOp::SSub, '-'),
+        (BinaryOp::SMul, '*'),
+        (BinaryOp::SRem, '%'),
+    ];
+    symbols.into_iter().find(|&(known, _)| known == op).map_or('/', |(_, symbol)| symbol)
+}

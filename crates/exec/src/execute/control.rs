@@ -1,0 +1,359 @@
+//! Control flow: which lanes run next, branches, loops and calls.
+//!
+//! The earliest path runs first, and paths that meet become one. A path that seems to wait for
+//! another goes to sleep until all others have had their turn.
+
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use kp_ir::{BinaryOp, FunctionId, Type, Value};
+use smallvec::SmallVec;
+
+use super::group::{Frame, Group, Path};
+use super::verdicts::Use;
+use super::{Executor, Flow, Pause};
+use crate::code::{Pc, Step};
+use crate::lanes::Mask;
+use crate::value::{self, Column, Row, pointer, vectorised};
+
+/// After this many iterations of any loop, other lanes get a turn; and other groups after this many.
+const ITERATIONS_FOR_LANES: u64 = 1 << 14;
+const ITERATIONS_FOR_GROUPS: u64 = 1 << 24;
+/// After this many iterations of a polling loop that change nothing, other groups get a turn.
+const IDLE_POLLS_FOR_GROUPS: u32 = 32;
+/// How often a proof lets loops go on that may have ended.
+const MAX_OPEN_EXITS: u32 = 1 << 12;
+const MAX_CALL_DEPTH: usize = 1 << 10;
+
+impl<'a> Path<'a> {
+    /// The steps of the calls around it, outermost first, then its own.
+    fn position(&self) -> SmallVec<[Pc; 8]> {
+        let mut steps: SmallVec<_> = self.frames().map(|(_, pc)| pc).collect();
+        steps.reverse();
+        steps
+    }
+
+    /// Each frame with its step, innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = (&Rc<Frame<'a>>, Pc)> {
+        std::iter::successors(Some((&self.frame, self.pc)), |(frame, _)| {
+            frame.caller.as_ref().map(|(caller, call)| (caller, *call))
+        })
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        if Rc::ptr_eq(&self.frame, &other.frame) {
+            return self.pc.cmp(&other.pc);
+        }
+        self.position().cmp(&other.position())
+    }
+}
+
+impl<'a> Group<'a> {
+    /// The active lanes, at `pc`.
+    pub fn path_at(&self, pc: Pc) -> Path<'a> {
+        Path { frame: self.frame.clone(), pc, mask: self.active.mask.clone() }
+    }
+
+    pub fn make_ready(&mut self, path: Path<'a>) {
+        if path.mask.is_empty() {
+            return;
+        }
+        for index in (0..self.ready.len()).rev() {
+            let other = &mut self.ready[index];
+            let is_caller = !self.is_tangled && !Rc::ptr_eq(&path.frame, &other.frame);
+            match if is_caller { Ordering::Less } else { path.compare(other) } {
+                Ordering::Less => return self.ready.insert(index + 1, path),
+                Ordering::Equal => return other.mask.add(&path.mask),
+                Ordering::Greater => {}
+            }
+        }
+        self.ready.insert(0, path);
+    }
+
+    /// Makes the lanes of `path` the active ones, as if they were running its step.
+    pub fn visit(&mut self, path: Path<'a>) {
+        (self.frame, self.pc, self.next) = (path.frame, path.pc, path.pc);
+        self.activate(path.mask);
+    }
+
+    /// The active lanes stop running; the caller has put them somewhere.
+    pub fn suspend(&mut self) {
+        self.next = Pc::MAX;
+    }
+
+    /// Marks that waiting lanes are about to be overtaken.
+    pub fn tangle(&mut self) {
+        (self.is_tangled, self.has_drifted, self.horizon) = (true, true, 0);
+    }
+
+    fn find_horizon(&mut self) {
+        self.horizon = match self.ready.last() {
+            _ if self.is_tangled => 0,
+            Some(path) if Rc::ptr_eq(&path.frame, &self.frame) => path.pc,
+            Some(_) | None => Pc::MAX,
+        };
+    }
+
+    fn go_to(&mut self, target: Pc) {
+        if target < self.horizon {
+            self.next = target;
+        } else {
+            self.make_ready(self.path_at(target));
+            self.suspend();
+        }
+    }
+
+    /// Lets the other lanes run first. Lanes in lockstep stay together.
+    fn fall_asleep(&mut self, at: Pc, lockstep: Option<u32>) {
+        if self.active.mask == self.live {
+            return self.go_to(at);
+        }
+        let unit = lockstep.unwrap_or(1).max(1);
+        let mut firsts: Vec<u32> =
+            self.active.lanes.iter().map(|lane| lane / unit * unit).collect();
+        firsts.dedup();
+        let width = self.width as u32;
+        let units =
+            firsts.into_iter().flat_map(|first| first..first.saturating_add(unit).min(width));
+        let sleepers = Mask::of(self.width, units);
+        self.tangle();
+        self.make_ready(self.path_at(at));
+        self.suspend();
+        for path in &mut self.ready {
+            let mask = path.mask.within(&sleepers);
+            path.mask.remove(&mask);
+            self.asleep.push(Path { mask, ..path.clone() });
+        }
+        self.ready.retain(|path| !path.mask.is_empty());
+    }
+}
+
+impl<'a> Executor<'a> {
+    /// Runs the group until it ends or has to wait for others.
+    pub fn resume(&mut self) -> Flow<Pause> {
+        let steps = &self.launch.code.steps;
+        loop {
+            while let Some(step) = steps.get(self.group.next as usize) {
+                let group = &mut self.group;
+                (group.pc, group.next) = (group.next, group.next + 1);
+                group.steps += group.active.count() as u64;
+                match *step {
+                    Step::Inst(inst) => self.perform(inst)?,
+                    Step::Move { to, from } => {
+                        _ = self.compute(to, [from], |[a]| (a.clone(), false))
+                    }
+                    Step::Jump(target) => self.jump(target)?,
+                    Step::Branch { condition, targets, leaves_loop } => {
+                        self.branch(condition, targets, leaves_loop)?;
+                    }
+                    Step::StartCount(counter) => self.write(counter, Column::same(0)),
+                    Step::Repeat(index) => self.repeat(index)?,
+                    Step::Enter => self.enter(),
+                    Step::Leave => self.leave(),
+                    Step::Trap => self.trap()?,
+                }
+            }
+            if let Some(pause) = self.choose_path()? {
+                return Ok(pause);
+            }
+        }
+    }
+
+    fn choose_path(&mut self) -> Flow<Option<Pause>> {
+        let patience = &mut self.group.patience;
+        if patience.idle_polls >= IDLE_POLLS_FOR_GROUPS
+            || patience.iterations >= ITERATIONS_FOR_GROUPS
+        {
+            (patience.idle_polls, patience.iterations) = (0, 0);
+            return Ok(Some(Pause::Stalled));
+        }
+        while self.group.ready.is_empty() {
+            if self.group.live.is_empty() {
+                return self.finish_group().map(|()| Some(Pause::Finished));
+            } else if self.complete_warp_operations()? {
+            } else if !self.group.asleep.is_empty() {
+                for path in std::mem::take(&mut self.group.asleep) {
+                    self.group.make_ready(path);
+                }
+            } else if !self.group.in_warp_operation.is_empty() {
+                self.abandon_warp_operation()?;
+            } else if self.open_barrier()? {
+                return Ok(Some(Pause::AtGridBarrier));
+            }
+        }
+        let group = &mut self.group;
+        let Some(path) = group.ready.pop() else { return Ok(None) };
+        group.is_tangled &= path.mask != group.live;
+        if self.launch.is_proof() {
+            let mut elsewhere = Mask::none(group.width);
+            group.ready.iter().for_each(|other| elsewhere.add(&other.mask));
+            group.doubtful = Some(elsewhere.within(&path.mask)).filter(|lanes| !lanes.is_empty());
+            if group.ready.is_empty() {
+                group.patience.open_exits = 0;
+            }
+        }
+        group.visit(path);
+        group.find_horizon();
+        Ok(None)
+    }
+
+    fn jump(&mut self, target: Pc) -> Flow {
+        // Only a cycle that is no loop has a jump that leads back.
+        if target <= self.group.pc {
+            return self.go_round(target, false);
+        }
+        self.group.go_to(target);
+        Ok(())
+    }
+
+    fn branch(&mut self, condition: Value, targets: [Pc; 2], leaves_loop: bool) -> Flow {
+        let mut open = None;
+        if !self.whole(condition).is_clean() {
+            let column = self.read(condition);
+            if self.launch.is_proof() {
+                open =
+                    Some(self.group.lanes_where(&column.taint)).filter(|lanes| !lanes.is_empty());
+            } else {
+                self.require(&column, Use::Branch)?;
+            }
+        }
+        let group = &self.group;
+        let mut taken = match &self.whole(condition).bits {
+            &Row::Same(bit) if open.is_none() => return self.jump(targets[usize::from(bit == 0)]),
+            Row::Each(bits) if group.active.count() * 4 >= group.width => {
+                vectorised(|| Mask::from_flags(bits)).within(&group.active.mask)
+            }
+            bits => group.lanes_where(&bits.pack(&group.active.lanes)),
+        };
+        let mut rest = group.active.mask.without(&taken);
+        if let Some(open) = open {
+            self.take_both_sides(leaves_loop)?;
+            taken.add(&open);
+            rest.add(&open);
+        } else if taken.is_empty() || rest.is_empty() {
+            return self.jump(targets[usize::from(taken.is_empty())]);
+        }
+        for (pc, mask) in targets.into_iter().zip([taken, rest]) {
+            self.group.make_ready(Path { frame: self.group.frame.clone(), pc, mask });
+        }
+        self.group.suspend();
+        self.spend()
+    }
+
+    fn take_both_sides(&mut self, leaves_loop: bool) -> Flow {
+        self.group.patience.open_exits += u32::from(leaves_loop);
+        if self.group.patience.open_exits > MAX_OPEN_EXITS {
+            return Err(self.undetermined("the end of a loop depends on an unknown value"));
+        }
+        if self.group.is_tangled {
+            return Err(
+                self.undetermined("a branch depends on an unknown value while threads wait")
+            );
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, index: usize) -> Flow {
+        let found = &self.launch.code.loops[index];
+        if let Some(counter) = found.counter {
+            let one = Column::same(1);
+            self.compute(counter, [counter], |[n]| {
+                value::binary(BinaryOp::Add, Type::I64, n, &one)
+            });
+        }
+        self.go_round(found.header, found.polls)
+    }
+
+    fn go_round(&mut self, target: Pc, polls: bool) -> Flow {
+        let group = &mut self.group;
+        let patience = &mut group.patience;
+        patience.iterations += 1;
+        let mut is_idle = patience.iterations.is_multiple_of(ITERATIONS_FOR_LANES);
+        if polls {
+            is_idle |= !std::mem::take(&mut patience.changed_for_lanes);
+            let changed = std::mem::take(&mut patience.changed_for_groups);
+            patience.idle_polls = if changed { 0 } else { patience.idle_polls + 1 };
+        }
+        // In a proof nothing that a thread could wait for is known, so waiting cannot end a loop.
+        if self.launch.is_proof() {
+            (patience.idle_polls, patience.iterations, is_idle) = (0, 0, false);
+        }
+        let is_stalled = patience.idle_polls >= IDLE_POLLS_FOR_GROUPS
+            || patience.iterations >= ITERATIONS_FOR_GROUPS;
+        if is_idle {
+            group.fall_asleep(target, self.launch.options.semantics.lockstep);
+        } else {
+            group.go_to(target);
+        }
+        if is_stalled && group.next == target {
+            group.make_ready(group.path_at(target));
+            group.suspend();
+        }
+        self.spend()
+    }
+
+    pub(super) fn call(&mut self, callee: FunctionId, arguments: &[Value]) -> Flow {
+        let routine = self.launch.code.routine(callee);
+        let caller = self.group.frame.clone();
+        let mut around =
+            std::iter::successors(Some(&caller), |frame| Some(&frame.caller.as_ref()?.0));
+        let same = around.find(|frame| frame.routine.id == callee);
+        let frame = Frame {
+            routine,
+            base: caller.base + caller.routine.registers,
+            recursion: same.map_or(0, |frame| frame.recursion + 1),
+            depth: caller.depth + 1,
+            caller: Some((caller, self.group.pc)),
+        };
+        let objects = self.launch.blueprints.len() + frame.recursion * self.launch.code.slots.len();
+        if frame.depth > MAX_CALL_DEPTH || objects > pointer::OBJECT_LIMIT {
+            return Err(self.undetermined(format!("calls nest more than {} deep", frame.depth - 1)));
+        }
+        let end = frame.base + routine.registers;
+        if self.group.registers.len() < end {
+            self.group.registers.resize_with(end, Column::default);
+        }
+        self.hand_over(arguments, Rc::new(frame), routine.function.params());
+        self.group.next = routine.entry;
+        self.spend()
+    }
+
+    /// Reads `values`, goes to `frame`, and writes them to `targets` there.
+    fn hand_over(&mut self, values: &[Value], frame: Rc<Frame<'a>>, targets: &[Value]) {
+        let columns: SmallVec<[Column; 4]> = values.iter().map(|&value| self.read(value)).collect();
+        self.group.frame = frame;
+        self.group.find_horizon();
+        targets.iter().zip(columns).for_each(|(&target, column)| self.write(target, column));
+    }
+
+    fn enter(&mut self) {
+        let routine = self.group.frame.routine;
+        routine.function.slots.keys().for_each(|slot| self.declare(slot));
+        for &(value, slot) in &routine.slot_addresses {
+            self.write(value, Column::same(pointer::new(self.slot_object(slot), 0)));
+        }
+    }
+
+    fn leave(&mut self) {
+        let frame = self.group.frame.clone();
+        let Some((caller, call)) = frame.caller.clone() else {
+            self.group.live.remove(&self.group.active.mask);
+            return self.group.suspend();
+        };
+        frame.routine.function.slots.keys().for_each(|slot| self.release(slot));
+        let results = self.launch.code.inst(call).map_or(&[][..], |inst| &inst.results);
+        self.hand_over(&frame.routine.results, caller, results);
+        self.group.go_to(call + 1);
+    }
+
+    fn trap(&mut self) -> Flow {
+        self.reach_unreachable()?;
+        let group = &mut self.group;
+        let mut stopped = group.active.mask.clone();
+        group.doubtful.iter().for_each(|elsewhere| stopped.remove(elsewhere));
+        group.live.remove(&stopped);
+        group.trapped.add(&stopped);
+        group.suspend();
+        Ok(())
+    }
+}

@@ -1,0 +1,212 @@
+//! The state of one running group.
+
+use std::rc::Rc;
+
+use super::barrier::Arrival;
+use super::objects::Variable;
+use super::races::Tracking;
+use super::{Executor, Flow};
+use crate::code::{Pc, Routine};
+use crate::geometry::{point, product};
+use crate::lanes::{Active, Mask};
+use crate::launch::Launch;
+use crate::race::{Clocks, History, Stamps};
+use crate::value::{Cause, Column, Row};
+
+/// One call of a function, by any number of lanes.
+pub struct Frame<'a> {
+    /// The calling frame, and the step of the call.
+    pub caller: Option<(Rc<Frame<'a>>, Pc)>,
+    pub routine: &'a Routine<'a>,
+    /// Its first register.
+    pub base: usize,
+    /// How many of the calls around it are calls of the same function.
+    pub recursion: usize,
+    pub depth: usize,
+}
+
+/// Lanes that are at the same step of the same call.
+#[derive(Clone)]
+pub struct Path<'a> {
+    pub frame: Rc<Frame<'a>>,
+    pub pc: Pc,
+    pub mask: Mask,
+}
+
+/// How long the group has gone without a sign of progress.
+#[derive(Default)]
+pub struct Patience {
+    pub iterations: u64,
+    pub idle_polls: u32,
+    /// Since the last loop iteration began, memory that other lanes, or other groups, can see.
+    pub changed_for_lanes: bool,
+    pub changed_for_groups: bool,
+    /// In a proof, how often some lane may or may not have left a loop since all were certain.
+    pub open_exits: u32,
+}
+
+pub struct Group<'a> {
+    /// Its place in the order of the run.
+    pub place: u64,
+    pub id: [u64; 3],
+    pub size: [u64; 3],
+    pub width: usize,
+    pub local_ids: [Row; 3],
+    pub everyone: Active,
+    /// The lanes that have not exited, and those that stopped at unreachable code.
+    pub live: Mask,
+    pub trapped: Mask,
+
+    pub frame: Rc<Frame<'a>>,
+    /// The step being run, and the next one of the active lanes.
+    pub pc: Pc,
+    pub next: Pc,
+    pub active: Active,
+    /// In a proof, the active lanes that may really be elsewhere; `None` if there are none.
+    pub doubtful: Option<Mask>,
+    /// Paths that can run, the earliest last.
+    pub ready: Vec<Path<'a>>,
+    /// Paths that have let others go first.
+    pub asleep: Vec<Path<'a>>,
+    pub at_barrier: Vec<Arrival<'a>>,
+    pub in_warp_operation: Vec<Path<'a>>,
+    /// Some lanes have overtaken others, so the layout no longer says which registers they need.
+    pub is_tangled: bool,
+    /// Since the last barrier lanes have been tangled, so they may be in different iterations.
+    pub has_drifted: bool,
+    /// A value that is needed at this step or later may belong to an inactive lane.
+    pub horizon: Pc,
+    pub patience: Patience,
+    /// Instructions times lanes so far, and how many of those the budget has counted.
+    pub steps: u64,
+    pub steps_counted: u64,
+
+    pub registers: Vec<Column>,
+    /// By object: those in local and private memory.
+    pub variables: Vec<Variable<'a>>,
+    pub events: u64,
+    pub stamps: Stamps,
+    /// By object: the screens of local memory, which outlast a group.
+    pub screens: Vec<Tracking<'a>>,
+    pub clocks: Clocks,
+    pub history: History,
+}
+
+impl<'a> Group<'a> {
+    /// A group with no lanes.
+    pub fn new(launch: &'a Launch<'a>) -> Self {
+        let routine = &launch.code.routines[0];
+        Self {
+            place: 0,
+            id: [0; 3],
+            size: [0; 3],
+            width: 0,
+            local_ids: Default::default(),
+            everyone: Active::default(),
+            live: Mask::default(),
+            trapped: Mask::default(),
+            frame: Rc::new(Frame { caller: None, routine, base: 0, recursion: 0, depth: 0 }),
+            pc: routine.entry,
+            next: routine.entry,
+            active: Active::default(),
+            doubtful: None,
+            ready: Vec::new(),
+            asleep: Vec::new(),
+            at_barrier: Vec::new(),
+            in_warp_operation: Vec::new(),
+            is_tangled: false,
+            has_drifted: false,
+            horizon: Pc::MAX,
+            patience: Patience::default(),
+            steps: 0,
+            steps_counted: 0,
+            registers: Vec::new(),
+            variables: Vec::new(),
+            events: 0,
+            stamps: Stamps::default(),
+            screens: Vec::new(),
+            clocks: Clocks::default(),
+            history: History::default(),
+        }
+    }
+
+    fn resize(&mut self, size: [u64; 3]) {
+        self.size = size;
+        self.width = product(size) as usize;
+        self.everyone = Active::new(Mask::all(self.width));
+        self.local_ids = std::array::from_fn(|axis| {
+            Row::from_fn(self.width, |lane| point(lane as u64, size)[axis]).settled()
+        });
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.active.count() == self.width
+    }
+
+    pub fn activate(&mut self, mask: Mask) {
+        if mask != self.active.mask {
+            self.active =
+                if mask == self.everyone.mask { self.everyone.clone() } else { Active::new(mask) };
+        }
+    }
+
+    /// The active lanes whose entry of the packed `flags` is not zero.
+    pub fn lanes_where(&self, flags: &Row) -> Mask {
+        let lanes =
+            self.active.lanes.iter().enumerate().filter(|&(index, _)| flags.get(index) != 0);
+        Mask::of(self.width, lanes.map(|(_, &lane)| lane))
+    }
+
+    /// A packed row that is 1 for the active lanes that are in `mask`.
+    pub fn flags_of(&self, mask: &Mask) -> Row {
+        let lanes = &self.active.lanes;
+        Row::from_fn(lanes.len(), |index| mask.contains(lanes[index]).into()).settled()
+    }
+}
+
+impl<'a> Executor<'a> {
+    pub fn start_group(&mut self, place: u64) {
+        let (launch, group) = (self.launch, &mut self.group);
+        let routine = &launch.code.routines[0];
+        (group.place, group.id) = (place, launch.group_id(place));
+        let size = launch.geometry.size_of(group.id);
+        if size != group.size {
+            group.resize(size);
+        }
+        group.live = group.everyone.mask.clone();
+        group.trapped = Mask::none(group.width);
+        group.frame = Rc::new(Frame { caller: None, routine, base: 0, recursion: 0, depth: 0 });
+        (group.pc, group.next) = (routine.entry, routine.entry);
+        group.active = group.everyone.clone();
+        (group.is_tangled, group.has_drifted, group.horizon) = (false, false, Pc::MAX);
+        (group.doubtful, group.patience) = (None, Patience::default());
+        (group.steps, group.steps_counted, group.events) = (0, 0, 0);
+        group.registers.clear();
+        group.registers.resize_with(routine.registers, Column::default);
+        group.variables.clear();
+        group.stamps = Stamps::new(place, launch.group_count(), launch.geometry.width());
+        if self.pass.watch.keeps_history() {
+            let lockstep = launch.options.semantics.lockstep.filter(|&unit| unit > 1);
+            group.clocks =
+                Clocks::new(place as u32, group.width, launch.module.warp_size, lockstep);
+            group.history.clear();
+        }
+        for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {
+            let unknown = || Column::tainted(self.type_of(param).mask(), Cause::Unknown);
+            self.write(param, bits.map_or_else(unknown, Column::same));
+        }
+    }
+
+    pub(super) fn finish_group(&mut self) -> Flow {
+        // A barrier of the grid orders even a finished group's accesses, but it clears the history.
+        if self.pass.watch.keeps_history() && !self.group.clocks.has_released {
+            self.races.history.close(self.group.place as u32);
+        }
+        self.check_wild_reads()?;
+        self.check_budget()
+    }
+
+    pub fn set_group_aside(&mut self) -> Group<'a> {
+        std::mem::replace(&mut self.group, Group::new(self.launch))
+    }
+}

@@ -1,0 +1,150 @@
+//! Reads and writes values for the active lanes.
+//!
+//! A *packed* column has one entry for each active lane; a *whole* one has an entry for every lane,
+//! and those of the inactive lanes mean nothing.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use kp_ir::{Type, Value};
+
+use super::{Executor, Flow};
+use crate::code::{Home, Place};
+use crate::lanes::Mask;
+use crate::value::{Column, Row};
+
+/// Computing for every lane beats packing the active ones if at least one in this many is active.
+const DENSE_ENOUGH: usize = 6;
+
+impl<'a> Executor<'a> {
+    #[inline(always)]
+    fn place(&self, value: Value) -> &'a Place {
+        self.group.frame.routine.place(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn type_of(&self, value: Value) -> Type {
+        self.place(value).ty
+    }
+
+    #[inline(always)]
+    pub(super) fn whole(&self, value: Value) -> Cow<'_, Column> {
+        match self.place(value).home {
+            Home::Constant(bits) => Cow::Owned(Column::same(bits)),
+            Home::Register(index) => {
+                Cow::Borrowed(&self.group.registers[self.group.frame.base + index as usize])
+            }
+        }
+    }
+
+    /// A packed column.
+    #[inline]
+    pub(super) fn read(&self, value: Value) -> Column {
+        let column = self.whole(value);
+        if self.group.is_whole() {
+            column.into_owned()
+        } else {
+            column.pack(&self.group.active.lanes)
+        }
+    }
+
+    /// Writes a packed column.
+    #[inline]
+    pub(super) fn write(&mut self, value: Value, mut column: Column) {
+        let place = self.place(value);
+        let is_free = place.until < self.group.horizon;
+        if !is_free && self.group.doubtful.is_some() {
+            column = self.merge_with_other_paths(value, column);
+        }
+        let Home::Register(index) = place.home else { return };
+        let group = &mut self.group;
+        let is_same = matches!((&column.bits, &column.taint), (Row::Same(_), Row::Same(_)));
+        let replaces = group.is_whole() || is_free && is_same;
+        let register = &mut group.registers[group.frame.base + index as usize];
+        if replaces {
+            *register = column;
+            return;
+        }
+        if is_free {
+            (register.taint, register.cause) = Default::default();
+        }
+        register.unpack(group.width, &group.active.lanes, &column);
+    }
+
+    /// Sets `result` to a pure function of `operands`, which may be given packed or whole columns.
+    /// Its second result says that it is undefined in some lane, and is passed on.
+    #[inline(always)]
+    pub(super) fn compute<const N: usize>(
+        &mut self,
+        result: Value,
+        operands: [Value; N],
+        function: impl Fn([&Column; N]) -> (Column, bool),
+    ) -> bool {
+        let (group, place) = (&self.group, self.place(result));
+        let columns = operands.map(|operand| self.whole(operand));
+        let is_plain = group.is_whole() && group.doubtful.is_none();
+        let is_worthwhile = || {
+            group.active.count() * DENSE_ENOUGH >= group.width
+                && columns.iter().all(|column| column.is_clean())
+        };
+        if let Home::Register(index) = place.home
+            && (is_plain || place.until < group.horizon && is_worthwhile())
+        {
+            let (column, undefined) = function(columns.each_ref().map(|column| &**column));
+            let register = group.frame.base + index as usize;
+            self.group.registers[register] = column;
+            return undefined;
+        }
+        let columns = operands.map(|operand| self.read(operand));
+        let (column, undefined) = function(columns.each_ref());
+        self.write(result, column);
+        undefined
+    }
+
+    /// A lane that took both sides of an unknown branch is in two paths, but has one set of
+    /// registers. If the other path has set the value too, it is known only where they agree.
+    #[cold]
+    fn merge_with_other_paths(&self, value: Value, new: Column) -> Column {
+        let (group, place) = (&self.group, self.place(value));
+        let mut holders = Mask::none(group.width);
+        for path in &group.ready {
+            if Rc::ptr_eq(&path.frame, &group.frame)
+                && (place.from..=place.until).contains(&path.pc)
+            {
+                holders.add(&path.mask);
+            }
+        }
+        self.weaken(&holders, new, &self.read(value))
+    }
+
+    /// `new`, but in the lanes of `mask` either it or `old`. All three are for the active lanes.
+    pub(super) fn weaken(&self, mask: &Mask, new: Column, old: &Column) -> Column {
+        let flags = self.group.flags_of(mask);
+        if flags.is_zero() {
+            return new;
+        }
+        crate::value::select(&flags.into(), &new.either(old), &new)
+    }
+
+    /// Runs `body` once for each value in the packed `keys`, with only the lanes that have it.
+    pub(super) fn for_each_class(
+        &mut self,
+        keys: &Row,
+        mut body: impl FnMut(&mut Self, u64) -> Flow,
+    ) -> Flow {
+        if let Row::Same(key) = keys.clone().settled() {
+            return body(self, key);
+        }
+        let (active, horizon) = (self.group.active.clone(), self.group.horizon);
+        let mut sorted: Vec<_> =
+            keys.entries().iter().copied().zip(active.lanes.iter().copied()).collect();
+        sorted.sort_unstable();
+        self.group.horizon = 0;
+        let result = sorted.chunk_by(|a, b| a.0 == b.0).try_for_each(|class| {
+            self.group.activate(Mask::of(self.group.width, class.iter().map(|&(_, lane)| lane)));
+            body(self, class[0].0)
+        });
+        (self.group.active, self.group.horizon) = (active, horizon);
+        result
+    }
+}

@@ -1,0 +1,263 @@
+//! What ends a run or counts against a kernel: the budget, assertions, the use of meaningless
+//! values, and the one way by which findings enter the log.
+
+use std::time::Instant;
+
+use kp_ir::{Loc, Op, Value};
+use kp_report::{Defect, Finding, Kind, Location, Severity};
+
+use super::{Executor, Flow, Restart, Stop};
+use crate::code::Pc;
+use crate::launch::Mode;
+use crate::log::{Entry, Key};
+use crate::value::{Cause, Column, Row};
+use crate::{End, Options};
+
+/// Steps from one look at the clock to the next.
+const STEPS_BETWEEN_CHECKS: u64 = 1 << 16;
+/// A replay that has found a defect looks this much further for other kinds.
+const STEPS_AFTER_FINDING: u64 = 1 << 23;
+/// The most bytes of paged memory and history for a replay or a proof, and for a run.
+const MAX_SPARSE_BYTES: [u64; 2] = [384 << 20, 8 << 30];
+
+pub struct Budget {
+    deadline: Option<Instant>,
+    max_steps: u64,
+    spent: u64,
+    /// Time has been set aside for the pass that examines the suspects.
+    is_halved: bool,
+}
+
+impl Budget {
+    pub fn new(options: &Options) -> Self {
+        let max_steps = options.max_steps.unwrap_or(u64::MAX);
+        Self { deadline: options.deadline, max_steps, spent: 0, is_halved: false }
+    }
+}
+
+/// What a value is used for, where it must mean something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Address,
+    Branch,
+    Assertion,
+    Synchronisation,
+    Output,
+}
+
+impl Use {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Address => "an address",
+            Self::Branch => "a branch",
+            Self::Assertion => "an assertion",
+            Self::Synchronisation => "a synchronisation",
+            Self::Output => "a result",
+        }
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn loc(&self) -> Loc {
+        self.launch.code.site(self.group.pc).loc
+    }
+
+    pub(super) fn undetermined(&self, what: impl Into<String>) -> Box<Stop> {
+        End::Undetermined { loc: self.loc(), what: what.into() }.into()
+    }
+
+    /// To be called on every way round a cycle.
+    #[inline]
+    pub(super) fn spend(&mut self) -> Flow {
+        if self.group.steps - self.group.steps_counted < STEPS_BETWEEN_CHECKS {
+            return Ok(());
+        }
+        self.check_budget()
+    }
+
+    pub(super) fn check_budget(&mut self) -> Flow {
+        let (budget, group) = (&mut self.budget, &mut self.group);
+        let before = budget.spent;
+        budget.spent += group.steps - std::mem::replace(&mut group.steps_counted, group.steps);
+        if self.pass.is_abandoned() || !self.races.finer_grains.is_empty() {
+            return Err(Restart::Refined.into());
+        }
+        if budget.spent > budget.max_steps {
+            return Err(End::OutOfTime(self.loc()).into());
+        }
+        if before / STEPS_BETWEEN_CHECKS == budget.spent / STEPS_BETWEEN_CHECKS {
+            return Ok(());
+        }
+        if let Some(deadline) = &mut budget.deadline {
+            let now = Instant::now();
+            if !self.races.suspects.is_empty() && !std::mem::replace(&mut budget.is_halved, true) {
+                *deadline -= deadline.saturating_duration_since(now) / 2;
+            }
+            if now >= *deadline {
+                return Err(End::OutOfTime(self.loc()).into());
+            }
+        }
+        let limit = MAX_SPARSE_BYTES[usize::from(matches!(self.launch.mode, Mode::Run))];
+        if self.paged_bytes() + self.race_bytes() > limit {
+            return Err(self.undetermined(format!("the launch needs over {} MiB", limit >> 20)));
+        }
+        Ok(())
+    }
+
+    /// Checks the use of a packed column. Execution goes on with its bits, if it can go on.
+    #[inline]
+    pub(super) fn require(&mut self, column: &Column, usage: Use) -> Flow {
+        if column.is_clean() { Ok(()) } else { self.use_tainted(column, usage) }
+    }
+
+    #[cold]
+    fn use_tainted(&mut self, column: &Column, usage: Use) -> Flow {
+        let noun = usage.noun();
+        let code = self.launch.code;
+        let name = match column.cause {
+            Cause::None | Cause::Excused => return Ok(()),
+            Cause::Unknown => {
+                return Err(self.undetermined(format!("{noun} depends on an unknown value")));
+            }
+            Cause::NoModel(pc) => {
+                let line = self.launch.module.locations[code.site(pc).loc].line;
+                let source = without_model(code.inst(pc).map(|inst| &inst.op));
+                return Err(self.undetermined(format!("{noun} depends on {source} (line {line})")));
+            }
+            Cause::UnsetMemory(object) => Some(self.launch.blueprint(object).name),
+            Cause::Unset(pc) => code.inst(pc).and_then(|inst| {
+                if let Op::Uninitialized(name) = &inst.op { Some(name.as_str()) } else { None }
+            }),
+        };
+        self.report(Defect::Uninitialized, &column.taint, |_, _| {
+            let source = match name {
+                Some("") => "an uninitialised value".into(),
+                Some(name) => format!("an uninitialised value from `{name}`"),
+                None => "the value of a thread that took no part in a shuffle".into(),
+            };
+            (format!("{noun} depends on {source}"), "uses it here".into())
+        })
+    }
+
+    /// The packed `flags`, without the lanes in which an operand is no evidence of anything. In a
+    /// replay, garbage is as good as any other value.
+    pub(super) fn credible(&self, flags: Row, operands: &[&Column]) -> Row {
+        let is_replay = self.launch.witness().is_some();
+        let dubious = operands.iter().filter(|operand| !(is_replay && operand.cause.is_unset()));
+        dubious.fold(flags, |flags, operand| {
+            flags.zip(&operand.taint, |flag, taint| if taint == 0 { flag } else { 0 })
+        })
+    }
+
+    /// Whether the packed `flags` name a lane that is certain to be here.
+    pub(super) fn is_certain(&self, flags: &Row) -> bool {
+        let lanes = self.group.lanes_where(flags);
+        !lanes.is_empty()
+            && self.group.doubtful.as_ref().is_none_or(|doubtful| !doubtful.covers(&lanes))
+    }
+
+    pub(super) fn assert(&mut self, condition: Value) -> Flow {
+        if !self.launch.checks(Defect::Assert) {
+            return Ok(());
+        }
+        let condition = self.read(condition);
+        let failed = self.credible(condition.bits.map(|bit| bit ^ 1), &[&condition]);
+        self.report(Defect::Assert, &failed, |_, _| {
+            ("assertion failed".into(), "finds it false".into())
+        })?;
+        self.require(&condition, Use::Assertion)
+    }
+
+    pub(super) fn assume(&mut self, condition: Value) -> Flow {
+        let condition = self.read(condition);
+        if self.is_certain(&self.credible(condition.bits.map(|bit| bit ^ 1), &[&condition])) {
+            return Err(End::Excluded(self.loc()).into());
+        }
+        if self.launch.is_proof() { Ok(()) } else { self.require(&condition, Use::Assertion) }
+    }
+
+    pub(super) fn reach_unreachable(&mut self) -> Flow {
+        self.report(Defect::Assert, &Row::Same(1), |_, _| {
+            ("code that is marked as unreachable is reached".into(), "gets here".into())
+        })
+    }
+
+    /// Reports a defect in each active lane whose entry of the packed `flags` is not zero.
+    /// `describe` gives the message, and what the lane with that entry does.
+    pub(super) fn report(
+        &mut self,
+        defect: Defect,
+        flags: &Row,
+        describe: impl FnOnce(&Self, usize) -> (String, String),
+    ) -> Flow {
+        if !self.launch.checks(defect) {
+            return Ok(());
+        }
+        let Some(first) = flags.entries().iter().position(|&flag| flag != 0) else { return Ok(()) };
+        let count = (0..self.group.active.count()).filter(|&index| flags.get(index) != 0).count();
+        let pc = self.group.pc;
+        self.record(defect, [pc, pc], count as u64, |executor| {
+            let (message, action) = describe(executor, first);
+            let label = executor.label(executor.group.active.lanes[first], &action);
+            Draft::new(message, vec![executor.location(pc, label)])
+        })
+    }
+
+    /// Counts a defect at one or two steps. It is described only when it first shows.
+    pub(super) fn record(
+        &mut self,
+        defect: Defect,
+        steps: [Pc; 2],
+        count: u64,
+        describe: impl FnOnce(&Self) -> Draft,
+    ) -> Flow {
+        let [a, b] = steps.map(|pc| {
+            let location = &self.launch.module.locations[self.launch.code.site(pc).loc];
+            (location.file, location.line, location.column)
+        });
+        let key: Key = (defect, a.min(b), a.max(b));
+        if self.log.repeat(&key, count) {
+            return Ok(());
+        }
+        if self.launch.witness().is_some() && self.log.is_empty() {
+            let budget = &mut self.budget;
+            budget.max_steps = budget.max_steps.min(2 * budget.spent + STEPS_AFTER_FINDING);
+        }
+        let Draft { message, locations, notes, other_group } = describe(self);
+        let stop = self.launch.is_proof().then(|| self.undetermined(format!("possible {message}")));
+        let finding = Finding::new(Kind::Defect(defect), Severity::Error, message, locations);
+        let other_group = other_group.filter(|&other| other != self.group.id);
+        let entry = Entry {
+            finding: Finding { notes, count, ..finding },
+            when: (self.group.place, self.group.steps),
+            groups: other_group.into_iter().chain([self.group.id]).collect(),
+        };
+        self.log.insert(key, entry);
+        stop.map_or(Ok(()), Err)
+    }
+}
+
+/// The words of a finding.
+pub struct Draft {
+    pub message: String,
+    pub locations: Vec<Location>,
+    pub notes: Vec<String>,
+    pub other_group: Option<[u64; 3]>,
+}
+
+impl Draft {
+    pub fn new(message: String, locations: Vec<Location>) -> Self {
+        Self { message, locations, notes: Vec::new(), other_group: None }
+    }
+}
+
+/// Names what an instruction yielded that has no model.
+fn without_model(op: Option<&Op>) -> String {
+    if let Some(Op::Unmodelled { what, .. }) = op {
+        format!("{what}, which has no model")
+    } else if let Some(Op::Load { .. } | Op::Cast(kp_ir::Cast::IntToPtr, _)) = op {
+        "a value from outside any object, or a pointer of unknown origin".into()
+    } else {
+        "a value that the language leaves to the device".into()
+    }
+}

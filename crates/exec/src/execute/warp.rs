@@ -1,0 +1,197 @@
+//! Instructions at which the lanes of a mask meet within a warp.
+//!
+//! As on NVIDIA's hardware since Volta, lanes meet if they run the same kind of instruction with
+//! the same mask, even at different places; and lanes that have exited are not waited for.
+
+use kp_ir::{Collective, Inst, Language, Op, Value};
+
+use super::collective::Party;
+use super::group::Path;
+use super::verdicts::Use;
+use super::{Executor, Flow};
+use crate::code::warp_mask;
+use crate::lanes::Mask;
+use crate::value::{Column, Row};
+
+/// Lanes of one warp that wait with the same mask, for the same operation.
+struct Gathering {
+    first: u32,
+    /// `None` for a barrier.
+    op: Option<Collective>,
+    /// As bits from `first`: the lanes that must come, and those that have.
+    expected: u64,
+    present: u64,
+}
+
+impl Gathering {
+    fn is_complete(&self) -> bool {
+        self.expected & !self.present == 0
+    }
+
+    fn lanes(&self) -> impl Iterator<Item = u32> {
+        (0..64).filter(|bit| self.present >> bit & 1 != 0).map(|bit| self.first + bit)
+    }
+}
+
+fn operation(inst: &Inst) -> Option<Collective> {
+    if let Op::Collective { op, .. } = inst.op { Some(op) } else { None }
+}
+
+impl<'a> Executor<'a> {
+    pub(super) fn meet_warp(&mut self, inst: &'a Inst, mask: Value) -> Flow {
+        let takes_whoever = self.launch.code.site(self.group.pc).takes_whoever;
+        if takes_whoever || operation(inst) == Some(Collective::ActiveMask) {
+            // Any of these lanes might have run apart, so a proof learns nothing.
+            if self.launch.is_proof() {
+                self.write_without_model(&inst.results);
+                return Ok(());
+            }
+        } else {
+            self.require_certainty()?;
+            self.require(&self.read(mask), Use::Synchronisation)?;
+        }
+        let mut gatherings = Vec::new();
+        self.gather(inst, &mut gatherings);
+        let path = self.group.path_at(self.group.pc);
+        if takes_whoever || gatherings.iter().all(Gathering::is_complete) {
+            self.exchange(&gatherings, &[path])?;
+            self.group.next = self.group.pc + 1;
+            return Ok(());
+        }
+        self.group.in_warp_operation.push(path);
+        self.start_waiting()
+    }
+
+    /// Adds the active lanes to `gatherings`.
+    fn gather(&self, inst: &Inst, gatherings: &mut Vec<Gathering>) {
+        let (group, size, op) = (&self.group, self.launch.module.warp_size, operation(inst));
+        let masks = match warp_mask(inst) {
+            Some(mask) if op != Some(Collective::ActiveMask) => self.read(mask).bits,
+            Some(_) | None => Row::ZERO,
+        };
+        // A sub-group function must be reached by the whole sub-group.
+        let is_strict = self.launch.module.language == Language::OpenCl;
+        let awaited =
+            if is_strict { &group.everyone.mask.without(&group.trapped) } else { &group.live };
+        for (index, &lane) in group.active.lanes.iter().enumerate() {
+            let first = lane / size * size;
+            let expected = masks.get(index) & awaited.window(first, size);
+            let same = |other: &Gathering| {
+                (other.first, other.op, other.expected) == (first, op, expected)
+            };
+            let found = gatherings.iter().rposition(same).unwrap_or_else(|| {
+                gatherings.push(Gathering { first, op, expected, present: 0 });
+                gatherings.len() - 1
+            });
+            gatherings[found].present |= 1 << (lane - first);
+        }
+    }
+
+    fn waiting_gatherings(&mut self) -> Vec<Gathering> {
+        let mut gatherings = Vec::new();
+        for path in self.group.in_warp_operation.clone() {
+            self.group.visit(path);
+            if let Some(inst) = self.launch.code.inst(self.group.pc) {
+                self.gather(inst, &mut gatherings);
+            }
+        }
+        gatherings
+    }
+
+    /// Lets the lanes go on that have all they wait for. Returns whether there were any.
+    pub(super) fn complete_warp_operations(&mut self) -> Flow<bool> {
+        let mut gatherings = self.waiting_gatherings();
+        gatherings.retain(Gathering::is_complete);
+        self.dismiss(&gatherings)?;
+        Ok(!gatherings.is_empty())
+    }
+
+    /// No lane can run, so the lanes at the earliest warp operation wait in vain.
+    pub(super) fn abandon_warp_operation(&mut self) -> Flow {
+        let mut gatherings = self.waiting_gatherings();
+        let earliest = self.group.in_warp_operation.iter().min_by(|a, b| a.compare(b)).cloned();
+        let Some(path) = earliest else { return Ok(()) };
+        gatherings.retain(|gathering| gathering.lanes().any(|lane| path.mask.contains(lane)));
+        let stuck = &gatherings[0];
+        let absent = stuck.first + (stuck.expected & !stuck.present).trailing_zeros();
+        let mask = Mask::of(self.group.width, stuck.lanes()).within(&path.mask);
+        self.group.visit(Path { mask, ..path });
+        self.diverge(|executor| {
+            let mut draft = executor
+                .divergence("a warp operation is not reached by all the threads of its mask");
+            draft.notes.push(format!(
+                "{} never joins it",
+                executor.thread_name(executor.group.id, absent)
+            ));
+            draft
+        })?;
+        self.dismiss(&gatherings)
+    }
+
+    /// Completes the operations of waiting `gatherings`, and makes their lanes ready.
+    fn dismiss(&mut self, gatherings: &[Gathering]) -> Flow {
+        let leaving = Mask::of(self.group.width, gatherings.iter().flat_map(Gathering::lanes));
+        let mut paths = Vec::new();
+        self.group.in_warp_operation.retain_mut(|path| {
+            let mask = path.mask.within(&leaving);
+            path.mask.remove(&mask);
+            paths.extend((!mask.is_empty()).then(|| Path { mask, ..path.clone() }));
+            !path.mask.is_empty()
+        });
+        self.exchange(gatherings, &paths)?;
+        paths.into_iter().for_each(|path| self.group.make_ready(Path { pc: path.pc + 1, ..path }));
+        self.group.suspend();
+        Ok(())
+    }
+
+    /// Performs the operations of `gatherings`, whose lanes are those of `paths`.
+    fn exchange(&mut self, gatherings: &[Gathering], paths: &[Path<'a>]) -> Flow {
+        let (code, width) = (self.launch.code, self.group.width);
+        let mut operands = [Column::default(), Column::default()];
+        let mut types = vec![kp_ir::Type::I1; width];
+        for path in paths {
+            self.group.visit(path.clone());
+            if let Some(Inst { op: Op::Collective { operands: values, .. }, .. }) =
+                code.inst(path.pc)
+            {
+                for (all, &value) in operands.iter_mut().zip(values) {
+                    all.unpack(width, &self.group.active.lanes, &self.read(value));
+                }
+                if let Some(&value) = values.first() {
+                    self.group
+                        .active
+                        .lanes
+                        .iter()
+                        .for_each(|&lane| types[lane as usize] = self.type_of(value));
+                }
+            }
+        }
+        let mut results = Column::default();
+        for gathering in gatherings {
+            let lanes: Vec<u32> = gathering.lanes().collect();
+            match gathering.op {
+                Some(op) => {
+                    let ty = types[lanes[0] as usize];
+                    let party =
+                        Party { first: gathering.first, lanes: &lanes, ty, operands: &operands };
+                    results.unpack(width, &lanes, &self.collective(op, &party));
+                }
+                None if self.pass.watch.keeps_history() => self.group.clocks.warp_barrier(&lanes),
+                None => {}
+            }
+        }
+        for path in paths {
+            self.group.visit(path.clone());
+            for &result in code.inst(path.pc).iter().flat_map(|inst| &inst.results) {
+                let (packed, mask) =
+                    (results.pack(&self.group.active.lanes), self.type_of(result).mask());
+                let fit = |row: &Row| row.map(move |bits| bits & mask).settled();
+                self.write(
+                    result,
+                    Column::new(fit(&packed.bits), fit(&packed.taint), packed.cause),
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,308 @@
+//! A launch bound to a program: its grid, its arguments, and a blueprint for each object.
+
+use kp_ir::{Global, ImageGeometry, Module, ParamKind, Shape, Space, Type};
+use kp_launch::{Binding, Buffer, Cell, Contents, Fill, Garbage, Setup, Witness};
+use kp_report::Defect;
+
+use crate::code::Code;
+use crate::geometry::{Geometry, point};
+use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern};
+use crate::value::{Cause, pointer};
+use crate::{Options, Program};
+
+/// Outside a run, which touches most of its memory, larger objects are paged.
+const SMALL_OBJECT_BYTES: u64 = 16 << 10;
+/// In a run, so are larger objects of which each group or thread has its own.
+const LARGE_VARIABLE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Mode<'a> {
+    Run,
+    Replay(&'a Witness),
+    /// Execution with unknown values.
+    Proof,
+}
+
+pub struct Launch<'a> {
+    pub program: &'a Program<'a>,
+    pub module: &'a Module,
+    pub code: &'a Code<'a>,
+    pub setup: &'a Setup,
+    pub mode: Mode<'a>,
+    pub options: Options,
+    pub geometry: Geometry,
+    /// The groups to run, in order; `None` for all.
+    pub chosen: Option<Vec<[u64; 3]>>,
+    /// The bits of each parameter; `None` where they are unknown.
+    pub arguments: Vec<Option<u64>>,
+    /// By object, up to the private variables of calls that are not recursive.
+    pub blueprints: Vec<Blueprint<'a>>,
+    pub first_buffer: usize,
+    pub first_private: usize,
+    /// Only for a device with 32-bit pointers.
+    pub narrow: Option<NarrowAddresses>,
+}
+
+impl<'a> Launch<'a> {
+    /// The error is the reason to refuse the launch.
+    pub fn new(
+        program: &'a Program<'a>,
+        setup: &'a Setup,
+        mode: Mode<'a>,
+        options: &Options,
+    ) -> Result<Self, String> {
+        let witness = if let Mode::Replay(witness) = mode { Some(witness) } else { None };
+        let first_buffer = 1 + program.code.globals.len();
+        let mut launch = Self {
+            program,
+            module: program.module,
+            code: &program.code,
+            setup,
+            mode,
+            options: *options,
+            geometry: Geometry::new(&setup.grid, witness)?,
+            chosen: witness.map(|witness| witness.groups.clone()),
+            arguments: Vec::new(),
+            blueprints: Vec::new(),
+            first_buffer,
+            first_private: first_buffer + setup.buffers.len(),
+            narrow: None,
+        };
+        launch.check_groups()?;
+        launch.arguments = launch.bind_arguments()?;
+        launch.draw_blueprints();
+        let sizes = launch.blueprints.iter().filter_map(|blueprint| blueprint.size);
+        if let Some(size) = sizes.max().filter(|&size| size > pointer::REACH as u64 / 2) {
+            return Err(format!("the launch needs {size} bytes for one object, which is too much"));
+        }
+        if launch.blueprints.len() > pointer::OBJECT_LIMIT {
+            return Err("the kernel has too many variables".into());
+        }
+        if launch.module.pointer_bits == 32 {
+            let sizes: Vec<_> = launch.blueprints[1..].iter().map(|object| object.size).collect();
+            launch.narrow = Some(NarrowAddresses::new(&sizes));
+        }
+        launch.link_initializers();
+        Ok(launch)
+    }
+
+    pub fn checks(&self, defect: Defect) -> bool {
+        self.options.checks.contains(defect)
+    }
+
+    pub fn is_proof(&self) -> bool {
+        matches!(self.mode, Mode::Proof)
+    }
+
+    pub fn witness(&self) -> Option<&'a Witness> {
+        if let Mode::Replay(witness) = self.mode { Some(witness) } else { None }
+    }
+
+    pub fn garbage_varies(&self) -> bool {
+        self.witness().is_some_and(|witness| witness.uninitialized == Garbage::Varying)
+    }
+
+    /// The cause to give an uninitialised value: `Cause::None` if no check could tell.
+    pub fn unset(&self, cause: Cause) -> Cause {
+        match self.mode {
+            Mode::Proof => Cause::Unknown,
+            _ if self.checks(Defect::Uninitialized) || self.checks(Defect::Race) => cause,
+            Mode::Run | Mode::Replay(_) => Cause::None,
+        }
+    }
+
+    /// How many groups run.
+    pub fn group_count(&self) -> u64 {
+        self.chosen.as_ref().map_or(self.geometry.group_count(), |groups| groups.len() as u64)
+    }
+
+    /// The id of the group that has this place in the order of the run.
+    pub fn group_id(&self, place: u64) -> [u64; 3] {
+        let all = || point(place, self.geometry.groups());
+        self.chosen.as_ref().map_or_else(all, |groups| groups[place as usize])
+    }
+
+    /// Each depth of recursion has its own private variables, with the same blueprints.
+    #[inline]
+    pub fn blueprint(&self, object: ObjectId) -> &Blueprint<'a> {
+        self.blueprints.get(object.index()).unwrap_or_else(|| {
+            let slot = (object.index() - self.first_private).checked_rem(self.code.slots.len());
+            &self.blueprints[slot.map_or(0, |slot| self.first_private + slot)]
+        })
+    }
+
+    /// The kinds of the parameters that refer to an object.
+    fn params_of(&self, object: ObjectId) -> impl Iterator<Item = &'a ParamKind> {
+        let params = self.program.kernel.params.iter().zip(&self.setup.bindings);
+        params.filter_map(move |(param, binding)| {
+            let Binding::Buffer { index, .. } = binding else { return None };
+            (self.first_buffer + index == object.index()).then_some(&param.kind)
+        })
+    }
+
+    pub fn is_line_array(&self, image: ObjectId) -> bool {
+        let mut params = self.params_of(image);
+        params
+            .any(|kind| matches!(kind, ParamKind::Image { geometry: ImageGeometry::LineArray, .. }))
+    }
+
+    pub fn is_writable_image(&self, image: ObjectId) -> bool {
+        self.params_of(image).any(|kind| matches!(kind, ParamKind::Image { writable: true, .. }))
+    }
+
+    fn check_groups(&mut self) -> Result<(), String> {
+        let counts = self.geometry.groups();
+        if let Some(groups) = &mut self.chosen {
+            // A group that ran twice would race with itself.
+            let mut seen = rustc_hash::FxHashSet::default();
+            groups.retain(|group| seen.insert(*group));
+            if groups.is_empty() || groups.iter().any(|id| (0..3).any(|i| id[i] >= counts[i])) {
+                return Err("the witness does not name groups of its grid".into());
+            }
+        }
+        if self.group_count() > u64::from(u32::MAX) {
+            return Err(format!("a run may have at most {} groups", u32::MAX));
+        }
+        Ok(())
+    }
+
+    fn bind_arguments(&self) -> Result<Vec<Option<u64>>, String> {
+        let kernel = self.program.kernel;
+        let function = self.code.routines[0].function;
+        let params = kernel.params.iter().zip(function.params());
+        let bound = params.zip(&self.setup.bindings).map(|((param, &value), binding)| {
+            let mask = function.type_of(value).mask();
+            Ok(match (*binding, self.mode) {
+                (Binding::Bits(bits), _) => Some(bits & mask),
+                (Binding::Null, _) => Some(0),
+                (Binding::Buffer { index, offset }, _) => {
+                    let object = ObjectId((self.first_buffer + index) as u32);
+                    Some(pointer::moved(pointer::new(object, 0), offset))
+                }
+                (Binding::Free, Mode::Proof) => None,
+                (Binding::Free, Mode::Replay(witness)) => {
+                    Some(witness.arguments.get(&param.name).map_or(0, |bits| bits & mask))
+                }
+                (Binding::Free, Mode::Run) => return Err(format!("`{}` has no value", param.name)),
+            })
+        });
+        bound.collect()
+    }
+
+    fn draw_blueprints(&mut self) {
+        let nothing = self.blank("null", Space::Constant, Some(0), None);
+        self.blueprints.push(nothing);
+        for &id in &self.code.globals {
+            self.blueprints.push(self.variable(&self.module.globals[id]));
+        }
+        for (index, buffer) in self.setup.buffers.iter().enumerate() {
+            self.blueprints.push(self.buffer(index, buffer));
+        }
+        for slot in &self.code.slots {
+            let mut private =
+                self.blank(&slot.name, Space::Private, Some(slot.size), Some(&slot.shape));
+            self.leave_unset(&mut private);
+            private.is_dense &= !self.garbage_varies();
+            self.blueprints.push(private);
+        }
+    }
+
+    /// An object full of zeros.
+    fn blank(
+        &self,
+        name: &'a str,
+        space: Space,
+        size: Option<u64>,
+        shape: Option<&'a Shape>,
+    ) -> Blueprint<'a> {
+        let dense_limit = match (self.mode, space) {
+            (Mode::Run, Space::Global | Space::Constant) => u64::MAX,
+            (Mode::Run, Space::Local | Space::Private) => LARGE_VARIABLE_BYTES,
+            (Mode::Replay(_) | Mode::Proof, _) => SMALL_OBJECT_BYTES,
+        };
+        let pattern = Pattern::of(Background::Byte(0));
+        let is_dense = size.is_some_and(|size| size <= dense_limit);
+        Blueprint { name, space, size, shape, image: None, pattern, taint: Cause::None, is_dense }
+    }
+
+    /// Makes the object that is drawn next start uninitialised.
+    fn leave_unset(&self, object: &mut Blueprint) {
+        let id = self.blueprints.len() as u32;
+        object.taint = self.unset(Cause::UnsetMemory(ObjectId(id)));
+        if self.garbage_varies() {
+            object.pattern.background = Background::Garbage(id.into());
+        }
+    }
+
+    /// Lets a proof leave the object's contents open, and a witness choose them.
+    fn leave_open(&self, object: &mut Blueprint) {
+        if self.is_proof() {
+            object.taint = Cause::Unknown;
+        }
+        let Some(memory) = self.witness().and_then(|witness| witness.memory.get(object.name))
+        else {
+            return;
+        };
+        let ty = object.shape.and_then(|shape| shape.scalar).map_or(Type::I32, |scalar| scalar.ty);
+        let background = match memory.fill {
+            Fill::Zero => Background::Byte(0),
+            fill => Background::Elements(fill, ty, ty.size(self.module.pointer_bits)),
+        };
+        object.pattern = Pattern { cells: memory.cells.clone(), ..Pattern::of(background) };
+        object.taint = Cause::None;
+    }
+
+    fn variable(&self, global: &'a Global) -> Blueprint<'a> {
+        let size = if global.space == Space::Local {
+            global.size.or(self.setup.shared_bytes)
+        } else {
+            global.size
+        };
+        let mut object = self.blank(&global.name, global.space, size, Some(&global.shape));
+        match &global.initializer {
+            Some(initializer) => object.pattern.prefix = &initializer.bytes,
+            None => self.leave_unset(&mut object),
+        }
+        if global.host_writable || global.initializer.is_none() {
+            self.leave_open(&mut object);
+        }
+        object
+    }
+
+    fn buffer(&self, index: usize, buffer: &'a Buffer) -> Blueprint<'a> {
+        let first = self.params_of(ObjectId((self.first_buffer + index) as u32)).next();
+        let (space, shape) = match first {
+            Some(ParamKind::Pointer { space, shape }) => (*space, Some(shape)),
+            Some(ParamKind::Image { .. } | ParamKind::Scalar(_) | ParamKind::Sampler) | None => {
+                (Space::Global, None)
+            }
+        };
+        let mut object = self.blank(&buffer.name, space, buffer.size, shape);
+        object.image = buffer.image;
+        match &buffer.contents {
+            Contents::Bytes(bytes) => object.pattern.prefix = bytes,
+            Contents::Arbitrary => self.leave_open(&mut object),
+            Contents::Uninitialized => {
+                self.leave_unset(&mut object);
+                self.leave_open(&mut object);
+            }
+        }
+        object
+    }
+
+    /// Puts the pointers of initialisers in place, beneath the cells of a witness.
+    fn link_initializers(&mut self) {
+        let size = Type::Ptr.size(self.module.pointer_bits) as u8;
+        for (index, &id) in self.code.globals.iter().enumerate() {
+            let pointers =
+                self.module.globals[id].initializer.iter().flat_map(|start| &start.pointers);
+            let cells = pointers.filter_map(|initial| {
+                let bits = pointer::new(self.code.object_of(initial.target), initial.offset);
+                let bits =
+                    self.narrow.as_ref().map_or(Some(bits), |narrow| narrow.address(bits))?;
+                Some(Cell { offset: initial.at as i64, size, bits })
+            });
+            self.blueprints[index + 1].pattern.cells.splice(0..0, cells);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Runs a launch as many times as it takes to get its one, deterministic result.
+//!
+//! The first pass is optimistic: groups run in parallel under the race screen. A pass starts again
+//! if it meets something that it was not set up for, and further passes examine what the screen
+//! suspects. Most launches need one pass.
+
+mod pass;
+mod worker;
+
+use kp_ir::Space;
+use kp_report::Defect;
+
+pub use pass::{Commuting, Pass, Watch};
+
+use crate::execute::Restart;
+use crate::geometry::point;
+use crate::launch::{Launch, Mode};
+use crate::log::Log;
+use crate::{End, Run};
+use pass::{Plan, Yield};
+
+/// The most threads that a replay starts in order to get past a barrier of the whole grid.
+const MAX_REPLAYED_THREADS: u64 = 1 << 18;
+/// A pass may always keep the history of this many words.
+const MIN_WATCHED_WORDS: u64 = 1 << 18;
+/// Beyond that, one word for this many bytes of memory, which keeps the history in proportion.
+const BYTES_FOR_WATCHED_WORD: u64 = 64;
+
+pub fn run(mut launch: Launch) -> Run {
+    if let Err(reason) = check_memory(&launch) {
+        return Run::refused(reason);
+    }
+    let mut plan = Plan::new(&launch);
+    let watch = match launch.mode {
+        _ if !launch.checks(Defect::Race) => Watch::Nothing,
+        Mode::Run | Mode::Proof => Watch::Screen,
+        Mode::Replay(_) => Watch::Everything,
+    };
+    let mut last = complete(&mut launch, &mut plan, &watch);
+
+    let timed_out = matches!(last.end, End::OutOfTime(_)).then(|| last.end.clone());
+    let words = MIN_WATCHED_WORDS.max(dense_bytes(&launch) / BYTES_FOR_WATCHED_WORD);
+    plan.workers = 1;
+    for suspects in std::mem::take(&mut last.suspects).batches(words) {
+        let (earlier, earlier_end) = (std::mem::take(&mut last.log), last.end.clone());
+        last.buffers.clear();
+        last = complete(&mut launch, &mut plan, &Watch::only(suspects));
+        if last.end == earlier_end {
+            last.log.add(earlier, |defect| defect == Defect::Race);
+            continue;
+        }
+        // This pass stopped sooner than the one before, which saw more of the other kinds.
+        let shorter = std::mem::replace(&mut last.log, earlier);
+        last.log.add(shorter, |defect| defect == Defect::Race);
+        break;
+    }
+    // The screen saw only part of such a launch, however far a later pass came.
+    if let Some(end) = timed_out.filter(|_| !matches!(last.end, End::Undetermined { .. })) {
+        last.end = end;
+    }
+    conclude(&launch, last)
+}
+
+/// Makes one pass, starting it again until nothing interrupts it.
+fn complete(launch: &mut Launch, plan: &mut Plan, watch: &Watch) -> Yield {
+    loop {
+        match pass::make(launch, plan, watch) {
+            Ok(result) => return result,
+            Err(Restart::Refined) => {}
+            Err(Restart::InOrder) => plan.workers = 1,
+            Err(Restart::WithAllGroups) => {
+                let named = launch.chosen.take().unwrap_or_default();
+                let groups = launch.geometry.groups();
+                let all = (0..launch.geometry.group_count()).map(|id| point(id, groups));
+                let others = all.filter(|id| !named.contains(id));
+                launch.chosen = Some(named.iter().copied().chain(others).collect());
+            }
+        }
+    }
+}
+
+/// Whether a replay that reaches a barrier of the whole grid can afford to run all groups.
+pub fn can_run_all_groups(launch: &Launch) -> bool {
+    crate::geometry::product(launch.geometry.global_size) <= MAX_REPLAYED_THREADS
+}
+
+fn dense_bytes(launch: &Launch) -> u64 {
+    let shared =
+        launch.blueprints.iter().filter(|o| matches!(o.space, Space::Global | Space::Constant));
+    shared.filter(|object| object.is_dense).filter_map(|object| object.size).sum()
+}
+
+/// Asks the system once for all that the launch may need, so that no later allocation fails.
+fn check_memory(launch: &Launch) -> Result<(), String> {
+    let copies = if launch.checks(Defect::Race) { 4 } else { 2 };
+    let needed = dense_bytes(launch).saturating_mul(copies);
+    if matches!(launch.mode, Mode::Run)
+        && Vec::<u8>::new().try_reserve_exact(needed as usize).is_err()
+    {
+        return Err(format!("the launch needs {} MiB of memory, which is too much", needed >> 20));
+    }
+    Ok(())
+}
+
+fn conclude(launch: &Launch, last: Yield) -> Run {
+    let Yield { mut end, log, output, buffers, .. } = last;
+    let entries = Log::in_order(log);
+    let groups = entries.first().map(|entry| entry.groups.clone()).unwrap_or_default();
+    let mut findings: Vec<_> = entries.into_iter().map(|entry| entry.finding).collect();
+    if launch.is_proof() {
+        findings.clear();
+    } else if matches!(end, End::Excluded(_)) && !findings.is_empty() {
+        end = End::Finished;
+    }
+    Run { end, findings, groups, output, buffers }
+}

@@ -1,0 +1,111 @@
+//! One thread's share of a pass. It runs each group to its end, unless the group waits for others:
+//! then it stays resident while more groups start.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Pass;
+use crate::execute::{Executor, Flow, Group, Pause, Restart, Stop};
+use crate::log::Log;
+use crate::memory::{Block, ObjectId};
+use crate::race::Suspects;
+
+/// The most threads that may be resident at once.
+const MAX_RESIDENT_THREADS: usize = 1 << 20;
+
+/// What a worker hands back.
+pub struct Share {
+    pub stop: Option<Stop>,
+    pub log: Log,
+    pub suspects: Suspects,
+    /// Objects whose screens must be this fine in the next pass.
+    pub finer_grains: Vec<(ObjectId, u32)>,
+    /// The text of each group that printed, with its place in the order of the run.
+    pub printed: Vec<(u64, Vec<u8>)>,
+    /// The dense buffers that it touched.
+    pub buffers: Vec<Option<Arc<Block>>>,
+}
+
+struct Worker<'a> {
+    pass: &'a Pass<'a>,
+    index: usize,
+    executor: Executor<'a>,
+    taken: Range<u64>,
+    /// Groups that may be waiting for something that another group does.
+    stalled: VecDeque<Group<'a>>,
+    at_grid_barrier: Vec<Group<'a>>,
+}
+
+pub fn work<'a>(pass: &'a Pass<'a>, index: usize) -> Share {
+    let executor = Executor::new(pass, index);
+    let mut worker = Worker {
+        pass,
+        index,
+        executor,
+        taken: 0..0,
+        stalled: VecDeque::new(),
+        at_grid_barrier: vec![],
+    };
+    let stop = worker.run().err().map(|stop| *stop);
+    if stop.is_some() {
+        pass.abandon();
+    }
+    let Worker { mut executor, .. } = worker;
+    let launch = pass.launch;
+    let buffers = executor.shared[launch.first_buffer..].iter();
+    let buffers = buffers.map(|object| object.as_ref()?.values.shared()).collect();
+    Share {
+        stop,
+        buffers,
+        log: std::mem::take(&mut executor.log),
+        suspects: std::mem::take(&mut executor.races.suspects),
+        finer_grains: std::mem::take(&mut executor.races.finer_grains),
+        printed: std::mem::take(&mut executor.printed),
+    }
+}
+
+impl<'a> Worker<'a> {
+    /// Each round starts a group and gives each stalled group a turn, so none is starved.
+    fn run(&mut self) -> Flow {
+        loop {
+            let residents = self.stalled.len() + self.at_grid_barrier.len();
+            let has_room = residents * self.pass.launch.geometry.width() < MAX_RESIDENT_THREADS;
+            if let Some(place) = has_room.then(|| self.next_place()).flatten() {
+                self.executor.start_group(place);
+                self.resume()?;
+            } else if self.stalled.is_empty() {
+                if self.at_grid_barrier.is_empty() {
+                    return Ok(());
+                }
+                let all_started = has_room || self.next_place().is_none();
+                self.executor.pass_grid_barrier(&mut self.at_grid_barrier, all_started)?;
+                self.stalled.extend(self.at_grid_barrier.drain(..));
+            }
+            for _ in 0..self.stalled.len() {
+                let Some(group) = self.stalled.pop_front() else { break };
+                self.executor.group = group;
+                self.resume()?;
+            }
+        }
+    }
+
+    fn next_place(&mut self) -> Option<u64> {
+        if self.taken.is_empty() {
+            self.taken = self.pass.take_groups(self.index);
+        }
+        self.taken.next()
+    }
+
+    fn resume(&mut self) -> Flow {
+        match self.executor.resume()? {
+            Pause::Finished => {}
+            Pause::Stalled | Pause::AtGridBarrier if self.pass.is_parallel() => {
+                return Err(Restart::InOrder.into());
+            }
+            Pause::Stalled => self.stalled.push_back(self.executor.set_group_aside()),
+            Pause::AtGridBarrier => self.at_grid_barrier.push(self.executor.set_group_aside()),
+        }
+        Ok(())
+    }
+}
