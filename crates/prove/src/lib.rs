@@ -1,11 +1,31 @@
-//! Proves a kernel free of races, barrier divergence, bad accesses and failing assertions.
+//! Proves a kernel free of races, barrier divergence, bad accesses and failing assertions, or
+//! finds a launch on which the executor shows one.
+//!
+//! [`summary`] describes one generic thread in the [`term`] language. [`obligation`] turns that
+//! into many small queries, which the [`ladder`] gives to our own [`algebra`] and then to Z3
+//! ([`smt`]). A query with a solution goes to [`witness`] for replay. [`attempt`] decides what to
+//! try in which order, and [`advice`] finds what a user could add when nothing settles the kernel.
 
-use std::path::PathBuf;
+mod advice;
+mod algebra;
+mod attempt;
+mod ladder;
+mod obligation;
+mod smt;
+mod summary;
+mod term;
+mod witness;
+
 use std::time::Instant;
 
-use kp_ir::{Kernel, Module};
+use kp_ir::{Kernel, Loc, Module};
 use kp_launch::{Semantics, Setup};
 use kp_report::{Checks, Verdict};
+
+pub use smt::Solver;
+
+/// The stack that a thread needs to call [`verify`].
+pub const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -25,27 +45,28 @@ pub struct Conclusion {
     pub explanation: String,
 }
 
-/// A Z3 process, started when first needed and kept from one kernel to the next.
-pub struct Solver {
-    pub program: PathBuf,
-}
-
-impl Solver {
-    pub fn new(program: PathBuf) -> Self {
-        Self { program }
-    }
-}
-
-/// The stack that a thread needs to call [`verify`].
-pub const STACK_BYTES: usize = 256 << 20;
-
 pub fn verify(
-    _module: &Module,
-    _kernel: &Kernel,
-    _setup: &Setup,
-    _options: &Options,
-    _solver: &mut Solver,
+    module: &Module,
+    kernel: &Kernel,
+    setup: &Setup,
+    options: &Options,
+    solver: &mut Solver,
 ) -> Conclusion {
-    let verdict = Verdict::Unknown("the prover is not built yet".into());
-    Conclusion { verdict, assumptions: Vec::new(), safe_if: Vec::new(), explanation: String::new() }
+    let subject = summary::Subject {
+        module,
+        kernel,
+        setup,
+        semantics: options.semantics,
+        deadline: options.deadline,
+        conditions: &[],
+    };
+    let conclusion = attempt::conclude(subject, options, solver);
+    term::clear();
+    conclusion
+}
+
+/// `file:line`, for messages.
+fn place(module: &Module, loc: Loc) -> String {
+    let location = &module.locations[loc];
+    format!("{}:{}", module.files[location.file as usize], location.line)
 }

@@ -1,0 +1,68 @@
+//! Obligations on one thread: bounds, assertions, and that nothing unmodelled is reached.
+
+use std::ops::ControlFlow;
+
+use kp_ir::Module;
+use kp_report::Defect;
+
+use super::{Obligation, Sink, differ, pair_background};
+use crate::algebra::Query;
+use crate::place;
+use crate::summary::{Claim, ClaimKind, ObjectId, Summary};
+use crate::term::{Cond, Level, Rewriter, Set, Uses};
+
+/// Asks for a thread, or a pair of threads if the claim speaks of two, that violates a claim.
+pub fn violation(summary: &Summary, claim: &Claim) -> Query {
+    if !(claim.holds.uses() | claim.site.path.uses()).any(Uses::MIRRORED) {
+        return summary.reaching(&claim.site, !claim.holds);
+    }
+    let distinct = differ(&summary.inputs, Level::Thread) | differ(&summary.inputs, Level::Group);
+    let (own, mut mirror) =
+        (summary.background(&claim.site), Rewriter::mirror(Level::Group, false));
+    // The other thread need not be in the same iteration of a loop.
+    let other: Vec<Cond> =
+        own.iter().copied().filter(|cond| !cond.uses().any(Uses::LOOPS)).collect();
+    let background = pair_background(summary, &own, &other, &mut mirror, false);
+    Query { goal: vec![!claim.holds, claim.site.path, distinct], background }
+}
+
+/// The obligations about `defect`; with `None`, those about unmodelled constructs.
+pub fn generate(
+    summary: &Summary,
+    module: &Module,
+    defect: Option<Defect>,
+    sink: &mut dyn Sink,
+) -> ControlFlow<()> {
+    let mut seen = Set::default();
+    for claim in &summary.claims {
+        let at = || place(module, claim.site.loc);
+        let statement = match (&claim.kind, defect) {
+            (ClaimKind::Assertion, Some(Defect::Assert)) => {
+                format!("the assertion at {} holds", at())
+            }
+            (ClaimKind::InBounds(name), Some(Defect::Bounds)) => {
+                format!("the access at {} stays inside {name}", at())
+            }
+            (ClaimKind::Unmodelled(what), None) => {
+                format!("{what} at {}, which has no model, is never reached", at())
+            }
+            _ => continue,
+        };
+        // An equal claim further on only has more facts to go by.
+        if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
+            let query = violation(summary, claim);
+            let spans_groups = query.goal.len() > 2;
+            sink.settle(Obligation { spans_groups, ..Obligation::new(defect, statement, query) })?;
+        }
+    }
+    let writes_anything = summary.accesses.iter().any(|access| access.kind.writes());
+    let strays = summary.accesses.iter().filter(|access| access.object == ObjectId::UNKNOWN);
+    for access in strays.filter(|_| defect.is_none() && writes_anything) {
+        let statement = format!(
+            "the pointer used at {} points into a known object",
+            place(module, access.site.loc)
+        );
+        sink.settle(Obligation::new(None, statement, summary.reaching(&access.site, Cond::TRUE)))?;
+    }
+    ControlFlow::Continue(())
+}

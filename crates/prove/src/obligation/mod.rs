@@ -1,0 +1,86 @@
+//! What has to be impossible for a kernel to be correct, as queries over its summary.
+
+pub mod claim;
+pub mod divergence;
+pub mod overflow;
+pub mod race;
+mod ticket;
+
+use std::ops::ControlFlow;
+
+use kp_report::Defect;
+
+use crate::algebra::Query;
+use crate::summary::{Inputs, Summary};
+use crate::term::{Cond, Level, Rewriter, Term, Uses};
+
+/// A query that must be unsatisfiable.
+#[derive(Clone)]
+pub struct Obligation {
+    /// What a solution would be. `None` if it would only void the proof.
+    pub defect: Option<Defect>,
+    /// What is to be shown, in words that follow "cannot show that".
+    pub statement: String,
+    pub query: Query,
+    /// Must hold too, but is large and seldom needed: that two writes store different values.
+    pub refinement: Cond,
+    /// Terms that a convincing witness keeps from being negative: the offsets accessed.
+    pub offsets: Vec<Term>,
+    /// Whether the second thread has group coordinates of its own.
+    pub spans_groups: bool,
+}
+
+/// Takes obligations as they are generated.
+pub trait Sink {
+    /// A quick attempt at a stronger statement than is needed. Failing it means nothing.
+    fn refutes(&mut self, query: &Query) -> bool;
+
+    /// Breaks when further obligations of this kind are of no use.
+    fn settle(&mut self, obligation: Obligation) -> ControlFlow<()>;
+}
+
+impl Obligation {
+    fn new(defect: Option<Defect>, statement: String, query: Query) -> Self {
+        Self {
+            defect,
+            statement,
+            query,
+            refinement: Cond::TRUE,
+            offsets: Vec::new(),
+            spans_groups: false,
+        }
+    }
+}
+
+/// Holds if the two threads differ in a coordinate at this level: in their groups, or inside them.
+fn differ(inputs: &Inputs, level: Level) -> Cond {
+    let mut mirror = Rewriter::mirror(Level::Group, false);
+    let ids = inputs
+        .dimensions
+        .iter()
+        .map(|each| if level == Level::Thread { each.local_id } else { each.group_id });
+    Cond::any(ids.map(|id| !id.equals(mirror.term(id))))
+}
+
+/// Holds if the two threads of one group are in the same run of `size` threads.
+fn same_warp(inputs: &Inputs, size: u32) -> Cond {
+    let warp = inputs.linear_id().quotient(u64::from(size));
+    warp.equals(Rewriter::mirror(Level::Thread, false).term(warp))
+}
+
+/// The background of two distinct threads, the second seen through `mirror`.
+fn pair_background(
+    summary: &Summary,
+    first: &[Cond],
+    second: &[Cond],
+    mirror: &mut Rewriter,
+    same_group: bool,
+) -> Vec<Cond> {
+    let mut background = first.to_vec();
+    background.extend(second.iter().map(|&cond| mirror.cond(cond)));
+    // A precondition on pairs gives the other thread a group of its own.
+    if same_group && first.iter().chain(second).any(|cond| cond.uses().any(Uses::MIRRORED)) {
+        background.push(!differ(&summary.inputs, Level::Group));
+    }
+    background
+}

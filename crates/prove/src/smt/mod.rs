@@ -1,0 +1,225 @@
+//! The rungs that Z3 answers. No other module talks to it.
+//!
+//! A query goes to Z3 in rounds: first its goal, then also the background facts and the instances
+//! of "equal arguments give equal values" that the last model violated. Only numbered names are
+//! sent, so nothing that a user wrote reaches the solver as text.
+
+mod bitvector;
+mod integer;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use kp_child::Child;
+
+use crate::algebra::{Answer, Query};
+use crate::term::{Atom, AtomNode, Cond, Map, Model, Role, Term, atoms_of};
+
+const ROUNDS: usize = 12;
+/// Functions with at most this many applications get all their congruences at once.
+const FEW_APPLICATIONS: usize = 6;
+const MAX_TABLE_ENTRIES: usize = 1024;
+const MEMORY_MEGABYTES: u32 = 350;
+const END: &str = "end-of-answer";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Theory {
+    /// Linear arithmetic, with each product a variable and lemmas about it.
+    Integers,
+    BitVectors,
+}
+
+/// Declarations and assertions, and the variable of each application in them.
+struct Script {
+    text: String,
+    /// Each with its width and signedness, if it is a bit-vector.
+    variables: Vec<(Atom, String, Option<(u32, bool)>)>,
+}
+
+/// A Z3 process, started when first needed and kept from one kernel to the next.
+pub struct Solver {
+    program: PathBuf,
+    process: Option<Child>,
+    /// Why Z3 last failed to answer, other than by running out of time.
+    pub(crate) trouble: Option<String>,
+}
+
+impl Solver {
+    pub fn new(program: PathBuf) -> Self {
+        Self { program, process: None, trouble: None }
+    }
+
+    /// `effort` is Z3's resource limit, so that the answer does not depend on the machine's load.
+    pub(crate) fn solve(
+        &mut self,
+        query: &Query,
+        theory: Theory,
+        effort: u64,
+        deadline: Instant,
+    ) -> Answer {
+        let mut conds = query.goal.clone();
+        for round in 1..=ROUNDS {
+            if round == ROUNDS / 2 {
+                conds.extend(&query.background);
+            }
+            let all = [conds.clone(), meanings(&atoms_of(&conds, &[]))].concat();
+            let script = match theory {
+                Theory::Integers => Some(integer::encode(&all)),
+                Theory::BitVectors => bitvector::encode(&all),
+            };
+            let Some(script) = script else { break };
+            let values = match self.check(&script, theory, effort, deadline) {
+                Some(Some(values)) => values,
+                Some(None) => return Answer::Unsatisfiable,
+                None => break,
+            };
+            let mut model = Model::new(values.iter().map(|(&atom, &value)| (atom, value)));
+            let known = conds.len();
+            for &(atom, ..) in &script.variables {
+                if let Some(other) =
+                    model.representative(atom).filter(|_| model.atom(atom) != values[&atom])
+                {
+                    conds.push(congruence(atom, other));
+                }
+            }
+            let violated: Vec<Cond> = query
+                .background
+                .iter()
+                .copied()
+                .filter(|&cond| !conds.contains(&cond) && !model.holds(cond))
+                .collect();
+            conds.extend(violated);
+            if conds.len() == known {
+                let is_genuine = conds.iter().all(|&cond| model.holds(cond)) && !model.overflowed;
+                return if is_genuine {
+                    Answer::Satisfiable(Box::new(model))
+                } else {
+                    Answer::Undecided
+                };
+            }
+        }
+        Answer::Undecided
+    }
+
+    /// `Some(None)` if the script is unsatisfiable; `None` if Z3 does not say.
+    fn check(
+        &mut self,
+        script: &Script,
+        theory: Theory,
+        effort: u64,
+        deadline: Instant,
+    ) -> Option<Option<Map<Atom, i128>>> {
+        let tactic = match theory {
+            Theory::Integers => "(then simplify propagate-values solve-eqs smt)",
+            Theory::BitVectors => "qfbv",
+        };
+        let Script { text, variables } = script;
+        let question = format!(
+            "(push)\n{text}(set-option :rlimit {effort})\n(check-sat-using {tactic})\n(set-option :rlimit 0)"
+        );
+        let answer = match self.ask(&question, deadline)?.trim() {
+            "unsat" => Some(None),
+            "sat" if variables.is_empty() => Some(Some(Map::default())),
+            "sat" => {
+                let names: Vec<&str> =
+                    variables.iter().map(|variable| variable.1.as_str()).collect();
+                parse_values(
+                    &self.ask(&format!("(get-value ({}))", names.join(" ")), deadline)?,
+                    script,
+                )
+                .map(Some)
+            }
+            "unknown" => None,
+            other => {
+                // Z3's state is in doubt after an error, and reaching the resource limit can be one.
+                self.trouble = (!other.contains("resource") && !other.contains("canceled"))
+                    .then(|| format!("Z3 said: {other}"));
+                self.process = None;
+                return None;
+            }
+        };
+        self.ask("(pop)", deadline);
+        answer
+    }
+
+    /// A process that crashes or runs out of time is dropped, which kills it.
+    fn ask(&mut self, commands: &str, deadline: Instant) -> Option<String> {
+        let start = || {
+            Child::spawn(
+                Command::new(&self.program).args(["-in", &format!("-memory:{MEMORY_MEGABYTES}")]),
+            )
+        };
+        let exchange = self.process.take().map_or_else(start, Ok).and_then(|mut process| {
+            let end = format!("{END}\n");
+            let reply = process.ask(
+                format!("{commands}\n(echo \"{END}\")\n").as_bytes(),
+                end.as_bytes(),
+                deadline,
+            )?;
+            Ok((process, String::from_utf8_lossy(&reply[..reply.len() - end.len()]).into_owned()))
+        });
+        match exchange {
+            Ok((process, reply)) => {
+                self.process = Some(process);
+                return Some(reply);
+            }
+            Err(kp_child::Error::Timeout) => {}
+            Err(error) => self.trouble = Some(format!("Z3 {error}")),
+        }
+        None
+    }
+}
+
+fn congruence(a: Atom, b: Atom) -> Cond {
+    let pairs = a.node().operands().into_iter().zip(b.node().operands());
+    Cond::all(pairs.map(|(x, y)| x.equals(y))).implies(Term::from(a).equals(b))
+}
+
+/// The entries of small tables, and the congruences of functions that are applied a few times.
+fn meanings(atoms: &[Atom]) -> Vec<Cond> {
+    let mut conds = Vec::new();
+    let mut applications: Map<_, Vec<Atom>> = Map::default();
+    for &atom in atoms {
+        let AtomNode::Apply { symbol, mirrored, ref args } = *atom.node() else { continue };
+        match symbol.role() {
+            Role::Table(table) if table.values.len() <= MAX_TABLE_ENTRIES => {
+                let entries = table.values.iter().zip(0i128..);
+                conds.extend(entries.map(|(&value, index)| {
+                    args[0].equals(index).implies(Term::from(atom).equals(value))
+                }));
+            }
+            _ => applications.entry((symbol, mirrored)).or_default().push(atom),
+        }
+    }
+    for same in applications.values().filter(|same| same.len() <= FEW_APPLICATIONS) {
+        conds.extend(
+            same.iter()
+                .enumerate()
+                .flat_map(|(index, &a)| same[..index].iter().map(move |&b| congruence(a, b))),
+        );
+    }
+    conds
+}
+
+/// Reads `((name value) ...)`, where a value is `5`, `(- 5)`, `#b101` or `#x05`.
+fn parse_values(reply: &str, script: &Script) -> Option<Map<Atom, i128>> {
+    let mut words = reply
+        .split(|c: char| c.is_whitespace() || c == '(' || c == ')')
+        .filter(|word| !word.is_empty());
+    let values = script.variables.iter().map(|(atom, name, bits)| {
+        (words.next()? == name).then_some(())?;
+        let word = words.next()?;
+        let value = match (word.split_at_checked(2), *bits) {
+            (Some((prefix @ ("#b" | "#x"), digits)), Some((width, signed))) => {
+                let value =
+                    i128::from_str_radix(digits, if prefix == "#b" { 2 } else { 16 }).ok()?;
+                if signed && value >> (width - 1) != 0 { value - (1 << width) } else { value }
+            }
+            _ if word == "-" => -words.next()?.parse::<i128>().ok()?,
+            _ => word.parse().ok()?,
+        };
+        Some((*atom, value))
+    });
+    values.collect()
+}

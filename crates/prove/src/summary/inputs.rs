@@ -1,0 +1,256 @@
+//! The symbols for a launch: its sizes, a thread's coordinates, and the scalar arguments.
+
+use kp_ir::{Language, ParamKind, Query, Scalar, Type};
+use kp_launch::{Axis, Binding, Extent, Grid};
+
+use super::Subject;
+use super::word::Word;
+use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+#[derive(Clone, Copy)]
+pub struct Dimension {
+    pub local_id: Term,
+    pub group_id: Term,
+    pub local_size: Term,
+    pub num_groups: Term,
+    pub global_size: Term,
+    pub offset: Term,
+}
+
+/// A size or a scalar that takes every value.
+pub struct Input {
+    /// As `--assume` spells it.
+    pub name: String,
+    pub term: Term,
+    pub kind: InputKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InputKind {
+    LocalSize,
+    NumGroups,
+    Offset,
+    Scalar(Type),
+}
+
+/// A simple precondition on the entries of [`Inputs::free`] with these indices.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    AtLeast(usize, i128),
+    AtMost(usize, i128),
+    Equals(usize, i128),
+    PowerOfTwo(usize),
+    MultipleOf(usize, i128),
+    /// The first is at least the second.
+    Covers(usize, usize),
+}
+
+impl Condition {
+    pub fn cond(self, inputs: &Inputs) -> Cond {
+        let term = |index: usize| inputs.free[index].term;
+        match self {
+            Self::AtLeast(index, limit) => term(index).at_least(limit),
+            Self::AtMost(index, limit) => term(index).at_most(limit),
+            Self::Equals(index, value) => term(index).equals(value),
+            Self::PowerOfTwo(index) => {
+                term(index).at_least(1)
+                    & Cond::any((0..64).map(|power| term(index).equals(1i128 << power)))
+            }
+            Self::MultipleOf(index, factor) => term(index).modulo(factor).equals(0),
+            Self::Covers(large, small) => term(large).at_least(term(small)),
+        }
+    }
+
+    /// As a C expression for `--assume`.
+    pub fn text(self, inputs: &Inputs) -> String {
+        let name = |index: usize| &inputs.free[index].name;
+        match self {
+            Self::AtLeast(index, limit) => format!("{} >= {limit}", name(index)),
+            Self::AtMost(index, limit) => format!("{} <= {limit}", name(index)),
+            Self::Equals(index, value) => format!("{} == {value}", name(index)),
+            Self::PowerOfTwo(index) => format!("{0} > 0 && ({0} & ({0} - 1)) == 0", name(index)),
+            Self::MultipleOf(index, factor) => format!("{} % {factor} == 0", name(index)),
+            Self::Covers(large, small) => format!("{} >= {}", name(large), name(small)),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    pub dimensions: Vec<Dimension>,
+    /// One for each parameter; `None` for a pointer or an image.
+    pub scalars: Vec<Option<Term>>,
+    pub shared_bytes: Option<Term>,
+    /// Every size and scalar that the setup leaves free, in a fixed order.
+    pub free: Vec<Input>,
+    /// What makes the coordinates those of a thread of a legal launch.
+    pub constraints: Vec<Cond>,
+    work_dimensions: u8,
+}
+
+impl Inputs {
+    /// `ranges`, unless empty, narrows each of [`Self::free`].
+    pub(super) fn new(subject: Subject<'_>, ranges: &[Interval]) -> Self {
+        let Subject { setup, kernel, .. } = subject;
+        let mut inputs = Self { work_dimensions: setup.grid.dimensions, ..Self::default() };
+        for axis in &setup.grid.axes {
+            inputs.add_dimension(axis, subject.module.language, ranges);
+        }
+        let axes = &setup.grid.axes;
+        if axes.iter().any(|axis| axis.local_size.is_none()) {
+            let fixed: u64 = axes.iter().filter_map(|axis| axis.local_size).product();
+            let limit =
+                kernel.max_group_threads.unwrap_or(u64::MAX).min(Grid::MAX_FREE_GROUP_THREADS);
+            inputs.constraints.push(inputs.group_threads().at_most(limit.max(fixed)));
+        }
+        if axes.iter().any(|axis| axis.global_size().is_none()) {
+            let fixed =
+                axes.iter().filter_map(|axis| axis.global_size()).fold(1, u64::saturating_mul);
+            if fixed < Grid::FREE_THREAD_LIMIT {
+                inputs.constraints.push(inputs.launch_threads().below(Grid::FREE_THREAD_LIMIT));
+            }
+        }
+        for (param, binding) in kernel.params.iter().zip(&setup.bindings) {
+            let scalar = match param.kind {
+                ParamKind::Scalar(scalar) => Some(scalar),
+                ParamKind::Sampler => Some(Scalar { ty: Type::I32, signed: false }),
+                ParamKind::Pointer { .. } | ParamKind::Image { .. } => None,
+            };
+            let term = scalar.map(|Scalar { ty, signed }| {
+                let range = Interval::of_type(ty, signed && ty != Type::I1);
+                match *binding {
+                    Binding::Bits(bits) => Term::from(bits).wrap(range),
+                    _ => inputs.declare(param.name.clone(), InputKind::Scalar(ty), range, ranges),
+                }
+            });
+            inputs.scalars.push(term);
+        }
+        inputs.shared_bytes = setup.shared_bytes.map(Term::from);
+        inputs.constraints.retain(|&cond| cond != Cond::TRUE);
+        inputs
+    }
+
+    fn declare(
+        &mut self,
+        name: String,
+        kind: InputKind,
+        range: Interval,
+        ranges: &[Interval],
+    ) -> Term {
+        let range = ranges.get(self.free.len()).map_or(range, |narrowed| narrowed.meet(range));
+        let term = Symbol::new(&name, range, Level::Launch, Role::Input).term();
+        self.free.push(Input { name, term, kind });
+        term
+    }
+
+    fn add_dimension(&mut self, axis: &Axis, language: Language, ranges: &[Interval]) {
+        let limit = i128::from(Grid::FREE_THREAD_LIMIT) - 1;
+        let (index, name) = (self.dimensions.len(), AXES[self.dimensions.len()]);
+        let mut size = |known: Option<u64>, kind: InputKind, range: Interval| {
+            let spelling = || match (kind, language) {
+                (InputKind::LocalSize, Language::OpenCl) => format!("get_local_size({index})"),
+                (InputKind::NumGroups, Language::OpenCl) => format!("get_num_groups({index})"),
+                (InputKind::LocalSize, _) => format!("blockDim.{name}"),
+                (InputKind::NumGroups, _) => format!("gridDim.{name}"),
+                _ => format!("get_global_offset({index})"),
+            };
+            known.map_or_else(|| self.declare(spelling(), kind, range, ranges), Term::from)
+        };
+        let local_size = size(
+            axis.local_size,
+            InputKind::LocalSize,
+            Interval::new(1, Grid::MAX_FREE_GROUP_THREADS.into()),
+        );
+        let most_threads = axis.global_size().map_or(limit, i128::from);
+        let most_groups = (most_threads / local_size.range().low).max(1);
+        let num_groups =
+            size(axis.num_groups(), InputKind::NumGroups, Interval::new(1, most_groups));
+        let offset = size(axis.offset, InputKind::Offset, Interval::new(0, limit));
+        let id = |what: &str, count: Term, level| {
+            Symbol::new(
+                format!("{what}.{name}"),
+                Interval::new(0, count.range().high - 1),
+                level,
+                Role::Id,
+            )
+            .term()
+        };
+        let local_id = id("thread", local_size, Level::Thread);
+        let group_id = id("group", num_groups, Level::Group);
+        let global_size = match axis.extent {
+            Extent::Threads(threads) => threads.into(),
+            Extent::Free | Extent::Groups(_) => local_size * num_groups,
+        };
+        let position = group_id * local_size + local_id;
+        self.constraints.extend([
+            local_id.below(local_size),
+            group_id.below(num_groups),
+            position.below(global_size),
+        ]);
+        match axis.extent {
+            Extent::Free => self.constraints.push(global_size.at_most(limit)),
+            Extent::Threads(_) if axis.local_size.is_none() => {
+                self.constraints.push((local_size * num_groups).equals(global_size));
+            }
+            Extent::Threads(_) | Extent::Groups(_) => {}
+        }
+        self.dimensions.push(Dimension {
+            local_id,
+            group_id,
+            local_size,
+            num_groups,
+            global_size,
+            offset,
+        });
+    }
+
+    pub fn group_threads(&self) -> Term {
+        self.dimensions.iter().fold(Term::ONE, |all, dimension| all * dimension.local_size)
+    }
+
+    pub fn launch_threads(&self) -> Term {
+        self.dimensions.iter().fold(Term::ONE, |all, dimension| all * dimension.global_size)
+    }
+
+    /// The thread's index in its group.
+    pub fn linear_id(&self) -> Term {
+        let dimensions = self.dimensions.iter().rev();
+        dimensions
+            .fold(Term::ZERO, |outer, dimension| outer * dimension.own_size() + dimension.local_id)
+    }
+
+    /// `None` for the size of dynamic shared memory, if that is not given.
+    pub(super) fn query(&self, query: Query, dimension: u8) -> Option<Word> {
+        let own = self.dimensions[usize::from(dimension)];
+        Some(Word::from(match query {
+            Query::LocalId => own.local_id,
+            Query::GroupId => own.group_id,
+            Query::GlobalId => own.group_id * own.local_size + own.local_id + own.offset,
+            Query::LocalSize => own.own_size(),
+            Query::LinearLocalId => self.linear_id(),
+            Query::LinearLocalSize => {
+                self.dimensions.iter().fold(Term::ONE, |all, each| all * each.own_size())
+            }
+            Query::EnqueuedLocalSize => own.local_size,
+            Query::NumGroups => own.num_groups,
+            Query::GlobalSize => own.global_size,
+            Query::GlobalOffset => own.offset,
+            Query::Dimensions => i32::from(self.work_dimensions).into(),
+            Query::SharedBytes => self.shared_bytes?,
+        }))
+    }
+}
+
+impl Dimension {
+    /// The size of the thread's group, which is smaller in a partial group.
+    fn own_size(&self) -> Term {
+        match (self.local_size * self.num_groups - self.global_size).as_constant() {
+            Some(missing @ 1..) => {
+                self.local_size - Term::from(self.group_id.equals(self.num_groups - 1)) * missing
+            }
+            _ => self.local_size,
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! The summary of one generic thread: its accesses, barriers and claims, each with the condition
+//! under which it happens.
+//!
+//! The control-flow graph is walked once, in order. Each loop gets a counter, and what happens
+//! inside it is described as a function of that counter.
+
+mod closed_form;
+mod effects;
+mod induction;
+mod inputs;
+mod loops;
+mod memory;
+mod object;
+mod phase;
+mod pointer;
+mod print;
+mod scalar;
+mod state;
+mod sync;
+mod unroll;
+mod walk;
+mod word;
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use kp_ir::{Kernel, Loc, Module, Scope};
+use kp_launch::{Semantics, Setup};
+
+use crate::algebra::{Context, Query};
+use crate::term::{self, Cond, Rewriter, Set, Term, Uses};
+pub use inputs::{Condition, InputKind, Inputs};
+pub use object::{Object, ObjectId};
+pub use phase::Phase;
+use walk::{Stop, Walker};
+
+/// A kernel and a launch.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub setup: &'a Setup,
+    pub semantics: Semantics,
+    pub deadline: Instant,
+    /// Preconditions to assume beyond the kernel's own.
+    pub conditions: &'a [Condition],
+}
+
+/// Choices that trade the size of a summary for its precision. Each gives a sound summary.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Strategy {
+    /// Model loads from written memory on the premise that there is no race.
+    pub presume_race_freedom: bool,
+    /// Let `__syncwarp` order accesses, on the premise that warps reach it together.
+    pub use_warp_barriers: bool,
+    /// Unroll every short loop, and search for inductive facts about the others.
+    pub thorough: bool,
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub inputs: Inputs,
+    pub objects: Vec<Object>,
+    pub accesses: Vec<Access>,
+    pub barriers: Vec<Barrier>,
+    pub claims: Vec<Claim>,
+    pub loops: Vec<Loop>,
+    /// A tree in which each fact points to the one before it.
+    facts: Vec<Fact>,
+    /// The preconditions that no branch or loop surrounds.
+    pub preconditions: Vec<Cond>,
+    pub tickets: Vec<Ticket>,
+    /// The shared objects whose contents are used.
+    loaded: Set<ObjectId>,
+    /// Some value rests on there being no race and no divergence.
+    pub presumes_race_freedom: bool,
+}
+
+/// A point of the kernel, at the iterations that the counters of its loops name.
+#[derive(Clone)]
+pub struct Site {
+    pub loc: Loc,
+    /// Increases along the walk, and so along every execution of one iteration.
+    pub order: u32,
+    /// A thread that has reached those iterations gets here exactly if this holds.
+    pub path: Cond,
+    /// Indices into [`Summary::loops`], outermost first.
+    pub loops: Rc<[usize]>,
+    last_fact: Option<usize>,
+}
+
+/// Holds for every thread that has reached the iterations of the loops around it.
+struct Fact {
+    cond: Cond,
+    previous: Option<usize>,
+}
+
+pub struct Loop {
+    pub counter: Term,
+    pub entry: Site,
+    /// Holds if the iteration is reached.
+    pub reached: Vec<Cond>,
+    /// A thread that reaches the iteration goes on to the next exactly if this holds.
+    pub continues: Cond,
+    /// The facts of the iteration.
+    pub body_facts: Cond,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    Read,
+    Write,
+    Atomic { scope: Scope, writes: bool },
+}
+
+#[derive(Clone)]
+pub struct Access {
+    pub site: Site,
+    pub object: ObjectId,
+    pub kind: AccessKind,
+    pub offset: Term,
+    pub bytes: u64,
+    /// What a plain write stores, in equal parts of the bytes. Empty if that is not known.
+    pub values: Vec<Term>,
+    pub phases: AccessPhases,
+    /// For part of an asynchronous copy, the site that started it.
+    pub copy: Option<Site>,
+    /// The orders of the sites whose copies the thread has not yet waited for.
+    pub pending: Vec<u32>,
+}
+
+/// The last barrier before an access that orders its memory, for each set of threads.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct AccessPhases {
+    pub warp: Phase,
+    pub group: Phase,
+    pub launch: Phase,
+}
+
+/// A point that the threads of a scope must reach together.
+pub struct Barrier {
+    pub site: Site,
+    pub scope: Scope,
+    /// Operands that those threads must agree on.
+    pub operands: Vec<Term>,
+}
+
+/// Something that must hold whenever a thread gets to a site.
+pub struct Claim {
+    pub site: Site,
+    pub holds: Cond,
+    pub kind: ClaimKind,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum ClaimKind {
+    Assertion,
+    /// An access stays inside the named object or member.
+    InBounds(String),
+    /// The named construct is never reached.
+    Unmodelled(String),
+    /// Assumed: a signed operation does not overflow.
+    NoOverflow,
+    /// Assumed, because the kernel says so.
+    Precondition,
+}
+
+/// The old value that an atomic addition returns.
+pub struct Ticket {
+    /// Index into [`Summary::accesses`].
+    pub access: usize,
+    pub value: Term,
+    pub step: Term,
+}
+
+impl AccessKind {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::Atomic { writes: true, .. })
+    }
+}
+
+/// Why there is no summary.
+pub enum Obstacle {
+    Unmodelled { loc: Loc, what: &'static str },
+    TooLarge,
+    OutOfTime,
+    ContradictoryPreconditions,
+}
+
+impl Summary {
+    /// Invalidates every earlier term of this thread.
+    pub fn of(subject: Subject<'_>, strategy: Strategy) -> Result<Self, Obstacle> {
+        let ranges = Self::input_ranges(subject, strategy)?;
+        let mut written = Set::default();
+        // Loads are modelled as if nothing else were written. Where that turns out wrong, the
+        // walk is repeated; when it does not, no execution can have a first write that it missed.
+        loop {
+            term::clear();
+            let mut walker = Walker::new(subject, strategy, Inputs::new(subject, &ranges), written);
+            match walker.run() {
+                Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
+                _ if walker.memory.has_stale_loads() => written = walker.memory.written,
+                _ => return Ok(walker.finish()),
+            }
+        }
+    }
+
+    /// A summary of the launch alone, which says nothing about the kernel.
+    pub fn of_launch(subject: Subject<'_>) -> Self {
+        Self { inputs: Inputs::new(subject, &[]), ..Self::default() }
+    }
+
+    /// The ranges that the kernel's opening preconditions leave for its inputs. Declaring the
+    /// inputs with those lets every term fold accordingly.
+    fn input_ranges(
+        subject: Subject<'_>,
+        strategy: Strategy,
+    ) -> Result<Vec<term::Interval>, Obstacle> {
+        const ROUNDS: usize = 4;
+        let mut ranges = Vec::new();
+        let function = &subject.module.functions[subject.kernel.function];
+        if subject.conditions.is_empty()
+            && !function.insts().any(|inst| matches!(inst.op, kp_ir::Op::Assume(_)))
+        {
+            return Ok(ranges);
+        }
+        for _ in 0..ROUNDS {
+            term::clear();
+            let mut walker =
+                Walker::new(subject, strategy, Inputs::new(subject, &ranges), Set::default());
+            walker.only_preamble = true;
+            if let Err(Stop::Obstacle(obstacle)) = walker.run() {
+                return Err(obstacle);
+            }
+            let Self { inputs, preconditions, .. } = walker.finish();
+            let uniform = preconditions.iter().flat_map(|cond| cond.conjuncts());
+            let uniform = uniform.filter(|cond| !cond.uses().any(Uses::THREAD | Uses::GROUP));
+            let context = Context::new(uniform.chain(inputs.constraints.iter().copied()))
+                .ok_or(Obstacle::ContradictoryPreconditions)?;
+            ranges = inputs.free.iter().map(|input| context.range(input.term)).collect();
+            if inputs.free.iter().zip(&ranges).all(|(input, &range)| input.term.range() == range) {
+                break;
+            }
+        }
+        Ok(ranges)
+    }
+
+    /// The facts before a site, newest first.
+    fn facts_from(&self, last: Option<usize>) -> impl Iterator<Item = (usize, Cond)> {
+        let indices = std::iter::successors(last, |&index| self.facts[index].previous);
+        indices.map(|index| (index, self.facts[index].cond))
+    }
+
+    /// What is known of a thread that has reached the iterations around a site, whether or not
+    /// it gets to the site itself.
+    pub fn background(&self, site: &Site) -> Vec<Cond> {
+        let reached = site.loops.iter().flat_map(|&index| &self.loops[index].reached).copied();
+        let facts = self.facts_from(site.last_fact).map(|fact| fact.1);
+        self.inputs.constraints.iter().copied().chain(reached).chain(facts).collect()
+    }
+
+    /// Asks for a thread that gets to the site with `goal` true.
+    pub fn reaching(&self, site: &Site, goal: Cond) -> Query {
+        let mut background = self.background(site);
+        // A precondition on pairs of threads says nothing where there is no pair.
+        background.retain(|cond| !cond.uses().any(Uses::MIRRORED));
+        Query { goal: vec![goal, site.path], background }
+    }
+
+    /// Holds if one thread's execution of `first` comes before, in program order, the execution of
+    /// `second` that `mirror` names.
+    pub fn precedes(&self, first: &Site, second: &Site, mirror: &mut Rewriter) -> Cond {
+        let common = first.loops.iter().zip(second.loops.iter()).take_while(|(a, b)| a == b);
+        let counters: Vec<Term> = common.map(|(&index, _)| self.loops[index].counter).collect();
+        counters.into_iter().rfold((first.order < second.order).into(), |inner, counter| {
+            let other = mirror.term(counter);
+            counter.below(other) | (counter.equals(other) & inner)
+        })
+    }
+
+    /// The objects that are read, and that a witness may fill as it likes.
+    pub fn arbitrary_objects(&self) -> impl Iterator<Item = ObjectId> {
+        let is_free = |id: &ObjectId| *id > ObjectId::UNKNOWN && self.objects[id.0].is_arbitrary;
+        self.loaded.iter().copied().filter(is_free)
+    }
+
+    pub fn counters(&self, site: &Site) -> Vec<Term> {
+        site.loops.iter().map(|&index| self.loops[index].counter).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! The objects that a thread can access.
+
+use std::sync::Arc;
+
+use kp_ir::{FunctionId, GlobalId, InitialPointer, ParamKind, Scalar, Shape, SlotId, Space, Type};
+use kp_launch::{Binding, Contents, ImageLayout};
+
+use super::Subject;
+use crate::term::{Level, Term};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub usize);
+
+impl ObjectId {
+    pub const NULL: Self = Self(0);
+    /// Whatever a pointer of unknown origin points to.
+    pub const UNKNOWN: Self = Self(1);
+
+    pub fn term(self) -> Term {
+        (self.0 as u64).into()
+    }
+}
+
+/// There is no recursion, so a slot stands for one variable at a time.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    Buffer(usize),
+    Global(GlobalId),
+    Slot(FunctionId, SlotId),
+}
+
+#[derive(Clone)]
+pub struct Object {
+    pub name: String,
+    pub space: Space,
+    pub size: Option<u64>,
+    /// What its elements consist of; a struct counts as `int`s.
+    pub scalar: Scalar,
+    /// An image, with its layout if that is known.
+    pub image: Option<Option<ImageLayout>>,
+    /// Neither the source nor the launch says what it holds, and it outlives the launch.
+    pub(super) is_arbitrary: bool,
+    /// The first bytes at the launch, if all are known; the rest are zero.
+    pub(super) known: Option<Arc<Vec<u8>>>,
+    pub(super) pointers: Vec<InitialPointer>,
+}
+
+impl Object {
+    pub(super) fn new(name: &str, space: Space, size: Option<u64>, shape: Option<&Shape>) -> Self {
+        let scalar =
+            shape.and_then(|shape| shape.scalar).unwrap_or(Scalar { ty: Type::I32, signed: true });
+        Self {
+            name: name.into(),
+            space,
+            size,
+            scalar,
+            image: None,
+            is_arbitrary: false,
+            known: None,
+            pointers: Vec::new(),
+        }
+    }
+
+    pub(super) fn of(source: Source, subject: Subject<'_>) -> Self {
+        let Subject { module, kernel, setup, .. } = subject;
+        match source {
+            Source::Slot(function, slot) => {
+                let slot = &module.functions[function].slots[slot];
+                Self::new(&slot.name, Space::Private, Some(slot.size), Some(&slot.shape))
+            }
+            Source::Global(global) => {
+                let global = &module.globals[global];
+                let size = global.size.or(setup.shared_bytes);
+                let mut object = Self::new(&global.name, global.space, size, Some(&global.shape));
+                let is_blank = |given: &kp_ir::Initializer| {
+                    given.pointers.is_empty() && given.bytes.iter().all(|&byte| byte == 0)
+                };
+                object.is_arbitrary =
+                    global.host_writable && global.initializer.as_ref().is_none_or(is_blank);
+                if let Some(initializer) =
+                    global.initializer.as_ref().filter(|_| !global.host_writable)
+                {
+                    object.known = Some(Arc::new(initializer.bytes.clone()));
+                    object.pointers.clone_from(&initializer.pointers);
+                }
+                object
+            }
+            Source::Buffer(buffer) => {
+                let is_bound = |binding: &Binding| matches!(*binding, Binding::Buffer { index, .. } if index == buffer);
+                let kind = setup
+                    .bindings
+                    .iter()
+                    .position(is_bound)
+                    .map(|param| &kernel.params[param].kind);
+                let buffer = &setup.buffers[buffer];
+                let mut object = match kind {
+                    Some(ParamKind::Pointer { space, shape }) => {
+                        Self::new(&buffer.name, *space, buffer.size, Some(shape))
+                    }
+                    _ => Self {
+                        image: Some(buffer.image),
+                        ..Self::new(&buffer.name, Space::Global, None, None)
+                    },
+                };
+                if let Contents::Bytes(bytes) = &buffer.contents {
+                    object.known = Some(bytes.clone());
+                }
+                object.is_arbitrary = object.known.is_none() && object.space != Space::Local;
+                object
+            }
+        }
+    }
+
+    /// The threads that see the same object.
+    pub fn level(&self) -> Level {
+        match self.space {
+            Space::Private => Level::Thread,
+            Space::Local => Level::Group,
+            Space::Global | Space::Constant => Level::Launch,
+        }
+    }
+}

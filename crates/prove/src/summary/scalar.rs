@@ -1,0 +1,172 @@
+//! Arithmetic, comparisons and conversions on words.
+
+use kp_ir::{BinaryOp, Cast, Comparison, Type};
+
+use super::ClaimKind;
+use super::walk::Walker;
+use super::word::{Val, Word, modulus};
+use crate::term::{BitOp, Cond, Function, Interval, Term};
+
+impl Walker<'_> {
+    /// The signed or unsigned reading of a word. What is known on this path may spare a wrap.
+    pub(super) fn read(&mut self, word: Word, ty: Type, signed: bool) -> Word {
+        if word.fits(ty, signed) { word } else { self.narrow(word).read(ty, signed) }
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, ty: Type, a: Word, b: Word) -> Word {
+        use BinaryOp::*;
+        match op {
+            SAdd | SSub | SMul if self.steers => {
+                let (a, b) = (self.read(a, ty, true), self.read(b, ty, true));
+                self.without_overflow(ring(op, a, b), ty)
+            }
+            Add | Sub | Mul | SAdd | SSub | SMul => ring(op, a, b).settle(ty),
+            UMulHigh | SMulHigh => {
+                let [a, b] = [a, b].map(|word| self.read(word, ty, op == SMulHigh));
+                floor_divide(ring(Mul, a, b), Term::from(modulus(ty)).into())
+            }
+            UDiv | SDiv | URem | SRem => self.divide(op, ty, a, b),
+            Shl | LShr | AShr => {
+                let count = self.read(b, ty, false);
+                let power = Word::new(count.term.pow2(), count.range.pow2());
+                if op == Shl {
+                    ring(Mul, a, power).settle(ty)
+                } else {
+                    floor_divide(self.read(a, ty, op == AShr), power)
+                }
+            }
+            And => self.bitwise(BitOp::And, ty, a, b),
+            Or => self.bitwise(BitOp::Or, ty, a, b),
+            Xor => self.bitwise(BitOp::Xor, ty, a, b),
+            UMin | UMax | SMin | SMax => {
+                let [a, b] = [a, b].map(|word| self.read(word, ty, matches!(op, SMin | SMax)));
+                let (x, y) = (a.range, b.range);
+                if matches!(op, UMin | SMin) {
+                    Word::new(
+                        a.term.least(b.term),
+                        Interval::new(x.low.min(y.low), x.high.min(y.high)),
+                    )
+                } else {
+                    Word::new(
+                        a.term.greatest(b.term),
+                        Interval::new(x.low.max(y.low), x.high.max(y.high)),
+                    )
+                }
+            }
+            FAdd | FSub | FMul | FDiv => Function::Binary(op, ty).apply(&[a.term, b.term]).into(),
+        }
+    }
+
+    /// Assumes that an exact result fits its signed type.
+    pub(super) fn without_overflow(&mut self, exact: Word, ty: Type) -> Word {
+        if exact.fits(ty, true) {
+            return exact;
+        }
+        let range = Interval::of_type(ty, true);
+        let fits = exact.term.lies_in(range);
+        self.claim(fits, ClaimKind::NoOverflow);
+        self.learn(fits);
+        Word::new(exact.term, exact.range.meet(range))
+    }
+
+    /// Division by zero gives a value that is left to the device.
+    fn divide(&mut self, op: BinaryOp, ty: Type, a: Word, b: Word) -> Word {
+        let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
+        let wants_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
+        let [a, b] = [a, b].map(|word| self.read(word, ty, signed));
+        let a = if a.range.low < 0 { self.narrow(a) } else { a };
+        let b = if b.range.low < 1 { self.narrow(b) } else { b };
+        let of_magnitudes = |x: Word, d: Word| {
+            let range = x.range.remainder(d.range);
+            if wants_quotient {
+                floor_divide(x, d)
+            } else {
+                Word::new(x.term.modulo(d.term), range)
+            }
+        };
+        // C rounds toward zero, so the signs are handled apart from the magnitudes.
+        let by_positive = |d: Word| {
+            split_at(a, 0, |x| of_magnitudes(x, d), |x| negate(of_magnitudes(negate(x), d)))
+        };
+        let by_negative = |d: Word| {
+            if wants_quotient { negate(by_positive(negate(d))) } else { by_positive(negate(d)) }
+        };
+        let by_zero =
+            |_| Word::from(Function::Binary(op, ty).apply(&[a.term, Term::ZERO])).read(ty, signed);
+        split_at(b, 1, by_positive, |d| split_at(d, 0, by_zero, by_negative))
+    }
+
+    fn bitwise(&mut self, op: BitOp, ty: Type, a: Word, b: Word) -> Word {
+        let term = Term::bitwise(op, ty.bits(), a.term, b.term);
+        if a.fits(ty, false) && b.fits(ty, false) {
+            Word::new(term, op.range(ty.bits(), a.range, b.range))
+        } else {
+            Word::from(term).settle(ty)
+        }
+    }
+
+    pub(super) fn compare(&mut self, op: Comparison, ty: Type, a: Word, b: Word) -> Cond {
+        use Comparison::*;
+        match op {
+            Eq => a.same_bits(b, ty),
+            Ne => !a.same_bits(b, ty),
+            ULt | ULe | SLt | SLe => {
+                let [a, b] = [a, b].map(|word| self.read(word, ty, matches!(op, SLt | SLe)));
+                let margin = i128::from(matches!(op, ULt | SLt));
+                (b.term - a.term).at_least(margin)
+            }
+            FEq | FLt | FLe => Function::Compare(op, ty).apply(&[a.term, b.term]).at_least(1),
+            FNe => !self.compare(FEq, ty, a, b),
+        }
+    }
+
+    pub(super) fn cast(&mut self, op: Cast, from: Type, to: Type, value: Val) -> Val {
+        let word = match op {
+            Cast::PtrToInt => self.address(self.pointer(value)),
+            Cast::IntToPtr => return Val::Pointer(self.pointer_at(value.word())),
+            Cast::Unsigned | Cast::Signed if to.bits() > from.bits() => {
+                self.read(value.word(), from, op == Cast::Signed)
+            }
+            Cast::Unsigned | Cast::Signed | Cast::Bits => value.word().settle(to),
+            Cast::FloatToInt { .. } | Cast::IntToFloat { .. } | Cast::FloatToFloat(_) => {
+                Function::Cast(op, from, to).apply(&[value.word().term]).into()
+            }
+        };
+        Val::of(word, to)
+    }
+}
+
+/// The exact sum, difference or product.
+pub(super) fn ring(op: BinaryOp, a: Word, b: Word) -> Word {
+    match op {
+        BinaryOp::Add | BinaryOp::SAdd => Word::new(a.term + b.term, a.range + b.range),
+        BinaryOp::Sub | BinaryOp::SSub => Word::new(a.term - b.term, a.range - b.range),
+        _ => Word::new(a.term * b.term, a.range * b.range),
+    }
+}
+
+fn negate(word: Word) -> Word {
+    Word::new(-word.term, -word.range)
+}
+
+fn floor_divide(x: Word, d: Word) -> Word {
+    Word::new(x.term.quotient(d.term), x.range.quotient(d.range))
+}
+
+/// `above` of the word if it is at least `threshold`, else `below` of it.
+fn split_at(
+    word: Word,
+    threshold: i128,
+    above: impl Fn(Word) -> Word,
+    below: impl Fn(Word) -> Word,
+) -> Word {
+    let part = |range: Interval| Word { term: word.term, range: word.range.meet(range) };
+    let (high, low) = (part(Interval::at_least(threshold)), part(Interval::at_most(threshold - 1)));
+    if low.range.is_empty() {
+        above(high)
+    } else if high.range.is_empty() {
+        below(low)
+    } else {
+        Word::choose(word.term.at_least(threshold), above(high), below(low))
+    }
+}
