@@ -3,7 +3,7 @@
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 
-.PHONY: build demo test lint install bench deb
+.PHONY: build demo test lint install bench bench-run deb
 
 build:
 	scripts/setup.sh
@@ -31,6 +31,11 @@ install:
 bench: build
 	cargo build --locked --release --package kp-bench
 	$(RELEASE)/kp-bench $(or $(CORPUS),$(error give CORPUS=folder)) $(LABELS) $(ARGS)
+
+# Times `run` beside Oclgrind, which takes about five minutes.
+bench-run: build
+	cargo build --locked --release --package kp-bench
+	$(RELEASE)/kp-bench-run bench/run $(ARGS)
 
 deb: build
 	scripts/package.sh $(RELEASE)

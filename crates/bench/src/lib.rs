@@ -2,6 +2,8 @@
 //!
 //! The benchmark and the tests of the command both read kernels through this library.
 
+pub mod measure;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,6 @@
 //! The benchmark: runs `kernelproof verify` on each kernel of a corpus, and scores and times it.
 
 mod corpus;
-mod measure;
 mod summary;
 
 use std::path::{Path, PathBuf};
@@ -10,9 +9,9 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, ensure};
 use clap::Parser;
 use indicatif::ProgressBar;
+use kp_bench::measure::{self, Times};
 use kp_bench::{Answer, Header, Label, Score};
 use kp_report::Report;
-use measure::Times;
 use rayon::prelude::*;
 
 /// The yardstick is taken once in so many kernels, so that it meets the same load as they do.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kp_bench::Score;
 
 use crate::Row;
-use crate::measure::{self, Times};
+use kp_bench::measure::{self, Times};
 
 const SHOWN_REASONS: usize = 15;
 const SHOWN_SLOWEST: usize = 5;

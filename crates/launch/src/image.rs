@@ -57,6 +57,12 @@ impl ImageLayout {
         Some(Self { extent, channel_order, channel_type })
     }
 
+    /// The names of its channel order and type, without `CL_`, if they are known ones.
+    pub fn names(&self) -> Option<(&'static str, &'static str)> {
+        let order = ORDERS.iter().find(|row| row.1 == self.channel_order)?;
+        Some((order.0, TYPES.iter().find(|row| row.1 == self.channel_type)?.0))
+    }
+
     /// The bytes of all pixels, if the format is a known one.
     pub fn bytes(&self) -> Option<u64> {
         let channels = ORDERS.iter().find(|row| row.1 == self.channel_order)?.2;

@@ -150,10 +150,16 @@ impl Executor<'_> {
         taps: &[SmallVec<[Tap; 4]>],
     ) -> Flow<[(Vec<Number>, Column); 4]> {
         let lanes = self.group.active.lanes.clone();
-        let mut components: [_; 4] = std::array::from_fn(|component| {
-            let is_opaque = component == 3 && format.channel_of(component).is_none();
-            (vec![Number::from(u8::from(is_opaque)); lanes.len()], Column::default())
-        });
+        let mut components: [_; 4] =
+            std::array::from_fn(|_| (vec![0.0; lanes.len()], Column::default()));
+        if format.unit_of(3).is_none() {
+            let is_opaque =
+                |tap: &&Tap| format.has_opaque_border || image.offset_of(tap.0).is_some();
+            let clear = |taps: &[Tap]| {
+                taps.iter().filter(|tap| !is_opaque(tap)).map(|tap| tap.1).sum::<f32>()
+            };
+            components[3].0 = taps.iter().map(|taps| Number::from(1.0 - clear(taps))).collect();
+        }
         for tap in 0..taps.iter().map(SmallVec::len).max().unwrap_or(0) {
             // Outside the image lies the border colour, which adds nothing.
             let offset = |index: usize| image.offset_of(taps[index].get(tap)?.0);
@@ -169,12 +175,12 @@ impl Executor<'_> {
                 let target = Target::valid(id, offsets);
                 executor.observe(&target, Access::new(Kind::Read, format.pixel_bytes() as u64))?;
                 for (component, (numbers, tainted)) in components.iter_mut().enumerate() {
-                    let Some(channel) = format.channel_of(component) else { continue };
-                    let size = format.channel_bytes();
-                    let stored = executor.fetch(&target, (channel * size) as i64, size);
+                    let Some(unit) = format.unit_of(component) else { continue };
+                    let size = format.unit_bytes();
+                    let stored = executor.fetch(&target, (unit * size) as i64, size);
                     for (i, &index) in indices.iter().enumerate() {
-                        let share =
-                            Number::from(taps[index][tap].1) * format.decode(stored.bits.get(i));
+                        let share = Number::from(taps[index][tap].1)
+                            * format.decode(component, stored.bits.get(i));
                         numbers[index] = if tap == 0 { share } else { numbers[index] + share };
                     }
                     if !stored.is_clean() {
@@ -242,18 +248,22 @@ impl Executor<'_> {
         channels: &[Value],
         signed: bool,
     ) -> Flow {
-        let format = given.unwrap_or(Format::OPEN);
-        let size = format.channel_bytes();
-        let stored = (0..format.channel_count()).map(|channel| {
-            let value = channels[format.component_of(channel).min(channels.len() - 1)];
-            let (ty, column) = (self.type_of(value), self.read(value));
-            let bits = column.bits.map(|bits| match given {
-                None => bits,
-                Some(_) if ty.is_float() => format.encode(eval::float_value(ty, bits)),
-                Some(_) if signed => format.encode(ty.signed(bits) as Number),
-                Some(_) => format.encode(bits as Number),
+        let format = given.unwrap_or_else(Format::open);
+        let (size, ty) = (format.unit_bytes(), self.type_of(channels[0]));
+        let columns: SmallVec<[Column; 4]> =
+            channels.iter().map(|&value| self.read(value)).collect();
+        let column = |component: usize| &columns[component.min(columns.len() - 1)];
+        let number = |bits| match given {
+            None => bits as Number,
+            Some(_) if ty.is_float() => eval::float_value(ty, bits),
+            Some(_) if signed => ty.signed(bits) as Number,
+            Some(_) => bits as Number,
+        };
+        let stored = (0..format.units()).map(|unit| {
+            let bits = Row::derive(columns.iter().map(|column| &column.bits), |index| {
+                format.encode(unit, |component| number(column(component).bits.get(index)))
             });
-            Column::smeared(bits, all_bits(size), [&column])
+            Column::smeared(bits, all_bits(size), format.components_in(unit).map(column))
         });
         let stored: SmallVec<[Column; 4]> = stored.collect();
         self.observe(target, Access::storing(&stored, size))?;

@@ -23,11 +23,10 @@ pub struct Image {
 impl Image {
     pub fn of(layout: Option<ImageLayout>) -> Self {
         match layout {
-            Some(given) => Self {
-                extent: given.extent,
-                format: Format::new(given.channel_order, given.channel_type),
-            },
-            None => Self { extent: OPEN_EXTENT, format: Some(Format::OPEN) },
+            Some(given) => {
+                Self { extent: given.extent, format: given.names().and_then(Format::named) }
+            }
+            None => Self { extent: OPEN_EXTENT, format: Some(Format::open()) },
         }
     }
 

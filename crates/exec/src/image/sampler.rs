@@ -52,3 +52,24 @@ impl Sampler {
         [(self.pick(index, size), 1.0 - weight), (self.pick(index.saturating_add(1), size), weight)]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_addressing_mode_picks_its_pixel() {
+        let nearest = |mode, at| Sampler(mode | NORMALISED).blend(at, 4)[0].0;
+        let picks = |mode| [-0.3, 0.6, 1.1].map(|at| nearest(mode, at));
+        assert_eq!(picks(CLAMP_TO_EDGE), [0, 2, 3]);
+        assert_eq!(picks(CLAMP), [-1, 2, 4]);
+        assert_eq!(picks(REPEAT), [2, 2, 0]);
+        assert_eq!(picks(MIRRORED_REPEAT), [1, 2, 3]);
+    }
+
+    #[test]
+    fn a_linear_filter_weighs_the_two_nearest_centres() {
+        assert_eq!(Sampler(LINEAR | CLAMP_TO_EDGE).blend(1.75, 4), [(1, 0.75), (2, 0.25)]);
+        assert_eq!(Sampler(LINEAR | REPEAT | NORMALISED).blend(0.0, 4), [(3, 0.5), (0, 0.5)]);
+    }
+}
