@@ -12,8 +12,8 @@ use crate::{Options, Program};
 
 /// Outside a run, which touches most of its memory, larger objects are paged.
 const SMALL_OBJECT_BYTES: u64 = 16 << 10;
-/// In a run, so are larger objects of which each group or thread has its own.
-const LARGE_VARIABLE_BYTES: u64 = 1 << 20;
+/// In a run, so are local and private variables that take more than this for a group.
+const LARGE_VARIABLE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Mode<'a> {
@@ -217,7 +217,8 @@ impl<'a> Launch<'a> {
     ) -> Blueprint<'a> {
         let dense_limit = match (self.mode, space) {
             (Mode::Run, Space::Global | Space::Constant) => u64::MAX,
-            (Mode::Run, Space::Local | Space::Private) => LARGE_VARIABLE_BYTES,
+            (Mode::Run, Space::Local) => LARGE_VARIABLE_BYTES,
+            (Mode::Run, Space::Private) => LARGE_VARIABLE_BYTES / self.geometry.width() as u64,
             (Mode::Replay(_) | Mode::Proof, _) => SMALL_OBJECT_BYTES,
         };
         let pattern = Pattern::of(Background::Byte(0));

@@ -157,7 +157,7 @@ impl<'m> Layout<'_, 'm> {
             let integers = params.iter().filter(|&&param| function.type_of(param).is_integer());
             let writes =
                 |inst: &Inst| matches!(inst.op, Op::Store { .. } | Op::Copy { .. } | Op::Call(..));
-            // Nothing in such a loop changes, so only another thread can end it.
+
             let is_still = params.is_empty() && !body(function, flow, id).any(writes);
             let counted = body(function, flow, id).any(|inst| survey.meets(inst));
             let entry = Loop {
@@ -168,6 +168,7 @@ impl<'m> Layout<'_, 'm> {
                 variables: integers
                     .filter_map(|param| Some((*param, *names.get(param)?)))
                     .collect(),
+                is_still,
                 polls: is_still
                     || body(function, flow, id).any(|inst| survey.polls(self.routine.id, inst)),
             };

@@ -69,6 +69,8 @@ pub struct Loop<'m> {
     pub variables: Vec<(Value, &'m str)>,
     /// It looks like a loop that waits for another thread.
     pub polls: bool,
+    /// Nothing in it changes, so only another thread can end it.
+    pub is_still: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

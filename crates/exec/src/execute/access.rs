@@ -198,7 +198,7 @@ impl Executor<'_> {
                 if self.launch.is_proof()
                     && request.kind == Kind::Read
                     && !is_bounded
-                    && object != ObjectId::NONE =>
+                    && (1..self.launch.blueprints.len()).contains(&object.index()) =>
             {
                 return self.note_wild_read(object);
             }

@@ -88,6 +88,7 @@ impl Executor<'_> {
             Space::Local => {}
             Space::Global | Space::Constant => {
                 self.take_turn(id, atomic, ty)?;
+                self.group.patience.polled_groups = true;
                 for operand in operands.iter_mut() {
                     *operand = self.deliver(id, std::mem::take(operand))?;
                 }

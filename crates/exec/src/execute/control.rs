@@ -261,6 +261,7 @@ impl<'a> Executor<'a> {
                 value::binary(BinaryOp::Add, Type::I64, n, &one)
             });
         }
+        self.group.patience.polled_groups |= found.is_still;
         self.go_round(found.header, found.polls)
     }
 
@@ -272,7 +273,8 @@ impl<'a> Executor<'a> {
         if polls {
             is_idle |= !std::mem::take(&mut patience.changed_for_lanes);
             let changed = std::mem::take(&mut patience.changed_for_groups);
-            patience.idle_polls = if changed { 0 } else { patience.idle_polls + 1 };
+            let polled = std::mem::take(&mut patience.polled_groups);
+            patience.idle_polls = if changed { 0 } else { patience.idle_polls + u32::from(polled) };
         }
         // In a proof nothing that a thread could wait for is known, so waiting cannot end a loop.
         if self.launch.is_proof() {

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::barrier::Arrival;
 use super::objects::Variable;
-use super::races::Tracking;
+
 use super::{Executor, Flow};
 use crate::code::{Pc, Routine};
 use crate::geometry::{point, product};
 use crate::lanes::{Active, Mask};
 use crate::launch::Launch;
-use crate::race::{Clocks, History, Stamps};
+use crate::race::{Clocks, History, Screen, Stamps};
 use crate::value::{Cause, Column, Row};
 
 /// One call of a function, by any number of lanes.
@@ -38,9 +38,11 @@ pub struct Path<'a> {
 pub struct Patience {
     pub iterations: u64,
     pub idle_polls: u32,
-    /// Since the last loop iteration began, memory that other lanes, or other groups, can see.
+    /// Since the last poll it has changed memory that other lanes, or other groups, can see.
     pub changed_for_lanes: bool,
     pub changed_for_groups: bool,
+    /// Since then it has looked at memory that other groups may change.
+    pub polled_groups: bool,
     /// In a proof, how often some lane may or may not have left a loop since all were certain.
     pub open_exits: u32,
 }
@@ -87,7 +89,7 @@ pub struct Group<'a> {
     pub events: u64,
     pub stamps: Stamps,
     /// By object: the screens of local memory, which outlast a group.
-    pub screens: Vec<Tracking<'a>>,
+    pub screens: Vec<Option<Screen<'a>>>,
     pub clocks: Clocks,
     pub history: History,
 }

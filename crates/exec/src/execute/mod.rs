@@ -35,13 +35,15 @@ pub enum Stop {
     Restart(Restart),
 }
 
-/// What must change for the pass to be made again. Each includes those before it.
+/// What must change for the pass to be made again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Restart {
     /// Only what some worker has recorded, such as a finer screen.
     Refined,
     /// The result may depend on the order of the groups.
     InOrder,
+    /// A replay has a suspect. It is small, so it goes on to keep the history of all it writes.
+    WithHistory,
     /// A replay has reached a barrier of the whole grid.
     WithAllGroups,
 }

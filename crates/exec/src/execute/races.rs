@@ -12,7 +12,7 @@ use crate::memory::{Background, Block, ObjectId, Pattern, Plane};
 use crate::race::{
     Clocks, Collision, History, Kind, Realm, Record, Releases, Screen, Suspects, Visit,
 };
-use crate::schedule::Watch;
+use crate::schedule::{Pass, Watch};
 use crate::value::{Cause, Column};
 
 /// A cell of the screen covers at most two to this power bytes.
@@ -44,20 +44,10 @@ impl<'c> Access<'c> {
     }
 }
 
-/// Whether an object has a screen.
-#[derive(Default)]
-pub enum Tracking<'a> {
-    #[default]
-    Undecided,
-    /// It has only been read.
-    Off,
-    On(Screen<'a>),
-}
-
 /// What a worker keeps about global memory from one group to the next.
 #[derive(Default)]
 pub struct Races<'a> {
-    screens: Vec<Tracking<'a>>,
+    screens: Vec<Option<Screen<'a>>>,
     pub suspects: Suspects,
     /// Objects that were written with no screen, or with one too coarse to tell neighbours apart.
     pub finer_grains: Vec<(ObjectId, u32)>,
@@ -83,79 +73,68 @@ impl<'a> Executor<'a> {
                 self.remember(target, realm, &access, Some(words))
             }
             Watch::Only(..) => Ok(()),
-            Watch::Everything => self.remember(target, realm, &access, None),
+            Watch::Everything => {
+                let needed = access.kind.writes().then_some(MAX_GRAIN);
+                match self.grain(target.object, needed) {
+                    Some(_) => self.remember(target, realm, &access, None),
+                    None => Ok(()),
+                }
+            }
         }
     }
 
+    /// The grain of an object's screen, which its first access decides: it has none if that is a
+    /// read. A write gives the grain `needed`, and asks for another pass if the screen is coarser.
+    #[inline]
+    fn grain(&mut self, id: ObjectId, needed: Option<u32>) -> Option<u32> {
+        let grain = *self.pass.objects[id.index()].grain.get_or_init(|| needed);
+        if let Some(needed) = needed.filter(|&needed| grain.is_none_or(|grain| needed < grain))
+            && !self.races.finer_grains.contains(&(id, needed))
+        {
+            self.races.finer_grains.push((id, needed));
+        }
+        grain
+    }
+
     fn screen(&mut self, target: &Target, realm: Realm, access: &Access) -> Flow {
-        let (id, group, races) = (target.object, &mut self.group, &mut self.races);
-        let skip = access.skip as u64;
+        let (id, skip, pass) = (target.object, access.skip as u64, self.pass);
+        if !target.is_valid {
+            return Err(Restart::WithHistory.into());
+        }
         let offsets = if skip == 0 {
             &target.offsets
         } else {
             &target.offsets.map(|at| at.wrapping_add(skip))
         };
-        let needed = access
-            .kind
-            .writes()
-            .then(|| (offsets.union_of(|at| at) | access.bytes).trailing_zeros().min(MAX_GRAIN));
+        let alignment = || (offsets.union_of(|at| at) | access.bytes).trailing_zeros();
+        let needed = access.kind.writes().then(|| alignment().min(MAX_GRAIN));
+        let Some(grain) = self.grain(id, needed) else { return Ok(()) };
+
+        let (group, races) = (&mut self.group, &mut self.races);
         let screens = if realm == Realm::Local { &mut group.screens } else { &mut races.screens };
         if screens.len() <= id.index() {
-            screens.resize_with(id.index() + 1, Tracking::default);
+            screens.resize_with(id.index() + 1, || None);
         }
-        let tracking = &mut screens[id.index()];
-        if matches!(tracking, Tracking::Undecided) {
-            *tracking = Self::track(self.pass, id, realm, needed);
-        }
-        let grain = if let Tracking::On(screen) = tracking { screen.grain } else { u32::MAX };
-        if let Some(needed) = needed.filter(|&needed| needed < grain)
-            && !races.finer_grains.contains(&(id, needed))
-        {
-            races.finer_grains.push((id, needed));
-        }
-        let Tracking::On(screen) = tracking else { return Ok(()) };
-
+        let screen = screens[id.index()].get_or_insert_with(|| new_screen(pass, id, realm, grain));
         let mut cells = Vec::new();
         let touch = (&group.stamps, realm, access.kind);
         let is_shared = screen.touch(touch, &group.active.lanes, offsets, access.bytes, &mut cells);
-        cells.into_iter().for_each(|at| races.suspects.insert(id, at, 1 << grain));
         // The screen knows nothing of how long a copy lasts.
         if access.by.is_some() {
             races.suspects.insert(id, offsets.get(0) as i64, access.bytes);
+        } else if cells.is_empty() {
+            return Ok(());
         }
-        if is_shared && self.pass.is_parallel() {
-            return Err(Restart::InOrder.into());
+        cells.into_iter().for_each(|at| races.suspects.insert(id, at, 1 << grain));
+        if self.launch.witness().is_some() {
+            return Err(Restart::WithHistory.into());
         }
-        Ok(())
-    }
-
-    /// Decides at an object's first access, which is a write if `grain` is given.
-    #[cold]
-    fn track(
-        pass: &crate::schedule::Pass,
-        id: ObjectId,
-        realm: Realm,
-        grain: Option<u32>,
-    ) -> Tracking<'a> {
-        let (common, blueprint) = (&pass.objects[id.index()], pass.launch.blueprint(id));
-        let Some(grain) = *common.grain.get_or_init(|| grain) else { return Tracking::Off };
-        let bytes =
-            blueprint.size.filter(|_| blueprint.is_dense).map(|size| size.div_ceil(1 << grain) * 8);
-        let cells = match bytes {
-            Some(bytes) if realm != Realm::Local => Plane::Dense(
-                common.cells.get_or_init(|| Arc::new(Block::zeroed(bytes as usize))).clone(),
-            ),
-            _ => Plane::new(&Pattern::of(Background::Byte(0)), bytes),
-        };
-        Tracking::On(Screen { grain, cells })
+        if is_shared && pass.is_parallel() { Err(Restart::InOrder.into()) } else { Ok(()) }
     }
 
     pub(super) fn race_bytes(&self) -> u64 {
-        let screens = self.races.screens.iter().chain(&self.group.screens);
-        let paged = screens.map(|tracking| match tracking {
-            Tracking::On(screen) => screen.cells.paged_bytes(),
-            Tracking::Undecided | Tracking::Off => 0,
-        });
+        let screens = self.races.screens.iter().chain(&self.group.screens).flatten();
+        let paged = screens.map(|screen| screen.cells.paged_bytes());
         let words = self.races.history.words() + self.group.history.words();
         paged.sum::<u64>() + words as u64 * BYTES_OF_HISTORY
     }
@@ -285,6 +264,20 @@ impl<'a> Executor<'a> {
             format!("no barrier lies between line {first} and line {second}")
         }
     }
+}
+
+fn new_screen<'a>(pass: &Pass, id: ObjectId, realm: Realm, grain: u32) -> Screen<'a> {
+    let blueprint = pass.launch.blueprint(id);
+    let bytes =
+        blueprint.size.filter(|_| blueprint.is_dense).map(|size| size.div_ceil(1 << grain) * 8);
+    let cells = match bytes {
+        Some(bytes) if realm != Realm::Local => {
+            let shared = &pass.objects[id.index()].cells;
+            Plane::Dense(shared.get_or_init(|| Arc::new(Block::zeroed(bytes as usize))).clone())
+        }
+        _ => Plane::new(&Pattern::of(Background::Byte(0)), bytes),
+    };
+    Screen { grain, cells }
 }
 
 /// Puts byte `nth` of what the lane at `index` stores into `record`, as byte `at` of the word.

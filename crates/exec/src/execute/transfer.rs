@@ -214,7 +214,7 @@ impl Executor<'_> {
                         Request::new(Kind::Write, extent(strides[0]), 1),
                         |executor, target| {
                             let pieces =
-                                if target.is_valid && source.is_valid { pieces } else { 1 };
+                                if target.is_valid || source.is_valid { pieces } else { 1 };
                             (0..pieces).try_for_each(|piece| {
                                 let [to, from] = [(target, strides[0]), (source, strides[1])].map(
                                     |(end, stride)| {

@@ -16,6 +16,7 @@ use crate::execute::Restart;
 use crate::geometry::point;
 use crate::launch::{Launch, Mode};
 use crate::log::Log;
+use crate::race::Suspects;
 use crate::{End, Run};
 use pass::{Plan, Yield};
 
@@ -31,43 +32,39 @@ pub fn run(mut launch: Launch) -> Run {
         return Run::refused(reason);
     }
     let mut plan = Plan::new(&launch);
-    let watch = match launch.mode {
-        _ if !launch.checks(Defect::Race) => Watch::Nothing,
-        Mode::Run | Mode::Proof => Watch::Screen,
-        Mode::Replay(_) => Watch::Everything,
-    };
-    let mut last = complete(&mut launch, &mut plan, &watch);
+    let mut watch = if launch.checks(Defect::Race) { Watch::Screen } else { Watch::Nothing };
+    let mut result = complete(&mut launch, &mut plan, &mut watch);
+    let suspects = std::mem::take(&mut result.suspects);
+    if !launch.is_proof() || result.end == End::Finished {
+        examine(&mut launch, &mut plan, suspects, &mut result);
+    }
+    conclude(&launch, result)
+}
 
-    let timed_out = matches!(last.end, End::OutOfTime(_)).then(|| last.end.clone());
-    let words = MIN_WATCHED_WORDS.max(dense_bytes(&launch) / BYTES_FOR_WATCHED_WORD);
+/// Adds the races among `suspects` to the result of the pass that suspected them.
+fn examine(launch: &mut Launch, plan: &mut Plan, suspects: Suspects, result: &mut Yield) {
     plan.workers = 1;
-    for suspects in std::mem::take(&mut last.suspects).batches(words) {
-        let (earlier, earlier_end) = (std::mem::take(&mut last.log), last.end.clone());
-        last.buffers.clear();
-        last = complete(&mut launch, &mut plan, &Watch::only(suspects));
-        if last.end == earlier_end {
-            last.log.add(earlier, |defect| defect == Defect::Race);
-            continue;
+    let words = MIN_WATCHED_WORDS.max(dense_bytes(launch) / BYTES_FOR_WATCHED_WORD);
+    for batch in suspects.batches(words) {
+        let Yield { end, log, .. } = complete(launch, plan, &mut Watch::only(batch));
+        result.log.add(log, |defect| defect == Defect::Race);
+        if end != result.end {
+            if result.end == End::Finished {
+                result.end = end;
+            }
+            return;
         }
-        // This pass stopped sooner than the one before, which saw more of the other kinds.
-        let shorter = std::mem::replace(&mut last.log, earlier);
-        last.log.add(shorter, |defect| defect == Defect::Race);
-        break;
     }
-    // The screen saw only part of such a launch, however far a later pass came.
-    if let Some(end) = timed_out.filter(|_| !matches!(last.end, End::Undetermined { .. })) {
-        last.end = end;
-    }
-    conclude(&launch, last)
 }
 
 /// Makes one pass, starting it again until nothing interrupts it.
-fn complete(launch: &mut Launch, plan: &mut Plan, watch: &Watch) -> Yield {
+fn complete(launch: &mut Launch, plan: &mut Plan, watch: &mut Watch) -> Yield {
     loop {
         match pass::make(launch, plan, watch) {
             Ok(result) => return result,
             Err(Restart::Refined) => {}
             Err(Restart::InOrder) => plan.workers = 1,
+            Err(Restart::WithHistory) => *watch = Watch::Everything,
             Err(Restart::WithAllGroups) => {
                 let named = launch.chosen.take().unwrap_or_default();
                 let groups = launch.geometry.groups();

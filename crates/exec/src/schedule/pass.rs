@@ -24,6 +24,7 @@ pub enum Watch {
     Screen,
     /// Keeps the history of these words, which lie in these objects.
     Only(Suspects, FxHashSet<ObjectId>),
+    /// Keeps the history of each object that is written.
     Everything,
 }
 
