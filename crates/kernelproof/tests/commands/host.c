@@ -67,13 +67,22 @@ static void *launch_often(void *program) {
   return NULL;
 }
 
+static void find_device(const char *wanted) {
+  cl_platform_id platforms[16];
+  cl_uint count;
+  CHECK(status = clGetPlatformIDs(16, platforms, &count));
+  for (char name[256]; count-- && !device;) {
+    clGetPlatformInfo(platforms[count], CL_PLATFORM_NAME, sizeof name, name, NULL);
+    if (strstr(name, wanted))
+      CHECK(status = clGetDeviceIDs(platforms[count], CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+  }
+}
+
 int main(int count, char **arguments) {
   const char *mode = count > 1 ? arguments[1] : "";
   if (!strcmp(mode, "threads"))
     fork();
-  cl_platform_id platform;
-  CHECK(status = clGetPlatformIDs(1, &platform, NULL));
-  CHECK(status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+  find_device(getenv("PLATFORM") ? getenv("PLATFORM") : "Portable");
   CHECK(context = clCreateContext(NULL, 1, &device, NULL, NULL, &status));
   CHECK(queue = clCreateCommandQueue(context, device, 0, &status));
   enqueue = clEnqueueNDRangeKernel;
