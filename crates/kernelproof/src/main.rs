@@ -17,6 +17,7 @@ use clap::Parser;
 /// Tells you whether GPU kernels, and the toolchains that build them, are correct.
 #[derive(Parser)]
 #[command(name = "kernelproof", version)]
+#[command(before_help = "Example: kernelproof verify scan.cu --local-size 256 --num-groups 64")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -12,7 +12,7 @@ use kp_report::{EXIT_ERROR, Outcome, Part, Report, Shard, Verdict};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::flags::WorkFlags;
+use crate::flags::{CheckFlags, WorkFlags};
 use crate::input::{Batch, InputFlags, Inputs, Placed};
 use crate::output;
 
@@ -36,6 +36,7 @@ pub fn list(inputs: &Inputs) -> anyhow::Result<ExitCode> {
 /// Runs `check` on each batch. It counts each finished item on the progress bar.
 pub fn gather(
     flags: &InputFlags,
+    checks: &CheckFlags,
     inputs: &Inputs,
     check: impl Fn(&Batch, &ProgressBar) -> Vec<Placed> + Sync,
 ) -> Part {
@@ -53,7 +54,7 @@ pub fn gather(
     let (positions, results) = placed.into_iter().unzip();
     let shard = flags.work.shard.map(|share| {
         let InputFlags { files, launch, compile, .. } = flags;
-        let run = format!("{files:?} {launch:?} {compile:?} {}", inputs.total);
+        let run = format!("{files:?} {launch:?} {compile:?} {checks:?} {}", inputs.total);
         let run = blake3::hash(run.as_bytes()).to_hex()[..16].to_owned();
         Shard { index: share.index, count: share.count, run, positions }
     });

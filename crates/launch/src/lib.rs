@@ -17,6 +17,8 @@ mod number;
 mod output;
 mod setup;
 pub mod shell;
+#[cfg(test)]
+mod testing;
 mod witness;
 
 pub use assume::{applicable, assume};

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -29,11 +30,29 @@ unsafe extern "C" {
     safe fn posix_fallocate(fd: c_int, offset: isize, bytes: isize) -> c_int;
 }
 
+/// Every launch is hashed, and the standard hasher would be most of what capture costs.
+#[derive(Default)]
+struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        for &word in bytes.as_chunks().0 {
+            self.0 = (self.0 ^ u64::from_ne_bytes(word))
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .rotate_left(26);
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 #[derive(Default)]
 pub struct Journal {
     /// The unused part of the newest file. Files stay mapped until the process ends.
     free: &'static [AtomicU64],
-    counts: HashMap<Box<[u64]>, &'static AtomicU64>,
+    counts: HashMap<Box<[u64]>, &'static AtomicU64, BuildHasherDefault<WordHasher>>,
     files: u32,
 }
 

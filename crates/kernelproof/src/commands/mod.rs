@@ -4,8 +4,10 @@
 //! that cannot be used is an `error` result in its report.
 
 mod capture;
+mod completions;
 mod conform;
 mod doctor;
+mod manual;
 mod merge;
 mod run;
 pub mod validate;
@@ -22,6 +24,8 @@ pub enum Command {
     Capture(capture::Args),
     Merge(merge::Args),
     Doctor(doctor::Args),
+    Completions(completions::Args),
+    Manual(manual::Args),
 }
 
 impl Command {
@@ -34,6 +38,8 @@ impl Command {
             Self::Capture(args) => capture::run(args),
             Self::Merge(args) => merge::run(args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Manual(args) => manual::run(args),
         }
     }
 }

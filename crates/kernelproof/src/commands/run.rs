@@ -81,7 +81,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         witnesses: args.witness.as_deref().map(Witnesses::read).transpose()?,
         save: args.save,
     };
-    let part = schedule::gather(&args.input, &inputs, |batch, bar| runner.batch(batch, bar));
+    let part =
+        schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| runner.batch(batch, bar));
     let unmatched = runner.witnesses.is_some() && part.report.results.is_empty();
     ensure!(!unmatched || part.shard.is_some(), "the witness is for another file, kernel or entry");
     let is_drop_in = |format| matches!(format, formats::Format::Sim | formats::Format::Clsmith);

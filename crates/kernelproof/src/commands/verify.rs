@@ -73,7 +73,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         explain: args.explain,
         repeater: Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder),
     };
-    let part = schedule::gather(&args.input, &inputs, |batch, bar| verifier.batch(batch, bar));
+    let part = schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| {
+        verifier.batch(batch, bar)
+    });
     verifier.repeater.finish();
     verifier.cache.iter().for_each(Cache::finish);
     args.output.finish_part(&part)

@@ -1,0 +1,38 @@
+//! `kernelproof manual`: writes the man pages and the shell completions.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+const COMPLETIONS: [(Shell, &str); 3] = [
+    (Shell::Bash, "bash-completion/completions/kernelproof"),
+    (Shell::Fish, "fish/vendor_completions.d/kernelproof.fish"),
+    (Shell::Zsh, "zsh/vendor-completions/_kernelproof"),
+];
+
+/// Install the man pages, and the completions for bash, fish and zsh
+#[derive(clap::Args)]
+#[command(before_help = "Example: kernelproof manual ~/.local/share")]
+pub struct Args {
+    /// The `share` folder to write into
+    #[arg(value_name = "DIR")]
+    share: PathBuf,
+}
+
+pub fn run(Args { share }: Args) -> anyhow::Result<ExitCode> {
+    let write = || {
+        let pages = share.join("man/man1");
+        std::fs::create_dir_all(&pages)?;
+        clap_mangen::generate_to(crate::Cli::command(), pages)?;
+        COMPLETIONS.into_iter().try_for_each(|(shell, place)| {
+            let path = share.join(place);
+            std::fs::create_dir_all(path.with_file_name(""))?;
+            std::fs::write(path, super::completions::script(shell))
+        })
+    };
+    write().with_context(|| format!("cannot write into {}", share.display()))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,79 @@
+use crate::{Project, STRIDED, repeat};
+
+const SOURCE: &str = "#include <step.h>\nkernel void k(global int *out) {\n\
+                      \x20 out[get_global_id(0) * STEP] = get_global_id(0);\n}\n";
+const VERIFY: &str = "verify k.cl -I first -I second --local-size 8 --num-groups 2";
+
+/// The verdict, and whether it came from the cache.
+fn ask(project: &Project, flags: &str) -> (&'static str, bool) {
+    let result = project.results(&format!("{VERIFY} {flags}")).remove(0);
+    (result.verdict.word(), result.cached)
+}
+
+fn project() -> Project {
+    Project::new(&[("k.cl", SOURCE), ("second/step.h", "#ifndef STEP\n#define STEP 1\n#endif\n")])
+}
+
+#[test]
+fn no_change_is_answered_from_the_cache() {
+    let project = project();
+    assert_eq!(ask(&project, ""), ("pass", false));
+    assert_eq!(ask(&project, ""), ("pass", true));
+    assert_eq!(ask(&project, "--no-cache"), ("pass", false));
+    assert_eq!(ask(&project, "-DSTEP=0"), ("fail", false));
+    assert_eq!(ask(&project, "--buffer out=4"), ("fail", false));
+    assert_eq!(ask(&project, "--strict"), ("pass", false));
+    project.write("second/step.h", "#define STEP 0");
+    assert_eq!(ask(&project, ""), ("fail", false));
+    project.write("first/step.h", "#define STEP 2");
+    assert_eq!(ask(&project, ""), ("pass", false));
+    project.write("k.cl", SOURCE.replace("* STEP", "/ STEP"));
+    assert_eq!(ask(&project, ""), ("fail", false));
+    assert_eq!(ask(&project, ""), ("fail", true));
+}
+
+#[test]
+fn a_header_that_appears_or_is_named_by_a_macro_is_noticed() {
+    let project = project();
+    let probe = "#if __has_include(\"zero.h\")\n#define STEP 0\n#else\n#define STEP 1\n#endif\n";
+    project.write("second/step.h", probe);
+    assert_eq!(ask(&project, ""), ("pass", false));
+    project.write("second/zero.h", "#define STEP 1");
+    assert_eq!(ask(&project, ""), ("fail", false));
+    project.write("second/step.h", "#define NAME \"zero.h\"\n#include NAME\n");
+    assert_eq!(ask(&project, ""), ("pass", false));
+    project.write("second/zero.h", "#define STEP 0");
+    assert_eq!(ask(&project, ""), ("fail", false));
+}
+
+#[test]
+fn a_damaged_or_unusable_cache_costs_only_time() {
+    let project = project();
+    assert_eq!(ask(&project, ""), ("pass", false));
+    project.shell("sed -i s/pass/skip/ cache/kernelproof/results/*/*").exits(0);
+    assert_eq!(ask(&project, ""), ("pass", false));
+    assert_eq!(ask(&project, ""), ("pass", true));
+    assert_eq!(ask(&project, "--cache k.cl"), ("pass", false));
+}
+
+#[test]
+fn a_cached_failure_can_still_be_repeated() {
+    let project = Project::new(&[("k.cl", STRIDED)]);
+    let verify = "verify k.cl --local-size 256 --num-groups 4096";
+    project.run(verify).exits(1);
+    project.shell("rm -r cache/kernelproof/witnesses").exits(0);
+    let again = project.results(verify).remove(0);
+    assert!(again.cached);
+    project.shell(repeat(&again)).exits(1);
+}
+
+#[test]
+fn a_hit_starts_no_process() {
+    let project = project();
+    project.script("clang", "echo >> calls; exec clang-19 \"$@\"");
+    let calls = || {
+        project.shell(&format!("KERNELPROOF_CLANG=$PWD/clang kernelproof {VERIFY}")).exits(0);
+        std::fs::read(project.path("calls")).unwrap().len()
+    };
+    assert_eq!(calls(), calls());
+}

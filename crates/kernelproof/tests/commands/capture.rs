@@ -1,0 +1,93 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::{Project, Ran};
+
+static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/commands/host.c");
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("host");
+    let mut cc = Command::new("cc");
+    assert!(
+        cc.arg(source)
+            .arg("-o")
+            .arg(&program)
+            .args(["-lOpenCL", "-pthread"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    program
+});
+
+const VERIFY: &str = "verify out/launches.json";
+
+fn capture(project: &Project, flags: &str, mode: &str) -> Ran {
+    project.run(&format!("capture -o out {flags} -- '{}' {mode}", HOST.display()))
+}
+
+#[test]
+fn aliases_and_sub_buffers_are_verified_as_launched() {
+    let project = Project::new(&[]);
+    assert_eq!(
+        capture(&project, "", "aliases").exits(42).says("7 launches, 4 distinct").stdout,
+        "done\n"
+    );
+    assert_eq!(project.verdicts(VERIFY), "pass fail pass fail");
+    assert_eq!(project.results(VERIFY)[0].details["count"], 4);
+}
+
+#[test]
+fn contents_are_recorded_on_request() {
+    let project = Project::new(&[]);
+    capture(&project, "--contents", "many 1").exits(42);
+    project.run("run out/launches.json --save out=out.npy").exits(0);
+    let saved = kp_launch::npy::read(&project.path("out.npy"), u64::MAX).unwrap();
+    assert_eq!(saved.bytes[..8], [8, 9].map(i32::to_le_bytes).concat());
+}
+
+#[test]
+fn headers_are_kept_as_they_were_at_the_build() {
+    let header = "#include \"../index.h\"\nkernel void NAME(global int *a, global int *b, int c) { b[INDEX] = c; }";
+    let project = Project::new(&[
+        ("include/kernel.h", header),
+        ("index.h", "#define INDEX get_global_id(0)"),
+    ]);
+    capture(&project, "", "header").exits(42);
+    project.shell("rm -r include index.h && mv out moved").exits(0);
+    assert_eq!(project.verdicts("verify moved/launches.json"), "pass");
+}
+
+#[test]
+fn linked_units_keep_their_own_macros() {
+    let project = Project::new(&[]);
+    capture(&project, "", "link").exits(42);
+    project.run(VERIFY).exits(1).says("data race");
+}
+
+#[test]
+fn a_kernel_without_source_is_skipped() {
+    let project = Project::new(&[]);
+    capture(&project, "", "binary").exits(42);
+    project.run(VERIFY).exits(0).says("skip").says("built from a binary");
+}
+
+#[test]
+fn threads_and_child_processes_are_counted_together() {
+    capture(&Project::new(&[]), "", "threads").exits(42).says("200 launches, 1 distinct");
+}
+
+#[test]
+fn a_crash_loses_nothing_and_is_passed_on() {
+    let project = Project::new(&[]);
+    capture(&project, "", "crash; exit $?").exits(128 + 9).says("5 launches");
+    assert_eq!(project.verdicts(VERIFY), "pass");
+}
+
+#[test]
+fn an_empty_capture_says_why() {
+    let project = Project::new(&[]);
+    project.run("capture -o out -- true").exits(0).says("no launch was captured");
+    project.run(VERIFY).exits(2).says("no launch");
+    project.run("capture -o out -- ./absent").exits(2).says("cannot run ./absent");
+}

@@ -1,0 +1,103 @@
+//! A kernel to bind launches to, and a fuzzer, for the tests of this crate.
+
+use kp_ir::{
+    Argument, Block, Function, Kernel, Language, Location, Module, Origin, Param, ParamKind,
+    PrimaryMap, Shape, Space, Terminator, Type, ValueData,
+};
+
+use crate::number::scalar_named;
+
+/// A module whose kernel `k` does nothing. `signature` is such as "int n, global float out".
+pub fn module(signature: &str) -> Module {
+    let mut locations = PrimaryMap::new();
+    let loc = locations.push(Location { file: 0, line: 1, column: 1, called_from: None });
+    let (mut values, mut arguments, mut params) = (PrimaryMap::new(), Vec::new(), Vec::new());
+    for declaration in signature.split(", ") {
+        let words: Vec<&str> = declaration.split(' ').rev().collect();
+        let (name, scalar) = (words[0].to_owned(), scalar_named(words[1]).unwrap());
+        let shape =
+            Shape { element_size: scalar.ty.size(64), dimensions: vec![0], scalar: Some(scalar) };
+        let (ty, kind) = match words.get(2) {
+            None => (scalar.ty, ParamKind::Scalar(scalar)),
+            Some(&"local") => (Type::Ptr, ParamKind::Pointer { space: Space::Local, shape }),
+            Some(_) => (Type::Ptr, ParamKind::Pointer { space: Space::Global, shape }),
+        };
+        values.push(ValueData { ty, origin: Origin::Param });
+        params.push(Param { name: name.clone(), argument: arguments.len(), offset: 0, kind });
+        arguments.push(Argument { name, type_name: words[1].to_owned(), size: ty.size(64) });
+    }
+    let terminator = Terminator::Return(Vec::new());
+    let entry = Block { params: values.keys().collect(), insts: Vec::new(), terminator, loc };
+    let mut functions = PrimaryMap::new();
+    let function = functions.push(Function {
+        name: "k".into(),
+        results: Vec::new(),
+        values,
+        blocks: [entry].into_iter().collect(),
+        slots: PrimaryMap::new(),
+        variable_names: Vec::new(),
+        loc,
+    });
+    let kernel = Kernel {
+        name: "k".into(),
+        symbol: "k".into(),
+        function,
+        arguments,
+        params,
+        required_local_size: None,
+        max_group_threads: None,
+        loc,
+    };
+    Module {
+        language: Language::OpenCl,
+        pointer_bits: 64,
+        warp_size: 32,
+        allows_partial_groups: false,
+        functions,
+        globals: PrimaryMap::new(),
+        kernels: vec![kernel],
+        locations,
+        files: vec!["k.cl".into()],
+    }
+}
+
+const AWKWARD: [&str; 16] = [
+    "0",
+    "-1",
+    "18446744073709551615",
+    "9223372036854775808",
+    "4294967296",
+    "1e999",
+    "0x",
+    "é",
+    "\u{feff}",
+    "\0",
+    "\r\n",
+    "\\\n",
+    "\"",
+    "#",
+    " ",
+    "",
+];
+
+/// Calls `parse` on damaged copies of `seeds`. `FUZZ_ROUNDS` asks for a longer run.
+pub fn fuzz(seeds: &[&str], parse: impl Fn(&str) + std::panic::RefUnwindSafe) {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(rounds);
+    let pieces = |text| {
+        let split = str::split_inclusive(text, |c: char| !c.is_alphanumeric());
+        split.flat_map(|piece| <[&str; 2]>::from(piece.split_at(piece.len() - 1)))
+    };
+    let all: Vec<&str> = seeds.iter().copied().flat_map(pieces).collect();
+    for _ in 0..rounds {
+        let mut text: Vec<&str> = pieces(seeds[random.usize(..seeds.len())]).collect();
+        for _ in 0..random.u8(1..5) {
+            let at = random.usize(..=text.len());
+            let end = (at + [0, 1, 1, 1, 4, 999][random.usize(..6)]).min(text.len());
+            let pool = if random.bool() { &all[..] } else { &AWKWARD };
+            text.splice(at..end, [pool[random.usize(..pool.len())]]);
+        }
+        let text = text.concat();
+        assert!(std::panic::catch_unwind(|| parse(&text)).is_ok(), "it panics on {text:?}");
+    }
+}
