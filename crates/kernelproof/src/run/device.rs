@@ -64,7 +64,8 @@ impl OnDevice {
 }
 
 fn finished() -> Run {
-    Run { end: End::Finished, findings: Vec::new(), output: String::new(), buffers: Vec::new() }
+    let (findings, groups, output, buffers) = Default::default();
+    Run { end: End::Finished, findings, groups, output, buffers }
 }
 
 fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {
