@@ -125,16 +125,6 @@ impl<'a> Audit<'a> {
         result
     }
 
-    /// Runs `check` on a part that the loader can do without. If it gives up, `pass` stands
-    /// with `exclusion`.
-    pub fn optional(&mut self, exclusion: &'static str, check: impl FnOnce(&mut Self)) {
-        let before = self.obstacle.take();
-        check(self);
-        if std::mem::replace(&mut self.obstacle, before).is_some() {
-            self.exclude(exclusion);
-        }
-    }
-
     pub fn allowance(&self) -> u64 {
         self.allowance
     }

@@ -1,6 +1,7 @@
 //! The tree of a metadata document, whether it came from YAML or from MessagePack.
 //!
-//! The nodes lie in one vector in document order, and borrow their text from the binary.
+//! The nodes lie in one vector in document order, and refer to their text by offsets. They are
+//! small because, for a large document, touching their memory is much of the time.
 
 pub mod msgpack;
 pub mod schema;
@@ -11,12 +12,32 @@ use crate::audit::Place;
 /// The deepest nesting that is read. Real documents stay under 10.
 const MAX_DEPTH: usize = 32;
 
+/// A piece of the document's source.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Slice {
+    start: u32,
+    length: u32,
+}
+
+impl Slice {
+    /// Where `part` lies in `source`.
+    fn of(part: &str, source: &[u8]) -> Self {
+        let start = part.as_ptr().addr().saturating_sub(source.as_ptr().addr());
+        Self { start: start as u32, length: part.len() as u32 }
+    }
+
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value<'a> {
+pub enum Value {
     /// YAML without quotes, which is a number, a flag or text, as its field demands.
-    Plain(&'a str),
-    Text(&'a str),
-    Integer(i64),
+    Plain(Slice),
+    Text(Slice),
+    /// A little-endian `i64`. As bytes, it needs no alignment.
+    Integer([u8; 8]),
     Flag(bool),
     List,
     Map,
@@ -24,11 +45,10 @@ pub enum Value<'a> {
     Other,
 }
 
-struct Entry<'a> {
-    /// Empty for the root and for an item of a list.
-    key: &'a str,
-    value: Value<'a>,
-    offset: u32,
+struct Entry {
+    /// For the root and for an item of a list it is empty, and marks where the node starts.
+    key: Slice,
+    value: Value,
     /// 0 in a binary document.
     line: u32,
     /// How many entries the node takes, with all that it holds.
@@ -36,8 +56,12 @@ struct Entry<'a> {
 }
 
 pub struct Document<'a> {
-    section: &'a [u8],
-    entries: Vec<Entry<'a>>,
+    source: &'a [u8],
+    /// `source` again, if all of it is text, so that its pieces need no check.
+    text: Option<&'a str>,
+    /// The place of `source`.
+    start: Place<'a>,
+    entries: Vec<Entry>,
 }
 
 impl Document<'_> {
@@ -53,22 +77,29 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    fn entry(self) -> &'a Entry<'a> {
+    fn entry(self) -> &'a Entry {
         &self.document.entries[self.index]
     }
 
-    pub fn key(self) -> &'a str {
-        self.entry().key
+    fn source(self, slice: Slice) -> &'a [u8] {
+        &self.document.source[slice.range()]
     }
 
-    pub fn value(self) -> Value<'a> {
+    pub fn key(self) -> &'a [u8] {
+        self.source(self.entry().key)
+    }
+
+    pub fn value(self) -> Value {
         self.entry().value
     }
 
     pub fn place(self) -> Place<'a> {
-        let Entry { offset, line, .. } = *self.entry();
-        let line = (line > 0).then_some(line);
-        Place { section: self.document.section, offset: offset.into(), line }
+        let (Entry { key, line, .. }, start) = (self.entry(), self.document.start);
+        Place {
+            offset: start.offset + u64::from(key.start),
+            line: (*line > 0).then_some(*line),
+            ..start
+        }
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
@@ -79,8 +110,11 @@ impl<'a> Node<'a> {
         })
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
-        self.children().find(|child| child.key() == key)
+        self.children().find(|child| {
+            child.entry().key.length as usize == key.len() && child.key() == key.as_bytes()
+        })
     }
 
     /// The place of the field `key`, or of this node if it has none.
@@ -96,11 +130,12 @@ impl<'a> Node<'a> {
 
     pub fn as_integer(self) -> Option<i64> {
         match self.value() {
-            Value::Integer(integer) => Some(integer),
-            Value::Plain(text) => match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
-            {
-                Some(digits) => i64::from_str_radix(digits, 16).ok(),
-                None => text.parse().ok(),
+            Value::Integer(bytes) => Some(i64::from_le_bytes(bytes)),
+            Value::Plain(_) => match self.as_text()? {
+                hexadecimal if hexadecimal.starts_with("0x") || hexadecimal.starts_with("0X") => {
+                    i64::from_str_radix(&hexadecimal[2..], 16).ok()
+                }
+                decimal => decimal.parse().ok(),
             },
             _ => None,
         }
@@ -112,7 +147,9 @@ impl<'a> Node<'a> {
             Value::Flag(flag) => Some(flag),
             Value::Plain(text) => {
                 let mut words = WORDS.as_flattened().iter();
-                words.position(|word| word.eq_ignore_ascii_case(text)).map(|at| at % 2 == 1)
+                words
+                    .position(|word| word.as_bytes().eq_ignore_ascii_case(self.source(text)))
+                    .map(|at| at % 2 == 1)
             }
             _ => None,
         }
@@ -120,13 +157,17 @@ impl<'a> Node<'a> {
 
     pub fn as_text(self) -> Option<&'a str> {
         match self.value() {
-            Value::Plain(text) | Value::Text(text) => Some(text),
+            Value::Plain(slice) | Value::Text(slice) => match self.document.text {
+                Some(text) => text.get(slice.range()),
+                None => str::from_utf8(self.source(slice)).ok(),
+            },
             _ => None,
         }
     }
 
     /// The field `key`, if it is an integer of 32 bits that is not negative. Sums and products of
     /// two of these cannot overflow.
+    #[inline]
     pub fn number(self, key: &str) -> Option<u64> {
         self.get(key)?.as_number()
     }
@@ -145,6 +186,7 @@ impl<'a> Node<'a> {
         self.get(key)?.as_flag()
     }
 
+    #[inline]
     pub fn text(self, key: &str) -> Option<&'a str> {
         self.get(key)?.as_text()
     }

@@ -54,12 +54,13 @@ impl Rules {
     /// Checks that `node`, which messages call `name`, is of type `kind`.
     pub fn check(&self, node: Node<'_>, name: &str, kind: Type, audit: &mut Audit<'_>) {
         let word = |is_known: &dyn Fn(&str) -> bool, audit: &mut Audit<'_>| {
-            if let Some(word) = node.as_text().filter(|word| !is_known(word)) {
+            let text = node.as_text();
+            if let Some(word) = text.filter(|word| !is_known(word)) {
                 let word = Name(word);
                 let message = format_args!("`{word}` is not a known value of `{name}`");
                 audit.report(self.unknown_word, node.place(), message);
             }
-            node.as_text().is_some()
+            text.is_some()
         };
         let items = |item: &Type, audit: &mut Audit<'_>| {
             let is_list = node.value() == Value::List;
@@ -97,7 +98,7 @@ impl Rules {
         let mut seen = 0u64;
         for node in record.children() {
             let (key, place) = (Name(node.key()), node.place());
-            let Some(index) = fields.iter().position(|field| field.key == node.key()) else {
+            let Some(index) = fields.iter().position(|field| field.key.as_bytes() == key.0) else {
                 let message = format_args!("`{key}` is not a known field of `{name}`");
                 audit.report(self.unknown_field, place, message);
                 continue;
@@ -135,9 +136,9 @@ struct Found<'a>(Node<'a>);
 impl fmt::Display for Found<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.value() {
-            Value::Plain(text) => write!(f, "the value `{}`", Name(text)),
-            Value::Text(text) => write!(f, "the text `{}`", Name(text)),
-            Value::Integer(integer) => write!(f, "the value `{integer}`"),
+            Value::Plain(text) => write!(f, "the value `{}`", Name(self.0.source(text))),
+            Value::Text(text) => write!(f, "the text `{}`", Name(self.0.source(text))),
+            Value::Integer(bytes) => write!(f, "the value `{}`", i64::from_le_bytes(bytes)),
             Value::Flag(flag) => write!(f, "the value `{flag}`"),
             Value::List => write!(f, "a list of {}", self.0.children().count()),
             Value::Map => f.write_str("a map"),

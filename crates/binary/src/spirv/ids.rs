@@ -1,9 +1,10 @@
 //! The ids of a SPIR-V module: each defined once, and used as what it is.
 
 use rspirv::spirv::Op;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::Instruction;
+use super::layout::is_type;
+use super::{Instruction, Word};
 use crate::audit::{Audit, fault};
 
 /// What an id must be where it is used.
@@ -14,35 +15,42 @@ pub enum Expected {
     Made(Op),
 }
 
+#[derive(Clone, Copy)]
+pub struct Use {
+    id: u32,
+    expected: Expected,
+    /// The index of the first word of the instruction.
+    at: u32,
+}
+
 pub struct Ids<'a> {
-    bound: u32,
-    definitions: FxHashMap<u32, Instruction<'a>>,
+    module: &'a [Word],
+    /// For each id below the bound, the index of the first word of its definition, or 0.
+    definitions: Vec<u32>,
     /// Uses that came before their definition.
-    pending: Vec<(u32, Expected, Instruction<'a>)>,
+    pending: Vec<Use>,
     /// Ids that an unknown instruction may have defined.
     unseen: FxHashSet<u32>,
 }
 
 impl<'a> Ids<'a> {
-    pub fn new(bound: u32, words: usize) -> Self {
-        let mut definitions = FxHashMap::default();
-        definitions.reserve((bound as usize).min(words / 4));
-        Self { bound, definitions, pending: Vec::new(), unseen: FxHashSet::default() }
+    pub fn new(module: &'a [Word], bound: u32) -> Self {
+        let definitions = vec![0; bound as usize];
+        Self { module, definitions, pending: Vec::new(), unseen: FxHashSet::default() }
     }
 
     pub fn definition(&self, id: u32) -> Option<Instruction<'a>> {
-        self.definitions.get(&id).copied()
+        let at = *self.definitions.get(id as usize).filter(|&&at| at != 0)?;
+        Instruction::read(self.module, at as usize)
     }
 
     /// A result id is one of an instruction's first two operands.
-    pub fn allow_unseen_definitions(&mut self, operands: &[u32]) {
-        self.unseen.extend(operands.iter().take(2));
+    pub fn allow_unseen_definitions(&mut self, operands: &[Word]) {
+        self.unseen.extend(operands.iter().take(2).copied().map(u32::from_le_bytes));
     }
 
-    pub fn define(&mut self, id: u32, by: Instruction<'a>, audit: &mut Audit<'_>) {
-        self.check_bound(id, by, audit);
-        let first = self.definitions.entry(id).or_insert(by);
-        if first.at != by.at {
+    pub fn define(&mut self, id: u32, by: &Instruction<'_>, audit: &mut Audit<'_>) {
+        if let Some(first) = self.definition(id) {
             let offset = first.place().offset;
             fault!(
                 audit,
@@ -50,6 +58,8 @@ impl<'a> Ids<'a> {
                 by.place(),
                 "{by} defines %{id}, as {first} did at {offset:#x}"
             );
+        } else if self.check_bound(id, by, audit) {
+            self.definitions[id as usize] = by.at as u32;
         }
     }
 
@@ -57,19 +67,30 @@ impl<'a> Ids<'a> {
         &mut self,
         id: u32,
         expected: Expected,
-        by: Instruction<'a>,
+        by: &Instruction<'_>,
         audit: &mut Audit<'_>,
     ) {
-        match self.definitions.get(&id) {
-            Some(definition) => check_kind(id, definition, expected, by, audit),
-            None if self.check_bound(id, by, audit) => self.pending.push((id, expected, by)),
-            None => {}
+        if !self.check_bound(id, by, audit) {
+            return;
+        }
+        if self.definitions[id as usize] == 0 {
+            self.pending.push(Use { id, expected, at: by.at as u32 });
+        } else if expected != Expected::Anything {
+            self.check_use(id, expected, by, audit);
         }
     }
 
-    fn check_bound(&self, id: u32, by: Instruction<'_>, audit: &mut Audit<'_>) -> bool {
-        let bound = self.bound;
-        let is_inside = (1..bound).contains(&id);
+    pub fn finish(&self, audit: &mut Audit<'_>) {
+        for &Use { id, expected, at } in &self.pending {
+            if let Some(by) = Instruction::read(self.module, at as usize) {
+                self.check_use(id, expected, &by, audit);
+            }
+        }
+    }
+
+    fn check_bound(&self, id: u32, by: &Instruction<'_>, audit: &mut Audit<'_>) -> bool {
+        let bound = self.definitions.len();
+        let is_inside = (1..bound).contains(&(id as usize));
         if !is_inside {
             fault!(
                 audit,
@@ -81,35 +102,24 @@ impl<'a> Ids<'a> {
         is_inside
     }
 
-    pub fn finish(&self, audit: &mut Audit<'_>) {
-        for &(id, expected, by) in &self.pending {
-            match self.definitions.get(&id) {
-                Some(definition) => check_kind(id, definition, expected, by, audit),
-                None if self.unseen.contains(&id) => {}
-                None => fault!(
-                    audit,
-                    SpirvIdUndefined,
-                    by.place(),
-                    "{by} uses %{id}, which is not defined"
-                ),
+    fn check_use(&self, id: u32, expected: Expected, by: &Instruction<'_>, audit: &mut Audit<'_>) {
+        let place = by.place();
+        match (self.definition(id), expected) {
+            (None, _) if !self.unseen.contains(&id) => {
+                fault!(audit, SpirvIdUndefined, place, "{by} uses %{id}, which is not defined");
             }
+            (Some(found), Expected::Type) if !is_type(found.op) => {
+                fault!(audit, SpirvIdKind, place, "{by} needs a type, but %{id} is an {found}");
+            }
+            (Some(found), Expected::Made(op)) if found.op != op => {
+                fault!(
+                    audit,
+                    SpirvIdKind,
+                    place,
+                    "{by} needs an `Op{op:?}`, but %{id} is an {found}"
+                );
+            }
+            _ => {}
         }
-    }
-}
-
-fn check_kind(
-    id: u32,
-    definition: &Instruction<'_>,
-    expected: Expected,
-    by: Instruction<'_>,
-    audit: &mut Audit<'_>,
-) {
-    let mut refuse = |wanted: std::fmt::Arguments<'_>| {
-        fault!(audit, SpirvIdKind, by.place(), "{by} needs {wanted}, but %{id} is an {definition}");
-    };
-    match expected {
-        Expected::Type if !super::layout::is_type(definition.op) => refuse(format_args!("a type")),
-        Expected::Made(op) if definition.op != op => refuse(format_args!("an `Op{op:?}`")),
-        _ => {}
     }
 }

@@ -7,7 +7,7 @@ use rspirv::spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, Op
 
 use super::ids::Ids;
 use super::layout::Layout;
-use super::{HEADER_WORDS, Instruction, VENDOR_RANGE, operands, place};
+use super::{HEADER_WORDS, Instruction, VENDOR_RANGE, place};
 use crate::audit::{Audit, fault};
 use crate::bytes::Name;
 use crate::statistics::Statistics;
@@ -68,17 +68,18 @@ impl<'a> Interface<'a> {
         for &entry in &self.entry_points {
             let model = ExecutionModel::from_u32(entry.word(0));
             self.check_enabled(model, entry, audit);
-            let Some((name, length)) = entry.operands.get(2..).and_then(operands::string) else {
+            let Some((name, next)) = entry.string(2) else {
                 continue;
             };
-            let is_new = names.insert((entry.word(0), name.clone()));
+            let is_new = names.insert((entry.word(0), name));
             let problems =
                 [(!is_new).then_some("is declared twice"), function_problem(entry, ids, layout)];
-            let is_variable = |&id: &u32| {
+            let is_variable = |id| {
                 ids.definition(id)
                     .is_none_or(|d| matches!(d.op, Op::Variable | Op::UntypedVariableKHR))
             };
-            let stray = !entry.operands[2 + length..].iter().all(is_variable);
+            let stray =
+                !(next..entry.operands.len()).map(|index| entry.word(index)).all(is_variable);
             for problem in problems
                 .into_iter()
                 .flatten()
@@ -89,11 +90,11 @@ impl<'a> Interface<'a> {
                     SpirvEntryPoint,
                     entry.place(),
                     "entry point `{}` {problem}",
-                    Name(&name)
+                    Name(name)
                 );
             }
             statistics.kernel(
-                &name,
+                name,
                 vec![("execution_model", model.map(|model| format!("{model:?}")).into())],
                 audit,
             );

@@ -7,6 +7,7 @@ mod interface;
 mod layout;
 mod operands;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use rspirv::grammar::{self, INSTRUCTION_TABLE};
@@ -16,6 +17,7 @@ use self::ids::Ids;
 use self::interface::Interface;
 use self::layout::Layout;
 use crate::audit::{Audit, Place, fault};
+use crate::bytes::c_string;
 use crate::statistics::Statistics;
 
 const HEADER_WORDS: usize = 5;
@@ -27,23 +29,43 @@ const VENDOR_RANGE: std::ops::Range<u32> = 4096..8192;
 const LEFT_TO_SPIRV_VAL: &str = "SPIR-V's operand types, control flow, decorations, capabilities \
     of instructions and client rules are left to spirv-val";
 
+/// A word in little-endian order. The module's bytes need not be aligned.
+type Word = [u8; 4];
+
 #[derive(Clone, Copy)]
 struct Instruction<'a> {
     op: Op,
     /// The words after the first.
-    operands: &'a [u32],
+    operands: &'a [Word],
     /// The index of the first word in the module.
     at: usize,
 }
 
-impl Instruction<'_> {
+impl<'a> Instruction<'a> {
+    /// The opcode and the operands at word `at`, if they are all there.
+    fn split(module: &'a [Word], at: usize) -> Option<(u32, &'a [Word])> {
+        let first = u32::from_le_bytes(*module.get(at)?);
+        Some((first & 0xffff, module.get(at + 1..at + (first >> 16) as usize)?))
+    }
+
+    fn read(module: &'a [Word], at: usize) -> Option<Self> {
+        let (opcode, operands) = Self::split(module, at)?;
+        Some(Self { op: grammar_of(opcode)?.opcode, operands, at })
+    }
+
     fn place(&self) -> Place<'static> {
         place(self.at)
     }
 
     /// Operand word `index`, or 0, which is no id, if there is none.
     fn word(&self, index: usize) -> u32 {
-        self.operands.get(index).copied().unwrap_or(0)
+        self.operands.get(index).copied().map_or(0, u32::from_le_bytes)
+    }
+
+    /// The string that starts at operand word `index`, and the index of the word after it.
+    fn string(&self, index: usize) -> Option<(&'a [u8], usize)> {
+        let string = c_string(self.operands.get(index..)?.as_flattened())?;
+        Some((string, index + string.len() / 4 + 1))
     }
 }
 
@@ -59,53 +81,29 @@ fn place(word: usize) -> Place<'static> {
 
 fn grammar_of(opcode: u32) -> Option<&'static grammar::Instruction<'static>> {
     // rspirv searches its table from the start each time.
-    static SORTED: LazyLock<Vec<(u32, &grammar::Instruction<'_>)>> = LazyLock::new(|| {
-        let mut sorted: Vec<_> =
-            INSTRUCTION_TABLE.iter().map(|row| (row.opcode as u32, row)).collect();
-        sorted.sort_by_key(|&(opcode, _)| opcode);
-        sorted
+    static BY_OPCODE: LazyLock<Vec<Option<&grammar::Instruction<'_>>>> = LazyLock::new(|| {
+        let mut rows = Vec::new();
+        for row in INSTRUCTION_TABLE.iter() {
+            rows.resize(rows.len().max(row.opcode as usize + 1), None);
+            rows[row.opcode as usize] = Some(row);
+        }
+        rows
     });
-    SORTED.binary_search_by_key(&opcode, |&(opcode, _)| opcode).ok().map(|index| SORTED[index].1)
+    *BY_OPCODE.get(opcode as usize)?
 }
 
 pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
     audit.exclude(LEFT_TO_SPIRV_VAL);
-    // Each word may be an id that is used before it is defined, and so has to be kept.
-    if audit.spend((bytes.len() / 4 * size_of::<Instruction<'_>>()) as u64).is_none() {
+    let words = words(bytes, audit);
+    let Some(bound) = check_header(&words, audit, statistics) else { return };
+    // The table of ids, and for each word an id that may be used before it is defined.
+    if audit.spend(4 * u64::from(bound) + (words.len() * size_of::<ids::Use>()) as u64).is_none() {
         return;
     }
-    let (words, rest) = bytes.as_chunks::<4>();
-    let is_little_endian = bytes.starts_with(&MAGIC_NUMBER.to_le_bytes());
-    let word =
-        |&word| if is_little_endian { u32::from_le_bytes(word) } else { u32::from_be_bytes(word) };
-    let words: Vec<u32> = words.iter().map(word).collect();
-    if !rest.is_empty() {
-        let size = bytes.len();
-        fault!(
-            audit,
-            SpirvHeader,
-            place(words.len()),
-            "the module has {size} bytes, in words of 4"
-        );
-    }
-    let Some(bound) = check_header(&words, audit, statistics) else { return };
-
-    let mut ids = Ids::new(bound, words.len());
+    let mut ids = Ids::new(&words, bound);
     let mut layout = Layout::default();
     let mut interface = Interface::default();
-    let mut at = HEADER_WORDS;
-    while let Some(first) = words.get(at) {
-        let (count, opcode) = ((first >> 16) as usize, first & 0xffff);
-        let Some(operands) = words.get(at + 1..at + count) else {
-            let left = words.len() - at;
-            // Nothing after this can be found, so the rules for the whole module cannot be applied.
-            return fault!(
-                audit,
-                SpirvInstruction,
-                place(at),
-                "an instruction has {count} words, of {left} left"
-            );
-        };
+    let is_whole = walk(&words, audit, |at, opcode, operands, audit| {
         if let Some(grammar) = grammar_of(opcode) {
             let instruction = Instruction { op: grammar.opcode, operands, at };
             operands::check(instruction, grammar.operands, &mut ids, audit);
@@ -118,16 +116,67 @@ pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
             audit.give_up(format_args!("opcode {opcode} at offset {:#x} is not known", 4 * at));
             ids.allow_unseen_definitions(operands);
         }
-        at += count;
+    });
+    if is_whole {
+        ids.finish(audit);
+        layout.finish(place(words.len()), audit);
+        interface.check(&ids, &layout, audit, statistics);
     }
-    ids.finish(audit);
-    layout.finish(place(at), audit);
-    interface.check(&ids, &layout, audit, statistics);
+}
+
+/// Checks only the header, and that the rest is whole instructions.
+pub fn check_framing(bytes: &[u8], audit: &mut Audit<'_>) {
+    let words = words(bytes, audit);
+    check_header(&words, audit, &mut Statistics::default());
+    walk(&words, audit, |_, _, _, _| {});
+}
+
+fn words<'a>(bytes: &'a [u8], audit: &mut Audit<'_>) -> Cow<'a, [Word]> {
+    let (words, rest) = bytes.as_chunks();
+    let mut words = Cow::from(words);
+    if bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+        words.to_mut().iter_mut().for_each(|word| word.reverse());
+    }
+    if !rest.is_empty() {
+        let size = bytes.len();
+        fault!(
+            audit,
+            SpirvHeader,
+            place(words.len()),
+            "the module has {size} bytes, in words of 4"
+        );
+    }
+    words
+}
+
+/// Visits each instruction's position, opcode and operands. Says whether it came to the end.
+fn walk<'a>(
+    words: &'a [Word],
+    audit: &mut Audit<'_>,
+    mut visit: impl FnMut(usize, u32, &'a [Word], &mut Audit<'_>),
+) -> bool {
+    let mut at = HEADER_WORDS;
+    while at < words.len() {
+        let Some((opcode, operands)) = Instruction::split(words, at) else {
+            let (count, left) = (u32::from_le_bytes(words[at]) >> 16, words.len() - at);
+            fault!(
+                audit,
+                SpirvInstruction,
+                place(at),
+                "an instruction has {count} words, of {left} left"
+            );
+            return false;
+        };
+        visit(at, opcode, operands, audit);
+        at += 1 + operands.len();
+    }
+    true
 }
 
 /// Gives the bound on ids.
-fn check_header(words: &[u32], audit: &mut Audit<'_>, statistics: &mut Statistics) -> Option<u32> {
-    let [_magic, version, _generator, bound, schema, ..] = *words else {
+fn check_header(words: &[Word], audit: &mut Audit<'_>, statistics: &mut Statistics) -> Option<u32> {
+    let header = words.first_chunk().map(|header| header.map(u32::from_le_bytes));
+    let Some([_magic, version, _generator, bound, schema]) = header else {
         fault!(audit, SpirvHeader, place(0), "the module ends in its header");
         return None;
     };
@@ -148,7 +197,7 @@ fn check_header(words: &[u32], audit: &mut Audit<'_>, statistics: &mut Statistic
     }
     if !(1..=MAX_BOUND).contains(&bound) {
         fault!(audit, SpirvHeader, place(3), "the bound on ids is {bound}, not 1 to {MAX_BOUND}");
-        return Some(u32::MAX);
+        return Some(MAX_BOUND);
     }
     Some(bound)
 }

@@ -49,21 +49,10 @@ pub fn check<'a>(
     }
 }
 
-/// The string that `words` start with, and how many words it takes.
-pub fn string(words: &[u32]) -> Option<(Vec<u8>, usize)> {
-    let length = string_length(words)?;
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-    Some((bytes.take_while(|&byte| byte != 0).collect(), length))
-}
-
-fn string_length(words: &[u32]) -> Option<usize> {
-    words.iter().position(|word| word.to_le_bytes().contains(&0)).map(|last| last + 1)
-}
-
 /// The grammar of the set that `import` names. Compilers stray from those of the debug sets.
 fn extended_set(import: Instruction<'_>) -> Option<&'static InstructionTable<ExtInstOp>> {
-    let name = import.operands.get(1..).filter(|name| name.len() <= 4)?;
-    match string(name)?.0.as_slice() {
+    let operands = import.operands.get(..5).unwrap_or(import.operands);
+    match (Instruction { operands, ..import }).string(1)?.0 {
         b"OpenCL.std" => Some(&grammar::OPENCL_STD_100_INSTRUCTION_TABLE),
         b"GLSL.std.450" => Some(&grammar::GLSL_STD_450_INSTRUCTION_TABLE),
         _ => None,
@@ -104,7 +93,7 @@ impl Walk<'_, '_, '_> {
 
     fn id(&mut self, expected: Expected) -> Result<(), Stop> {
         let id = self.take(1)?;
-        self.ids.refer(id, expected, self.instruction, self.audit);
+        self.ids.refer(id, expected, &self.instruction, self.audit);
         Ok(())
     }
 
@@ -136,7 +125,7 @@ impl Walk<'_, '_, '_> {
         match kind {
             Kind::IdResult => {
                 let result = self.take(1)?;
-                self.ids.define(result, instruction, self.audit);
+                self.ids.define(result, &instruction, self.audit);
                 Ok(())
             }
             Kind::IdResultType => self.id(Expected::Type),
@@ -149,8 +138,8 @@ impl Walk<'_, '_, '_> {
             }
             Kind::LiteralContextDependentNumber => self.number(instruction.word(0)),
             Kind::LiteralString => {
-                let length = string_length(&instruction.operands[self.next..]);
-                self.take(length.ok_or(Stop::Unterminated)?).map(drop)
+                self.next = instruction.string(self.next).ok_or(Stop::Unterminated)?.1;
+                Ok(())
             }
             Kind::LiteralExtInstInteger => {
                 let number = self.take(1)?;

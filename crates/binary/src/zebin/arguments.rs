@@ -1,7 +1,8 @@
 //! A kernel's payload arguments: the table of their types, and their layout in the payload.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::audit::{Audit, fault};
 use crate::bytes::overlaps;
@@ -115,17 +116,18 @@ pub struct Argument<'a> {
 impl<'a> Argument<'a> {
     pub fn read(node: Node<'a>) -> Self {
         let text = |key| node.text(key).unwrap_or_default();
-        let role = Role::of(text("arg_type"));
+        let kind = text("arg_type");
+        let role = Role::of(kind);
         let is_explicit =
             matches!(role, Some(Role::ByValue | Role::ByPointer | Role::Property(..)));
-        let text_if = |wanted: bool, key| if wanted { text(key) } else { "" };
+
         Self {
             node,
-            kind: text_if(role.is_some(), "arg_type"),
+            kind: if role.is_some() { kind } else { "" },
             role,
             index: is_explicit.then(|| node.number("arg_index")).flatten(),
             mode: text("addrmode"),
-            space: text_if(role == Some(Role::ByPointer), "addrspace"),
+            space: if role == Some(Role::ByPointer) { text("addrspace") } else { "" },
             offset: node.number("offset"),
             size: node.number("size"),
         }
@@ -251,8 +253,8 @@ fn check_extent(argument: &Argument<'_>, role: Role, inline_size: u64, audit: &m
 /// another kind, and lets a second of the same kind replace the first.
 fn check_identities(arguments: &[Argument<'_>], audit: &mut Audit<'_>) {
     let line = |argument: &Argument<'_>| argument.node.place().line.unwrap_or(0);
-    let mut firsts = BTreeMap::new();
-    let mut seen = BTreeMap::new();
+    let mut firsts = FxHashMap::with_capacity_and_hasher(arguments.len(), FxBuildHasher);
+    let mut seen = FxHashMap::with_capacity_and_hasher(arguments.len(), FxBuildHasher);
     for argument in arguments {
         let Argument { node, kind, index, mode, role, .. } = *argument;
         let (place, is_part) = (node.place(), role == Some(Role::ByValue));

@@ -175,6 +175,7 @@ fn check_buffers(
     audit: &mut Audit<'_>,
 ) {
     let has_base = arguments.iter().any(|argument| argument.kind == "private_base_stateless");
+    let is_launched = kernel.text("name") != Some(super::FUNCTIONS);
     let mut is_taken = [false; 2];
     for buffer in kernel.records("per_thread_memory_buffers") {
         let mut refuse = |problem: &str| fault!(audit, ZeinfoBuffer, buffer.place(), "{problem}");
@@ -188,7 +189,7 @@ fn check_buffers(
                 if matches!(buffer.text("usage"), Some("spill_fill_space" | "single_space")) {
                     refuse("a `global` buffer can only be `private_space`");
                 }
-                if !has_base && kernel.text("name") != Some(super::FUNCTIONS) {
+                if !has_base && is_launched {
                     refuse("no `private_base_stateless` argument passes the buffer's address");
                 }
             }

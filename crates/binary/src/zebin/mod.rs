@@ -20,6 +20,7 @@ use crate::audit::{Audit, Place, fault};
 use crate::bytes::Name;
 use crate::elf::{Dialect, Elf};
 use crate::format::{BITCODE, Format};
+use crate::spirv;
 use crate::statistics::Statistics;
 
 pub const MACHINE: gabi::Machine = gabi::Machine(205);
@@ -71,15 +72,16 @@ fn check_symbols(elf: &Elf<'_>, audit: &mut Audit<'_>) {
     }
 }
 
-/// The driver compiles the embedded module when the code is for another device.
+/// The driver needs the embedded module only when the code is for another device.
 fn check_spirv(elf: &Elf<'_>, audit: &mut Audit<'_>) {
     let Some(section) = elf.sections_of(sections::SPIRV).next() else { return };
     let Some(data) = section.data.filter(|data| !data.is_empty()) else { return };
     let name = section.shown();
     match Format::of_member(data) {
-        Ok(Format::Spirv) => audit.optional("the embedded SPIR-V is only partly known", |audit| {
-            audit.within(name, |audit| Format::Spirv.check(data, audit));
-        }),
+        Ok(Format::Spirv) => {
+            audit.exclude("embedded SPIR-V is only checked to be whole");
+            audit.within(name, |audit| spirv::check_framing(data, audit));
+        }
         Err(BITCODE) => audit.exclude("LLVM bitcode is not checked"),
         _ => fault!(audit, SpirvHeader, section.place(0), "`{name}` does not start like SPIR-V"),
     }

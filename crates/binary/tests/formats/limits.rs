@@ -38,7 +38,7 @@ fn unpacking_stops_at_the_limit() {
 
 #[test]
 fn what_unpacked_data_expands_to_counts_towards_the_limit() {
-    let empty_lists = [&b"\xdd\x00\x10\x00\x00"[..], &vec![0x90; 1 << 20]].concat();
+    let empty_lists = [&b"\xdd\x00\x20\x00\x00"[..], &vec![0x90; 2 << 20]].concat();
     let bundle = amd::bundle(&[(amd::GFX942, &amd::object(&empty_lists).bytes())]);
     assert_eq!(validate(&amd::compressed(&bundle, false)).verdict.word(), "unknown");
 }

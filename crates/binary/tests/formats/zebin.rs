@@ -176,7 +176,7 @@ pub fn faults() -> Vec<Case> {
         (ZeinfoMissing, zebin("")),
         (ZebinEmpty, Elf::new(205, 1).section(NOTES, NOTE, notes(TIGER_LAKE, b"1.20\0"))),
         (SpirvHeader, base().patch(".spv", 0, b"junk")),
-        (SpirvIdBound, base().patch(".spv", 12, &[3])),
+        (SpirvInstruction, base().patch(".spv", 22, &[0xff])),
     ];
     let valid = valid();
     let headers = [

@@ -1,7 +1,7 @@
 //! `kernelproof validate`: checks compiled device binaries.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use kp_report::{Outcome, Report, Verdict};
+use memmap2::Mmap;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -91,8 +92,7 @@ fn check(input: &Input) -> Outcome {
         if let Input::Unreadable(_, reason) = input {
             return Err(unusable(reason));
         }
-        let bytes =
-            read(path).map_err(|error| unusable(format_args!("cannot read it: {error}")))?;
+        let bytes = map(path).map_err(|error| unusable(format_args!("cannot read it: {error}")))?;
         kp_binary::validate(&file, &bytes).map_err(|foreign| match input {
             Input::Found(_) => Verdict::Skip(foreign.to_string()),
             _ => unusable(foreign),
@@ -103,11 +103,14 @@ fn check(input: &Input) -> Outcome {
     outcome
 }
 
-fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+/// Maps the file, so that its machine code, which is most of it, is never read.
+fn map(path: &Path) -> anyhow::Result<Mmap> {
     let metadata = fs::metadata(path)?;
-    // A device or a pipe may never end.
+    // Opening a pipe may wait for ever.
     ensure!(metadata.is_file(), "it is not a regular file");
     let limit = kp_binary::MAX_FILE_BYTES;
     ensure!(metadata.len() <= limit, "it is larger than the limit of {} GiB", limit >> 30);
-    Ok(fs::read(path)?)
+    // SAFETY: the mapping is only read. As a linker does, this trusts that no other program
+    // rewrites an input while it is in use.
+    Ok(unsafe { Mmap::map(&File::open(path)?) }?)
 }
