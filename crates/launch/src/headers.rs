@@ -7,22 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use memchr::memmem;
 
 use crate::formats::{MAX_TEXT_BYTES, read_bytes};
 
 const MAX_FILES: usize = 20_000;
 
-/// A directive or operator that looks a file up, and the name if it is written out.
-static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
-    let gap = r"(?:[ \t\x0B\x0C]|/\*(?s:.*?)\*/)*";
-    let directive = format!(r"(?:#|%:|\?\?=){gap}(?:include_next|include|import|embed)\b");
-    let operator = format!(r"__has_(?:include_next|include|embed){gap}\(");
-    let pattern = format!(r#"(?:{directive}|{operator}){gap}(?:"([^"\n]*)"|<([^>\n]*)>)?"#);
-    Regex::new(&pattern).expect("the pattern is well formed")
-});
+/// The words of the directives that look a file up. `__has_` and one of them is an operator that does.
+const LOOKUPS: [&[u8]; 3] = [b"include", b"import", b"embed"];
+/// What stands before a directive's word: `#` in one of its spellings, or the end of a comment.
+const DIRECTIVE_STARTS: [&[u8]; 4] = [b"#", b"%:", b"??=", b"*/"];
 
 #[derive(Debug, Default)]
 pub struct Headers {
@@ -63,27 +58,57 @@ impl Headers {
     }
 
     fn names(&mut self, bytes: &[u8]) -> Vec<PathBuf> {
-        if ![&b"include"[..], b"import", b"embed", b"\\"]
-            .iter()
-            .any(|w| memchr::memmem::find(bytes, w).is_some())
-        {
-            return Vec::new();
-        }
-        // Latin-1 gives a character for each byte, so that any file name survives.
-        let text: String = bytes.iter().map(|&byte| char::from(byte)).collect();
-        let text = text.replace("\\\r\n", "").replace("\\\n", "");
+        let text = join_continued_lines(bytes);
         let mut names = Vec::new();
-        for lookup in LOOKUP.captures_iter(&text) {
-            match lookup.get(1).or(lookup.get(2)) {
-                Some(name) => {
-                    let name: Vec<u8> = name.as_str().chars().map(|c| c as u8).collect();
-                    names.push(OsStr::from_bytes(&name).into());
+        let places = LOOKUPS
+            .iter()
+            .flat_map(|word| memmem::find_iter(&text, word).map(|at| (at, word.len())));
+        for (at, length) in places {
+            let (before, after) = (&text[..at], &text[at + length..]);
+            let after = skip_gap(after.strip_prefix(b"_next").unwrap_or(after));
+            let lead = DIRECTIVE_STARTS
+                .iter()
+                .find_map(|start| before.trim_ascii_end().strip_suffix(*start));
+            let (operand, is_code) = match (lead, after.strip_prefix(b"(")) {
+                (_, Some(operand)) if before.ends_with(b"__has_") => (skip_gap(operand), true),
+                (Some(lead), _) => {
+                    (after, starts_line(lead) || before.trim_ascii_end().ends_with(b"*/"))
                 }
-                None => self.incomplete = true,
+                (None, _) => continue,
+            };
+            match operand {
+                [open @ (b'"' | b'<'), rest @ ..] => {
+                    let close = if *open == b'<' { b'>' } else { b'"' };
+                    let name = rest.split(|&byte| byte == close || byte == b'\n').next();
+                    names.extend(name.map(|name| OsStr::from_bytes(name).into()));
+                }
+                _ => self.incomplete |= is_code,
             }
         }
         names
     }
+}
+
+fn join_continued_lines(text: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        joined.extend_from_slice(line.trim_ascii_end().strip_suffix(b"\\").unwrap_or(line));
+    }
+    joined
+}
+
+/// Whether only blanks, a comment or a byte order mark can stand between a line's start and here.
+fn starts_line(before: &[u8]) -> bool {
+    let last = before.iter().rfind(|byte| !b" \t\x0b\x0c".contains(byte));
+    last.is_none_or(|byte| b"\n\r/\xbf".contains(byte))
+}
+
+/// Skips white space and comments.
+fn skip_gap(mut text: &[u8]) -> &[u8] {
+    while let Some(comment) = text.trim_ascii_start().strip_prefix(b"/*") {
+        text = memmem::find(comment, b"*/").map_or(&[], |end| &comment[end + 2..]);
+    }
+    text.trim_ascii_start()
 }
 
 #[cfg(test)]
@@ -93,7 +118,7 @@ mod tests {
     #[test]
     fn every_way_to_write_a_lookup_is_seen() {
         let text = "#include \"a.h\"\n  #  /* */ include<b.h>\n#inc\\\nlude \"é.h\"\n\
-                    #if __has_include (<d.h>)\n%:import \"e.h\"\n// we include nothing\n";
+                    #if __has_include (<d.h>)\n%:import \"e.h\"\n// Do not #include this, but include <that>.\n#ifdef __has_include\n";
         let mut headers = Headers::default();
         assert_eq!(
             headers.names(text.as_bytes()),

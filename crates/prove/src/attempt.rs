@@ -60,6 +60,20 @@ pub fn conclude(subject: Subject<'_>, options: &Options, solver: &mut Solver) ->
     Conclusion { verdict, assumptions, safe_if, explanation: explanation.unwrap_or_default() }
 }
 
+/// The assumptions of a proof that holds for each input on its own.
+pub fn prove_each(
+    subject: Subject<'_>,
+    checks: Checks,
+    solver: &mut Solver,
+) -> Option<Vec<String>> {
+    let summary = Summary::of(subject, FIRST_STRATEGY).ok()?;
+    let spared = overflow::spares_all(&summary, &overflow::some_input(&summary).ok()?);
+    match spared.then(|| Attempts::new(subject, checks, solver, true).run())? {
+        Outcome::Proved(assumptions) => Some(assumptions),
+        Outcome::Final(_) | Outcome::Open(_) => None,
+    }
+}
+
 impl<'a, 's> Attempts<'a, 's> {
     pub fn new(
         subject: Subject<'a>,

@@ -52,17 +52,34 @@ pub fn verify(
     options: &Options,
     solver: &mut Solver,
 ) -> Conclusion {
-    let subject = summary::Subject {
-        module,
-        kernel,
-        setup,
-        semantics: options.semantics,
-        deadline: options.deadline,
-        conditions: &[],
-    };
-    let conclusion = attempt::conclude(subject, options, solver);
+    let conclusion = attempt::conclude(subject(module, kernel, setup, options), options, solver);
     term::clear();
     conclusion
+}
+
+/// Looks only for a proof, and only for one in which the assumption of no overflow rules out no
+/// input. Each launch that `setup` covers then passes, under the assumptions returned.
+pub fn prove_each(
+    module: &Module,
+    kernel: &Kernel,
+    setup: &Setup,
+    options: &Options,
+    solver: &mut Solver,
+) -> Option<Vec<String>> {
+    let proof =
+        attempt::prove_each(subject(module, kernel, setup, options), options.checks, solver);
+    term::clear();
+    proof
+}
+
+fn subject<'a>(
+    module: &'a Module,
+    kernel: &'a Kernel,
+    setup: &'a Setup,
+    options: &Options,
+) -> summary::Subject<'a> {
+    let Options { semantics, deadline, .. } = *options;
+    summary::Subject { module, kernel, setup, semantics, deadline, conditions: &[] }
 }
 
 /// `file:line`, for messages.

@@ -37,7 +37,7 @@ fn case(outcome: &Outcome, text: &mut Text) -> TestCase {
         None => outcome.name.clone(),
     };
     let mut case = TestCase::new(name, status);
-    case.set_classname(&outcome.file);
+    case.set_classname(crate::printable(&outcome.file));
     case.set_time(Duration::try_from_secs_f64(outcome.seconds).unwrap_or_default());
     case
 }

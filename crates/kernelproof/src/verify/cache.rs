@@ -16,7 +16,15 @@ use crate::store::Store;
 const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 /// Variables that change what clang or the helper does in other ways.
 const OTHER_VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH"];
-const SYSTEM_FOLDERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
+const SYSTEM_FOLDERS: [&str; 4] = [
+    "/usr/local/include",
+    "/usr/include",
+    "/usr/include/x86_64-linux-gnu",
+    "/usr/include/aarch64-linux-gnu",
+];
+/// The C++ library has a folder in here for each version. Like clang's own headers, it is too large to
+/// read on each run, and counts as part of the compiler.
+const CPP_LIBRARIES: &str = "/usr/include/c++";
 /// Flags that make clang read no file. A source with any other flag is not cached.
 const SELF_CONTAINED: [&str; 10] =
     ["-D", "-U", "-W", "-w", "-O", "-g", "-cl-", "-std=", "-ffast-math", "-fno-"];
@@ -62,7 +70,9 @@ impl Cache {
         let own = std::env::current_exe().ok()?;
         let builds: Option<Vec<_>> = programs.iter().copied().chain([&*own]).map(build).collect();
         let variables = FOLDER_VARIABLES.iter().chain(&OTHER_VARIABLES).map(std::env::var_os);
-        let base = digest((builds?, variables.collect::<Vec<_>>(), settings));
+        let libraries = Path::new(CPP_LIBRARIES).read_dir().into_iter().flatten().flatten();
+        let libraries: Vec<_> = libraries.map(|entry| build(&entry.path())).collect();
+        let base = digest((builds?, libraries, variables.collect::<Vec<_>>(), settings));
         Some(Self { store: Store::new(folder.join("results"), max_bytes), base })
     }
 

@@ -1,9 +1,11 @@
 //! Takes a batch of launches from source to verdicts: compile, bind, prove, and say how to repeat.
 
 pub mod cache;
+mod general;
 pub mod repeat;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -11,8 +13,8 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Module};
-use kp_launch::{Bound, Launch, Purpose, Semantics, Setup};
-use kp_prove::{Conclusion, Solver};
+use kp_launch::{Bound, Launch, Purpose, Semantics};
+use kp_prove::{Options, Solver};
 use kp_report::{Checks, Outcome, Verdict};
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -22,6 +24,9 @@ use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
 use cache::{Cache, Key};
 use repeat::Repeater;
+
+/// A general proof is only a short cut, so it gets a small part of the time for one result.
+const GENERAL_TIME_DIVISOR: u32 = 10;
 
 thread_local! {
     /// Each worker keeps its Z3 from one kernel to the next.
@@ -75,10 +80,14 @@ impl Verifier {
         }
         // A file that was edited meanwhile may have been read in either state.
         let unchanged = source_key() == before;
+        let items = open.iter().map(|&(item, _)| item);
+        let shared =
+            compiled.as_ref().map(|compiled| self.together(items, compiled)).unwrap_or_default();
         let each = |&(item, key_before): &(&Item, Option<Key>)| {
-            let outcomes = match &compiled {
-                Ok(compiled) => self.item(item, compiled),
-                Err(verdict) => vec![item.outcome(verdict.clone())],
+            let outcomes = match (&compiled, shared.get(&item.origin.position)) {
+                (_, Some(outcome)) => vec![outcome.clone()],
+                (Ok(compiled), None) => self.item(item, compiled),
+                (Err(verdict), None) => vec![item.outcome(verdict.clone())],
             };
             self.remember(key_before.filter(|_| unchanged && key(item) == key_before), &outcomes);
             self.finish(item, outcomes, progress)
@@ -122,6 +131,53 @@ impl Verifier {
         outcomes.into_iter().map(each).collect()
     }
 
+    /// The results, by position, of the launches that a general proof settles.
+    fn together<'i>(
+        &self,
+        items: impl Iterator<Item = &'i Item>,
+        compiled: &Compiled,
+    ) -> HashMap<usize, Outcome> {
+        let mut by_kernel: HashMap<&str, Vec<&Item>> = HashMap::new();
+        for item in items.filter(|_| !self.explain) {
+            let launch = &item.case.launch;
+            let is_plain = launch.assumptions.is_empty() && launch.data_files().is_empty();
+            if let (true, Ok([kernel])) =
+                (is_plain, kp_launch::select(launch, &compiled.module).as_deref())
+            {
+                by_kernel.entry(&kernel.symbol).or_default().push(item);
+            }
+        }
+        let each = |kernel: &Kernel| {
+            let items =
+                by_kernel.get(&*kernel.symbol).filter(|items| items.len() >= general::FEWEST)?;
+            schedule::contain(|| Ok(self.generally(items, compiled, kernel))).ok()
+        };
+        compiled.module.kernels.par_iter().with_max_len(1).filter_map(each).flatten_iter().collect()
+    }
+
+    fn generally(&self, items: &[&Item], compiled: &Compiled, kernel: &Kernel) -> Vec<Placed> {
+        let (module, start) = (&compiled.module, Instant::now());
+        let bind = |item: &&Item| {
+            Some((item.origin.position, bind(&item.case.launch, module, kernel).ok()?))
+        };
+        let bound: Vec<_> = items.iter().filter_map(bind).collect();
+        let setups: Vec<_> = bound.iter().map(|(_, bound)| &bound.setup).collect();
+        let proofs = general::cover(module, kernel, &setups, self.checks, |(setup, ranges)| {
+            let module = kp_launch::assume(module, kernel, ranges).ok()?;
+            self.with_solver(self.timeout / GENERAL_TIME_DIVISOR, |options, solver| {
+                kp_prove::prove_each(&module, kernel, setup, options, solver)
+            })
+        });
+        let seconds = (compiled.time + start.elapsed()).as_secs_f64() / items.len() as f64;
+        let each = |((position, bound), proof): ((usize, Bound), Option<Vec<String>>)| {
+            let mut outcome = Outcome::new("", &kernel.name, Verdict::Pass);
+            outcome.assumptions = [bound.assumptions, self.assumptions.clone(), proof?].concat();
+            outcome.details.insert("shared_proof".into(), true.into());
+            Some((position, Outcome { seconds, ..outcome }))
+        };
+        bound.into_iter().zip(proofs).filter_map(each).collect()
+    }
+
     fn item(&self, item: &Item, compiled: &Compiled) -> Vec<Outcome> {
         let launch = &item.case.launch;
         let kernels = match kp_launch::select(launch, &compiled.module) {
@@ -143,10 +199,12 @@ impl Verifier {
         kernel: &Kernel,
     ) -> Result<Outcome, Verdict> {
         let module = &compiled.module;
-        let bound = kp_launch::bind(launch, module, kernel, Purpose::Prove, memory::available());
-        let Bound { setup, assumptions, preconditions, .. } = bound.map_err(unusable)?;
-        let time = self.timeout.saturating_sub(compiled.time);
-        let conclusion = self.prove(module, kernel, &setup, &preconditions, time)?;
+        let Bound { setup, assumptions, preconditions, .. } = bind(launch, module, kernel)?;
+        let narrowed = kp_launch::assume(module, kernel, &preconditions).map_err(unusable)?;
+        let conclusion = self
+            .with_solver(self.timeout.saturating_sub(compiled.time), |options, solver| {
+                kp_prove::verify(&narrowed, kernel, &setup, options, solver)
+            });
         if self.explain {
             output::log(format_args!("{}:\n{}", kernel.name, conclusion.explanation));
         }
@@ -165,22 +223,17 @@ impl Verifier {
         Ok(outcome)
     }
 
-    fn prove(
-        &self,
-        module: &Module,
-        kernel: &Kernel,
-        setup: &Setup,
-        preconditions: &[String],
-        time: Duration,
-    ) -> Result<Conclusion, Verdict> {
-        let module = kp_launch::assume(module, kernel, preconditions).map_err(unusable)?;
+    fn with_solver<T>(&self, time: Duration, prove: impl FnOnce(&Options, &mut Solver) -> T) -> T {
         let Self { checks, semantics, explain, .. } = *self;
-        let options =
-            kp_prove::Options { checks, semantics, deadline: Instant::now() + time, explain };
+        let options = Options { checks, semantics, deadline: Instant::now() + time, explain };
         // Taken out for the call, so that a panic drops a solver whose state is in doubt.
         let mut solver = SOLVER.take().unwrap_or_else(|| Solver::new(self.z3.clone()));
-        let conclusion = kp_prove::verify(&module, kernel, setup, &options, &mut solver);
+        let result = prove(&options, &mut solver);
         SOLVER.set(Some(solver));
-        Ok(conclusion)
+        result
     }
+}
+
+fn bind(launch: &Launch, module: &Module, kernel: &Kernel) -> Result<Bound, Verdict> {
+    kp_launch::bind(launch, module, kernel, Purpose::Prove, memory::available()).map_err(unusable)
 }

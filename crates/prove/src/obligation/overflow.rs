@@ -20,8 +20,8 @@ pub fn some_input(summary: &Summary) -> Result<Query, ()> {
     if !query.goal.is_empty() && query.is_refuted(FUEL) { Err(()) } else { Ok(query) }
 }
 
-/// The place of an overflow that some thread meets whatever the input. `inputs` is from [`some_input`].
-pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<Loc> {
+/// Each operation that may overflow, with the condition on which it does.
+fn violations(summary: &Summary) -> Vec<(&Claim, Cond)> {
     let reached = |claim: &Claim| {
         Cond::all(claim.site.loops.iter().flat_map(|&index| summary.loops[index].reached.clone()))
     };
@@ -31,6 +31,19 @@ pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<Loc> {
         .map(|claim| (claim, Cond::all([!claim.holds, claim.site.path, reached(claim)])))
         .collect();
     violations.retain(|(_, violation)| !violation.uses().any(Uses::OPAQUE | Uses::MIRRORED));
+    violations
+}
+
+/// Whether the assumption rules out none of `inputs`, which is from [`some_input`].
+pub fn spares_all(summary: &Summary, inputs: &Query) -> bool {
+    let is_refuted =
+        |&(_, violation): &(_, Cond)| inputs.clone().and(vec![violation]).is_refuted(FUEL);
+    violations(summary).iter().all(is_refuted)
+}
+
+/// The place of an overflow that some thread meets whatever the input. `inputs` is from [`some_input`].
+pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<Loc> {
+    let violations = violations(summary);
     let asking = |violation: Cond| Query {
         goal: vec![violation],
         background: summary.inputs.constraints.clone(),
