@@ -31,11 +31,7 @@ impl Pattern<'_> {
         Self { background, prefix: &[], cells: Vec::new() }
     }
 
-    pub fn is_zero(&self) -> bool {
-        self.background == Background::Byte(0) && self.prefix.is_empty() && self.cells.is_empty()
-    }
-
-    /// Writes the bytes from `start`, which is a multiple of 8, into `out`.
+    /// Writes the bytes from `start`, which is a multiple of 8, over the zeros in `out`.
     pub fn paint(&self, start: i64, out: &mut [u8]) {
         let mut elements = |size: u64, bits: &dyn Fn(i64) -> u64| {
             for (chunk, index) in out.chunks_mut(size as usize).zip(start / size as i64..) {
@@ -43,6 +39,7 @@ impl Pattern<'_> {
             }
         };
         match self.background {
+            Background::Byte(0) => {}
             Background::Byte(byte) => out.fill(byte),
             Background::Elements(fill, ty, size) if ty.is_float() => {
                 elements(size, &|index| eval::float_bits(ty, fill.element(index) as f64));

@@ -1,103 +1,15 @@
 //! Arrays of bytes: dense ones that workers can share, and paged ones of any extent.
-//!
-//! A kernel that races makes workers race, so every access is a relaxed atomic one, which costs
-//! what a plain one does.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use rustc_hash::FxHashMap;
 
-use super::Pattern;
+use super::{Block, Pattern};
 use crate::value::Row;
 
-const _: () = assert!(cfg!(target_endian = "little"), "devices and this host must agree on order");
-
 const PAGE_BYTES: i64 = 1024;
-
-/// Contiguous bytes. Numbers of 1, 2, 4 or 8 bytes are read and written at any offset in it.
-pub struct Block(Box<[AtomicU64]>);
-
-/// Evaluates `$body` with `$cell` bound to the atomic number of `$size` bytes at the aligned `$at`.
-macro_rules! with_cell {
-    ($block:expr, $at:expr, $size:expr, |$cell:ident| $body:expr) => {{
-        let address = $block.0[$at / 8].as_ptr().cast::<u8>().wrapping_add($at % 8);
-        with_cell!(@sizes address, $size, $cell, $body; 1 AtomicU8, 2 AtomicU16, 4 AtomicU32, _ AtomicU64)
-    }};
-    (@sizes $address:ident, $size:expr, $cell:ident, $body:expr; $($bytes:tt $atomic:ident),*) => {
-        match $size {
-            $($bytes => {
-                // SAFETY: an aligned number lies inside the word that was just borrowed, and a
-                // shared block is only ever accessed atomically.
-                let $cell = unsafe { $atomic::from_ptr($address.cast()) };
-                $body
-            })*
-        }
-    };
-}
-
-#[allow(clippy::unnecessary_cast, reason = "the casts serve the narrower cells")]
-impl Block {
-    /// The system hands out large blocks of zeros page by page, as they are touched.
-    pub fn zeroed(bytes: usize) -> Self {
-        let words = Box::into_raw(vec![0u64; bytes.div_ceil(8)].into_boxed_slice());
-        const _: () = assert!(align_of::<u64>() == align_of::<AtomicU64>());
-        // SAFETY: the two types have one layout, and the box is not used again.
-        Self(unsafe { Box::from_raw(words as *mut [AtomicU64]) })
-    }
-
-    pub fn painted(pattern: &Pattern, start: i64, bytes: usize) -> Self {
-        let mut block = Self::zeroed(bytes);
-        if !pattern.is_zero() {
-            pattern.paint(start, block.bytes_mut());
-        }
-        block
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: the words are borrowed exclusively, and any bytes make a valid word.
-        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), self.0.len() * 8) }
-    }
-
-    pub fn words(&self) -> &[AtomicU64] {
-        &self.0
-    }
-
-    #[inline(always)]
-    fn get(&self, at: usize, size: usize) -> u64 {
-        if at & (size - 1) != 0 {
-            return self.get_bytewise(at, size);
-        }
-        with_cell!(self, at, size, |cell| cell.load(Relaxed) as u64)
-    }
-
-    #[inline(always)]
-    fn set(&self, at: usize, size: usize, bits: u64) {
-        if at & (size - 1) != 0 {
-            return self.set_bytewise(at, size, bits);
-        }
-        with_cell!(self, at, size, |cell| cell.store(bits as _, Relaxed));
-    }
-
-    #[cold]
-    fn get_bytewise(&self, at: usize, size: usize) -> u64 {
-        (0..size).fold(0, |bits, byte| bits | self.get(at + byte, 1) << (8 * byte))
-    }
-
-    #[cold]
-    fn set_bytewise(&self, at: usize, size: usize, bits: u64) {
-        (0..size).for_each(|byte| self.set(at + byte, 1, bits >> (8 * byte)));
-    }
-
-    #[inline(always)]
-    fn update(&self, at: usize, size: usize, f: impl Fn(u64) -> u64) -> u64 {
-        with_cell!(self, at, size, |cell| {
-            let changed = |old| Some(f(old as u64) as _).filter(|&new| new != old);
-            cell.fetch_update(Relaxed, Relaxed, changed).unwrap_or_else(|old| old) as u64
-        })
-    }
-}
 
 /// Pages that are painted when first touched.
 pub struct Pages<'a> {
@@ -134,7 +46,7 @@ impl Pages<'_> {
     #[inline(always)]
     pub fn word(&mut self, index: i64) -> &AtomicU64 {
         let (page, at) = self.page(index * 8);
-        &page.0[at / 8]
+        &page.words()[at / 8]
     }
 }
 
@@ -283,7 +195,7 @@ impl<'a> Plane<'a> {
     pub fn fill(&mut self, at: i64, bytes: i64, word: u64) {
         match self {
             Self::Dense(block) => {
-                let words = &block.0[at as usize / 8..][..bytes as usize / 8];
+                let words = &block.words()[at as usize / 8..][..bytes as usize / 8];
                 words.iter().for_each(|cell| cell.store(word, Relaxed));
             }
             Self::Paged(_) => (at..at + bytes).step_by(8).for_each(|at| self.set(at, 8, word)),

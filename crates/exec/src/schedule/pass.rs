@@ -206,7 +206,7 @@ fn gather(launch: &Launch, end: End, shares: Vec<Share>) -> Yield {
         blocks.into_iter().zip(&launch.blueprints[launch.first_buffer..]).map(|(block, object)| {
             let size = object.size.filter(|_| object.is_dense && object.space != Space::Local)?;
             let block = block.or_else(|| Plane::shared(&Object::new(object).values))?;
-            Some(Arc::into_inner(block)?.bytes_mut()[..size as usize].to_vec())
+            Some(Arc::into_inner(block)?.into_bytes(size as usize))
         });
     let output: Vec<u8> = printed.into_iter().flat_map(|(_, text)| text).collect();
     let output = String::from_utf8_lossy(&output).into_owned();
