@@ -5,6 +5,7 @@ mod flags;
 mod input;
 mod memory;
 mod output;
+mod reduce;
 mod run;
 mod schedule;
 mod store;

@@ -2,26 +2,23 @@
 
 use std::path::Path;
 
+use kp_launch::formats::split_options;
+use kp_launch::shell;
+
 use super::Unit;
 
-/// Flags whose value may be the next word.
 const TAKES_VALUE: [&str; 2] = ["-D", "-I"];
 
-/// The words that start with one of `prefixes`, with `-D X` and `-I X` each made one word.
-fn pick(words: &[String], prefixes: &[&str]) -> Vec<String> {
-    let mut words = words.iter();
-    let joined = std::iter::from_fn(|| {
-        let word = words.next()?;
-        let value = TAKES_VALUE.contains(&word.as_str()).then(|| words.next()).flatten();
-        Some(format!("{word}{}", value.map_or("", String::as_str)))
-    });
-    joined.filter(|word| prefixes.iter().any(|prefix| word.starts_with(prefix))).collect()
+/// The flags that start with one of `prefixes`.
+fn pick(options: &str, prefixes: &[&str]) -> Vec<String> {
+    let mut flags = split_options(options);
+    flags.retain(|flag| prefixes.iter().any(|prefix| flag.starts_with(prefix)));
+    flags
 }
 
 /// The build options that change what a source means, as flags for clang.
 pub fn meaning_of(options: &str) -> Vec<String> {
-    let words = shlex::split(options).unwrap_or_default();
-    pick(&words, &["-D", "-I", "-cl-std=", "-cl-single-precision-constant"])
+    pick(options, &["-D", "-I", "-cl-std=", "-cl-single-precision-constant"])
 }
 
 impl Unit {
@@ -44,7 +41,8 @@ fn build_options(path: &Path, flags: &[String]) -> String {
         Some((flag, value)) if TAKES_VALUE.contains(&flag) => format!("{flag} {value}"),
         _ => word,
     };
-    let words = std::iter::once(beside).chain(pick(flags, &["-D", "-I", "-cl-", "-Werror"]));
+    let words =
+        std::iter::once(beside).chain(pick(&shell::join(flags), &["-D", "-I", "-cl-", "-Werror"]));
     words.map(spell).collect::<Vec<_>>().join(" ")
 }
 

@@ -9,6 +9,7 @@ mod conform;
 mod doctor;
 mod manual;
 mod merge;
+mod reduce;
 mod run;
 pub mod validate;
 mod verify;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 pub enum Command {
     Verify(verify::Args),
     Run(run::Args),
+    Reduce(reduce::Args),
     Validate(validate::Args),
     Conform(conform::Args),
     Capture(capture::Args),
@@ -33,6 +35,7 @@ impl Command {
         match self {
             Self::Verify(args) => verify::run(args),
             Self::Run(args) => run::run(args),
+            Self::Reduce(args) => reduce::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Capture(args) => capture::run(args),

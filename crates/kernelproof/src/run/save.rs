@@ -12,9 +12,14 @@ use crate::input::Inputs;
 
 const BYTE: Scalar = Scalar { ty: Type::I8, signed: false };
 
+/// Whether two names lead to one file that exists.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(first).is_some_and(|first| Some(first) == identity(second))
+}
+
 /// Refuses targets that are inputs, by any name, or that several launches would write.
 pub fn check(targets: &[(String, PathBuf)], inputs: &Inputs) -> anyhow::Result<()> {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     for (index, (_, target)) in targets.iter().enumerate() {
         let shown = target.display();
         let is_npy = target.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"));
@@ -25,8 +30,7 @@ pub fn check(targets: &[(String, PathBuf)], inputs: &Inputs) -> anyhow::Result<(
             let sources = [Path::new(&item.origin.file), &item.case.program.path];
             item.case.launch.data_files().into_iter().chain(sources)
         });
-        let is_input =
-            identity(target).is_some() && read.any(|path| identity(path) == identity(target));
+        let is_input = read.any(|path| is_same_file(path, target));
         ensure!(!is_input, "--save would overwrite the input {shown}");
     }
     Ok(())

@@ -131,7 +131,8 @@ fn shows(launch: &Launch, checks: Checks, finding: &Finding, subject: &Subject) 
             .any(|seen| seen.kind == finding.kind && lines(seen) == lines(finding))
 }
 
-fn flags(launch: &Launch, name_kernel: bool) -> Vec<String> {
+/// The flags that give `launch`.
+pub fn flags(launch: &Launch, name_kernel: bool) -> Vec<String> {
     let mut words = Vec::new();
     let mut add = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
     launch.kernel.iter().filter(|_| name_kernel).for_each(|name| add("--kernel", name.clone()));

@@ -1,0 +1,73 @@
+//! The files of `kernelproof reduce`: the one launch that it reads, and the result that it writes.
+
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use kp_front::Source;
+use kp_launch::formats::{self, Format, clsmith::Header};
+use kp_launch::{Launch, Unusable};
+
+use crate::flags::{CompileFlags, LaunchFlags};
+pub use writer::Writer;
+
+pub struct Input {
+    pub source: Source,
+    /// The source without CLSmith's header.
+    pub code: Vec<u8>,
+    pub launch: Launch,
+    pub header: Option<Header>,
+    /// Every file that must not be written.
+    files: Vec<PathBuf>,
+}
+
+impl Input {
+    pub fn read(
+        path: &Path,
+        entry: Option<usize>,
+        flags: &LaunchFlags,
+        compile: &CompileFlags,
+    ) -> anyhow::Result<Self> {
+        let contents = kp_launch::read(path, compile.language())?;
+        let count = contents.entries.len();
+        ensure!(
+            count <= 1 || entry.is_some(),
+            "the file has {count} launches; pick one with --entry"
+        );
+        let mut case = match contents.entries.into_iter().nth(entry.unwrap_or(0)) {
+            Some(Ok(case)) => case,
+            Some(Err(Unusable::Skipped { reason, .. } | Unusable::Faulty { reason, .. })) => {
+                bail!(reason)
+            }
+            None => {
+                bail!("the file has {count} launches, so none is number {}", entry.unwrap_or(0))
+            }
+        };
+        let [overlay] = &flags.launches()[..] else { bail!("pick one kernel with --kernel") };
+        case.launch.overlay(overlay);
+        let source = compile.source(&case.program);
+        let mut code = source.text.clone().map_or_else(|| read_code(&source.path), Ok)?;
+        let mut header = None;
+        if contents.format == Format::Clsmith {
+            ensure!(*overlay == Launch::default(), "CLSmith's header gives the launch; edit that");
+            let end = code.iter().position(|&byte| byte == b'\n').map_or(code.len(), |at| at + 1);
+            let line: Vec<u8> = code.drain(..end).collect();
+            header = Some(Header::parse(&String::from_utf8_lossy(&line))?);
+        }
+        let files = [path, &source.path].into_iter().chain(case.launch.data_files());
+        let files = files.map(Path::to_owned).collect();
+        Ok(Self { source, code, launch: case.launch, header, files })
+    }
+}
+
+/// The bytes of a source as they are, unless a byte order mark says how to decode them.
+fn read_code(path: &Path) -> Result<Vec<u8>, kp_launch::Error> {
+    let bytes = formats::read_bytes(path, formats::MAX_TEXT_BYTES)?;
+    match bytes.as_slice() {
+        [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            formats::read_text(path, formats::MAX_TEXT_BYTES).map(String::into_bytes)
+        }
+        _ => Ok(bytes),
+    }
+}

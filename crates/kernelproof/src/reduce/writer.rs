@@ -1,0 +1,233 @@
+//! Keeps the output file at the best result so far, with its launch in its first lines, and shows
+//! how the reduction goes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use indicatif::ProgressBar;
+use kp_ir::{Kernel, ParamKind};
+use kp_launch::formats::{clsmith::Header, write_whole};
+use kp_launch::{Binding, Contents, Dims, Launch, NamedBuffer, Setup, Span, shell};
+use kp_reduce::{Best, Observer, Sizes, Tally};
+use kp_report::{Outcome, Verdict, printable};
+use serde_json::json;
+
+use super::Input;
+use crate::output;
+use crate::run::save;
+use crate::verify::repeat;
+
+/// How often progress is written where there is no terminal to redraw it on.
+const LOG_INTERVAL: Duration = Duration::from_secs(5);
+
+pub struct Writer<'w> {
+    input: &'w Input,
+    target: &'w Path,
+    /// The source stays as it is, so only its launch is added to it.
+    only_launch: bool,
+    /// Each improvement is logged.
+    is_verbose: bool,
+    /// What was written last.
+    code_bytes: usize,
+    sizes: Option<Sizes>,
+    /// The files beside the target that hold buffers.
+    data: Vec<PathBuf>,
+    status: String,
+    bar: ProgressBar,
+    start: Instant,
+    logged: Instant,
+}
+
+impl<'w> Writer<'w> {
+    pub fn new(
+        input: &'w Input,
+        target: &'w Path,
+        only_launch: bool,
+        is_verbose: bool,
+    ) -> anyhow::Result<Self> {
+        let shown = target.display();
+        let is_input = input.files.iter().any(|file| save::is_same_file(file, target));
+        ensure!(!is_input, "-o would overwrite the input {shown}");
+        ensure!(!target.is_dir(), "-o must name a file, and {shown} is a folder");
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+        ensure!(folder.is_none_or(Path::is_dir), "the folder of {shown} does not exist");
+        Ok(Self {
+            input,
+            target,
+            only_launch,
+            is_verbose,
+            code_bytes: input.code.len(),
+            sizes: None,
+            data: Vec::new(),
+            status: String::new(),
+            bar: ProgressBar::new_spinner(),
+            start: Instant::now(),
+            logged: Instant::now(),
+        })
+    }
+
+    /// Writes the source as it is, with a launch of one work-item.
+    pub fn write_unit_launch(&mut self) -> anyhow::Result<()> {
+        let header = self.input.header.as_ref();
+        let header =
+            header.context("--unchecked rewrites CLSmith's header, and line 1 is not one")?;
+        let sizes = Sizes::unit(header.global.len());
+        let text = [clsmith_line(header, &sizes).as_bytes(), &self.input.code].concat();
+        self.sizes = Some(sizes);
+        write_whole(self.target, &text)
+            .with_context(|| format!("cannot write {}", self.target.display()))
+    }
+
+    pub fn conclude(self, tally: Option<Tally>) -> Outcome {
+        let mut outcome = Outcome::new("", "", Verdict::Pass);
+        let (before, after) = (self.input.code.len(), self.code_bytes);
+        let mut summary =
+            format!("{}: {after} bytes of code, from {before}", self.target.display());
+        outcome
+            .details
+            .extend([("original_bytes".into(), json!(before)), ("bytes".into(), json!(after))]);
+        if let Some(Sizes { global, local }) = &self.sizes {
+            summary += &format!("; global size {global:?}, local size {local:?}");
+            outcome.details.extend([
+                ("global_size".into(), json!(global)),
+                ("local_size".into(), json!(local)),
+            ]);
+        }
+        match tally {
+            Some(Tally { candidates, runs }) => {
+                summary += &format!("; {runs} test runs for {candidates} candidates");
+                outcome.details.extend([
+                    ("candidates".into(), json!(candidates)),
+                    ("runs".into(), json!(runs)),
+                ]);
+            }
+            None => outcome.assumptions.push("the bug still shows, which was not tested".into()),
+        }
+        Outcome { output: Some(summary), ..outcome }
+    }
+
+    fn first_line(&mut self, best: &Best) -> io::Result<String> {
+        match (&self.input.header, &best.candidate.sizes, best.launch.as_deref()) {
+            (Some(header), Some(sizes), _) => Ok(clsmith_line(header, sizes)),
+            (_, Some(sizes), Some((kernel, setup))) => {
+                let name = self.target.file_name().unwrap_or_default().to_string_lossy();
+                let mut words =
+                    vec!["kernelproof".to_owned(), "run".to_owned(), shell::operand(&name)];
+                words.extend(repeat::flags(&self.by_name(kernel, setup, sizes)?, true));
+                let flags = Some(shell::join(&best.flags)).filter(|flags| !flags.is_empty());
+                words.extend(flags.map(|flags| format!("--clang-opt={flags}")));
+                Ok(comment(&shell::join(&words)))
+            }
+            _ => Ok(String::new()),
+        }
+    }
+
+    /// The launch as flags can give it. Buffers that hold something get a file beside the target.
+    fn by_name(&mut self, kernel: &Kernel, setup: &Setup, sizes: &Sizes) -> io::Result<Launch> {
+        let shared_bytes = setup.shared_bytes.filter(|&bytes| bytes > 0);
+        let mut launch =
+            Launch { kernel: Some(kernel.name.clone()), shared_bytes, ..Launch::default() };
+        launch.sizes.local = Dims::known(&sizes.local).ok();
+        launch.sizes.span = Dims::known(&sizes.global).ok().map(Span::Threads);
+        launch.sizes.offset.clone_from(&self.input.launch.sizes.offset);
+        for (position, (param, &binding)) in kernel.params.iter().zip(&setup.bindings).enumerate() {
+            let name = param.name.clone();
+            let twin = setup.bindings[..position].iter().position(|&earlier| earlier == binding);
+            match (binding, &param.kind, twin) {
+                (Binding::Bits(bits), ParamKind::Scalar(scalar), _) => {
+                    launch.values.push((name, kp_launch::show_scalar(*scalar, bits)));
+                }
+                (Binding::Bits(bits), ..) => launch.values.push((name, bits.to_string())),
+                (Binding::Null | Binding::Free, ..) => {
+                    launch.buffers.push((name, NamedBuffer::Null))
+                }
+                (Binding::Buffer { .. }, _, Some(twin)) => {
+                    launch.aliases.push((kernel.params[twin].name.clone(), name));
+                }
+                (Binding::Buffer { index, offset }, _, None) => {
+                    let buffer = &setup.buffers[index];
+                    let given = match (&buffer.contents, buffer.image) {
+                        (_, Some(image)) => NamedBuffer::Image(image.extent),
+                        (Contents::Bytes(bytes), _) if bytes.iter().any(|&byte| byte != 0) => {
+                            self.save_data(param, &bytes[offset as usize..])?
+                        }
+                        _ => buffer
+                            .size
+                            .map_or(NamedBuffer::Any, |size| NamedBuffer::Bytes(size - offset)),
+                    };
+                    launch.buffers.push((name, given));
+                }
+            }
+        }
+        Ok(launch)
+    }
+
+    fn save_data(&mut self, param: &kp_ir::Param, bytes: &[u8]) -> io::Result<NamedBuffer> {
+        let path = self.target.with_extension(format!("{}.npy", param.name));
+        // An input of this name is the same data, left by an earlier reduction.
+        let is_input = self.input.files.iter().any(|file| save::is_same_file(file, &path));
+        if !is_input && !self.data.contains(&path) {
+            save::write(&path, bytes, param, &self.input.launch).map_err(io::Error::other)?;
+            self.data.push(path.clone());
+        }
+        Ok(NamedBuffer::Npy(path.file_name().unwrap_or_default().into()))
+    }
+
+    fn show(&mut self, is_news: bool) {
+        let line = format!(
+            "{:.1} s: {} bytes; {}",
+            self.start.elapsed().as_secs_f64(),
+            self.code_bytes,
+            self.status
+        );
+        if is_news && self.is_verbose
+            || self.bar.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL
+        {
+            self.logged = Instant::now();
+            self.bar.suspend(|| output::log(&line));
+        }
+        self.bar.set_message(line);
+    }
+}
+
+impl Observer for Writer<'_> {
+    fn improved(&mut self, best: &Best) -> io::Result<()> {
+        let mut lines = self.first_line(best)?;
+        lines.extend(best.evidence.iter().filter(|_| !self.only_launch).map(|line| comment(line)));
+        write_whole(self.target, &[lines.as_bytes(), &best.candidate.code].concat())?;
+        (self.code_bytes, self.sizes) = (best.candidate.code.len(), best.candidate.sizes.clone());
+        self.show(true);
+        Ok(())
+    }
+
+    fn progress(&mut self, doing: &str, Tally { candidates, runs }: Tally) {
+        self.status = format!("{runs} test runs for {candidates} candidates; {doing}");
+        self.show(false);
+    }
+
+    fn note(&mut self, text: &str) {
+        self.bar.suspend(|| output::log(format_args!("note: {}", printable(text))));
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn clsmith_line(header: &Header, sizes: &Sizes) -> String {
+    let Sizes { global, local } = sizes.clone();
+    format!("{}\n", Header { global, local, ..header.clone() })
+}
+
+/// One line of comment, whatever the text holds: a final backslash would join the next line to it.
+fn comment(text: &str) -> String {
+    let line = printable(text).replace('\n', " ");
+    format!(
+        "// {}\n",
+        line.trim_end_matches(|c: char| c == '\\' || c.is_whitespace()).replace("??/", "?? /")
+    )
+}

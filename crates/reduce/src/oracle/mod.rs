@@ -1,0 +1,146 @@
+//! Tells whether a candidate shows the bug: the same one, and on a valid program.
+
+mod compare;
+mod device;
+mod script;
+mod signature;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::harness::{Harness, Valid};
+use crate::{Best, Candidate, Error, Job, Observer};
+pub use device::{Bug, OnDevice, Target};
+use signature::Signature;
+
+/// A bug that shows in this many runs of as many is taken to show always.
+const SAMPLES_IF_STEADY: usize = 5;
+const SAMPLES: usize = 12;
+/// A slow test is sampled less: for so long once the bug has shown, and for so long before.
+const TIME_FOR_STEADY: Duration = Duration::from_secs(4);
+const TIME_FOR_SHOWING: Duration = Duration::from_secs(20);
+/// The chance of missing the bug in a candidate that has it.
+const MISS_RATE: f64 = 0.02;
+const MAX_TRIES: usize = 16;
+
+pub enum Test {
+    Device(Box<OnDevice>),
+    /// A shell command that succeeds if the bug shows.
+    Script(String),
+}
+
+/// One showing of a bug.
+struct Sighting {
+    signature: Signature,
+    evidence: Vec<String>,
+}
+
+/// Why a candidate is no good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    Invalid,
+    NotShown,
+}
+
+pub struct Oracle<'j> {
+    pub job: &'j Job,
+    pub harness: Harness<'j>,
+    /// What each sighting must match; `None` before the first.
+    signature: Option<Signature>,
+    /// Runs of one candidate before it counts as free of the bug.
+    tries: usize,
+    runs: AtomicU64,
+    /// Whether the last calibration had time for all its samples.
+    pub is_well_sampled: bool,
+}
+
+impl<'j> Oracle<'j> {
+    pub fn new(job: &'j Job, harness: Harness<'j>) -> Self {
+        Self {
+            job,
+            harness,
+            signature: None,
+            tries: 1,
+            runs: AtomicU64::new(0),
+            is_well_sampled: false,
+        }
+    }
+
+    pub fn runs(&self) -> u64 {
+        self.runs.load(Ordering::Relaxed)
+    }
+
+    /// Runs a candidate several times, to learn what the bug looks like and how often it shows.
+    pub fn calibrate(
+        &mut self,
+        candidate: &Candidate,
+        observer: &mut dyn Observer,
+    ) -> Result<Best, Error> {
+        let invalid =
+            || Error::Unusable("the original does not compile and run twice alike".into());
+        let valid = self.harness.check(candidate).ok_or_else(invalid)?;
+        let (start, mut sightings, mut misses) = (Instant::now(), Vec::new(), Vec::new());
+        loop {
+            match self.run(candidate, &valid) {
+                Ok(sighting) => sightings.push(sighting),
+                Err(seen) => misses.push(seen),
+            }
+            let (samples, time) = match (sightings.is_empty(), misses.is_empty()) {
+                (false, true) => (SAMPLES_IF_STEADY, TIME_FOR_STEADY),
+                _ => (SAMPLES, TIME_FOR_SHOWING),
+            };
+            self.is_well_sampled = sightings.len() + misses.len() >= samples;
+            if self.is_well_sampled || start.elapsed() > time {
+                break;
+            }
+        }
+        let (shown, total) = (sightings.len(), sightings.len() + misses.len());
+        let Some(first) = sightings.first() else {
+            let runs = if total > 1 { format!(" (tried {total} times)") } else { String::new() };
+            return Err(Error::NotShown(format!("{}{runs}", misses.swap_remove(0))));
+        };
+        let common = self.signature.take().unwrap_or_else(|| first.signature.clone());
+        self.signature =
+            Some(sightings.iter().fold(common, |common, each| common.and(&each.signature)));
+        let tries = (MISS_RATE.ln() / (misses.len() as f64 / total as f64).ln()).ceil() as usize;
+        if tries.min(MAX_TRIES) > self.tries {
+            self.tries = tries.min(MAX_TRIES);
+            observer.note(&format!(
+                "the bug shows only sometimes, in {shown} of {total} runs; each candidate gets up to {} tries",
+                self.tries
+            ));
+        }
+        Ok(self.best(candidate, valid, sightings.swap_remove(0)))
+    }
+
+    pub fn test(&self, candidate: &Candidate) -> Result<Best, Miss> {
+        let valid = self.harness.check(candidate).ok_or(Miss::Invalid)?;
+        let is_the_bug = |sighting: &Sighting| {
+            self.signature.as_ref().is_some_and(|known| known.admits(&sighting.signature))
+        };
+        let mut sightings = (0..self.tries).filter_map(|_| self.run(candidate, &valid).ok());
+        let sighting = sightings.find(is_the_bug).ok_or(Miss::NotShown)?;
+        Ok(self.best(candidate, valid, sighting))
+    }
+
+    /// A sighting, or else what was seen.
+    fn run(&self, candidate: &Candidate, valid: &Valid) -> Result<Sighting, String> {
+        self.runs.fetch_add(1, Ordering::Relaxed);
+        match &self.job.test {
+            Test::Script(command) => script::run(self.job, command, candidate),
+            Test::Device(test) => {
+                test.run(self.job, candidate, &self.harness.flags(candidate), valid)
+            }
+        }
+    }
+
+    fn best(&self, candidate: &Candidate, valid: Valid, sighting: Sighting) -> Best {
+        let flags = self.harness.flags(candidate);
+        Best {
+            candidate: candidate.clone(),
+            flags,
+            launch: valid.launch,
+            evidence: sighting.evidence,
+        }
+    }
+}

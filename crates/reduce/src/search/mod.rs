@@ -1,0 +1,197 @@
+//! Keeps the best candidate, and decides what to try next.
+
+mod groups;
+mod pool;
+
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::oracle::{Miss, Oracle};
+use crate::passes::{Odds, PASSES};
+use crate::syntax::{self, Class};
+use crate::{Best, Candidate, Error, Observer, Sizes, Tally, expand, grid};
+use pool::Pool;
+
+/// In a source above this weight, a large cut is worth a fresh start with the cheapest passes.
+const LARGE: usize = 4000;
+const TIME_TO_EXPAND: Duration = Duration::from_secs(60);
+
+pub struct Search<'s> {
+    oracle: Oracle<'s>,
+    record: Record<'s>,
+}
+
+/// All that changes as candidates are tested.
+struct Record<'s> {
+    observer: &'s mut dyn Observer,
+    best: Best,
+    /// Counts the improvements.
+    version: u64,
+    /// Each candidate tested, by its hash. What showed the bug and was not taken may be later.
+    tested: FxHashMap<blake3::Hash, Result<Best, Miss>>,
+    /// The edits that failed alone, by their fingerprints.
+    failed: FxHashSet<u64>,
+    /// Whether those get another try, because much may have changed around them.
+    is_thorough: bool,
+}
+
+/// What the reduction makes small. A name weighs more than a number, because it ties code together.
+fn weight(code: &[u8]) -> (usize, usize) {
+    let text = String::from_utf8_lossy(code);
+    let weigh = |token: syntax::Token| match token.class {
+        Class::Punctuation => 1,
+        Class::Number => 2,
+        Class::Word | Class::Quoted | Class::Directive => 6,
+    };
+    (syntax::lex(&text).into_iter().map(weigh).sum(), text.split_whitespace().map(str::len).sum())
+}
+
+impl<'s> Search<'s> {
+    /// Fails unless the original shows the bug.
+    pub fn start(
+        mut oracle: Oracle<'s>,
+        original: Candidate,
+        observer: &'s mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let best = oracle.calibrate(&original, observer)?;
+        observer.improved(&best)?;
+        let tested = FxHashMap::from_iter([(pool::key(&original), Ok(best.clone()))]);
+        let record = Record {
+            observer,
+            best,
+            version: 0,
+            tested,
+            failed: FxHashSet::default(),
+            is_thorough: false,
+        };
+        Ok(Self { oracle, record })
+    }
+
+    pub fn tally(&self) -> Tally {
+        Tally { candidates: self.record.tested.len() as u64, runs: self.oracle.runs() }
+    }
+
+    pub fn shrink_launch(&mut self, budget: usize) -> Result<(), Error> {
+        let Some(start) = self.record.best.candidate.sizes.clone() else { return Ok(()) };
+        grid::shrink(&start, budget, &mut |launches: &[Sizes]| {
+            let like = &self.record.best.candidate;
+            let with = |sizes: &Sizes| Candidate { sizes: Some(sizes.clone()), ..like.clone() };
+            self.take_first("launch", launches.iter().map(with).collect())
+        })
+    }
+
+    pub fn shrink_source(&mut self) -> Result<(), Error> {
+        // A test that was too slow to sample well at first is quicker on the smaller launch.
+        let current = self.record.best.candidate.clone();
+        if self.record.version > 0 && !self.oracle.is_well_sampled {
+            // If it fails to show just now, what is known so far stands.
+            let _ = self.oracle.calibrate(&current, self.record.observer);
+        }
+        let expanded = expand::expand(self.oracle.job, Instant::now() + TIME_TO_EXPAND);
+        let texts = [
+            expanded.map(|text| (text, true)),
+            Some((String::from_utf8_lossy(&current.code).into_owned(), false)),
+        ];
+        let formatted = |(text, is_expanded): (String, bool)| Candidate {
+            code: syntax::format(&text).into_bytes().into(),
+            is_expanded,
+            ..current.clone()
+        };
+        for candidate in texts.into_iter().flatten().map(formatted) {
+            if self.take_first("preprocessing", vec![candidate])?.is_some() {
+                break;
+            }
+        }
+        if !self.record.best.candidate.is_expanded {
+            self.record
+                .observer
+                .note("the bug does not survive preprocessing, so the result may need its headers");
+        }
+        self.oracle.harness.tighten(&self.record.best.candidate);
+        loop {
+            self.record.is_thorough = false;
+            self.run_passes()?;
+            let version = self.record.version;
+            self.shrink_launch(grid::THOROUGH)?;
+            self.record.is_thorough = true;
+            self.run_round(&mut [None; PASSES.len()])?;
+            if self.record.version == version {
+                return Ok(());
+            }
+        }
+    }
+
+    fn run_passes(&mut self) -> Result<(), Error> {
+        let mut last_run = [None; PASSES.len()];
+        loop {
+            let version = self.record.version;
+            self.run_round(&mut last_run)?;
+            if self.record.version == version {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Runs each pass that has not seen the current version. It stops early where the first passes
+    /// have become the better bet.
+    fn run_round(&mut self, last_run: &mut [Option<u64>; PASSES.len()]) -> Result<(), Error> {
+        let (version, (start, _)) = (self.record.version, weight(&self.record.best.candidate.code));
+        for (pass, last_run) in PASSES.iter().zip(last_run) {
+            if pass.odds == Odds::Poor && self.record.version > version && !self.record.is_thorough
+            {
+                break;
+            }
+            if last_run.replace(self.record.version) != Some(self.record.version) {
+                self.apply(pass)?;
+            }
+            if is_great_cut(start, weight(&self.record.best.candidate.code).0) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the first of `candidates` that shows the bug, and returns its position.
+    fn take_first(
+        &mut self,
+        doing: &str,
+        candidates: Vec<Candidate>,
+    ) -> Result<Option<usize>, Error> {
+        let (oracle, record) = (&self.oracle, &mut self.record);
+        let found = std::thread::scope(|scope| {
+            let mut pool = Pool::new(scope, oracle, doing);
+            let mut waiting = candidates.into_iter().enumerate();
+            let mut found: Option<(usize, Best)> = None;
+            loop {
+                while let Some((position, next)) =
+                    (found.is_none() && pool.has_room()).then(|| waiting.next()).flatten()
+                {
+                    pool.submit(record, next, position);
+                }
+                match pool.next(record) {
+                    None => return found,
+                    Some((position, Ok(best)))
+                        if found.as_ref().is_none_or(|(first, _)| position < *first) =>
+                    {
+                        found = Some((position, best));
+                    }
+                    Some(_) => {}
+                }
+            }
+        });
+        found.map(|(position, best)| record.accept(best).map(|()| position)).transpose()
+    }
+}
+
+fn is_great_cut(before: usize, after: usize) -> bool {
+    before > LARGE && after < before / 2
+}
+
+impl Record<'_> {
+    fn accept(&mut self, best: Best) -> Result<(), Error> {
+        self.observer.improved(&best)?;
+        (self.best, self.version) = (best, self.version + 1);
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! Changes to a tree, and the text that results.
+//!
+//! Changes compose: one inside a node that another moves goes along with it. Commas, and the `;`
+//! that stands in for a missing statement, are put right here, so a change need not think of them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Class, Kind, Node, Part, Tree};
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// A node, with the changes to it and in it. In its own replacement, it is what it was.
+    Node(usize),
+    Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Node(usize, Vec<Piece>),
+    Token(usize, String),
+}
+
+impl From<Node<'_>> for Piece {
+    fn from(node: Node) -> Self {
+        Self::Node(node.id)
+    }
+}
+
+impl From<&str> for Piece {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl Node<'_> {
+    pub fn becomes(self, pieces: impl IntoIterator<Item = Piece>) -> Change {
+        Change::Node(self.id, pieces.into_iter().collect())
+    }
+
+    pub fn removed(self) -> Change {
+        self.becomes([])
+    }
+}
+
+/// The source with these changes, not formatted.
+pub fn rewrite<'c>(tree: &Tree, changes: impl IntoIterator<Item = &'c Change>) -> String {
+    let mut writer = Writer::default();
+    for change in changes {
+        match change {
+            Change::Node(id, pieces) => writer.nodes.entry(*id).or_default().push(pieces),
+            Change::Token(index, text) => _ = writer.tokens.insert(*index, text),
+        }
+    }
+    writer.node(tree.root());
+    writer.text
+}
+
+#[derive(Default)]
+struct Writer<'c> {
+    /// The replacements of each node that are not being written just now.
+    nodes: FxHashMap<usize, Vec<&'c [Piece]>>,
+    tokens: FxHashMap<usize, &'c str>,
+    text: String,
+}
+
+impl Writer<'_> {
+    fn put(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.text += text;
+            self.text.push(' ');
+        }
+    }
+
+    /// Returns whether anything was written.
+    fn node(&mut self, node: Node) -> bool {
+        let start = self.text.len();
+        match self.nodes.get_mut(&node.id).and_then(Vec::pop) {
+            Some(pieces) => {
+                for piece in pieces {
+                    match piece {
+                        Piece::Node(id) => _ = self.node(node.tree.node(*id)),
+                        Piece::Text(text) => self.put(text),
+                    }
+                }
+                self.nodes.entry(node.id).or_default().push(pieces);
+            }
+            None => self.parts(node),
+        }
+        self.text.len() > start
+    }
+
+    fn parts(&mut self, node: Node) {
+        let is_parameter = node.parent().kind() == Kind::Parameters;
+        // The children from this one on are a list with commas.
+        let first_listed = match node.kind() {
+            Kind::List | Kind::Parameters => 0,
+            Kind::Declaration if !is_parameter => 1,
+            Kind::Call | Kind::Vector => 1,
+            _ => usize::MAX,
+        };
+        let (start, mut children, mut listed) = (self.text.len(), 0, 0);
+        for part in node.parts() {
+            match part {
+                Part::Token(index) => {
+                    let token = node.tree.tokens[index];
+                    if token.text == "}" && node.kind() == Kind::List && children > 0 && listed == 0
+                    {
+                        self.put("0");
+                    }
+                    if token.text != "," || first_listed == usize::MAX {
+                        self.put(self.tokens.get(&index).copied().unwrap_or(token.text));
+                    }
+                    if token.class == Class::Directive {
+                        self.text.push('\n');
+                    }
+                }
+                Part::Child(child) if children >= first_listed => {
+                    let before = self.text.len();
+                    self.put(if listed > 0 { "," } else { "" });
+                    if self.node(child) {
+                        listed += 1
+                    } else {
+                        self.text.truncate(before)
+                    }
+                    children += 1;
+                }
+                Part::Child(child) => {
+                    if !self.node(child) {
+                        self.fill_gap(node, child);
+                    }
+                    children += 1;
+                }
+            }
+        }
+        let has_record =
+            || node.child(0).children().any(|part| matches!(part.kind(), Kind::Record(Some(_))));
+        if node.kind() == Kind::Declaration
+            && !is_parameter
+            && children > 1
+            && listed == 0
+            && !has_record()
+        {
+            self.text.truncate(start);
+        }
+    }
+
+    /// Keeps `parent` whole without `child`.
+    fn fill_gap(&mut self, parent: Node, child: Node) {
+        let is_needed = child.is_statement() || child.kind() == Kind::Declaration;
+        if let Some(before) = self.text.strip_suffix(" else ").filter(|_| parent.kind() == Kind::If)
+        {
+            self.text.truncate(before.len() + 1);
+        } else if is_needed && !matches!(parent.kind(), Kind::Block | Kind::File) {
+            self.put(";");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+use super::*;
+
+fn words(text: &str) -> Vec<&str> {
+    lex(text).iter().map(|token| token.text).collect()
+}
+
+fn opaque_parts(source: &str) -> Vec<String> {
+    let tree = Tree::parse(source);
+    tree.root().descendants().filter(|node| node.kind() == Kind::Opaque).map(Node::text).collect()
+}
+
+const KERNEL: &str = r#"#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef struct S {
+  int a[2], *b;
+} T;
+__attribute__((noinline)) int f(T *t, const int n);
+kernel void k(global int4 *out, int (*rows)[4]) {
+  T t = {{1, -2}, (void *)0};
+  for (int i = 0; i < 2; i++)
+    if (!t.b && -(-i))
+      continue;
+    else if (i)
+      goto end;
+    else {
+      out[i].xy += (int4)(1, i, 3, 4).zw * (char)-f(&t, sizeof(T));
+    }
+  do
+    t.a[0]--;
+  while (i ? 1e-3f : '}');
+  end: printf("%d // \"\n", 1);
+}
+"#;
+
+#[test]
+fn c_is_parsed_whole_and_formatted_as_written() {
+    assert_eq!(opaque_parts(KERNEL), [""; 0]);
+    let squashed = KERNEL.replace("  ", "").replace(";\n", "; /* note */").replace(" = ", "=");
+    assert_eq!(format(&squashed), KERNEL);
+}
+
+#[test]
+fn only_what_is_not_c_is_opaque() {
+    let source = "namespace n { template <typename T> __global__ void k(T *p) { T x = p[0]; g<1><<<1, 2>>>(x); } }";
+    let parts = opaque_parts(source);
+    assert_eq!(parts[1..], ["g < 1 > <<< 1 , 2 >>> ( x ) ;"]);
+}
+
+#[test]
+fn names_resolve_by_scope() {
+    let tree = Tree::parse("int a; void f(int b) { a = b; { int a = b; a++; a++; } s.a = 1; }");
+    let names = Names::resolve(&tree);
+    let uses = |role| names.with_role(role).map(|symbol| symbol.uses.len()).collect::<Vec<_>>();
+    assert_eq!((uses(Role::Variable), uses(Role::Parameter)), (vec![1, 2], vec![2]));
+}
+
+#[test]
+fn deep_nesting_takes_no_stack_and_little_time() {
+    let deep = |open: &str, close: &str| {
+        format!("void f() {{ {} 1 {}; }}", open.repeat(5000), close.repeat(5000))
+    };
+    let sources = [
+        deep("(", ")"),
+        deep("{", "}"),
+        deep("1 +", ""),
+        deep("if (a)", ""),
+        deep("struct s {", "} x y;"),
+        deep("({", "}) x;"),
+    ];
+    let check =
+        move || sources.iter().for_each(|source| assert_eq!(words(&format(source)), words(source)));
+    std::thread::Builder::new()
+        .stack_size(crate::STACK_BYTES)
+        .spawn(check)
+        .unwrap()
+        .join()
+        .unwrap();
+}
+
+/// Whatever it is given, nothing panics and no token is lost or changed.
+#[test]
+fn fuzz() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let pieces = words(KERNEL);
+    for _ in 0..3000 {
+        let mut source = pieces.clone();
+        for _ in 0..random.usize(1..8) {
+            let at = random.usize(..source.len());
+            match random.u8(..4) {
+                0 => drop(source.remove(at)),
+                1 => source.insert(at, pieces[random.usize(1..pieces.len())]),
+                2 => source.insert(
+                    at,
+                    ["é", "\\", "template", "<", "::", "case", "enum"][random.usize(..7)],
+                ),
+                _ => source.truncate(at.max(pieces.len() / 2)),
+            }
+        }
+        let source = source.join("\n\n");
+        let formatted = format(&source);
+        assert_eq!(
+            words(&formatted).concat().replace('\\', ""),
+            words(&source).concat().replace('\\', "")
+        );
+        crate::passes::tests::propose_all(&source);
+    }
+    for _ in 0..20_000 {
+        let text: String = (0..12)
+            .map(|_| random.choice("\"'\\/*#\n.1eR(é ".chars().collect::<Vec<_>>()).unwrap())
+            .collect();
+        format(&text);
+    }
+}
