@@ -1,9 +1,23 @@
-//! Source to IR: runs clang and the lowering helper.
+//! Source to IR: runs clang with our headers, and lowers what it emits.
+
+mod clang;
+mod dialect;
+mod headers;
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use kp_ir::{Language, Module};
+
+use crate::clang::Compilation;
+use crate::dialect::Dialect;
+use crate::headers::Headers;
+
+/// The clangs whose output the lowering reads, in order of preference.
+const CLANG_NAMES: [&str; 5] = ["clang-19", "clang-20", "clang-21", "clang-22", "clang"];
+/// The lowering recurses as deeply as types and calls nest, which it limits.
+const LOWERING_STACK_BYTES: usize = 64 << 20;
 
 /// A source file and how to compile it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,21 +34,94 @@ pub struct Source {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the front end is not built yet")]
-    Missing,
+    #[error("cannot find {0}; install it with `apt install clang-19`, or set KERNELPROOF_CLANG")]
+    NoClang(String),
+    #[error("{0} is older than clang 19; install that with `apt install clang-19`")]
+    OldClang(String),
+    /// Clang's own messages.
+    #[error("{0}")]
+    Rejected(String),
+    #[error("clang crashed ({status}){}", .messages.lines().next().map_or(String::new(), |line| format!(": {line}")))]
+    Crashed { status: std::process::ExitStatus, messages: String },
+    #[error("compiling ran out of time; raise --timeout")]
+    Timeout,
+    #[error("cannot run clang: {0}")]
+    Child(kp_child::Error),
+    #[error("cannot unpack kernelproof's headers: {0}")]
+    Headers(std::io::Error),
+    #[error("{0} holds no CUDA toolkit: it has no include/cuda_runtime.h")]
+    NoToolkit(PathBuf),
+    #[error(transparent)]
+    Lowering(kp_lower::Error),
+    #[error("kernelproof failed while lowering this source; please report it")]
+    LoweringFailed,
 }
 
-/// A clang, and the LLVM library that reads its output.
+impl From<kp_child::Error> for Error {
+    fn from(error: kp_child::Error) -> Self {
+        if let kp_child::Error::Timeout = error { Self::Timeout } else { Self::Child(error) }
+    }
+}
+
+impl From<kp_lower::Error> for Error {
+    fn from(error: kp_lower::Error) -> Self {
+        if let kp_lower::Error::Timeout = error { Self::Timeout } else { Self::Lowering(error) }
+    }
+}
+
+/// A clang, and our headers for it.
 pub struct Toolchain {
     pub clang: PathBuf,
+    headers: OnceLock<Headers>,
 }
 
 impl Toolchain {
+    /// Starts no process and writes no file.
     pub fn find() -> Result<Self, Error> {
-        Err(Error::Missing)
+        let clang = match std::env::var_os("KERNELPROOF_CLANG").filter(|name| !name.is_empty()) {
+            Some(name) => which::which(&name)
+                .map_err(|_| Error::NoClang(format!("the clang `{}`", name.display())))?,
+            None => (CLANG_NAMES.iter().find_map(|name| which::which(name).ok()))
+                .ok_or_else(|| Error::NoClang("clang".into()))?,
+        };
+        Ok(Self { clang, headers: OnceLock::new() })
     }
 
-    pub fn compile(&self, _source: &Source, _deadline: Instant) -> Result<Module, Error> {
-        Err(Error::Missing)
+    pub fn compile(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
+        let headers = match self.headers.get() {
+            Some(headers) => headers,
+            None => {
+                let unpacked = Headers::unpack().map_err(Error::Headers)?;
+                self.headers.get_or_init(|| unpacked)
+            }
+        };
+        let mut rejections = Vec::new();
+        for dialect in Dialect::candidates(source) {
+            let compilation =
+                Compilation { clang: &self.clang, headers, source, dialect, deadline };
+            match compilation.assembly() {
+                Ok(assembly) => return lower(&assembly, &compilation),
+                Err(Error::Rejected(messages)) => rejections.push(messages),
+                Err(other) => return Err(other),
+            }
+        }
+        // The dialect that the source is written in objects least.
+        let fewest = rejections.into_iter().min_by_key(|text| text.matches("error: ").count());
+        Err(Error::Rejected(fewest.unwrap_or_default()))
     }
+}
+
+/// On a thread of its own, so that a fault in it costs one result.
+fn lower(assembly: &str, compilation: &Compilation) -> Result<Module, Error> {
+    let options = compilation.lowering();
+    let lowered = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(LOWERING_STACK_BYTES);
+        thread.spawn_scoped(scope, || kp_lower::lower(assembly, &options)).ok()?.join().ok()
+    });
+    let mut module = lowered.ok_or(Error::LoweringFailed)??;
+    let (passed, given) = (compilation.input_path(), &compilation.source.path);
+    for file in module.files.iter_mut().filter(|file| passed.as_os_str() == file.as_str()) {
+        *file = given.display().to_string();
+    }
+    Ok(module)
 }

@@ -8,6 +8,11 @@ handle!(/** A function of a module. */ FunctionId, "fn");
 handle!(/** A variable that lives outside the functions. */ GlobalId, "global");
 handle!(/** A place in the source. */ Loc, "loc");
 
+impl Loc {
+    /// The first entry of [`Module::locations`].
+    pub const FIRST: Self = Self(0);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Language {
     OpenCl,

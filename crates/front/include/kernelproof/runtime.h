@@ -1,0 +1,142 @@
+/* The host's runtime API. Host code is only parsed, so each function takes any arguments. */
+#pragma once
+
+#ifdef __HIPCC__
+#define __KP_API(name) hip##name
+#else
+#define __KP_API(name) cuda##name
+#endif
+
+/* Applies the macro `X` to each of up to 16 names. */
+#define __KP_MAP(X, ...) __KP_MAP_16(X, __VA_ARGS__, , , , , , , , , , , , , , , , )
+#define __KP_MAP_16(X, a, b, c, d, e, f, g, h, ...) __KP_MAP_8(X, a, b, c, d, e, f, g, h) __KP_MAP_8(X, __VA_ARGS__)
+#define __KP_MAP_8(X, a, b, c, d, e, f, g, h, ...)                                       \
+  __KP_IF(X, a) __KP_IF(X, b) __KP_IF(X, c) __KP_IF(X, d) __KP_IF(X, e) __KP_IF(X, f)    \
+  __KP_IF(X, g) __KP_IF(X, h)
+#define __KP_IF(X, ...) __VA_OPT__(X(__VA_ARGS__))
+#define __KP_ENUMERATOR(name) __KP_API(name),
+#define __KP_ENUM(name, ...) enum __KP_API(name) { __KP_MAP(__KP_ENUMERATOR, __VA_ARGS__) };
+#define __KP_FUNCTION(name) __KP_API(Error_t) __KP_API(name)(...);
+#define __KP_HANDLE(name) typedef struct __kp_##name *__KP_API(name##_t);
+
+__KP_ENUM(Error, Success, ErrorInvalidValue, ErrorMemoryAllocation, ErrorInitializationError,
+          ErrorInvalidDevice, ErrorNoDevice, ErrorNotReady, ErrorNotSupported, ErrorOutOfMemory,
+          ErrorLaunchFailure, ErrorInvalidConfiguration, ErrorInvalidDeviceFunction,
+          ErrorPeerAccessAlreadyEnabled, ErrorPeerAccessNotEnabled, ErrorGraphExecUpdateFailure,
+          ErrorUnknown)
+typedef __KP_API(Error) __KP_API(Error_t);
+__KP_ENUM(MemcpyKind, MemcpyHostToHost, MemcpyHostToDevice, MemcpyDeviceToHost,
+          MemcpyDeviceToDevice, MemcpyDefault)
+__KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSync,
+          EventDisableTiming, HostAllocDefault, HostAllocPortable, HostAllocMapped,
+          HostAllocWriteCombined, HostMallocDefault, HostRegisterDefault, HostRegisterPortable,
+          HostRegisterReadOnly, MemAttachGlobal, DeviceMapHost, DeviceScheduleSpin)
+__KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize,
+          FuncAttributePreferredSharedMemoryCarveout)
+__KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1)
+__KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock, DevAttrMultiProcessorCount, DevAttrWarpSize,
+          DevAttrComputeCapabilityMajor, DevAttrComputeCapabilityMinor, DevAttrL2CacheSize,
+          DevAttrMaxSharedMemoryPerBlock, DevAttrMaxSharedMemoryPerBlockOptin,
+          DevAttrMaxThreadsPerMultiProcessor, DevAttrCooperativeLaunch, DevAttrClockRate,
+          DeviceAttributeMultiprocessorCount, DeviceAttributeWarpSize)
+__KP_ENUM(StreamCaptureStatus, StreamCaptureStatusNone, StreamCaptureStatusActive)
+__KP_ENUM(StreamCaptureMode, StreamCaptureModeGlobal, StreamCaptureModeRelaxed)
+__KP_ENUM(TextureReadMode, ReadModeElementType, ReadModeNormalizedFloat)
+__KP_ENUM(TextureFilterMode, FilterModePoint, FilterModeLinear)
+__KP_ENUM(TextureAddressMode, AddressModeWrap, AddressModeClamp, AddressModeMirror, AddressModeBorder)
+__KP_ENUM(SurfaceBoundaryMode, BoundaryModeZero, BoundaryModeClamp, BoundaryModeTrap)
+__KP_ENUM(ChannelFormatKind, ChannelFormatKindSigned, ChannelFormatKindUnsigned, ChannelFormatKindFloat)
+__KP_ENUM(ResourceType, ResourceTypeArray, ResourceTypeMipmappedArray, ResourceTypeLinear, ResourceTypePitch2D)
+enum __KP_API(TextureType) {
+  __KP_API(TextureType1D) = 1, __KP_API(TextureType2D), __KP_API(TextureType3D),
+  __KP_API(TextureTypeCubemap) = 0x0c, __KP_API(TextureType1DLayered) = 0xf1,
+  __KP_API(TextureType2DLayered), __KP_API(TextureTypeCubemapLayered) = 0xfc,
+  __KP_API(SurfaceType1D) = 1, __KP_API(SurfaceType2D), __KP_API(SurfaceType3D),
+};
+
+__KP_MAP(__KP_HANDLE, Stream, Event, Graph, GraphExec, GraphNode, MemPool)
+typedef struct __KP_API(Array) *__KP_API(Array_t);
+typedef unsigned long long __KP_API(TextureObject_t), __KP_API(SurfaceObject_t);
+static const __KP_API(Stream_t) __KP_API(StreamPerThread) = 0, __KP_API(StreamLegacy) = 0;
+
+struct __KP_API(DeviceProp) {
+  char name[256], gcnArchName[256];
+  size_t totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerBlockOptin,
+      sharedMemPerMultiprocessor, memPitch, textureAlignment;
+  int major, minor, multiProcessorCount, warpSize, regsPerBlock, regsPerMultiprocessor,
+      maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, maxThreadsDim[3],
+      maxGridSize[3], clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, integrated,
+      canMapHostMemory, computeMode, concurrentKernels, cooperativeLaunch, managedMemory,
+      unifiedAddressing, asyncEngineCount, ECCEnabled, pciBusID, pciDeviceID, pciDomainID;
+};
+struct __KP_API(FuncAttributes) {
+  size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+  int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
+};
+struct __KP_API(Extent) { size_t width, height, depth; };
+struct __KP_API(Pos) { size_t x, y, z; };
+struct __KP_API(PitchedPtr) { void *ptr; size_t pitch, xsize, ysize; };
+struct __KP_API(ChannelFormatDesc) { int x, y, z, w; __KP_API(ChannelFormatKind) f; };
+struct __KP_API(TextureDesc) {
+  __KP_API(TextureAddressMode) addressMode[3];
+  __KP_API(TextureFilterMode) filterMode;
+  __KP_API(TextureReadMode) readMode;
+  int normalizedCoords;
+};
+struct __KP_API(ResourceDesc) {
+  __KP_API(ResourceType) resType;
+  union {
+    struct { __KP_API(Array_t) array; } array;
+    struct {
+      void *devPtr;
+      __KP_API(ChannelFormatDesc) desc;
+      size_t sizeInBytes, width, height, pitchInBytes;
+    } linear, pitch2D;
+  } res;
+};
+struct textureReference {
+  int normalized;
+  __KP_API(TextureFilterMode) filterMode;
+  __KP_API(TextureAddressMode) addressMode[3];
+  __KP_API(ChannelFormatDesc) channelDesc;
+};
+struct surfaceReference { __KP_API(ChannelFormatDesc) channelDesc; };
+
+__KP_MAP(__KP_FUNCTION, Malloc, MallocHost, MallocManaged, MallocPitch, MallocArray, MallocAsync,
+         Malloc3D, HostAlloc, HostMalloc, HostRegister, HostUnregister, HostGetDevicePointer,
+         MemGetInfo, MemPrefetchAsync, MemAdvise, GetSymbolAddress)
+__KP_MAP(__KP_FUNCTION, Free, FreeHost, FreeArray, FreeAsync, HostFree, Memset, MemsetAsync,
+         Memset2D, Memset2DAsync)
+__KP_MAP(__KP_FUNCTION, Memcpy, MemcpyAsync, Memcpy2D, Memcpy2DAsync, Memcpy3D, MemcpyPeer,
+         MemcpyPeerAsync, MemcpyToSymbol, MemcpyToSymbolAsync, MemcpyFromSymbol,
+         MemcpyFromSymbolAsync, MemcpyToArray, Memcpy2DToArray)
+__KP_MAP(__KP_FUNCTION, GetDevice, SetDevice, GetDeviceCount, GetDeviceProperties, SetDeviceFlags,
+         DeviceGetAttribute, DeviceSynchronize, ThreadSynchronize, DeviceReset, DeviceSetLimit,
+         DeviceSetCacheConfig, DeviceCanAccessPeer, DeviceEnablePeerAccess, DeviceDisablePeerAccess,
+         DriverGetVersion, RuntimeGetVersion)
+__KP_MAP(__KP_FUNCTION, StreamCreate, StreamCreateWithFlags, StreamCreateWithPriority, StreamDestroy,
+         StreamSynchronize, StreamQuery, StreamWaitEvent, StreamIsCapturing, StreamBeginCapture,
+         StreamEndCapture, GraphInstantiate, GraphLaunch, GraphDestroy, GraphExecDestroy,
+         GraphExecUpdate)
+__KP_MAP(__KP_FUNCTION, EventCreate, EventCreateWithFlags, EventRecord, EventSynchronize, EventQuery,
+         EventElapsedTime, EventDestroy, GetLastError, PeekAtLastError, ProfilerStart, ProfilerStop)
+__KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig, LaunchKernel,
+         LaunchCooperativeKernel, OccupancyMaxActiveBlocksPerMultiprocessor,
+         OccupancyMaxPotentialBlockSize, BindTexture, BindTexture2D, BindTextureToArray,
+         UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
+         DestroySurfaceObject)
+const char *__KP_API(GetErrorString)(__KP_API(Error_t));
+const char *__KP_API(GetErrorName)(__KP_API(Error_t));
+template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);
+
+/* Clang turns `<<<...>>>` into a call of one of these. */
+extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, __KP_API(Stream_t) = 0);
+extern "C" int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, __KP_API(Stream_t) = 0);
+
+#ifdef __HIPCC__
+typedef hipDeviceProp hipDeviceProp_t;
+#define HIP_SYMBOL(symbol) symbol
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define hipLaunchKernelGGL(kernel, blocks, threads, bytes, stream, ...) \
+  kernel<<<(blocks), (threads), (bytes), (stream)>>>(__VA_ARGS__)
+#endif

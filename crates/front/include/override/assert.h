@@ -1,0 +1,18 @@
+/* The C library's header, with an `assert` that the lowering sees as one instruction. */
+#ifdef __CUDA__
+#include_next <assert.h>
+#ifndef NDEBUG
+#undef assert
+#ifndef __KP_ASSERTION
+#define __KP_ASSERTION
+__attribute__((host, device)) void __kp_check(bool) __asm__("kp.assert");
+#endif
+/* A constant expression may assert what is true. */
+#define assert(...)                                                    \
+  (__builtin_is_constant_evaluated() && static_cast<bool>(__VA_ARGS__) \
+       ? (void)0                                                       \
+       : __kp_check(static_cast<bool>(__VA_ARGS__)))
+#endif
+#else
+#define assert(...) __kp_assert(__VA_ARGS__)
+#endif

@@ -1,0 +1,167 @@
+//! One run of clang on a source, and the precompiled prelude that it needs.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use crate::dialect::{Dialect, requested_version};
+use crate::headers::Headers;
+use crate::{Error, Source};
+
+/// Where the C and C++ libraries' headers are, and clang's own.
+const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/bin/../lib", "/lib"];
+/// The flags that only concern the user's own text. With a value attached or as the next word.
+const PREPROCESSOR_FLAGS: [&str; 6] = ["-D", "-U", "-I", "-include", "-isystem", "-iquote"];
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// Keeps the threads of a run from all building the same prelude.
+static PRECOMPILING: Mutex<()> = Mutex::new(());
+
+pub struct Compilation<'c> {
+    pub clang: &'c Path,
+    pub headers: &'c Headers,
+    pub source: &'c Source,
+    pub dialect: Dialect,
+    pub deadline: Instant,
+}
+
+impl Compilation<'_> {
+    /// The source as LLVM assembly.
+    pub fn assembly(&self) -> Result<String, Error> {
+        let mut command = self.command()?;
+        if self.dialect.is_precompiled() {
+            command.args(["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"]);
+            command.arg(self.precompiled_prelude()?);
+        } else {
+            command.arg("-include").arg(self.headers.path(self.dialect.prelude()));
+        }
+        command.args(&self.source.flags).args(["-S", "-emit-llvm", "-o", "-"]);
+        let path = self.input_path();
+        let input = match &self.source.text {
+            Some(text) => {
+                let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+                command.arg("-iquote").arg(folder.unwrap_or(Path::new("."))).arg("/dev/stdin");
+                let name: String =
+                    path.as_os_str().as_bytes().iter().map(|b| format!("\\{b:03o}")).collect();
+                let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+                [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat()
+            }
+            None => {
+                command.arg(&path);
+                Vec::new()
+            }
+        };
+        let assembly = self.run(&mut command, &input)?;
+        if major_version(&assembly).is_some_and(|major| major < 19) {
+            return Err(Error::OldClang(self.clang.display().to_string()));
+        }
+        Ok(assembly)
+    }
+
+    /// The source's path, spelled so that clang cannot take it for a flag or a file of flags.
+    pub fn input_path(&self) -> PathBuf {
+        let path = &self.source.path;
+        let looks_like_flag = matches!(path.as_os_str().as_bytes(), [b'-' | b'@', ..]);
+        if looks_like_flag { Path::new(".").join(path) } else { path.clone() }
+    }
+
+    pub fn lowering(&self) -> kp_lower::Options {
+        let own = [self.headers.path("")].into_iter().chain(self.toolkit_folder());
+        let own = own.map(|folder| folder.display().to_string());
+        let version = requested_version(self.source);
+        kp_lower::Options {
+            language: self.source.language,
+            pointer_bits: self.source.pointer_bits,
+            warp_size: self.dialect.warp_size(),
+            allows_partial_groups: version
+                .is_some_and(|name| !name.starts_with("cl1") && name != "cl")
+                && !self.source.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size"),
+            library_folders: own.chain(SYSTEM_FOLDERS.map(String::from)).collect(),
+            deadline: self.deadline,
+        }
+    }
+
+    fn toolkit_folder(&self) -> Option<PathBuf> {
+        let root =
+            self.source.cuda_path.as_ref().filter(|_| self.dialect == Dialect::CudaToolkit)?;
+        Some(std::path::absolute(root).ok()?.join("include"))
+    }
+
+    fn command(&self) -> Result<Command, Error> {
+        let mut command = Command::new(self.clang);
+        command.args(self.dialect.flags(self.source.pointer_bits));
+        command.arg("-isystem").arg(self.headers.path("override"));
+        if let Some(folder) = self.toolkit_folder() {
+            if !folder.join("cuda_runtime.h").is_file() {
+                return Err(Error::NoToolkit(self.source.cuda_path.clone().unwrap_or_default()));
+            }
+            command.arg("-isystem").arg(folder);
+        }
+        command.arg("-isystem").arg(self.headers.path("vendor"));
+        Ok(command)
+    }
+
+    /// Builds it on first use. Clang writes the file under another name and then renames it.
+    fn precompiled_prelude(&self) -> Result<PathBuf, Error> {
+        let mut command = self.command()?;
+        command.args(language_flags(&self.source.flags));
+        let mut key = DefaultHasher::new();
+        command.get_args().for_each(|argument| argument.hash(&mut key));
+        self.dialect.prelude().hash(&mut key);
+        for input in [self.clang, Path::new(SYSTEM_FOLDERS[0])]
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(self.toolkit_folder())
+        {
+            let stamp = Path::metadata(&input).map(|data| (data.len(), data.modified().ok()));
+            (input, stamp.ok()).hash(&mut key);
+        }
+        let path = self.headers.path(&format!("{:016x}.pch", key.finish()));
+        if !path.is_file() {
+            let _alone = PRECOMPILING.lock();
+            if !path.is_file() {
+                command.args([
+                    "-Xclang",
+                    "-fmodules-embed-all-files",
+                    "-fpch-instantiate-templates",
+                ]);
+                command.args(["-S", "-Xclang", "-emit-pch", "-o"]).arg(&path);
+                let prelude = self.headers.path(self.dialect.prelude());
+                self.run(command.arg("-include").arg(prelude).arg("/dev/null"), &[])?;
+            }
+        }
+        Ok(path)
+    }
+
+    fn run(&self, command: &mut Command, input: &[u8]) -> Result<String, Error> {
+        let output = kp_child::run(command, input, self.deadline)?;
+        let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        match output.status.code() {
+            Some(0) => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            Some(1) if messages.contains("error: ") => Err(Error::Rejected(messages)),
+            _ => Err(Error::Crashed { status: output.status, messages }),
+        }
+    }
+}
+
+/// The flags that may change what the prelude means.
+fn language_flags(flags: &[String]) -> Vec<&String> {
+    let mut kept = Vec::new();
+    let mut words = flags.iter();
+    while let Some(flag) = words.next() {
+        match PREPROCESSOR_FLAGS.iter().find(|&&start| flag.starts_with(start)) {
+            Some(start) if flag == start => drop(words.next()),
+            Some(_) => {}
+            None => kept.push(flag),
+        }
+    }
+    kept
+}
+
+fn major_version(assembly: &str) -> Option<u32> {
+    let (_, version) = assembly.rsplit_once("clang version ")?;
+    version.split('.').next()?.parse().ok()
+}

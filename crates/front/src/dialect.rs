@@ -1,0 +1,80 @@
+//! The variants of each language that a source may be written in, and clang's flags for them.
+
+use kp_ir::Language;
+
+use crate::Source;
+
+/// Clang's output must be what the source says, in full: no pass runs, but `-O1` gives inline
+/// functions their bodies and variables their scopes.
+const EVERY_DIALECT: &str = "-O1 -Xclang -disable-llvm-passes -g -Xclang -debug-info-kind=standalone \
+    -fdebug-compilation-dir=. -fdiscard-value-names -fno-strict-aliasing -fno-strict-return \
+    -ffp-contract=off -Wno-everything -fno-color-diagnostics -fno-crash-diagnostics";
+const OPENCL: &str = "-x cl";
+/// HIP is compiled as CUDA with headers of its own, so that the lowering has one ABI to know.
+const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-arch=sm_80 \
+    --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 -fno-threadsafe-statics";
+const HIP: &str = "-D__HIP__ -D__HIPCC__ -D__HIP_DEVICE_COMPILE__ -D__HIP_PLATFORM_AMD__ \
+    -D__AMDGCN_WAVEFRONT_SIZE=64 -D__AMDGCN_WAVEFRONT_SIZE__=64 -U__CUDA_ARCH__";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// With every optional feature, unless the flags name a version.
+    OpenCl,
+    /// Has fewer reserved names, and no generic address space.
+    OpenCl12,
+    Cuda,
+    /// With the helpers that sources for GPUVerify take for granted.
+    CudaForGpuVerify,
+    /// With the headers of the user's toolkit.
+    CudaToolkit,
+    Hip,
+}
+
+/// The version of OpenCL C that the flags ask for, such as `cl2.0`.
+pub fn requested_version(source: &Source) -> Option<String> {
+    source.flags.iter().rev().find_map(|flag| flag.strip_prefix("-cl-std=")).map(str::to_lowercase)
+}
+
+impl Dialect {
+    /// A source has the first of these that clang accepts it in.
+    pub fn candidates(source: &Source) -> impl Iterator<Item = Self> {
+        let all: &[Self] = match source.language {
+            Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
+            Language::OpenCl => &[Self::OpenCl, Self::OpenCl12],
+            Language::Cuda if source.cuda_path.is_some() => &[Self::CudaToolkit],
+            Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify],
+            Language::Hip => &[Self::Hip],
+        };
+        all.iter().copied()
+    }
+
+    pub fn flags(self, pointer_bits: u32) -> impl Iterator<Item = &'static str> {
+        let (target, own): (_, &[&str]) = match self {
+            Self::OpenCl => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL3.0"]),
+            Self::OpenCl12 => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL1.2"]),
+            Self::Cuda | Self::CudaForGpuVerify | Self::CudaToolkit => (["-m32", ""], &[CUDA]),
+            Self::Hip => (["-m32", ""], &[CUDA, HIP]),
+        };
+        let groups = [EVERY_DIALECT, target[usize::from(pointer_bits == 64)]];
+        groups.into_iter().chain(own.iter().copied()).flat_map(str::split_whitespace)
+    }
+
+    /// Our headers that precede the source.
+    pub fn prelude(self) -> &'static str {
+        match self {
+            Self::OpenCl | Self::OpenCl12 => "kernelproof/opencl.h",
+            Self::Cuda | Self::Hip => "kernelproof/cuda.h",
+            Self::CudaForGpuVerify => "kernelproof/gpuverify.h",
+            Self::CudaToolkit => "kernelproof/toolkit.h",
+        }
+    }
+
+    /// Whether the prelude takes longer to parse than to load.
+    pub fn is_precompiled(self) -> bool {
+        !matches!(self, Self::OpenCl | Self::OpenCl12)
+    }
+
+    pub fn warp_size(self) -> u32 {
+        if self == Self::Hip { 64 } else { 32 }
+    }
+}

@@ -1,0 +1,93 @@
+//! Our headers, which are part of the executable and are unpacked on first use.
+//!
+//! `kernelproof/` holds the preludes, `vendor/` stands in for the headers of CUDA and HIP, and
+//! `override/` comes before even those of a toolkit.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+macro_rules! embed {
+    ($($name:literal)*) => {
+        &[$(($name, include_str!(concat!("../include/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed! {
+    "kernelproof/annotations.h"
+    "kernelproof/atomics.h"
+    "kernelproof/cuda.h"
+    "kernelproof/gpuverify.h"
+    "kernelproof/groups.h"
+    "kernelproof/intrinsics.h"
+    "kernelproof/libc.h"
+    "kernelproof/math.h"
+    "kernelproof/opencl.h"
+    "kernelproof/random.h"
+    "kernelproof/runtime.h"
+    "kernelproof/textures.h"
+    "kernelproof/threads.h"
+    "kernelproof/vector_operators.h"
+    "kernelproof/vectors.h"
+    "override/assert.h"
+};
+
+/// The vendors' headers whose contents the prelude has already declared.
+const IN_PRELUDE: &str = "builtin_types.h channel_descriptor.h cooperative_groups.h \
+    cooperative_groups/reduce.h cooperative_groups/scan.h cuda.h cuda_profiler_api.h cuda_runtime.h \
+    cuda_runtime_api.h cuda_texture_types.h curand_kernel.h curand_mtgp32_kernel.h \
+    device_atomic_functions.h device_functions.h device_launch_parameters.h driver_types.h \
+    host_defines.h math_functions.h texture_fetch_functions.h texture_types.h vector_functions.h \
+    vector_types.h hip/device_functions.h hip/hip_common.h hip/hip_cooperative_groups.h \
+    hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_vector_types.h hip/math_functions.h";
+
+pub enum Headers {
+    /// In the user's cache, under a name that their contents decide.
+    Kept(PathBuf),
+    /// Where there is no cache to write to.
+    Temporary(TempDir),
+}
+
+impl Headers {
+    pub fn unpack() -> io::Result<Self> {
+        match dirs::cache_dir().map(|cache| keep_in(&cache.join("kernelproof/headers"))) {
+            Some(Ok(folder)) => Ok(Self::Kept(folder)),
+            _ => write_in(&std::env::temp_dir()).map(Self::Temporary),
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        match self {
+            Self::Kept(folder) => folder.join(name),
+            Self::Temporary(folder) => folder.path().join(name),
+        }
+    }
+}
+
+/// The folder appears whole or not at all, however many processes race to make it.
+fn keep_in(parent: &Path) -> io::Result<PathBuf> {
+    let mut key = DefaultHasher::new();
+    (FILES, IN_PRELUDE).hash(&mut key);
+    let folder = parent.join(format!("{:016x}", key.finish()));
+    if !folder.is_dir() {
+        fs::create_dir_all(parent)?;
+        let fresh = write_in(parent)?;
+        fs::rename(&fresh, &folder).or_else(|error| folder.is_dir().then_some(()).ok_or(error))?;
+    }
+    // Precompiled headers are written here later.
+    tempfile::tempfile_in(&folder)?;
+    Ok(folder)
+}
+
+fn write_in(parent: &Path) -> io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("kernelproof-").tempdir_in(parent)?;
+    let empty = IN_PRELUDE.split_whitespace().map(|name| (Path::new("vendor").join(name), ""));
+    for (name, text) in FILES.iter().map(|&(name, text)| (name.into(), text)).chain(empty) {
+        let path = folder.path().join::<PathBuf>(name);
+        path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(path, text)?;
+    }
+    Ok(folder)
+}

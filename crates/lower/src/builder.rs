@@ -1,0 +1,423 @@
+//! Appends instructions to a function, folding them on the way.
+//!
+//! A fold never removes a defect: an operation that overflows or divides by zero is left for the
+//! executor to report.
+
+use std::rc::Rc;
+
+use kp_ir::{
+    BinaryOp, Block, BlockId, Cast, Comparison, Edge, Function, Inst, Loc, MathFn, Op, Origin,
+    PrimaryMap, Query, SecondaryMap, Slot, SlotId, Terminator, Type, UnaryOp, Value, ValueData,
+    Values, eval,
+};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use crate::llvm::Ty;
+
+/// A function, with what the passes need to know beyond the IR.
+pub struct Body {
+    pub function: Function,
+    pub layouts: SecondaryMap<SlotId, Option<Rc<Ty>>>,
+}
+
+impl Body {
+    pub fn size(&self) -> usize {
+        self.function.blocks.values().map(|block| block.insts.len() + 1).sum()
+    }
+}
+
+/// A value, or a number that takes the type of the operand beside it.
+pub trait Operand: Copy {
+    fn value(self, builder: &mut Builder, ty: Type) -> Value;
+}
+
+impl Operand for Value {
+    fn value(self, _: &mut Builder, _: Type) -> Value {
+        self
+    }
+}
+
+impl Operand for u64 {
+    fn value(self, builder: &mut Builder, ty: Type) -> Value {
+        builder.constant(ty, self)
+    }
+}
+
+impl Operand for f64 {
+    fn value(self, builder: &mut Builder, ty: Type) -> Value {
+        builder.constant(ty, eval::float_bits(ty, self))
+    }
+}
+
+/// What a fold may look through.
+#[derive(Clone, Copy)]
+enum Definition {
+    Cast(Cast, Value),
+    Offset(Value, u64),
+}
+
+pub struct Builder {
+    pub function: Function,
+    layouts: SecondaryMap<SlotId, Option<Rc<Ty>>>,
+    pub pointer_bits: u32,
+    /// Where instructions go, and the place that they get.
+    pub block: BlockId,
+    pub loc: Loc,
+    shared: FxHashMap<ValueData, Value>,
+    definitions: SecondaryMap<Value, Option<Definition>>,
+}
+
+impl Builder {
+    /// Starts in the entry block.
+    pub fn new(name: String, results: Vec<Type>, loc: Loc, pointer_bits: u32) -> Self {
+        let function = Function {
+            name,
+            results,
+            values: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            variable_names: Vec::new(),
+            loc,
+        };
+        let mut builder = Self::over(Body { function, layouts: SecondaryMap::new() }, pointer_bits);
+        builder.new_block(&[]);
+        builder
+    }
+
+    pub fn over(Body { function, layouts }: Body, pointer_bits: u32) -> Self {
+        Self {
+            block: function.entry(),
+            loc: function.loc,
+            function,
+            layouts,
+            pointer_bits,
+            shared: FxHashMap::default(),
+            definitions: SecondaryMap::new(),
+        }
+    }
+
+    pub fn finish(self) -> Body {
+        Body { function: self.function, layouts: self.layouts }
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.function.type_of(value)
+    }
+
+    pub fn known(&self, value: Value) -> Option<u64> {
+        self.function.constant(value)
+    }
+
+    pub fn origin(&self, value: Value) -> Origin {
+        self.function.values[value].origin
+    }
+
+    /// A constant or an address.
+    pub fn fixed(&mut self, ty: Type, origin: Origin) -> Value {
+        let data = ValueData { ty, origin };
+        *self.shared.entry(data).or_insert_with(|| self.function.values.push(data))
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.fixed(ty, Origin::Constant(bits & ty.mask()))
+    }
+
+    pub fn new_slot(&mut self, slot: Slot, layout: Option<Rc<Ty>>) -> SlotId {
+        let id = self.function.slots.push(slot);
+        self.layouts[id] = layout;
+        id
+    }
+
+    pub fn layout(&self, slot: SlotId) -> Option<Rc<Ty>> {
+        self.layouts[slot].clone()
+    }
+
+    pub fn new_block(&mut self, params: &[Type]) -> BlockId {
+        let (terminator, loc) = (Terminator::Unreachable, self.loc);
+        let empty = Block { params: Vec::new(), insts: Vec::new(), terminator, loc };
+        let block = self.function.blocks.push(empty);
+        params.iter().for_each(|&ty| _ = self.new_param(block, ty));
+        block
+    }
+
+    pub fn new_param(&mut self, block: BlockId, ty: Type) -> Value {
+        let value = self.function.values.push(ValueData { ty, origin: Origin::Param });
+        self.function.blocks[block].params.push(value);
+        value
+    }
+
+    /// Continues in `block`, and returns its parameters.
+    pub fn enter(&mut self, block: BlockId) -> Values {
+        self.block = block;
+        Values::from_slice(&self.function.blocks[block].params)
+    }
+
+    pub fn terminate(&mut self, terminator: Terminator) {
+        let block = &mut self.function.blocks[self.block];
+        (block.terminator, block.loc) = (terminator, self.loc);
+    }
+
+    pub fn jump(&mut self, to: BlockId, args: &[Value]) {
+        self.terminate(Terminator::Jump(Edge { to, args: args.to_vec() }));
+    }
+
+    /// Leaves by `edge` if the condition holds, and else continues in a new block.
+    pub fn leave_if(&mut self, condition: Value, edge: Edge) {
+        let rest = self.new_block(&[]);
+        self.terminate(Terminator::Branch(condition, [edge, Edge { to: rest, args: Vec::new() }]));
+        self.block = rest;
+    }
+
+    /// Emits code that runs only if the condition holds. If not, the results are `otherwise`.
+    pub fn when(
+        &mut self,
+        condition: Value,
+        otherwise: &[Value],
+        then: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let types: Vec<Type> = otherwise.iter().map(|&value| self.type_of(value)).collect();
+        let (inside, after) = (self.new_block(&[]), self.new_block(&types));
+        let edges =
+            [Edge { to: inside, args: Vec::new() }, Edge { to: after, args: otherwise.to_vec() }];
+        self.terminate(Terminator::Branch(condition, edges));
+        self.block = inside;
+        let results = then(self);
+        self.jump(after, &results);
+        self.enter(after)
+    }
+
+    pub fn emit(&mut self, op: Op, types: &[Type]) -> Values {
+        match (op, types) {
+            (Op::Offset(pointer, bytes), _) => smallvec![self.offset(pointer, bytes)],
+            (Op::Cast(cast, value), &[ty]) => smallvec![self.cast(cast, value, ty)],
+            (op, []) if self.has_no_effect(&op) => Values::new(),
+            (op, &[ty]) => match self.fold(&op, ty) {
+                Some(value) => smallvec![value],
+                None => self.push(op, types),
+            },
+            (op, _) => self.push(op, types),
+        }
+    }
+
+    pub fn value(&mut self, op: Op, ty: Type) -> Value {
+        self.emit(op, &[ty])[0]
+    }
+
+    /// Emits an instruction that has no result.
+    pub fn effect(&mut self, op: Op) -> Values {
+        self.emit(op, &[])
+    }
+
+    fn push(&mut self, op: Op, types: &[Type]) -> Values {
+        let define = |&ty| self.function.values.push(ValueData { ty, origin: Origin::Result });
+        let results: Values = types.iter().map(define).collect();
+        let inst = Inst { op, results: results.clone(), loc: self.loc };
+        self.function.blocks[self.block].insts.push(inst);
+        results
+    }
+
+    fn has_no_effect(&self, op: &Op) -> bool {
+        match *op {
+            Op::CheckMember { at, bytes, size, .. } => {
+                self.known(at).is_some_and(|at| at.saturating_add(bytes) <= size)
+            }
+            Op::Copy { bytes, .. } | Op::Fill { bytes, .. } => self.known(bytes) == Some(0),
+            Op::Assert(condition) | Op::Assume(condition) => self.known(condition) == Some(1),
+            _ => false,
+        }
+    }
+
+    fn fold(&mut self, op: &Op, ty: Type) -> Option<Value> {
+        let bits = match *op {
+            Op::Unary(op, a) => eval::unary(op, ty, self.known(a)?),
+            Op::Binary(op, a, b) => return self.fold_binary(op, a, b),
+            Op::Compare(op, a, b) => return self.fold_comparison(op, a, b),
+            Op::Select(condition, a, b) => {
+                return Some(if self.known(condition)? != 0 { a } else { b });
+            }
+            Op::Math(function, ref operands) => {
+                let known: Option<Vec<u64>> = operands.iter().map(|&a| self.known(a)).collect();
+                function.apply(self.type_of(operands[0]), &known?)
+            }
+            Op::Other(a) => self.known(a)?,
+            _ => return None,
+        };
+        Some(self.constant(ty, bits))
+    }
+
+    fn fold_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let ty = self.type_of(a);
+        match (self.known(a), op, self.known(b)) {
+            (Some(a), _, Some(b)) => eval::binary_is_defined(op, ty, a, b)
+                .then(|| self.constant(ty, eval::binary(op, ty, a, b))),
+            (_, Add | SAdd | Sub | SSub | Or | Xor | Shl | LShr | AShr, Some(0))
+            | (_, Mul | SMul | UDiv | SDiv, Some(1)) => Some(a),
+            (Some(0), Add | SAdd | Or | Xor, _) | (Some(1), Mul | SMul, _) => Some(b),
+            (_, And, Some(mask)) if mask == ty.mask() => Some(a),
+            (Some(mask), And, _) if mask == ty.mask() => Some(b),
+            _ => None,
+        }
+    }
+
+    fn fold_comparison(&mut self, op: Comparison, a: Value, b: Value) -> Option<Value> {
+        let truth = match (self.origin(a), op, self.known(b)?) {
+            (Origin::Constant(x), _, y) => eval::compare(op, self.type_of(a), x, y),
+            (Origin::Slot(_) | Origin::Global(_), Comparison::Eq | Comparison::Ne, 0) => {
+                op == Comparison::Ne
+            }
+            (_, Comparison::Ne, 0) => {
+                let Definition::Cast(Cast::Unsigned, inner) = self.definitions[a]? else {
+                    return None;
+                };
+                return Some(inner).filter(|&inner| self.type_of(inner) == Type::I1);
+            }
+            _ => return None,
+        };
+        Some(self.constant(Type::I1, truth.into()))
+    }
+
+    pub fn cast(&mut self, cast: Cast, value: Value, to: Type) -> Value {
+        let from = self.type_of(value);
+        if from == to {
+            return value;
+        }
+        if let Some(bits) = self.known(value)
+            && eval::cast_is_defined(cast, from, to, bits)
+        {
+            return self.constant(to, eval::cast(cast, from, to, bits));
+        }
+        if let Some(Definition::Cast(first, source)) = self.definitions[value] {
+            let width = self.type_of(source).bits();
+            match (first, cast) {
+                (Cast::PtrToInt, Cast::IntToPtr) | (Cast::Bits, Cast::Bits) => return source,
+                (Cast::Signed, Cast::Signed) => return self.cast(first, source, to),
+                (Cast::Unsigned | Cast::Signed, Cast::Unsigned) if to.bits() <= from.bits() => {
+                    return self.resize(source, to, first == Cast::Signed);
+                }
+                (Cast::Unsigned, Cast::Unsigned | Cast::Signed) if width < from.bits() => {
+                    return self.cast(first, source, to);
+                }
+                _ => {}
+            }
+        }
+        let result = self.push(Op::Cast(cast, value), &[to])[0];
+        self.definitions[result] = Some(Definition::Cast(cast, value));
+        result
+    }
+
+    /// An integer in another width.
+    pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
+        let extends_sign = signed && to.bits() > self.type_of(value).bits();
+        self.cast(if extends_sign { Cast::Signed } else { Cast::Unsigned }, value, to)
+    }
+
+    /// The bits of a scalar as one of another type, cut off or extended with zeros.
+    pub fn reinterpret(&mut self, value: Value, to: Type) -> Value {
+        let integer = |ty: Type| crate::llvm::container(ty.bits().into());
+        let from = self.type_of(value);
+        if from == to {
+            return value;
+        }
+        let (out, back) = match (from, to) {
+            (Type::Ptr, _) => (Cast::PtrToInt, Cast::Bits),
+            (_, Type::Ptr) => (Cast::Bits, Cast::IntToPtr),
+            _ => (Cast::Bits, Cast::Bits),
+        };
+        let bits = self.cast(out, value, integer(from));
+        let resized = self.resize(bits, integer(to), false);
+        self.cast(back, resized, to)
+    }
+
+    pub fn offset(&mut self, pointer: Value, bytes: impl Operand) -> Value {
+        let bytes = bytes.value(self, Type::I64);
+        let Some(distance) = self.known(bytes) else {
+            return self.push(Op::Offset(pointer, bytes), &[Type::Ptr])[0];
+        };
+        let (base, start) = self.base_of(pointer);
+        let distance = start.wrapping_add(distance);
+        if distance == 0 {
+            return base;
+        }
+        let bytes = self.constant(Type::I64, distance);
+        let result = self.push(Op::Offset(base, bytes), &[Type::Ptr])[0];
+        self.definitions[result] = Some(Definition::Offset(base, distance));
+        result
+    }
+
+    /// A pointer as another and a constant distance from it.
+    pub fn base_of(&self, pointer: Value) -> (Value, u64) {
+        match self.definitions[pointer] {
+            Some(Definition::Offset(base, distance)) => (base, distance),
+            _ => (pointer, 0),
+        }
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
+        self.value(Op::Unary(op, a), self.type_of(a))
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: Value, b: impl Operand) -> Value {
+        let ty = self.type_of(a);
+        let b = b.value(self, ty);
+        self.value(Op::Binary(op, a, b), ty)
+    }
+
+    /// As [`Self::binary`], where the left operand is the number.
+    pub fn binary_from(&mut self, op: BinaryOp, a: impl Operand, b: Value) -> Value {
+        let a = a.value(self, self.type_of(b));
+        self.binary(op, a, b)
+    }
+
+    pub fn compare(&mut self, op: Comparison, a: Value, b: impl Operand) -> Value {
+        let b = b.value(self, self.type_of(a));
+        self.value(Op::Compare(op, a, b), Type::I1)
+    }
+
+    /// Whether an integer or pointer is other than zero.
+    pub fn truth(&mut self, value: Value) -> Value {
+        if self.type_of(value) == Type::I1 { value } else { self.compare(Comparison::Ne, value, 0) }
+    }
+
+    pub fn not(&mut self, value: Value) -> Value {
+        self.binary(BinaryOp::Xor, value, u64::MAX)
+    }
+
+    pub fn select(&mut self, condition: Value, a: impl Operand, b: Value) -> Value {
+        let ty = self.type_of(b);
+        let a = a.value(self, ty);
+        self.value(Op::Select(condition, a, b), ty)
+    }
+
+    pub fn math(&mut self, function: MathFn, operands: &[Value]) -> Value {
+        let ty = function.result_type(self.type_of(operands[0]));
+        self.value(Op::Math(function, operands.into()), ty)
+    }
+
+    pub fn query(&mut self, query: Query, dimension: u8) -> Value {
+        self.value(Op::Query(query, dimension), Type::I64)
+    }
+
+    pub fn size_of(&self, ty: Type) -> u64 {
+        ty.size(self.pointer_bits)
+    }
+
+    pub fn load(&mut self, pointer: Value, ty: Type, count: usize, align: u64) -> Values {
+        let types: smallvec::SmallVec<[Type; 16]> = smallvec![ty; count];
+        self.emit(Op::Load { pointer, align: align as u32, ghost: false }, &types)
+    }
+
+    pub fn store(&mut self, pointer: Value, values: &[Value], align: u64) -> Values {
+        self.effect(Op::Store { pointer, values: values.into(), align: align as u32 })
+    }
+
+    pub fn unmodelled(&mut self, what: String, has_effects: bool, types: &[Type]) -> Values {
+        self.emit(Op::Unmodelled { what, has_effects }, types)
+    }
+}
+
+/// The alignment of an address that lies `offset` bytes after one aligned to `align`.
+pub fn align_at(align: u64, offset: u64) -> u64 {
+    1 << (align | offset).trailing_zeros().min(31)
+}

@@ -1,0 +1,210 @@
+//! Mathematical, common and geometric functions, beyond those that are one [`MathFn`].
+
+use std::f64::consts::PI;
+
+use kp_ir::BinaryOp::{FAdd, FDiv, FMul, FSub};
+use kp_ir::Comparison::{FEq, FLt, FNe};
+use kp_ir::MathFn::{self, *};
+use kp_ir::UnaryOp::FAbs;
+use kp_ir::eval::float_bits;
+use kp_ir::{Cast, Rounding, Type, Value, Values};
+
+use super::Rule::{Binary, Math, One, Three, Two, Unary, Whole};
+use super::{Call, Expansion, Table, one};
+use crate::builder::Builder;
+
+pub const TABLE: Table = &[
+    ("fabs llvm.fabs", Unary(FAbs)),
+    ("llvm.minnum", Math(FMin)),
+    ("llvm.maxnum", Math(FMax)),
+    ("llvm.powi", Math(PowN)),
+    ("nearbyint llvm.roundeven llvm.nearbyint", Math(Rint)),
+    ("half_cos native_cos", Math(Cos)),
+    ("half_sin native_sin", Math(Sin)),
+    ("half_tan native_tan", Math(Tan)),
+    ("half_exp native_exp", Math(Exp)),
+    ("half_exp2 native_exp2", Math(Exp2)),
+    ("half_exp10 native_exp10", Math(Exp10)),
+    ("half_log native_log", Math(Log)),
+    ("half_log2 native_log2", Math(Log2)),
+    ("half_log10 native_log10", Math(Log10)),
+    ("half_powr native_powr", Math(PowR)),
+    ("half_sqrt native_sqrt", Math(Sqrt)),
+    ("half_rsqrt native_rsqrt", Math(Rsqrt)),
+    ("half_divide native_divide", Binary(FDiv, FDiv)),
+    ("half_recip native_recip", One(|b, _, x| b.binary_from(FDiv, 1.0, x))),
+    ("acospi", One(|b, _, x| in_half_turns(b, Acos, &[x]))),
+    ("asinpi", One(|b, _, x| in_half_turns(b, Asin, &[x]))),
+    ("atanpi", One(|b, _, x| in_half_turns(b, Atan, &[x]))),
+    ("atan2pi", Two(|b, _, y, x| in_half_turns(b, Atan2, &[y, x]))),
+    ("mad llvm.fmuladd", Three(|b, _, x, y, z| multiply_add(b, x, y, z))),
+    ("maxmag", Two(|b, _, x, y| by_magnitude(b, FMax, x, y))),
+    ("minmag", Two(|b, _, x, y| by_magnitude(b, FMin, x, y))),
+    ("nan", One(|b, call, _| b.constant(call.results[0], float_bits(call.results[0], f64::NAN)))),
+    ("fract", Whole(2, |b, call| with_output(b, call, fraction))),
+    ("modf", Whole(2, |b, call| with_output(b, call, split_whole))),
+    ("frexp", Whole(2, |b, call| with_output(b, call, |b, x| both(b, Mantissa, Exponent, x)))),
+    ("sincos", Whole(2, |b, call| with_output(b, call, |b, x| both(b, Sin, Cos, x)))),
+    ("lgamma_r", Whole(2, |b, call| with_output(b, call, |b, x| both(b, LGamma, LGammaSign, x)))),
+    ("remquo", Whole(3, |b, call| with_output(b, call, |b, x| both(b, Remainder, Quotient, x)))),
+    ("degrees", One(|b, _, x| b.binary(FMul, x, 180.0 / PI))),
+    ("radians", One(|b, _, x| b.binary(FMul, x, PI / 180.0))),
+    (
+        "mix",
+        Three(|b, _, x, y, share| {
+            let span = b.binary(FSub, y, x);
+            multiply_add(b, span, share, x)
+        }),
+    ),
+    (
+        "step",
+        Two(|b, _, edge, x| {
+            let is_below = b.compare(FLt, x, edge);
+            let one = crate::builder::Operand::value(1.0, b, b.type_of(x));
+            b.select(is_below, 0.0, one)
+        }),
+    ),
+    ("smoothstep", Three(smooth_step)),
+    ("sign", One(sign)),
+    ("dot", Whole(2, |b, call| one(dot(b, &call.arguments[0], &call.arguments[1])))),
+    ("cross", Whole(2, cross)),
+    ("length fast_length", Whole(1, |b, call| one(length(b, &call.arguments[0])))),
+    (
+        "distance fast_distance",
+        Whole(2, |b, call| {
+            let pairs = call.arguments[0].iter().zip(&call.arguments[1]);
+            let apart: Values = pairs.map(|(&x, &y)| b.binary(FSub, x, y)).collect();
+            one(length(b, &apart))
+        }),
+    ),
+    ("normalize fast_normalize", Whole(1, normalize)),
+];
+
+fn convert(b: &mut Builder, x: Value, to: Type) -> Value {
+    b.cast(Cast::FloatToFloat(Rounding::NearestEven), x, to)
+}
+
+fn in_half_turns(b: &mut Builder, function: MathFn, operands: &[Value]) -> Value {
+    let angle = b.math(function, operands);
+    b.binary(FDiv, angle, PI)
+}
+
+fn multiply_add(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
+    let product = b.binary(FMul, x, y);
+    b.binary(FAdd, product, z)
+}
+
+fn by_magnitude(b: &mut Builder, choose: MathFn, x: Value, y: Value) -> Value {
+    let (size_x, size_y, tie) = (b.unary(FAbs, x), b.unary(FAbs, y), b.math(choose, &[x, y]));
+    let (if_smaller, if_larger) = if choose == FMin { (x, y) } else { (y, x) };
+    let (is_smaller, is_larger) = (b.compare(FLt, size_x, size_y), b.compare(FLt, size_y, size_x));
+    let otherwise = b.select(is_larger, if_larger, tie);
+    b.select(is_smaller, if_smaller, otherwise)
+}
+
+/// A function that returns one result, and stores another through its last argument.
+fn with_output(
+    b: &mut Builder,
+    call: &Call,
+    lane: fn(&mut Builder, &[Value]) -> (Value, Value),
+) -> Expansion {
+    let (inputs, pointer) = call.arguments.split_at(call.arguments.len() - 1);
+    let (returned, stored): (Values, Values) = (0..inputs[0].len())
+        .map(|at| lane(b, &inputs.iter().map(|all| all[at % all.len()]).collect::<Values>()))
+        .unzip();
+    b.store(pointer[0][0], &stored, b.size_of(b.type_of(stored[0])));
+    Ok(returned)
+}
+
+fn both(b: &mut Builder, first: MathFn, second: MathFn, x: &[Value]) -> (Value, Value) {
+    (b.math(first, x), b.math(second, x))
+}
+
+/// `x - whole`, which is a zero for an infinity.
+fn remainder(b: &mut Builder, x: Value, whole: Value) -> Value {
+    let (rest, is_whole) = (b.binary(FSub, x, whole), b.compare(FEq, x, whole));
+    b.select(is_whole, 0.0, rest)
+}
+
+fn split_whole(b: &mut Builder, x: &[Value]) -> (Value, Value) {
+    let whole = b.math(Trunc, x);
+    let rest = remainder(b, x[0], whole);
+    (b.math(CopySign, &[rest, x[0]]), whole)
+}
+
+/// The fraction stays below one, even where rounding would reach it.
+fn fraction(b: &mut Builder, x: &[Value]) -> (Value, Value) {
+    let (whole, ty) = (b.math(Floor, x), b.type_of(x[0]));
+    let rest = remainder(b, x[0], whole);
+    let (is_one, almost) = (b.compare(FEq, rest, 1.0), b.constant(ty, float_bits(ty, 1.0) - 1));
+    (b.select(is_one, almost, rest), whole)
+}
+
+fn smooth_step(b: &mut Builder, _: &Call, low: Value, high: Value, x: Value) -> Value {
+    let (along, span) = (b.binary(FSub, x, low), b.binary(FSub, high, low));
+    let mut t = b.binary(FDiv, along, span);
+    for (function, bound) in [(FMax, 0.0), (FMin, 1.0)] {
+        let bound = b.constant(b.type_of(t), float_bits(b.type_of(t), bound));
+        t = b.math(function, &[t, bound]);
+    }
+    let (square, twice) = (b.binary(FMul, t, t), b.binary(FMul, t, 2.0));
+    let factor = b.binary_from(FSub, 3.0, twice);
+    b.binary(FMul, square, factor)
+}
+
+fn sign(b: &mut Builder, _: &Call, x: Value) -> Value {
+    let (is_nan, is_positive) = (b.compare(FNe, x, x), {
+        let zero = b.constant(b.type_of(x), 0);
+        b.compare(FLt, zero, x)
+    });
+    let is_negative = b.compare(FLt, x, 0.0);
+    let cases = [(is_nan, 0.0), (is_positive, 1.0), (is_negative, -1.0)];
+    cases.into_iter().fold(x, |otherwise, (holds, value)| b.select(holds, value, otherwise))
+}
+
+fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
+    let first = b.binary(FMul, x[0], y[0]);
+    x.iter().zip(y).skip(1).fold(first, |sum, (&x, &y)| multiply_add(b, x, y, sum))
+}
+
+fn cross(b: &mut Builder, call: &Call) -> Expansion {
+    let (x, y) = (&call.arguments[0], &call.arguments[1]);
+    if x.len() < 3 || y.len() < 3 {
+        return Err(call.unsupported());
+    }
+    let mut lanes = Values::new();
+    for (i, j) in [(1, 2), (2, 0), (0, 1)] {
+        let (forward, backward) = (b.binary(FMul, x[i], y[j]), b.binary(FMul, x[j], y[i]));
+        lanes.push(b.binary(FSub, forward, backward));
+    }
+    lanes.push(b.constant(b.type_of(x[0]), 0));
+    Ok(lanes)
+}
+
+/// In double precision, where the squares of narrower floats neither overflow nor vanish.
+fn wide_length(b: &mut Builder, x: &[Value]) -> Value {
+    if b.type_of(x[0]) == Type::F64 {
+        let first = b.unary(FAbs, x[0]);
+        return x[1..].iter().fold(first, |sum, &lane| b.math(Hypot, &[sum, lane]));
+    }
+    let wide: Values = x.iter().map(|&lane| convert(b, lane, Type::F64)).collect();
+    let square = dot(b, &wide, &wide);
+    b.math(Sqrt, &[square])
+}
+
+fn length(b: &mut Builder, x: &[Value]) -> Value {
+    let wide = wide_length(b, x);
+    convert(b, wide, b.type_of(x[0]))
+}
+
+fn normalize(b: &mut Builder, call: &Call) -> Expansion {
+    let length = wide_length(b, &call.arguments[0]);
+    let is_zero = b.compare(FEq, length, 0.0);
+    let scale = |&lane: &Value| {
+        let wide = convert(b, lane, Type::F64);
+        let scaled = b.binary(FDiv, wide, length);
+        let scaled = convert(b, scaled, b.type_of(lane));
+        b.select(is_zero, lane, scaled)
+    };
+    Ok(call.arguments[0].iter().map(scale).collect())
+}

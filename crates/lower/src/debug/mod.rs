@@ -1,0 +1,7 @@
+//! What clang's debug information says about the source: places, names and types.
+
+mod places;
+mod types;
+
+pub use places::{Places, UNPLACED};
+pub use types::{Leaf, SourceTypes, shape_of_layout};

@@ -1,0 +1,101 @@
+//! The table of source locations.
+
+use kp_ir::{Loc, Location, PrimaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{Module, Node, NodeId};
+
+/// Code from a library, or that clang made up. It takes the place of the call that inlines it.
+pub const UNPLACED: Loc = Loc::FIRST;
+
+pub struct Places {
+    pub locations: PrimaryMap<Loc, Location>,
+    pub files: Vec<String>,
+    library_folders: Vec<String>,
+    numbers: FxHashMap<Location, Loc>,
+    nodes: FxHashMap<NodeId, Loc>,
+    /// For each `DIFile`, its index in `files`, unless it is part of a library.
+    file_nodes: FxHashMap<NodeId, Option<u32>>,
+    scope_files: FxHashMap<NodeId, Option<NodeId>>,
+}
+
+impl Places {
+    pub fn new(library_folders: &[String]) -> Self {
+        let nowhere = Location { file: 0, line: 0, column: 0, called_from: None };
+        Self {
+            locations: [nowhere].into_iter().collect(),
+            files: Vec::new(),
+            library_folders: library_folders.to_vec(),
+            numbers: FxHashMap::default(),
+            nodes: FxHashMap::default(),
+            file_nodes: FxHashMap::default(),
+            scope_files: FxHashMap::default(),
+        }
+    }
+
+    /// The place of a `DILocation`, or of the declaration that a node describes.
+    pub fn of(&mut self, module: &Module, id: NodeId) -> Loc {
+        if let Some(&loc) = self.nodes.get(&id) {
+            return loc;
+        }
+        let loc = self.read(module, module.node(id)).map_or(UNPLACED, |place| self.add(place));
+        self.nodes.insert(id, loc);
+        loc
+    }
+
+    /// The place of a kernel, which has one even if a library defines it.
+    pub fn of_kernel(&mut self, module: &Module, id: Option<NodeId>) -> Loc {
+        let node = id.map(|id| module.node(id));
+        let file = node.and_then(|node| module.node(node.link("file")?).text("filename"));
+        let file = self.file_number(file.unwrap_or_default());
+        let line = node.and_then(|node| node.number("line")).unwrap_or(0) as u32;
+        self.add(Location { file, line, column: 0, called_from: None })
+    }
+
+    fn read(&mut self, module: &Module, node: Node) -> Option<Location> {
+        let line = node.number("line").filter(|&line| line > 0)? as u32;
+        let file = if node.kind == "DILocation" {
+            let scope = node.link("scope")?;
+            (*self.scope_files.entry(scope).or_insert_with(|| module.node(scope).link("file")))?
+        } else {
+            node.link("file")?
+        };
+        let column = node.number("column").unwrap_or(0) as u32;
+        Some(Location { file: self.file(module, file)?, line, column, called_from: None })
+    }
+
+    fn file(&mut self, module: &Module, id: NodeId) -> Option<u32> {
+        if let Some(&known) = self.file_nodes.get(&id) {
+            return known;
+        }
+        let in_library = |path: &String| {
+            self.library_folders.iter().any(|folder| std::path::Path::new(path).starts_with(folder))
+        };
+        let path = module.node(id).text("filename").filter(|path| !in_library(path));
+        let number = path.map(|path| self.file_number(path));
+        self.file_nodes.insert(id, number);
+        number
+    }
+
+    fn file_number(&mut self, path: String) -> u32 {
+        let known = self.files.iter().position(|file| *file == path);
+        known.unwrap_or_else(|| {
+            self.files.push(path);
+            self.files.len() - 1
+        }) as u32
+    }
+
+    fn add(&mut self, place: Location) -> Loc {
+        *self.numbers.entry(place).or_insert_with_key(|place| self.locations.push(place.clone()))
+    }
+
+    /// Where `loc` is once its function is inlined at `call`.
+    pub fn inlined(&mut self, loc: Loc, call: Loc) -> Loc {
+        if loc == UNPLACED || call == UNPLACED {
+            return loc.max(call);
+        }
+        let place = self.locations[loc].clone();
+        let caller = place.called_from.map_or(call, |inner| self.inlined(inner, call));
+        self.add(Location { called_from: Some(caller), ..place })
+    }
+}

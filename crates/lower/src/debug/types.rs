@@ -1,0 +1,289 @@
+//! The source's view of types: their names, signedness, members and array dimensions.
+
+use std::cell::OnceCell;
+
+use kp_ir::{Scalar, Shape, Type};
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{Module, Node, NodeId, Struct, Ty, container};
+
+/// Longer chains of typedefs, scopes or nested members are cut off, which also ends cycles.
+const MAX_DEPTH: usize = 256;
+
+pub struct SourceTypes<'m, 't> {
+    module: &'m Module<'t>,
+    /// The members of all structs, by offset and size in bits.
+    members: OnceCell<FxHashMap<(u64, u64), Vec<Node<'t>>>>,
+}
+
+/// A scalar or a pointer inside an object.
+pub struct Leaf {
+    /// The C expression that names it.
+    pub name: String,
+    pub offset: u64,
+    /// A pointer's type is `Ptr`.
+    pub scalar: Scalar,
+    pub pointee: Option<NodeId>,
+}
+
+fn tag<'t>(node: Node<'t>) -> &'t str {
+    node.field("tag").and_then(|tag| tag.strip_prefix("DW_TAG_")).unwrap_or_default()
+}
+
+fn is_pointer(node: Node) -> bool {
+    matches!(tag(node), "pointer_type" | "reference_type" | "rvalue_reference_type")
+}
+
+fn has_flag(node: Node, flag: &str) -> bool {
+    node.field("flags").is_some_and(|flags| flags.contains(flag))
+}
+
+impl<'m, 't> SourceTypes<'m, 't> {
+    pub fn new(module: &'m Module<'t>) -> Self {
+        Self { module, members: OnceCell::new() }
+    }
+
+    /// A type, and those that it is another name or a qualified form of.
+    fn synonyms(&self, id: Option<NodeId>) -> impl Iterator<Item = Node<'t>> {
+        let base = |&node: &Node| {
+            let renames = (node.kind == "DIDerivedType" && !is_pointer(node))
+                || tag(node) == "enumeration_type";
+            Some(self.module.node(node.link("baseType").filter(|_| renames)?))
+        };
+        std::iter::successors(id.map(|id| self.module.node(id)), base).take(MAX_DEPTH)
+    }
+
+    fn bare(&self, id: Option<NodeId>) -> Option<Node<'t>> {
+        self.synonyms(id).last()
+    }
+
+    fn elements(&self, node: Node) -> impl Iterator<Item = Node<'t>> {
+        let list = node.link("elements").map(|list| self.module.node(list).items());
+        list.into_iter().flatten().filter_map(Node::reference).map(|id| self.module.node(id))
+    }
+
+    fn dimensions(&self, array: Node) -> impl Iterator<Item = u64> {
+        self.elements(array).map(|range| range.number("count").unwrap_or(0))
+    }
+
+    fn size(&self, node: Node) -> u64 {
+        let bits = node.number("size");
+        bits.map_or(if is_pointer(node) { self.module.pointer_size } else { 0 }, |bits| bits / 8)
+    }
+
+    fn scalar(&self, node: Node) -> Option<Scalar> {
+        let bits = node.number("size")?;
+        let encoding = node.field("encoding")?.strip_prefix("DW_ATE_")?;
+        let ty = match (encoding, bits) {
+            (_, 65..) => return None,
+            ("float", 16) => Type::F16,
+            ("float", 32) => Type::F32,
+            ("float", _) => Type::F64,
+            ("boolean", _) => Type::I1,
+            _ => container(bits),
+        };
+        Some(Scalar { ty, signed: encoding.starts_with("signed") || ty.is_float() })
+    }
+
+    /// Whether a variable of this type cannot be assigned to.
+    pub fn is_const(&self, mut id: Option<NodeId>) -> bool {
+        for _ in 0..MAX_DEPTH {
+            if self.synonyms(id).any(|node| tag(node) == "const_type") {
+                return true;
+            }
+            id = self
+                .bare(id)
+                .filter(|&node| tag(node) == "array_type")
+                .and_then(|array| array.link("baseType"));
+        }
+        false
+    }
+
+    pub fn has_bit_fields(&self, id: Option<NodeId>) -> bool {
+        let mut pending: Vec<Node> = self.bare(id).into_iter().collect();
+        for _ in 0..MAX_DEPTH * MAX_DEPTH {
+            let Some(node) = pending.pop().filter(|&node| !has_flag(node, "BitField")) else {
+                break;
+            };
+            if !is_pointer(node) && !has_flag(node, "StaticMember") {
+                pending.extend(
+                    self.elements(node).chain(node.link("baseType").map(|id| self.module.node(id))),
+                );
+            }
+            if pending.is_empty() {
+                return false;
+            }
+        }
+        true
+    }
+
+    pub fn shape(&self, id: Option<NodeId>) -> Shape {
+        let mut dimensions = Vec::new();
+        let mut element = self.bare(id);
+        while let Some(array) = element.filter(|&node| tag(node) == "array_type")
+            && !has_flag(array, "Vector")
+            && dimensions.len() < MAX_DEPTH
+        {
+            dimensions.extend(
+                self.dimensions(array).chain([0]).take(self.elements(array).count().max(1)),
+            );
+            element = self.bare(array.link("baseType"));
+        }
+        let lane = match element {
+            Some(vector) if has_flag(vector, "Vector") => self.bare(vector.link("baseType")),
+            other => other,
+        };
+        let scalar = lane.and_then(|node| self.scalar(node)).map(|scalar| match scalar.ty {
+            Type::I1 => Scalar { ty: Type::I8, signed: false },
+            _ => scalar,
+        });
+        Shape { element_size: element.map_or(1, |node| self.size(node).max(1)), dimensions, scalar }
+    }
+
+    /// The shape of the buffer behind a pointer to this type.
+    pub fn buffer_shape(&self, pointee: Option<NodeId>) -> Shape {
+        let mut shape = self.shape(pointee);
+        shape.dimensions.insert(0, 0);
+        shape
+    }
+
+    pub fn name(&self, id: Option<NodeId>) -> String {
+        let mut suffix = String::new();
+        let mut next = id;
+        for _ in 0..MAX_DEPTH {
+            let Some(node) = next.map(|id| self.module.node(id)) else { break };
+            if let Some(name) = node.text("name") {
+                return name + &suffix;
+            }
+            match tag(node) {
+                _ if is_pointer(node) => suffix.insert(0, '*'),
+                "array_type" => suffix.extend(self.dimensions(node).map(|n| format!("[{n}]"))),
+                _ if node.kind == "DICompositeType" => return format!("struct{suffix}"),
+                _ => {}
+            }
+            next = node.link("baseType");
+        }
+        format!("void{suffix}")
+    }
+
+    /// The name of a function or variable with its namespaces, and without the suffixes that
+    /// clang puts on numbers among template arguments.
+    pub fn qualified_name(&self, node: Node) -> Option<String> {
+        let outer = |node: &Node| node.link("scope").map(|id| self.module.node(id));
+        let scopes = std::iter::successors(outer(&node), outer).take(MAX_DEPTH);
+        let mut name = node.text("name")?;
+        for scope in scopes.filter_map(|scope| scope.text("name")) {
+            name = format!("{scope}::{name}");
+        }
+        let words = name.split_inclusive(|next: char| !next.is_alphanumeric() && next != '_');
+        let plain = |word: &str| match word.starts_with(|first: char| first.is_ascii_digit()) {
+            true => word.replace(['U', 'L'], ""),
+            false => word.to_owned(),
+        };
+        Some(words.map(plain).collect())
+    }
+
+    /// The scalars and pointers of an object called `name`, in order of address. Where members
+    /// overlap, as in a union, the first one counts; a bit-field stands for no scalar.
+    pub fn leaves(&self, id: Option<NodeId>, name: &str) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        self.collect(id, name.to_owned(), 0, 0, &mut leaves);
+        leaves.sort_by_key(|leaf| leaf.offset);
+        let mut end = 0;
+        leaves.retain(|leaf| {
+            let is_clear = leaf.offset >= end;
+            if is_clear {
+                end = leaf.offset + leaf.scalar.ty.size(self.module.pointer_size as u32 * 8);
+            }
+            is_clear
+        });
+        leaves
+    }
+
+    fn collect(
+        &self,
+        id: Option<NodeId>,
+        name: String,
+        offset: u64,
+        depth: usize,
+        into: &mut Vec<Leaf>,
+    ) {
+        let Some(node) = self.bare(id).filter(|_| depth < MAX_DEPTH) else { return };
+        let base = node.link("baseType");
+        if is_pointer(node) {
+            let scalar = Scalar { ty: Type::Ptr, signed: false };
+            into.push(Leaf { name, offset, scalar, pointee: base });
+        } else if let Some(scalar) = self.scalar(node) {
+            into.push(Leaf { name, offset, scalar, pointee: None });
+        } else if tag(node) == "array_type" {
+            let stride = self.bare(base).map_or(0, |element| self.size(element));
+            let names = self.element_names(node, &name).into_iter();
+            for (index, name) in (0..).zip(names) {
+                self.collect(base, name, offset + index * stride, depth + 1, into);
+            }
+        } else {
+            let is_data = |&member: &Node| {
+                matches!(tag(member), "member" | "inheritance")
+                    && !has_flag(member, "StaticMember")
+                    && !has_flag(member, "BitField")
+            };
+            for member in self.elements(node).filter(is_data) {
+                let name = member.text("name").map_or(name.clone(), |own| format!("{name}.{own}"));
+                let offset = offset + member.number("offset").unwrap_or(0) / 8;
+                self.collect(member.link("baseType"), name, offset, depth + 1, into);
+            }
+        }
+    }
+
+    fn element_names(&self, array: Node, name: &str) -> Vec<String> {
+        let is_vector = has_flag(array, "Vector");
+        self.dimensions(array).fold(vec![name.to_owned()], |outer, count| {
+            let element = |name: &String, index: u64| match (is_vector, count) {
+                (true, ..=4) => format!("{name}.{}", ["x", "y", "z", "w"][index as usize]),
+                (true, _) => format!("{name}.s{index:x}"),
+                (false, _) => format!("{name}[{index}]"),
+            };
+            outer.iter().flat_map(|name| (0..count).map(move |at| element(name, at))).collect()
+        })
+    }
+
+    /// LLVM's types do not refer to the source's, so a member is found by its place and size, in
+    /// a struct of the same name if there is one.
+    pub fn member_name(&self, layout: &Struct, offset: u64, size: u64) -> String {
+        let members = self.members.get_or_init(|| {
+            let mut members: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for node in self.module.nodes().filter(|&node| tag(node) == "member") {
+                let bits = |name| node.number(name).unwrap_or(0);
+                members.entry((bits("offset"), bits("size"))).or_default().push(node);
+            }
+            members
+        });
+        let candidates = members.get(&(offset * 8, size * 8)).into_iter().flatten();
+        let arrays = candidates.filter(|member| {
+            self.bare(member.link("baseType")).is_some_and(|ty| tag(ty) == "array_type")
+        });
+        let is_named_alike = |member: &Node| {
+            let owner = member.link("scope").and_then(|id| self.module.node(id).text("name"));
+            owner.is_some_and(|owner| {
+                layout.name.split(['.', ':']).any(|part| owner.split('<').next() == Some(part))
+            })
+        };
+        let best = arrays.min_by_key(|member| !is_named_alike(member));
+        best.and_then(|member| member.text("name")).unwrap_or_else(|| "an array member".into())
+    }
+}
+
+/// The shape of an object that has no debug information.
+pub fn shape_of_layout(mut ty: &Ty) -> Shape {
+    let mut dimensions = Vec::new();
+    while let Ty::Array(count, element) = ty {
+        dimensions.push(*count);
+        ty = element;
+    }
+    let scalar = match *ty.lane() {
+        Ty::Int(bits @ 8..=64) => Some(Scalar { ty: container(bits.into()), signed: true }),
+        Ty::Float(ty) => Some(Scalar { ty, signed: true }),
+        _ => None,
+    };
+    Shape { element_size: ty.size().max(1), dimensions, scalar }
+}

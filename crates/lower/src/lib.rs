@@ -1,0 +1,59 @@
+//! Turns the LLVM assembly that clang emits, before any optimisation, into the kernel IR.
+//!
+//! - [`llvm`] reads the text, and only the parts that a kernel reaches.
+//! - [`translate`] turns each function into scalar IR, with every variable still in memory.
+//!   [`builtins`] and [`ptx`] expand library calls and inline assembly on the way.
+//! - [`passes`] inlines calls and moves variables into registers.
+//!
+//! LLVM's own passes are of no use here: they may delete or invent the very accesses, overflows
+//! and uninitialised reads that the tools look for. Loading its library would also cost about as
+//! much as running clang does.
+
+mod builder;
+mod builtins;
+mod debug;
+mod lanes;
+mod llvm;
+mod passes;
+mod ptx;
+mod translate;
+
+use std::time::Instant;
+
+use kp_ir::{Language, Module};
+
+/// What the assembly does not say about itself.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub language: Language,
+    pub pointer_bits: u32,
+    pub warp_size: u32,
+    pub allows_partial_groups: bool,
+    /// Code from files under these folders is reported at the line that uses it.
+    pub library_folders: Vec<String>,
+    pub deadline: Instant,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read clang's output: {0}")]
+    Malformed(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("ran out of time")]
+    Timeout,
+    #[error(transparent)]
+    Invalid(#[from] kp_ir::Invalid),
+}
+
+/// Why a construct has no model, in words for a report. It becomes an `Op::Unmodelled`.
+#[derive(Debug)]
+struct Unsupported(String);
+
+/// Recurses as deeply as types nest and as functions call each other, within fixed limits.
+pub fn lower(assembly: &str, options: &Options) -> Result<Module, Error> {
+    let source = llvm::Module::index(assembly, options.pointer_bits)?;
+    let module = passes::finish(translate::program(&source, options)?, options)?;
+    kp_ir::validate(&module)?;
+    Ok(module)
+}

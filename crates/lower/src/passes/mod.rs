@@ -1,0 +1,165 @@
+//! From translated functions to the finished module: inlining, and variables into registers.
+//!
+//! No pass moves, merges or removes an access to memory that threads share, a barrier, or an
+//! operation that may be a defect. Loops keep the form that the source gave them.
+
+mod copies;
+mod promote;
+mod prune;
+mod rebuild;
+mod survey;
+
+use std::time::Instant;
+
+use kp_ir::{
+    EntityRef, EntitySet, FunctionId, Global, GlobalId, Module, Op, PrimaryMap, SecondaryMap,
+};
+
+use crate::builder::Body;
+use crate::debug::{Places, UNPLACED};
+use crate::translate::Program;
+use crate::{Error, Options};
+
+/// A function of at most this many instructions is inlined everywhere.
+const SMALL_FUNCTION: usize = 48;
+/// A kernel becomes one function if that has at most this many instructions.
+const KERNEL_BUDGET: usize = 60_000;
+/// Calls are inlined to this depth.
+const MAX_CALL_DEPTH: usize = 200;
+/// Each round of simplification can only expose more of the same, so stopping early is safe.
+const MAX_ROUNDS: usize = 12;
+
+/// What the passes read while they work on one function.
+struct Context<'p> {
+    bodies: &'p PrimaryMap<FunctionId, Body>,
+    globals: &'p PrimaryMap<GlobalId, Global>,
+    places: &'p mut Places,
+    options: &'p Options,
+}
+
+/// What inlining a function with all that it calls would add. `None` if that is recursive.
+#[derive(Clone, Copy)]
+struct Expansion {
+    size: usize,
+    depth: usize,
+}
+
+pub fn finish(program: Program, options: &Options) -> Result<Module, Error> {
+    let Program { mut bodies, globals, mut kernels, mut places } = program;
+    let mut expansions: SecondaryMap<FunctionId, Option<Expansion>> = SecondaryMap::new();
+    let roots: Vec<FunctionId> = kernels.iter().map(|kernel| kernel.function).collect();
+    for id in callees_first(&bodies, &roots) {
+        let is_small = |callee: FunctionId| {
+            let is_library = bodies[callee].function.loc == UNPLACED;
+            let limit = if is_library { KERNEL_BUDGET } else { SMALL_FUNCTION };
+            expansions[callee].is_some_and(|expansion| expansion.size <= limit)
+        };
+        let mut context =
+            Context { bodies: &bodies, globals: &globals, places: &mut places, options };
+        let mut body = context.simplified(&bodies[id], &is_small)?;
+        let size = callees(&body).filter_map(|callee| expansions[callee]).map(|inner| inner.size);
+        let size = size.fold(body.size(), usize::saturating_add);
+        if roots.contains(&id) && size <= KERNEL_BUDGET && callees(&body).next().is_some() {
+            body = context.simplified(&body, &|callee| expansions[callee].is_some())?;
+        }
+        let depth = callees(&body)
+            .try_fold(0, |deepest: usize, callee| Some(deepest.max(expansions[callee]?.depth + 1)));
+        expansions[id] =
+            depth.filter(|&depth| depth < MAX_CALL_DEPTH).map(|depth| Expansion { size, depth });
+        bodies[id] = body;
+    }
+
+    let mut live = callees_first(&bodies, &roots);
+    live.sort();
+    let renumber = |id: FunctionId| FunctionId::new(live.partition_point(|&other| other < id));
+    let anywhere = kernels.first().map_or(UNPLACED, |kernel| kernel.loc);
+    let mut functions = PrimaryMap::new();
+    for (_, Body { mut function, .. }) in
+        bodies.into_iter().filter(|(id, _)| live.binary_search(id).is_ok())
+    {
+        let home = if function.loc == UNPLACED { anywhere } else { function.loc };
+        let place = |loc: &mut _| *loc = if *loc == UNPLACED { home } else { *loc };
+        place(&mut function.loc);
+        function.slots.values_mut().for_each(|slot| place(&mut slot.loc));
+        for block in function.blocks.values_mut() {
+            place(&mut block.loc);
+            for inst in &mut block.insts {
+                place(&mut inst.loc);
+                if let Op::Call(callee, _) = &mut inst.op {
+                    *callee = renumber(*callee);
+                }
+            }
+        }
+        functions.push(function);
+    }
+    kernels.iter_mut().for_each(|kernel| kernel.function = renumber(kernel.function));
+    let mut globals = globals;
+    globals.values_mut().filter(|global| global.loc == UNPLACED).for_each(|g| g.loc = anywhere);
+    Ok(Module {
+        language: options.language,
+        pointer_bits: options.pointer_bits,
+        warp_size: options.warp_size,
+        allows_partial_groups: options.allows_partial_groups,
+        functions,
+        globals,
+        kernels,
+        locations: places.locations,
+        files: places.files,
+    })
+}
+
+impl Context<'_> {
+    fn simplified(
+        &mut self,
+        body: &Body,
+        inlines: &dyn Fn(FunctionId) -> bool,
+    ) -> Result<Body, Error> {
+        let pointer_bits = self.options.pointer_bits;
+        let mut body = rebuild::rebuild(self, body, inlines);
+        for _ in 0..MAX_ROUNDS {
+            if Instant::now() >= self.options.deadline {
+                return Err(Error::Timeout);
+            }
+            let plans = survey::plan(&body, pointer_bits);
+            let mut changed = copies::has_any(&plans);
+            if changed {
+                body = copies::split(body, &plans, pointer_bits);
+            } else {
+                changed = promote::promote(&mut body.function, &plans);
+                changed |= prune::prune(&mut body.function);
+            }
+            let blocks = body.function.blocks.len();
+            body = rebuild::rebuild(self, &body, &|_| false);
+            if !changed && body.function.blocks.len() == blocks {
+                break;
+            }
+        }
+        Ok(body)
+    }
+}
+
+fn callees(body: &Body) -> impl Iterator<Item = FunctionId> {
+    body.function.insts().filter_map(|inst| match inst.op {
+        Op::Call(callee, _) => Some(callee),
+        _ => None,
+    })
+}
+
+/// The functions that `roots` reach, each after those that it calls unless they call it too.
+fn callees_first(bodies: &PrimaryMap<FunctionId, Body>, roots: &[FunctionId]) -> Vec<FunctionId> {
+    let (mut order, mut seen) = (Vec::new(), EntitySet::new());
+    for &root in roots {
+        seen.insert(root);
+        let mut stack = vec![(root, callees(&bodies[root]))];
+        while let Some((id, pending)) = stack.last_mut() {
+            match pending.find(|&callee| seen.insert(callee)) {
+                Some(callee) => stack.push((callee, callees(&bodies[callee]))),
+                None => {
+                    order.push(*id);
+                    stack.pop();
+                }
+            }
+        }
+    }
+    order
+}

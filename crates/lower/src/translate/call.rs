@@ -1,0 +1,205 @@
+//! Calls: direct, through a pointer, to a built-in, and to a function that has no body.
+
+use kp_ir::{Comparison, Edge, Op, Origin, Type, Value, Values};
+use smallvec::smallvec;
+
+use super::function::Translator;
+use super::{Failure, Role, Unit, unsupported};
+use crate::Error;
+use crate::builtins::{self, Symbol};
+use crate::llvm::{Expr, Kind, Operand, Operation, Ty};
+
+/// Clang 21 moves the body of an OpenCL kernel to a function whose name has this in it.
+const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+
+/// A function that a pointer may hold.
+#[derive(Clone)]
+pub(super) struct Target<'t> {
+    symbol: &'t str,
+    parameters: Vec<Type>,
+    results: Vec<Type>,
+}
+
+fn callee<'t>(operands: &[Operand<'t>]) -> Option<&'t str> {
+    if let Expr::Global(symbol) = operands.last()?.expr { Some(symbol) } else { None }
+}
+
+pub(super) fn is_scope_end(operation: &Operation) -> bool {
+    matches!(operation.kind, Kind::Call(_))
+        && callee(&operation.operands).is_some_and(|name| name.starts_with("llvm.lifetime.end"))
+}
+
+impl<'t> Unit<'_, 't> {
+    fn indirect_targets(&mut self) -> Result<Vec<Target<'t>>, Error> {
+        if self.indirect_targets.is_none() {
+            let describe = |symbol| {
+                let function = self.source.function(symbol)?;
+                let scalars = |ty| super::function::check_size(ty).map(|ty| ty.scalars().to_vec());
+                let parameters = function.parameters.iter().map(|parameter| scalars(&parameter.ty));
+                let parameters = parameters.collect::<Result<Vec<_>, _>>()?.concat();
+                Ok(Target { symbol, parameters, results: scalars(&function.result)? })
+            };
+            let targets = self.source.functions_with_address().into_iter().map(describe);
+            self.indirect_targets = Some(targets.collect::<Result<_, Error>>()?);
+        }
+        Ok(self.indirect_targets.clone().unwrap_or_default())
+    }
+}
+
+impl<'t> Translator<'_, '_, 't> {
+    pub fn call(&mut self, result: &Ty, operands: &[Operand<'t>]) -> Result<Values, Failure> {
+        let (results, arguments) = (result.scalars(), &operands[..operands.len() - 1]);
+        let Some(symbol) = callee(operands) else {
+            let pointer = self.single(&operands[arguments.len()])?;
+            let arguments: Values = self.operands(arguments)?.into_iter().flatten().collect();
+            return self.call_indirectly(pointer, &arguments, &results);
+        };
+        if self.unit.source.function_number(symbol).is_some() {
+            let is_own_body = self.role == Role::Entry && symbol.contains(KERNEL_BODY);
+            let role = if is_own_body { Role::KernelBody } else { Role::Callee };
+            let arguments = self.operands(arguments)?.into_iter().flatten().collect();
+            let op = Op::Call(self.unit.function(symbol, role), arguments);
+            return Ok(self.builder.emit(op, &results));
+        }
+        if let Some(values) = self.marker(symbol, arguments)? {
+            return Ok(values);
+        }
+        let symbol = Symbol::parse(symbol, self.unit.options.language);
+        let Some((builtin, modifiers)) = builtins::find(&symbol) else {
+            return self.call_unknown(&symbol, &results);
+        };
+        let mut values = Vec::new();
+        for argument in arguments {
+            values.push(
+                match (&argument.ty, builtin.accesses_first_argument() && values.is_empty()) {
+                    (Ty::Pointer { .. }, true) => {
+                        smallvec![self.accessed(argument, result.size().max(1))?]
+                    }
+                    _ => self.operand(argument)?,
+                },
+            );
+        }
+        let call = builtins::Call {
+            symbol: &symbol,
+            modifiers,
+            arguments: &values,
+            first_type: arguments.first().map_or(&Ty::Void, |first| &first.ty),
+            results: &results,
+            warp_size: self.unit.options.warp_size.into(),
+        };
+        Ok(builtin.expand(&mut self.builder, &call)?)
+    }
+
+    /// A function without a body may do anything, unless it is one of LLVM's that only compute.
+    fn call_unknown(&mut self, symbol: &Symbol, results: &[Type]) -> Result<Values, Failure> {
+        let what = format!("a call to `{}`, which has no body here", symbol.name);
+        let has_effects = !self.unit.source.only_computes(symbol.text);
+        Ok(self.builder.unmodelled(what, has_effects, results))
+    }
+
+    /// The calls that concern the translation itself, or need to see how their operands came about.
+    fn marker(
+        &mut self,
+        symbol: &str,
+        arguments: &[Operand<'t>],
+    ) -> Result<Option<Values>, Failure> {
+        let stem = symbol.split(".p0").next().unwrap_or(symbol);
+        let stem = stem.trim_end_matches(|last: char| last.is_ascii_digit());
+        Ok(Some(match (stem, arguments) {
+            ("llvm.lifetime.start" | "llvm.lifetime.end", [.., variable]) => {
+                let address = self.single(variable)?;
+                match self.builder.origin(address) {
+                    Origin::Slot(slot) if stem.ends_with("end") => {
+                        self.builder.effect(Op::Release(slot))
+                    }
+                    Origin::Slot(slot) => self.builder.effect(Op::Declare(slot)),
+                    _ => Values::new(),
+                }
+            }
+            ("kp.in_kernel", []) => {
+                smallvec![self.builder.constant(Type::I1, (self.role != Role::Callee).into())]
+            }
+            ("kp.begin_precondition" | "kp.end_precondition", []) => {
+                self.in_precondition = stem.contains("begin");
+                Values::new()
+            }
+            ("vprintf", [format, list]) => self.print_list(format, list)?,
+            (_, [to, from, bytes, _])
+                if ["llvm.memcpy", "llvm.memmove"].iter().any(|name| symbol.starts_with(name)) =>
+            {
+                let checked = bytes.bits().unwrap_or(0);
+                let (to, from) = (self.accessed(to, checked)?, self.accessed(from, checked)?);
+                let bytes = self.byte_count(bytes)?;
+                self.builder.effect(Op::Copy { to, from, bytes })
+            }
+            (_, [to, byte, bytes, _]) if symbol.starts_with("llvm.memset") => {
+                let to = self.accessed(to, bytes.bits().unwrap_or(0))?;
+                let (byte, bytes) = (self.single(byte)?, self.byte_count(bytes)?);
+                self.builder.effect(Op::Fill { to, byte, bytes })
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn byte_count(&mut self, operand: &Operand<'t>) -> Result<Value, Failure> {
+        let count = self.single(operand)?;
+        Ok(self.builder.resize(count, Type::I64, false))
+    }
+
+    /// In CUDA, clang passes the arguments of `printf` in a struct.
+    fn print_list(&mut self, format: &Operand<'t>, list: &Operand<'t>) -> Result<Values, Failure> {
+        let (format, list) = (self.single(format)?, self.single(list)?);
+        let layout = match self.builder.origin(list) {
+            Origin::Slot(slot) => self.builder.layout(slot),
+            Origin::Constant(0) => None,
+            _ => return unsupported("`vprintf` with a list that is made elsewhere"),
+        };
+        let values = layout.map(|ty| self.read(list, &ty, 1, None)).transpose()?;
+        let arguments = values.into_iter().flatten().map(|value| smallvec![value]).collect();
+        Ok(self.builder.emit(Op::Printf { format, arguments }, &[Type::I32]))
+    }
+
+    /// Tries each function of the right type whose address is taken.
+    fn call_indirectly(
+        &mut self,
+        pointer: Value,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Result<Values, Failure> {
+        let parameters: Vec<Type> = arguments.iter().map(|&a| self.builder.type_of(a)).collect();
+        let after = self.builder.new_block(results);
+        for target in self.unit.indirect_targets()? {
+            if target.parameters != parameters || target.results != results {
+                continue;
+            }
+            let address = self.unit.address_of(target.symbol)?;
+            let address = self.builder.fixed(Type::Ptr, address);
+            let is_target = self.builder.compare(Comparison::Eq, pointer, address);
+            let call = Op::Call(self.unit.function(target.symbol, Role::Callee), arguments.into());
+            self.branch_off(is_target, after, |this| this.builder.emit(call, results));
+        }
+        let is_null = self.builder.compare(Comparison::Eq, pointer, 0);
+        self.branch_off(is_null, after, |this| {
+            let null = this.builder.constant(Type::Ptr, 0);
+            this.builder.load(null, Type::I8, 1, 1);
+            results.iter().map(|&ty| this.undefined(ty)).collect()
+        });
+        let values = self.builder.unmodelled("a call to an unknown function".into(), true, results);
+        self.builder.jump(after, &values);
+        Ok(self.builder.enter(after))
+    }
+
+    fn branch_off(
+        &mut self,
+        condition: Value,
+        after: kp_ir::BlockId,
+        then: impl FnOnce(&mut Self) -> Values,
+    ) {
+        let side = self.builder.new_block(&[]);
+        self.builder.leave_if(condition, Edge { to: side, args: Vec::new() });
+        let rest = std::mem::replace(&mut self.builder.block, side);
+        let values = then(self);
+        self.builder.jump(after, &values);
+        self.builder.block = rest;
+    }
+}
