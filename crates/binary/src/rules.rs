@@ -129,7 +129,7 @@ rules! {
     SpirvOperands "spirv-operands" Error "An instruction has the operands that its opcode calls for."
     SpirvIdBound "spirv-id-bound" Error "An id is above 0 and below the bound."
     SpirvIdRepeated "spirv-id-repeated" Error "An id is defined once."
-    SpirvIdUndefined "spirv-id-undefined" Error "An id that is used is defined."
+    SpirvIdUndefined "spirv-id-undefined" Error "An id that is used is defined, and before that unless it may be a forward reference."
     SpirvIdKind "spirv-id-kind" Error "An id used as a type, label, function or instruction set is one."
     SpirvLayout "spirv-layout" Error "Instructions stand in the order of the logical layout, with one memory model."
     SpirvFunction "spirv-function" Error "A function has its parameters, then terminated blocks, then its end."

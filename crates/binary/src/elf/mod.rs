@@ -260,6 +260,16 @@ fn segments<H: FileHeader<Endian = Le>>(
     audit: &mut Audit<'_>,
 ) -> Vec<(u64, u64)> {
     let table: u64 = header.e_phoff(Le).into();
+    // Intel's loader refuses this even when the table has no entry.
+    if table > bytes.len() as u64 {
+        fault!(
+            audit,
+            ElfSegment,
+            Place::file(0),
+            "the program headers are at {table}, past the file's end"
+        );
+        return Vec::new();
+    }
     let headers = header.program_headers(Le, bytes).unwrap_or_else(|error| {
         fault!(audit, ElfSegment, Place::file(table), "the program headers are unusable: {error}");
         &[]

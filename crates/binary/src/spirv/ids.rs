@@ -4,7 +4,7 @@ use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
 use super::layout::is_type;
-use super::{Instruction, Word};
+use super::{Instruction, VENDOR_RANGE, Word};
 use crate::audit::{Audit, fault};
 
 /// What an id must be where it is used.
@@ -82,8 +82,10 @@ impl<'a> Ids<'a> {
 
     pub fn finish(&self, audit: &mut Audit<'_>) {
         for &Use { id, expected, at } in &self.pending {
-            if let Some(by) = Instruction::read(self.module, at as usize) {
-                self.check_use(id, expected, &by, audit);
+            let Some(by) = Instruction::read(self.module, at as usize) else { continue };
+            self.check_use(id, expected, &by, audit);
+            if self.definition(id).is_some_and(|later| !may_refer_forward(by.op, later.op)) {
+                fault!(audit, SpirvIdUndefined, by.place(), "{by} uses %{id} before it is defined");
             }
         }
     }
@@ -122,4 +124,13 @@ impl<'a> Ids<'a> {
             _ => {}
         }
     }
+}
+
+/// Whether `user` may name the result of a later `definition` (section 2.4 of the specification).
+fn may_refer_forward(user: Op, definition: Op) -> bool {
+    user.is_debug()
+        || user.is_annotation()
+        || matches!(user, Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId | Op::Phi)
+        || matches!(definition, Op::Label | Op::Function | Op::TypePointer)
+        || [user, definition].iter().any(|&op| VENDOR_RANGE.contains(&(op as u32)))
 }

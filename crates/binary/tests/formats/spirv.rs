@@ -80,6 +80,7 @@ pub fn faults() -> Vec<Case> {
         (SpirvIdRepeated, twice(Op::TypeVoid)),
         (SpirvIdUndefined, without(Op::Constant)),
         (SpirvIdUndefined, with(Op::ExtInst, &[2, 11, 10, S_ABS, 19])),
+        (SpirvIdUndefined, with(Op::IAdd, &[2, 8, 6, 11])),
         (SpirvIdKind, with(Op::IAdd, &[4, 8, 6, 4])),
         (SpirvIdKind, with(Op::Switch, &[8, 9, 1, 0, 4])),
         (SpirvLayout, without(Op::MemoryModel)),

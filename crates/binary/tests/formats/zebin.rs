@@ -185,6 +185,7 @@ pub fn faults() -> Vec<Case> {
         (ElfHeader, patched(&valid, 5, &[2])),
         (ElfHeader, patched(&valid, 20, &[0])),
         (ElfSectionTable, valid[..valid.len() - 1].to_vec()),
+        (ElfSegment, patched(&valid, 36, &[1])),
         (ElfSectionTable, patched(&valid, 58, &[32])),
         (ElfSectionTable, patched(&valid, 62, &[99])),
     ];
