@@ -1,7 +1,7 @@
 //! ELF as the three vendors share it: one model for both classes, and the rules of the generic ABI.
 //!
-//! What breaks a rule is left out of the model or marked in it, so that the vendors' rules can trust
-//! what they see, and one fault is reported once.
+//! What breaks a rule is left out of the model or marked in it, so that the vendors' rules can
+//! trust what they see, and one fault is reported once.
 
 mod sections;
 mod symbols;

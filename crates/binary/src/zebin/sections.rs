@@ -54,7 +54,8 @@ const KNOWN: &[(SectionType, &str, Count)] = &[
     (MISC, SPEC_VALUES, Count::Once),
 ];
 
-/// Two sections that the loader joins into one buffer. IGC counts the symbols of both from the first.
+/// Two sections that the loader joins into one buffer. IGC counts the symbols of both from the
+/// start of the first.
 #[derive(Clone, Copy)]
 pub struct Data {
     pub initialised: &'static str,
