@@ -105,6 +105,11 @@ pub fn compile(
     limit: Duration,
 ) -> Result<Compiled, Verdict> {
     let start = Instant::now();
-    let module = contain(|| toolchain.compile(source, start + limit).map_err(unusable))?;
+    let module = contain(|| {
+        toolchain.compile(source, start + limit).map_err(|error| match error {
+            kp_front::Error::Timeout => Verdict::Unknown(error.to_string()),
+            _ => unusable(error),
+        })
+    })?;
     Ok(Compiled { source: source.clone(), module, time: start.elapsed() })
 }

@@ -21,6 +21,22 @@ use crate::{memory, output};
 use device::OnDevice;
 use witnesses::Witnesses;
 
+/// The OpenCL extensions whose built-ins all run.
+const EXTENSIONS: [&str; 12] = [
+    "cl_khr_3d_image_writes",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroups",
+];
+
 pub struct Runner {
     pub toolchain: Toolchain,
     pub checks: Checks,
@@ -66,7 +82,7 @@ impl Runner {
             let missing = item.case.extensions.iter().find(|name| !device.has_extension(name))?;
             return Some(format!("the test needs {missing}, which {device} does not offer"));
         }
-        let missing = item.case.extensions.iter().find(|name| !offers(name))?;
+        let missing = item.case.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))?;
         Some(format!("the test needs {missing}, which the executor does not offer"))
     }
 
@@ -180,10 +196,6 @@ impl Runner {
         let output = Some(output).filter(|output| !output.is_empty());
         Outcome { warnings, output, ..Outcome::new("", &kernel.name, verdict) }
     }
-}
-
-fn offers(_extension: &str) -> bool {
-    true
 }
 
 /// Prints the buffers that the launch dumps, and compares those that it has expected values for.
