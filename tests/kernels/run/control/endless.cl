@@ -1,0 +1,5 @@
+// expect: unknown
+// flags: --local-size 4 --num-groups 2 --timeout 1
+kernel void endless(void) {
+  for (uint i = get_local_id(0); i != 7; i += 8) {}
+}
