@@ -42,11 +42,12 @@ pub struct Attempts<'a, 's> {
     executed: Option<u64>,
     /// The summaries that are still worth trying.
     strategies: Vec<Strategy>,
-    pub hints: advice::Hints,
+    hints: Option<advice::Hints>,
 }
 
 pub fn conclude(subject: Subject<'_>, options: &Options, solver: &mut Solver) -> Conclusion {
     let mut attempts = Attempts::new(subject, options.checks, solver, false);
+    attempts.hints = options.advise.then(advice::Hints::default);
     attempts.explanation = options.explain.then(String::new);
     let outcome = attempts.run();
     let Attempts { witnesses, explanation, hints, .. } = attempts;
@@ -56,7 +57,8 @@ pub fn conclude(subject: Subject<'_>, options: &Options, solver: &mut Solver) ->
         (None, Outcome::Final(verdict)) => (verdict, Vec::new()),
         (None, Outcome::Open(reason)) => (Verdict::Unknown(reason), Vec::new()),
     };
-    let safe_if = advice::advise(subject, options.checks, solver, &hints, &mut verdict);
+    let safe_if =
+        advice::advise(subject, options, solver, &hints.unwrap_or_default(), &mut verdict);
     Conclusion { verdict, assumptions, safe_if, explanation: explanation.unwrap_or_default() }
 }
 
@@ -92,7 +94,7 @@ impl<'a, 's> Attempts<'a, 's> {
             has_guessed: false,
             executed: subject.conditions.is_empty().then_some(0),
             strategies: vec![FIRST_STRATEGY],
-            hints: advice::Hints::default(),
+            hints: None,
         }
     }
 
@@ -202,8 +204,11 @@ impl<'a, 's> Attempts<'a, 's> {
             self.consider(Strategy { thorough: true, ..strategy });
         }
         let worst = open.iter().find(|open| open.is_satisfiable).or(open.first());
-        if strategy == FIRST_STRATEGY {
-            self.hints = advice::Hints::of(&summary, open.iter().map(|open| &open.obligation));
+        if let Some(hints) = self.hints.as_mut().filter(|_| {
+            strategy == FIRST_STRATEGY
+                && (self.witnesses.findings.is_empty() || subject.setup.grid.local_size_is_guessed)
+        }) {
+            *hints = advice::Hints::of(&summary, open.iter().map(|open| &open.obligation));
         }
         Outcome::Open(
             worst.map_or_else(|| "not every obligation was looked at".into(), advice::reason),

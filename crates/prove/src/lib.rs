@@ -34,6 +34,8 @@ pub struct Options {
     pub deadline: Instant,
     /// Fill [`Conclusion::explanation`].
     pub explain: bool,
+    /// Look for [`Conclusion::safe_if`], which takes further proofs.
+    pub advise: bool,
 }
 
 pub struct Conclusion {

@@ -225,7 +225,8 @@ impl Verifier {
 
     fn with_solver<T>(&self, time: Duration, prove: impl FnOnce(&Options, &mut Solver) -> T) -> T {
         let Self { checks, semantics, explain, .. } = *self;
-        let options = Options { checks, semantics, deadline: Instant::now() + time, explain };
+        let options =
+            Options { checks, semantics, deadline: Instant::now() + time, explain, advise: true };
         // Taken out for the call, so that a panic drops a solver whose state is in doubt.
         let mut solver = SOLVER.take().unwrap_or_else(|| Solver::new(self.z3.clone()));
         let result = prove(&options, &mut solver);

@@ -1,0 +1,79 @@
+//! Tries to make the prover lie: a `pass` for a kernel in which the executor finds a defect.
+
+mod differential;
+mod generate;
+mod mutants;
+mod trial;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use kp_front::Toolchain;
+use rayon::prelude::*;
+
+use trial::Tally;
+
+/// Compare the prover with the executor; exit with 1 if they disagree
+#[derive(Parser)]
+struct Args {
+    #[command(subcommand)]
+    kernels: Kernels,
+    /// Threads [default: all cores]
+    #[arg(short, long, global = true, default_value_t = 0)]
+    jobs: usize,
+    /// Print the kernels that the prover does not decide
+    #[arg(long, global = true)]
+    undecided: bool,
+}
+
+#[derive(Subcommand)]
+enum Kernels {
+    /// Random kernels, each run on every small launch
+    Generated {
+        count: u64,
+        /// The seed of the first kernel
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
+    /// The proved kernels of a corpus, each with a barrier deleted or an index shifted
+    Mutants { corpus: PathBuf },
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let args = Args::parse();
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(args.jobs)
+        .stack_size(kp_prove::STACK_BYTES)
+        .build_global()?;
+    let toolchain = Toolchain::find()?;
+    let tallies: anyhow::Result<Vec<Tally>> = match args.kernels {
+        Kernels::Generated { count, seed } => {
+            let firsts: Vec<u64> = (0..count).step_by(differential::BATCH as usize).collect();
+            let batch = |&first: &u64| {
+                differential::batch(
+                    &toolchain,
+                    seed + first,
+                    differential::BATCH.min(count - first),
+                )
+            };
+            firsts.par_iter().with_max_len(1).map(batch).collect()
+        }
+        Kernels::Mutants { corpus } => kp_bench::sources(&corpus)?
+            .par_iter()
+            .with_max_len(1)
+            .map(|path| mutants::of_file(&toolchain, path))
+            .collect(),
+    };
+    let tally = tallies?.into_iter().fold(Tally::default(), Tally::join);
+    for kernel in tally.undecided.iter().filter(|_| args.undecided).chain(&tally.disagreements) {
+        println!("{kernel}");
+    }
+    let Tally { passed, failed, defective, defective_and_failed, .. } = tally;
+    println!("pass {passed}\nfail {failed}\nunknown {}", tally.undecided.len());
+    println!(
+        "defective {defective}\ndefective and fail {defective_and_failed}\ndisagreements {}",
+        tally.disagreements.len()
+    );
+    Ok(if tally.disagreements.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,135 @@
+//! One kernel put before the prover and the executor, and the count of how such trials end.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use kp_exec::{End, Program};
+use kp_front::{Source, Toolchain};
+use kp_ir::{Kernel, Language, Module};
+use kp_launch::{Launch, Purpose, Semantics, Setup, Witness};
+use kp_prove::Solver;
+use kp_report::{Checks, Verdict};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_STEPS: u64 = 50_000_000;
+
+thread_local! {
+    static SOLVER: RefCell<Solver> = RefCell::new(Solver::new("z3".into()));
+}
+
+pub fn compile(
+    toolchain: &Toolchain,
+    path: &Path,
+    text: Option<String>,
+    language: Language,
+    flags: Vec<String>,
+) -> anyhow::Result<Module> {
+    let source = Source {
+        path: path.into(),
+        text: text.map(String::into_bytes),
+        language,
+        flags,
+        cuda_path: None,
+        pointer_bits: 64,
+    };
+    Ok(toolchain.compile(&source, Instant::now() + 10 * TIME_LIMIT)?)
+}
+
+pub struct Trial<'m> {
+    module: &'m Module,
+    kernel: &'m Kernel,
+    pub setup: Setup,
+    semantics: Semantics,
+    checks: Checks,
+}
+
+impl<'m> Trial<'m> {
+    pub fn new(
+        module: &'m Module,
+        kernel: &'m Kernel,
+        launch: &Launch,
+        semantics: Semantics,
+        checks: Checks,
+    ) -> anyhow::Result<Self> {
+        let setup = kp_launch::bind(launch, module, kernel, Purpose::Prove, u64::MAX)?.setup;
+        Ok(Self { module, kernel, setup, semantics, checks })
+    }
+
+    pub fn prove(&self) -> Verdict {
+        let Self { checks, semantics, .. } = *self;
+        let options = kp_prove::Options {
+            checks,
+            semantics,
+            deadline: Instant::now() + TIME_LIMIT,
+            explain: false,
+            advise: false,
+        };
+        SOLVER.with_borrow_mut(|solver| {
+            kp_prove::verify(self.module, self.kernel, &self.setup, &options, solver).verdict
+        })
+    }
+
+    /// The first defect that the launch shows, or how it ended if that was early and without one.
+    pub fn replay(&self, program: &Program<'_>, witness: &Witness) -> Result<Option<String>, End> {
+        let Self { checks, semantics, .. } = *self;
+        let options = kp_exec::Options {
+            checks,
+            semantics,
+            deadline: None,
+            max_steps: Some(MAX_STEPS),
+            jobs: 1,
+        };
+        let run = program.replay(&self.setup, witness, &options);
+        match (run.findings.into_iter().next(), run.end) {
+            (Some(finding), _) => Ok(Some(finding.message)),
+            (None, End::Finished) => Ok(None),
+            (None, end) => Err(end),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub passed: u64,
+    pub failed: u64,
+    pub defective: u64,
+    pub defective_and_failed: u64,
+    /// Each as text that repeats it.
+    pub undecided: Vec<String>,
+    pub disagreements: Vec<String>,
+}
+
+impl Tally {
+    pub fn add(
+        &mut self,
+        verdict: &Verdict,
+        is_defective: bool,
+        disagreement: Option<&str>,
+        describe: impl Fn(&str) -> String,
+    ) {
+        match verdict {
+            Verdict::Pass => self.passed += 1,
+            Verdict::Fail(_) => self.failed += 1,
+            Verdict::Unknown(reason) | Verdict::Skip(reason) | Verdict::Error(reason) => {
+                self.undecided.push(describe(&format!(
+                    "{}: {reason}",
+                    if is_defective { "defective" } else { "undecided" }
+                )));
+            }
+        }
+        self.defective += u64::from(is_defective);
+        self.defective_and_failed += u64::from(is_defective && matches!(verdict, Verdict::Fail(_)));
+        self.disagreements.extend(disagreement.map(describe));
+    }
+
+    pub fn join(mut self, other: Self) -> Self {
+        self.passed += other.passed;
+        self.failed += other.failed;
+        self.defective += other.defective;
+        self.defective_and_failed += other.defective_and_failed;
+        self.undecided.extend(other.undecided);
+        self.disagreements.extend(other.disagreements);
+        self
+    }
+}
