@@ -13,7 +13,10 @@ pub fn available() -> u64 {
         // A group's page cache counts as used but can be had, so its limit is the fairer figure.
         let group =
             system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-        let address_space = rustix::process::getrlimit(rustix::process::Resource::As).current;
-        [group, address_space].into_iter().flatten().fold(system.available_memory(), u64::min)
+        [group, address_space()].into_iter().flatten().fold(system.available_memory(), u64::min)
     })
+}
+
+pub fn address_space() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::As).current
 }

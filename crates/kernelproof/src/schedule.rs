@@ -14,7 +14,7 @@ use serde_json::json;
 
 use crate::flags::{CheckFlags, WorkFlags};
 use crate::input::{Batch, InputFlags, Inputs, Placed};
-use crate::output;
+use crate::{memory, output};
 
 /// The detail of a result that holds the seconds of each stage.
 pub const STAGES: &str = "stage_seconds";
@@ -23,7 +23,13 @@ pub const STAGES: &str = "stage_seconds";
 /// may the children that they start.
 pub fn start_workers(work: &WorkFlags) -> anyhow::Result<()> {
     let builder = rayon::ThreadPoolBuilder::new().stack_size(kp_prove::STACK_BYTES);
-    builder.num_threads(work.jobs()).build_global().context("cannot start threads; try --jobs 1")
+    // Stacks take address space even where they are not used, so under `ulimit -v` they get a part.
+    let room = memory::address_space()
+        .map_or(usize::MAX, |bytes| bytes as usize / 4 / kp_prove::STACK_BYTES);
+    builder
+        .num_threads(work.jobs().min(room.max(1)))
+        .build_global()
+        .context("cannot start threads; try --jobs 1")
 }
 
 /// Prints the launches, and gives the exit status of `--list-intercepted`.

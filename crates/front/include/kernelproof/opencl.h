@@ -2,6 +2,9 @@
 #pragma once
 #pragma clang system_header
 
+/* OpenCL C 1.1 has no `static` of its own. */
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+
 #include "annotations.h"
 
 #define __OPENCL_VERSION__ 300

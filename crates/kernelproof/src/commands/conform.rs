@@ -17,6 +17,7 @@ use kp_launch::shell;
 
 /// Test an OpenCL driver or a runtime compiler
 #[derive(clap::Args)]
+#[command(before_help = "Example: kernelproof conform arg-info --device pocl")]
 pub struct Args {
     #[command(subcommand)]
     suite: Suite,

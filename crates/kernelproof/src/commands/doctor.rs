@@ -44,7 +44,7 @@ fn line(name: &str, purpose: &str, found: anyhow::Result<String>) -> anyhow::Res
     Ok(found.is_ok())
 }
 
-/// Compiles a kernel, since clang is of no use without its LLVM library.
+/// Compiles a kernel, since that is what shows a clang to be too old.
 fn clang() -> anyhow::Result<String> {
     let toolchain = Toolchain::find()?;
     let source = Source {

@@ -82,7 +82,8 @@ impl Runner {
             let missing = item.case.extensions.iter().find(|name| !device.has_extension(name))?;
             return Some(format!("the test needs {missing}, which {device} does not offer"));
         }
-        let missing = item.case.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))?;
+        let missing =
+            item.case.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))?;
         Some(format!("the test needs {missing}, which the executor does not offer"))
     }
 

@@ -14,7 +14,7 @@ use crate::store::Store;
 
 /// Variables that add folders to clang's search for headers.
 const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
-/// Variables that change what clang or the helper does in other ways.
+/// Variables that change what clang does in other ways.
 const OTHER_VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH"];
 const SYSTEM_FOLDERS: [&str; 4] = [
     "/usr/local/include",

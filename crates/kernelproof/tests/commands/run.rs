@@ -47,7 +47,10 @@ fn a_run_needs_a_whole_launch_that_fits_in_memory() {
         .run(&format!("{LAUNCH} --buffer data=16 --assume 'n > 3'"))
         .exits(2)
         .says("preconditions");
-    project.run(&format!("{LAUNCH} --buffer data=1000000000000000")).exits(2).says("1000000000000000 bytes");
+    project
+        .run(&format!("{LAUNCH} --buffer data=1000000000000000"))
+        .exits(2)
+        .says("1000000000000000 bytes");
     project.run(&format!("{LAUNCH} --buffer data=8")).exits(1).says("scale.cl:5");
 }
 

@@ -37,7 +37,7 @@ pub(super) fn bind(
     }
     let span = sizes.span.iter().map(|(Span::Groups(dims) | Span::Threads(dims))| dims);
     let written = span.chain(&sizes.local).chain(&sizes.offset).map(|dims| dims.numbers().len());
-    let used = axes.iter().rposition(|axis| *axis != Axis::UNIT).map_or(1, |d| d + 1);
+    let used = axes.iter().rposition(|axis| axis.global_size() != Some(1)).map_or(1, |d| d + 1);
     let dimensions = written.fold(used, usize::max) as u8;
     let local_size_is_guessed = local.is_none() && !sizes.driver_picks_local;
     let mut grid = Grid { dimensions, axes, local_size_is_guessed };

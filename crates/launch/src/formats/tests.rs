@@ -62,7 +62,7 @@ fn each_piglit_test_stands_alone() {
     let [first, second] = load("k.cl", PIGLIT, SIGNATURE).try_into().unwrap();
     let first = first.unwrap();
     assert_eq!(words(&first, 0), [6, 4, 6, 0]);
-    assert_eq!(first.setup.grid.axes[0].num_groups(), Some(8));
+    assert_eq!((first.setup.grid.dimensions, first.setup.grid.axes[0].num_groups()), (1, Some(8)));
     assert_eq!(second.unwrap_err(), "argument 1 is missing");
 }
 
