@@ -1,5 +1,6 @@
 //! One run of clang on a source, and the precompiled prelude that it needs.
 
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,9 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use crate::dialect::{Dialect, requested_version};
+use kp_ir::Language;
+
+use crate::dialect::{Dialect, requested_version, without_redundant_qualifiers};
 use crate::headers::Headers;
 use crate::{Error, Source};
 
@@ -15,6 +18,7 @@ use crate::{Error, Source};
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/bin/../lib", "/lib"];
 /// The flags that only concern the user's own text. With a value attached or as the next word.
 const PREPROCESSOR_FLAGS: [&str; 6] = ["-D", "-U", "-I", "-include", "-isystem", "-iquote"];
+const MAX_RESPELLED_BYTES: u64 = 64 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Keeps the threads of a run from all building the same prelude.
@@ -38,9 +42,14 @@ impl Compilation<'_> {
         } else {
             command.arg("-include").arg(self.headers.path(self.dialect.prelude()));
         }
-        command.args(&self.source.flags).args(["-S", "-emit-llvm", "-o", "-"]);
+        command.args(self.dialect.macros()).args(&self.source.flags).args([
+            "-S",
+            "-emit-llvm",
+            "-o",
+            "-",
+        ]);
         let path = self.input_path();
-        let input = match &self.source.text {
+        let input = match self.respelled().as_ref().or(self.source.text.as_ref()) {
             Some(text) => {
                 let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
                 command.arg("-iquote").arg(folder.unwrap_or(Path::new("."))).arg("/dev/stdin");
@@ -59,6 +68,18 @@ impl Compilation<'_> {
             return Err(Error::OldClang(self.clang.display().to_string()));
         }
         Ok(assembly)
+    }
+
+    /// What clang is given in place of a text that it would wrongly reject.
+    fn respelled(&self) -> Option<Vec<u8>> {
+        let Source { text, path, language, .. } = self.source;
+        let is_plain_file =
+            || path.metadata().is_ok_and(|data| data.is_file() && data.len() < MAX_RESPELLED_BYTES);
+        match text {
+            _ if *language == Language::OpenCl => None,
+            Some(text) => without_redundant_qualifiers(text),
+            None => without_redundant_qualifiers(&is_plain_file().then(|| fs::read(path))?.ok()?),
+        }
     }
 
     /// The source's path, spelled so that clang cannot take it for a flag or a file of flags.

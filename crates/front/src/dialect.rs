@@ -25,6 +25,8 @@ pub enum Dialect {
     Cuda,
     /// With the helpers that sources for GPUVerify take for granted.
     CudaForGpuVerify,
+    /// As that, for a source that gives its own meaning to the names of standard types.
+    CudaWithOwnTypes,
     /// With the headers of the user's toolkit.
     CudaToolkit,
     Hip,
@@ -35,6 +37,21 @@ pub fn requested_version(source: &Source) -> Option<String> {
     source.flags.iter().rev().find_map(|flag| flag.strip_prefix("-cl-std=")).map(str::to_lowercase)
 }
 
+/// NVIDIA's compiler allows `__device__` before `__shared__` in a function, where it means nothing,
+/// and clang does not. Returns the text with blanks in its place, if the text has any.
+pub fn without_redundant_qualifiers(text: &[u8]) -> Option<Vec<u8>> {
+    const DEVICE: &[u8] = b"__device__";
+    let is_redundant = |&at: &usize| {
+        let rest = text[at..].strip_prefix(DEVICE);
+        rest.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"__shared__"))
+    };
+    let mut changed: Option<Vec<u8>> = None;
+    for at in (0..text.len()).filter(is_redundant) {
+        changed.get_or_insert_with(|| text.to_vec())[at..at + DEVICE.len()].fill(b' ');
+    }
+    changed
+}
+
 impl Dialect {
     /// A source has the first of these that clang accepts it in.
     pub fn candidates(source: &Source) -> impl Iterator<Item = Self> {
@@ -42,7 +59,7 @@ impl Dialect {
             Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
             Language::OpenCl => &[Self::OpenCl, Self::OpenCl12],
             Language::Cuda if source.cuda_path.is_some() => &[Self::CudaToolkit],
-            Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify],
+            Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify, Self::CudaWithOwnTypes],
             Language::Hip => &[Self::Hip],
         };
         all.iter().copied()
@@ -52,7 +69,9 @@ impl Dialect {
         let (target, own): (_, &[&str]) = match self {
             Self::OpenCl => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL3.0"]),
             Self::OpenCl12 => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL1.2"]),
-            Self::Cuda | Self::CudaForGpuVerify | Self::CudaToolkit => (["-m32", ""], &[CUDA]),
+            Self::Cuda | Self::CudaForGpuVerify | Self::CudaWithOwnTypes | Self::CudaToolkit => {
+                (["-m32", ""], &[CUDA])
+            }
             Self::Hip => (["-m32", ""], &[CUDA, HIP]),
         };
         let groups = [EVERY_DIALECT, target[usize::from(pointer_bits == 64)]];
@@ -64,8 +83,16 @@ impl Dialect {
         match self {
             Self::OpenCl | Self::OpenCl12 => "kernelproof/opencl.h",
             Self::Cuda | Self::Hip => "kernelproof/cuda.h",
-            Self::CudaForGpuVerify => "kernelproof/gpuverify.h",
+            Self::CudaForGpuVerify | Self::CudaWithOwnTypes => "kernelproof/gpuverify.h",
             Self::CudaToolkit => "kernelproof/toolkit.h",
+        }
+    }
+
+    /// Definitions that apply to the source, and not to the prelude.
+    pub fn macros(self) -> &'static [&'static str] {
+        match self {
+            Self::CudaWithOwnTypes => &["-Dsize_t=size_t_", "-Dclock_t=clock_t_", "-Duchar=uchar_"],
+            _ => &[],
         }
     }
 

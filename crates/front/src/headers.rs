@@ -24,6 +24,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/intrinsics.h"
     "kernelproof/libc.h"
     "kernelproof/math.h"
+    "kernelproof/narrow.h"
     "kernelproof/opencl.h"
     "kernelproof/random.h"
     "kernelproof/runtime.h"
@@ -32,16 +33,37 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/vector_operators.h"
     "kernelproof/vectors.h"
     "override/assert.h"
+    "vendor/cub/cub.cuh"
+    "vendor/cublas_v2.h"
+    "vendor/cuda_bf16.h"
+    "vendor/cuda_fp16.h"
+    "vendor/cuda_fp8.h"
+    "vendor/math_constants.h"
+    "vendor/mma.h"
 };
 
-/// The vendors' headers whose contents the prelude has already declared.
-const IN_PRELUDE: &str = "builtin_types.h channel_descriptor.h cooperative_groups.h \
-    cooperative_groups/reduce.h cooperative_groups/scan.h cuda.h cuda_profiler_api.h cuda_runtime.h \
-    cuda_runtime_api.h cuda_texture_types.h curand_kernel.h curand_mtgp32_kernel.h \
-    device_atomic_functions.h device_functions.h device_launch_parameters.h driver_types.h \
-    host_defines.h math_functions.h texture_fetch_functions.h texture_types.h vector_functions.h \
-    vector_types.h hip/device_functions.h hip/hip_common.h hip/hip_cooperative_groups.h \
-    hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_vector_types.h hip/math_functions.h";
+/// The vendors' headers that only bring in another of ours, or nothing that the prelude lacks.
+const ALIASES: &[(&str, &str)] = &[
+    (
+        "",
+        "builtin_types.h channel_descriptor.h cooperative_groups.h cooperative_groups/reduce.h \
+        cooperative_groups/scan.h cuda.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h \
+        cuda_texture_types.h curand_kernel.h curand_mtgp32_kernel.h device_atomic_functions.h \
+        device_functions.h device_launch_parameters.h driver_types.h host_defines.h \
+        math_functions.h texture_fetch_functions.h texture_types.h vector_functions.h \
+        vector_types.h hip/device_functions.h hip/hip_common.h hip/hip_cooperative_groups.h \
+        hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_vector_types.h hip/math_functions.h",
+    ),
+    ("#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
+    ("#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),
+    ("#include <cuda_fp16.h>\n", "hip/hip_fp16.h"),
+    (
+        "#include <cub/cub.cuh>\n",
+        "cub/block/block_load.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh \
+        cub/block/block_store.cuh cub/warp/warp_reduce.cuh cub/warp/warp_scan.cuh \
+        cub/util_type.cuh hipcub/hipcub.hpp",
+    ),
+];
 
 pub enum Headers {
     /// In the user's cache, under a name that their contents decide.
@@ -69,7 +91,7 @@ impl Headers {
 /// The folder appears whole or not at all, however many processes race to make it.
 fn keep_in(parent: &Path) -> io::Result<PathBuf> {
     let mut key = DefaultHasher::new();
-    (FILES, IN_PRELUDE).hash(&mut key);
+    (FILES, ALIASES).hash(&mut key);
     let folder = parent.join(format!("{:016x}", key.finish()));
     if !folder.is_dir() {
         fs::create_dir_all(parent)?;
@@ -83,8 +105,10 @@ fn keep_in(parent: &Path) -> io::Result<PathBuf> {
 
 fn write_in(parent: &Path) -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("kernelproof-").tempdir_in(parent)?;
-    let empty = IN_PRELUDE.split_whitespace().map(|name| (Path::new("vendor").join(name), ""));
-    for (name, text) in FILES.iter().map(|&(name, text)| (name.into(), text)).chain(empty) {
+    let aliases = ALIASES.iter().flat_map(|&(text, names)| {
+        names.split_whitespace().map(move |name| (Path::new("vendor").join(name), text))
+    });
+    for (name, text) in FILES.iter().map(|&(name, text)| (name.into(), text)).chain(aliases) {
         let path = folder.path().join::<PathBuf>(name);
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, text)?;

@@ -14,6 +14,8 @@
 #define __builtin_align__(bytes) __align__(bytes)
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __KP_BOTH static inline __host__ __device__
+#define __KP_JOIN(a, b) __KP_PASTE(a, b)
+#define __KP_PASTE(a, b) a##b
 
 #ifndef __HIPCC__
 #define __CUDACC__ 1

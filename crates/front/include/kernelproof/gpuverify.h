@@ -6,6 +6,7 @@
 
 #include "cuda.h"
 #include "vector_operators.h"
+#include <math_constants.h>
 
 typedef unsigned char uchar;
 

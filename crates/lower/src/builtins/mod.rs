@@ -18,7 +18,9 @@ mod transfer;
 
 use std::sync::LazyLock;
 
+pub use group::full_barrier;
 use kp_ir::{BinaryOp, MathFn, Type, UnaryOp, Value, Values};
+pub use launch::{lane, special_register};
 use rustc_hash::FxHashMap;
 pub use symbol::{Symbol, source_name};
 

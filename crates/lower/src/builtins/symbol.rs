@@ -33,6 +33,10 @@ fn c_function(symbol: &str) -> Option<&'static str> {
     C_FUNCTIONS.split_whitespace().find(|name| matches!(symbol.strip_prefix(name), Some("" | "f")))
 }
 
+fn is_overloaded(name: &str) -> bool {
+    matches!(name, "min" | "max") || c_function(name) == Some(name)
+}
+
 /// Splits off a name that its length precedes.
 fn counted(text: &str) -> Option<(&str, &str)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
@@ -62,6 +66,8 @@ impl<'s> Symbol<'s> {
             Some((name, parameters)) if is_opencl => {
                 Self { first: first_parameter(parameters), ..plain(name, true) }
             }
+            // A program may declare an overload that the C++ or the CUDA library defines.
+            Some((name, "f" | "ff" | "d" | "dd")) if is_overloaded(name) => plain(name, true),
             _ if text.starts_with("llvm.") || is_opencl && UNMANGLED.contains(&text) => {
                 plain(text, true)
             }

@@ -1,0 +1,222 @@
+//! Inline PTX, judged instruction by instruction: LLVM takes `asm("ld.global...")` to be pure.
+//!
+//! Loads, stores, atomics, barriers, fences and moves have a model. An instruction that only
+//! computes gives arbitrary results. Any other makes the whole statement unmodelled.
+
+mod memory;
+mod syntax;
+
+use kp_ir::{BinaryOp, Comparison, Op, Order, Scope, Type, Value, Values};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+use syntax::{Statement, elements, number};
+
+use crate::Unsupported;
+use crate::builder::Builder;
+use crate::builtins::{full_barrier, special_register};
+use crate::llvm::{Assembly, container, unescape};
+
+/// Those that read and write registers alone. The ones that a warp runs together order no memory.
+const COMPUTING: &str = "abs activemask add addc and bfe bfi bfind bmsk brev clz cnot copysign cos cvt \
+    div dp2a dp4a ex2 fma fns lg2 lop3 mad mad24 madc match max min mma mov movmatrix mul mul24 neg \
+    not or popc prmt rcp redux rem rsqrt sad selp set setp shf shfl shl shr sin slct sqrt sub subc \
+    szext tanh testp vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 \
+    vmin vmin2 vmin4 vote vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor";
+const WARP_SIZE: u64 = 32;
+
+struct Machine<'b, 't> {
+    b: &'b mut Builder,
+    /// The operands `$0` and so on, and the registers that the text declares.
+    registers: FxHashMap<String, Value>,
+    /// The types of the outputs, which are the first operands.
+    results: &'t [Type],
+}
+
+pub fn expand(
+    b: &mut Builder,
+    assembly: Assembly,
+    arguments: &[Values],
+    results: &[Type],
+) -> Result<Values, Unsupported> {
+    let text = syntax::clean(&String::from_utf8_lossy(&unescape(assembly.text)));
+    let mut machine = Machine { b, registers: FxHashMap::default(), results };
+    let inputs = assembly.constraints.split(',').filter(|item| !item.starts_with(['=', '~']));
+    for ((position, constraint), argument) in (results.len()..).zip(inputs).zip(arguments) {
+        // An operand that is read and written is an input tied to the output of that number.
+        let tied = constraint.parse().ok();
+        for (operand, &value) in tied.into_iter().chain([position]).zip(argument.iter().cycle()) {
+            machine.registers.insert(format!("${operand}"), value);
+        }
+    }
+    for statement in syntax::statements(&text) {
+        let writes_memory_operand = assembly.constraints.contains('*');
+        machine.guarded(&statement).filter(|()| !writes_memory_operand).ok_or_else(|| {
+            Unsupported(format!("the inline assembly `{}`", statement.words.join(".")))
+        })?;
+    }
+    let outputs = results.iter().enumerate();
+    Ok(outputs.map(|(at, &ty)| machine.read_or_arbitrary(&format!("${at}"), ty)).collect())
+}
+
+/// The type that the last modifier of this kind names, and whether it is signed.
+fn operand_type(statement: &Statement) -> Option<(Type, bool)> {
+    statement.words.iter().rev().find_map(|word| {
+        let (kind, bits) = word.split_at_checked(1)?;
+        let ty = match (kind, bits.parse().ok()?) {
+            ("f", 16) => Type::F16,
+            ("f", 32) => Type::F32,
+            ("f", 64) => Type::F64,
+            ("b" | "u" | "s", bits @ (8 | 16 | 32 | 64)) => container(bits),
+            _ => return None,
+        };
+        Some((ty, kind == "s"))
+    })
+}
+
+impl Machine<'_, '_> {
+    fn read(&mut self, operand: &str, ty: Type) -> Option<Value> {
+        let value = match (self.registers.get(operand), number(operand)) {
+            (Some(&value), _) => value,
+            (None, Some(bits)) => self.b.constant(ty, bits),
+            (None, None) => special_register(self.b, operand.strip_prefix('%')?, WARP_SIZE)?,
+        };
+        Some(self.b.reinterpret(value, ty))
+    }
+
+    fn read_or_arbitrary(&mut self, operand: &str, ty: Type) -> Value {
+        self.read(operand, ty).unwrap_or_else(|| self.arbitrary("a register of inline PTX", ty))
+    }
+
+    fn arbitrary(&mut self, what: &str, ty: Type) -> Value {
+        self.b.unmodelled(what.into(), false, &[ty])[0]
+    }
+
+    fn write(&mut self, destination: &str, values: &[Value]) {
+        let registers = elements(destination).map(String::from);
+        self.registers.extend(registers.zip(values.iter().copied()));
+    }
+
+    fn register_type(&self, register: &str) -> Type {
+        let output =
+            register.strip_prefix('$').and_then(|at| self.results.get(at.parse::<usize>().ok()?));
+        output.copied().unwrap_or(Type::I64)
+    }
+
+    fn guarded(&mut self, statement: &Statement) -> Option<()> {
+        let Some((predicate, wanted)) = statement.guard else { return self.run(statement) };
+        let predicate = self.read_or_arbitrary(predicate, Type::I1);
+        let runs = self.b.compare(Comparison::Eq, predicate, u64::from(wanted));
+        let first = statement.operands.first().filter(|first| !first.starts_with('['));
+        let written: Vec<&str> = first.into_iter().flat_map(|first| elements(first)).collect();
+        let current = |this: &mut Machine| -> Values {
+            written
+                .iter()
+                .map(|name| this.read_or_arbitrary(name, this.register_type(name)))
+                .collect()
+        };
+        let before = current(self);
+        let (registers, results) = (std::mem::take(&mut self.registers), self.results);
+        let mut outcome = None;
+        let after = self.b.when(runs, &before, |b| {
+            let mut inner = Machine { b, registers: registers.clone(), results };
+            outcome = inner.run(statement);
+            current(&mut inner)
+        });
+        self.registers = registers;
+        self.registers.extend(written.iter().map(|&name| name.into()).zip(after));
+        outcome
+    }
+
+    fn run(&mut self, statement: &Statement) -> Option<()> {
+        match (statement.words[0], &statement.operands[..]) {
+            ("ld" | "ldu" | "st" | "atom" | "red" | "ldmatrix", _) => self.access(statement)?,
+            ("bar" | "barrier", [mask]) if statement.has("warp") => {
+                let mask = self.read(mask, Type::I32)?;
+                let mask = self.b.resize(mask, Type::I64, false);
+                self.b.effect(Op::WarpBarrier { mask });
+            }
+            ("bar" | "barrier", [name]) if statement.has("sync") => {
+                let name = self.read(name, Type::I32)?;
+                self.b.known(name).filter(|&name| name == 0)?;
+                full_barrier(self.b, Scope::Group);
+            }
+            ("membar" | "fence", []) if !statement.has("proxy") => {
+                let scope = if statement.has("cta") { Scope::Group } else { Scope::Device };
+                self.b.effect(Op::Fence { scope, order: Order::AcquireRelease });
+            }
+            ("trap", []) => {
+                let never = self.b.constant(Type::I1, 0);
+                self.b.effect(Op::Assert(never));
+            }
+            ("prefetch" | "prefetchu" | "nanosleep", _) => {}
+            ("cvta", [to, from]) => {
+                let address = self.read(from, Type::I64)?;
+                self.write(to, &[address]);
+            }
+            (opcode, [to, ..]) if COMPUTING.split_whitespace().any(|known| known == opcode) => {
+                let values = self.compute(statement).unwrap_or_default();
+                let what =
+                    format!("the result of the PTX instruction `{}`", statement.words.join("."));
+                for (at, register) in elements(to).enumerate() {
+                    let known = values.get(at).copied();
+                    let value = known
+                        .unwrap_or_else(|| self.arbitrary(&what, self.register_type(register)));
+                    self.write(register, &[value]);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The instructions that addresses and guards are commonly made with, in their plain forms.
+    fn compute(&mut self, statement: &Statement) -> Option<Values> {
+        use BinaryOp::*;
+        let (ty, signed) = operand_type(statement)?;
+        let by_sign = |if_signed, otherwise| if signed { if_signed } else { otherwise };
+        let op = match (&statement.words[..statement.words.len() - 1], &statement.operands[..]) {
+            (["mov"], [to, from]) => {
+                let share =
+                    |operand| container((ty.bits() as usize / elements(operand).count()) as u64);
+                let parts: Option<Values> =
+                    elements(from).map(|part| self.read(part, share(from))).collect();
+                return Some(self.b.repack(&parts?, &vec![share(to); elements(to).count()]));
+            }
+            _ if ty.is_float() => return None,
+            (["setp", relation], [_, x, y]) => {
+                let (x, y) = (self.read(x, ty)?, self.read(y, ty)?);
+                return Some(smallvec![self.relate(relation, signed, x, y)?]);
+            }
+            (["add"], _) => Add,
+            (["sub"], _) => Sub,
+            (["mul", "lo"], _) => Mul,
+            (["mul", "hi"], _) => by_sign(SMulHigh, UMulHigh),
+            (["min"], _) => by_sign(SMin, UMin),
+            (["max"], _) => by_sign(SMax, UMax),
+            (["and"], _) => And,
+            (["or"], _) => Or,
+            (["xor"], _) => Xor,
+            (["shl"], _) if ty != Type::I16 => Shl,
+            (["shr"], _) if ty != Type::I16 => by_sign(AShr, LShr),
+            _ => return None,
+        };
+        let [_, x, y] = statement.operands[..] else { return None };
+        let (x, y) = (self.read(x, ty)?, self.read(y, ty)?);
+        Some(smallvec![self.b.binary(op, x, y)])
+    }
+
+    fn relate(&mut self, relation: &str, signed: bool, x: Value, y: Value) -> Option<Value> {
+        use Comparison::*;
+        let (less, at_most) = if signed { (SLt, SLe) } else { (ULt, ULe) };
+        let (op, x, y) = match relation {
+            "eq" => (Eq, x, y),
+            "ne" => (Ne, x, y),
+            "lt" => (less, x, y),
+            "le" => (at_most, x, y),
+            "gt" => (less, y, x),
+            "ge" => (at_most, y, x),
+            _ => return None,
+        };
+        Some(self.b.compare(op, x, y))
+    }
+}
