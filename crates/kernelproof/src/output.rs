@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
+use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
 use kp_report::{Part, Report, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -56,7 +57,8 @@ impl Output {
 }
 
 fn read_source(path: &str) -> Option<String> {
-    std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    let bytes = read_bytes(path.as_ref(), MAX_TEXT_BYTES).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Writes to standard output. A reader that has gone away, as `head` does, is no error.

@@ -55,8 +55,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Runs the program on our own streams. A signal that would end us goes to the program instead, so
 /// that what it has launched is still written. The terminal sends its own signals to both.
 fn wait(command: &mut Command) -> std::io::Result<ExitStatus> {
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
+    // Started first, so that it still inherits the signals that we were told to ignore.
     let mut child = command.spawn()?;
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
     let (pid, handle) = (Pid::from_child(&child), signals.handle());
     std::thread::spawn(move || {
         let sent = signals.forever().filter(|origin| origin.process.is_some());

@@ -8,7 +8,8 @@ use kp_front::Source;
 use kp_launch::Launch;
 use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
 use kp_launch::headers::Headers;
-use kp_report::Outcome;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::store::Store;
 
@@ -31,24 +32,23 @@ const SELF_CONTAINED: [&str; 10] =
 
 pub type Key = blake3::Hash;
 
-/// Feeds what implements `Hash` to a hash that does not collide.
-#[derive(Clone, Default)]
-struct Digest(blake3::Hasher);
+/// Gathers the bytes of what implements `Hash`, for a hash that does not collide.
+struct Bytes(Vec<u8>);
 
-impl Hasher for Digest {
+impl Hasher for Bytes {
     fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
+        self.0.extend_from_slice(bytes);
     }
 
     fn finish(&self) -> u64 {
-        unreachable!("the digest is read as a whole")
+        unreachable!("the bytes are read as a whole")
     }
 }
 
-fn digest(value: impl Hash) -> Key {
-    let mut digest = Digest::default();
-    value.hash(&mut digest);
-    digest.0.finalize()
+pub fn digest(value: impl Hash) -> Key {
+    let mut bytes = Bytes(Vec::with_capacity(512));
+    value.hash(&mut bytes);
+    blake3::hash(&bytes.0)
 }
 
 pub struct Cache {
@@ -94,15 +94,15 @@ impl Cache {
     }
 
     /// An entry that is damaged, or stands under the wrong name, is a miss.
-    pub fn get(&self, key: Key) -> Option<Vec<Outcome>> {
+    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         let text = self.store.read(key).ok()?;
         let (sum, body) = text.split_once('\n')?;
         (digest((key, body)).to_hex() == *sum).then(|| serde_json::from_str(body).ok())?
     }
 
     /// A cache that cannot be written costs time, not results, so errors are passed over.
-    pub fn put(&self, key: Key, outcomes: &[Outcome]) {
-        if let Ok(body) = serde_json::to_string(outcomes) {
+    pub fn put(&self, key: Key, value: impl Serialize) {
+        if let Ok(body) = serde_json::to_string(&value) {
             let _ = self.store.write(key, &format!("{}\n{body}", digest((key, &body))));
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod general;
+mod memo;
 pub mod repeat;
 
 use std::cell::RefCell;
@@ -16,13 +17,13 @@ use kp_ir::{Kernel, Module};
 use kp_launch::{Bound, Launch, Purpose, Semantics};
 use kp_prove::{Options, Solver};
 use kp_report::{Checks, Outcome, Verdict};
-use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
 use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
-use cache::{Cache, Key};
+use cache::Cache;
+use memo::{Known, Memo};
 use repeat::Repeater;
 
 /// A general proof is only a short cut, so it gets a small part of the time for one result.
@@ -60,75 +61,45 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn batch(&self, batch: &Batch, progress: &ProgressBar) -> Vec<Placed> {
-        let source_key = || self.cache.as_ref()?.source_key(&batch.source);
-        let before = source_key();
-        let key = |item: &Item| Cache::launch_key(before?, &item.case.launch);
-        let look_up = |item| {
-            let key = key(item);
-            match self.recall(key) {
-                Some(outcomes) => Either::Left(self.finish(item, outcomes, progress)),
-                None => Either::Right((item, key)),
-            }
-        };
-        let (mut placed, open): (Vec<_>, Vec<_>) = batch.items.par_iter().partition_map(look_up);
-        if open.is_empty() {
-            return placed.concat();
+        let memo = Memo::new(self.cache.as_ref(), batch, self.timeout);
+        let mut results = memo.recall();
+        progress.inc(results.iter().flatten().count() as u64);
+        if results.contains(&None) {
+            self.settle(batch, &memo, &mut results, progress);
+            memo.keep_all(&results);
         }
+        let mut placed = Vec::new();
+        for (item, outcomes) in batch.items.iter().zip(results) {
+            for mut outcome in outcomes.into_iter().flatten() {
+                self.repeater.complete(&mut outcome, &item.origin);
+                placed.push(item.place(outcome));
+            }
+        }
+        placed
+    }
+
+    /// Fills in the results that the cache did not have.
+    fn settle(&self, batch: &Batch, memo: &Memo, results: &mut [Known], progress: &ProgressBar) {
         let compiled = schedule::compile(&self.toolchain, &batch.source, self.timeout);
+        memo.check_source();
         if let Some(compiled) = compiled.as_ref().ok().filter(|_| self.print_ir) {
             progress.suspend(|| output::log(&compiled.module));
         }
-        // A file that was edited meanwhile may have been read in either state.
-        let unchanged = source_key() == before;
-        let items = open.iter().map(|&(item, _)| item);
+        let open = batch.items.iter().zip(&*results).filter(|(_, known)| known.is_none());
+        let open = open.map(|(item, _)| item);
         let shared =
-            compiled.as_ref().map(|compiled| self.together(items, compiled)).unwrap_or_default();
-        let each = |&(item, key_before): &(&Item, Option<Key>)| {
+            compiled.as_ref().map(|compiled| self.together(open, compiled)).unwrap_or_default();
+        let slots = results.par_iter_mut().enumerate().with_max_len(1);
+        slots.filter(|(_, known)| known.is_none()).for_each(|(index, known)| {
+            let item = &batch.items[index];
             let outcomes = match (&compiled, shared.get(&item.origin.position)) {
                 (_, Some(outcome)) => vec![outcome.clone()],
                 (Ok(compiled), None) => self.item(item, compiled),
                 (Err(verdict), None) => vec![item.outcome(verdict.clone())],
             };
-            self.remember(key_before.filter(|_| unchanged && key(item) == key_before), &outcomes);
-            self.finish(item, outcomes, progress)
-        };
-        placed.par_extend(open.par_iter().with_max_len(1).map(each));
-        placed.concat()
-    }
-
-    fn recall(&self, key: Option<Key>) -> Option<Vec<Outcome>> {
-        let start = Instant::now();
-        let mut outcomes = self.cache.as_ref()?.get(key?)?;
-        for outcome in &mut outcomes {
-            (outcome.cached, outcome.seconds) = (true, start.elapsed().as_secs_f64());
-            outcome.details.remove(schedule::STAGES);
-        }
-        Some(outcomes)
-    }
-
-    /// Stores results that another run would give too.
-    fn remember(&self, key: Option<Key>, outcomes: &[Outcome]) {
-        let lasting = |outcome: &Outcome| match outcome.verdict {
-            Verdict::Pass | Verdict::Fail(_) => true,
-            // The prover shares its time out among its steps, so one may run out well before the end.
-            Verdict::Unknown(_) => outcome.seconds < self.timeout.as_secs_f64() / 10.0,
-            Verdict::Skip(_) | Verdict::Error(_) => false,
-        };
-        if let Some((cache, key)) =
-            self.cache.as_ref().zip(key).filter(|_| outcomes.iter().all(lasting))
-        {
-            cache.put(key, outcomes);
-        }
-    }
-
-    /// Adds what depends on how the launch was named, and not on what it is.
-    fn finish(&self, item: &Item, outcomes: Vec<Outcome>, progress: &ProgressBar) -> Vec<Placed> {
-        progress.inc(1);
-        let each = |mut outcome| {
-            self.repeater.complete(&mut outcome, &item.origin);
-            item.place(outcome)
-        };
-        outcomes.into_iter().map(each).collect()
+            memo.keep(index, known.insert(outcomes));
+            progress.inc(1);
+        });
     }
 
     /// The results, by position, of the launches that a general proof settles.

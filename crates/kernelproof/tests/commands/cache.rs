@@ -1,4 +1,4 @@
-use crate::{Project, STRIDED, repeat};
+use crate::{Project, STRIDED, repeat, strided_launches};
 
 const SOURCE: &str = "#include <step.h>\nkernel void k(global int *out) {\n\
                       \x20 out[get_global_id(0) * STEP] = get_global_id(0);\n}\n";
@@ -65,6 +65,40 @@ fn a_cached_failure_can_still_be_repeated() {
     let again = project.results(verify).remove(0);
     assert!(again.cached);
     project.shell(repeat(&again)).exits(1);
+}
+
+#[test]
+fn launches_are_cached_together_and_one_by_one() {
+    let project = Project::new(&[("strided.cl", STRIDED), ("all.json", &strided_launches(0..10))]);
+    let ask = || {
+        project
+            .results("verify all.json")
+            .iter()
+            .map(|r| (r.verdict.word(), r.cached))
+            .collect::<Vec<_>>()
+    };
+    let expect = |cached| [vec![("fail", cached)], vec![("pass", cached); 9]].concat();
+    assert_eq!(ask(), expect(false));
+    assert_eq!(ask(), expect(true));
+    project.write("all.json", strided_launches(0..11));
+    assert_eq!(ask(), [expect(true), vec![("pass", false)]].concat());
+}
+
+#[test]
+fn the_failure_of_a_tool_costs_one_result_and_is_not_kept() {
+    let project = project();
+    project.write("other.cl", STRIDED);
+    project.script("clang", "case \"$*\" in *k.cl*) sh ./trouble;; esac && exec clang-19 \"$@\"");
+    let ask = || {
+        project.shell(&format!("KERNELPROOF_CLANG=$PWD/clang kernelproof {VERIFY} other.cl --check divergence --timeout 5"))
+    };
+    project.write("trouble", "echo $$ > pid; exec sleep 100");
+    ask().exits(3).says("1 pass, 1 unknown");
+    project.shell("for i in $(seq 100); do grep -qs . /proc/$(cat pid)/cmdline || exit 0; sleep 0.1; done; exit 1").exits(0);
+    project.write("trouble", "kill -SEGV $PPID");
+    ask().exits(2).says("clang crashed").says("1 pass, 1 error");
+    project.write("trouble", "");
+    ask().exits(0);
 }
 
 #[test]

@@ -85,6 +85,14 @@ fn a_crash_loses_nothing_and_is_passed_on() {
 }
 
 #[test]
+fn a_signal_goes_to_the_program_and_the_launches_are_still_written() {
+    let project = Project::new(&[]);
+    let program = format!("'{}' many 3; kill -TERM $PPID; exec sleep 100", HOST.display());
+    project.script("app", &program);
+    project.run("capture -o out -- ./app; exit $?").exits(128 + 15).says("3 launches");
+}
+
+#[test]
 fn an_empty_capture_says_why() {
     let project = Project::new(&[]);
     project.run("capture -o out -- true").exits(0).says("no launch was captured");

@@ -33,7 +33,7 @@ impl<'t> Words<'t> {
             if !trimmed.starts_with('#') {
                 break;
             }
-            self.rest = trimmed.trim_start_matches(|c| c != '\n');
+            self.rest = trimmed.trim_start_matches(|c| c != '\n' && c != '\r');
         }
         let ends = |c: char| c.is_whitespace() || matches!(c, '#' | '<' | '>');
         let length = self.rest.find(ends).map_or(self.rest.len(), |at| at.max(1));

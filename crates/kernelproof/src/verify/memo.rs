@@ -1,0 +1,99 @@
+//! What the cache holds for one batch, and which of its new results are worth keeping.
+//!
+//! Each launch has an entry, written as soon as it is settled. A large batch also has one entry for
+//! all its launches, so that a second run reads one file and not a thousand.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use kp_report::{Outcome, Verdict};
+
+use super::cache::{self, Cache, Key};
+use crate::input::Batch;
+use crate::schedule::STAGES;
+
+const LARGE_BATCH: usize = 8;
+/// How the reason of an `unknown` tells that Z3 crashed, or gave no answer that could be read.
+const SOLVER_FAULT: &str = "(Z3 ";
+
+/// The results of one launch, if they are known.
+pub type Known = Option<Vec<Outcome>>;
+
+pub struct Memo<'a> {
+    batch: &'a Batch,
+    /// With the key of the source; `None` if nothing of this batch is cached.
+    cache: Option<(&'a Cache, Key)>,
+    keys: Vec<Option<Key>>,
+    whole: Option<Key>,
+    timeout: Duration,
+    /// An input changed after its key was taken, so it may have been read in either state.
+    is_stale: AtomicBool,
+}
+
+impl<'a> Memo<'a> {
+    pub fn new(cache: Option<&'a Cache>, batch: &'a Batch, timeout: Duration) -> Self {
+        let cache = cache.and_then(|cache| Some((cache, cache.source_key(&batch.source)?)));
+        let keys: Vec<_> =
+            batch.items.iter().map(|item| Cache::launch_key(cache?.1, &item.case.launch)).collect();
+        let whole =
+            (keys.len() >= LARGE_BATCH && !keys.contains(&None)).then(|| cache::digest(&keys));
+        Self { batch, cache, keys, whole, timeout, is_stale: AtomicBool::new(false) }
+    }
+
+    /// One element for each item.
+    pub fn recall(&self) -> Vec<Known> {
+        let Some((cache, _)) = self.cache else { return vec![None; self.keys.len()] };
+        let start = Instant::now();
+        let each = || self.keys.iter().map(|&key| cache.get(key?)).collect();
+        let mut results: Vec<Known> =
+            self.whole.and_then(|key| cache.get(key)).unwrap_or_else(each);
+        let seconds = start.elapsed().as_secs_f64() / self.keys.len() as f64;
+        for outcome in results.iter_mut().flatten().flatten() {
+            (outcome.cached, outcome.seconds) = (true, seconds);
+            outcome.details.remove(STAGES);
+        }
+        results
+    }
+
+    /// To be called once the compiler has read the source.
+    pub fn check_source(&self) {
+        if self.cache.is_some_and(|(cache, key)| cache.source_key(&self.batch.source) != Some(key))
+        {
+            self.is_stale.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn keep(&self, index: usize, outcomes: &[Outcome]) {
+        let Some(((cache, source), key)) = self.cache.zip(self.keys[index]) else { return };
+        if Cache::launch_key(source, &self.batch.items[index].case.launch) != Some(key) {
+            self.is_stale.store(true, Ordering::Relaxed);
+        }
+        if self.will_last(outcomes) {
+            cache.put(key, outcomes);
+        }
+    }
+
+    pub fn keep_all(&self, results: &[Known]) {
+        if let Some(((cache, _), key)) = self.cache.zip(self.whole)
+            && results.iter().flatten().all(|outcomes| self.will_last(outcomes))
+        {
+            cache.put(key, results);
+        }
+    }
+
+    /// Whether another run would give the same.
+    fn will_last(&self, outcomes: &[Outcome]) -> bool {
+        let lasts = |outcome: &Outcome| match &outcome.verdict {
+            Verdict::Pass | Verdict::Fail(_) => true,
+            Verdict::Unknown(reason) if reason.contains(SOLVER_FAULT) => false,
+            // The prover shares its time out among its steps, so one may run out well before the end.
+            Verdict::Unknown(_) => {
+                outcome.cached
+                    || outcome.details.contains_key(STAGES)
+                        && outcome.seconds < self.timeout.as_secs_f64() / 10.0
+            }
+            Verdict::Skip(_) | Verdict::Error(_) => false,
+        };
+        !self.is_stale.load(Ordering::Relaxed) && outcomes.iter().all(lasts)
+    }
+}
