@@ -2,12 +2,12 @@
 
 use kp_ir::analysis::{Flow, LoopId};
 use kp_ir::{
-    BlockId, Edge, EntityRef, Function, FunctionId, Inst, Loc, Module, Op, Origin, SecondaryMap,
-    Terminator, Type, Value,
+    BlockId, Edge, EntityRef, Function, FunctionId, Inst, Language, Loc, Module, Op, Origin,
+    SecondaryMap, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::survey::{Definitions, Survey, body};
+use super::survey::{Definitions, Survey, are_elements, body};
 use super::{Code, Home, Loop, Pc, Place, Routine, Site, Step, allocate};
 use crate::value::pointer;
 
@@ -47,6 +47,7 @@ pub fn lay_out<'m>(
         seeds_swap: false,
         is_observed: false,
         takes_whoever: false,
+        is_element: false,
     };
     let mut layout = Layout {
         routine: new_routine(code, id, function),
@@ -66,8 +67,12 @@ pub fn lay_out<'m>(
     for (position, &block) in flow.order.iter().enumerate() {
         layout.starts[block] = layout.next_pc();
         let around = flow.innermost_loop[block].map(|id| layout.loop_index(id));
-        for inst in &function.blocks[block].insts {
+        let insts = &function.blocks[block].insts;
+        for (index, inst) in insts.iter().enumerate() {
+            let mut pairs = insts[index.saturating_sub(1)..].windows(2).take(1 + index.min(1));
             layout.site = Site {
+                is_element: module.language == Language::OpenCl
+                    && pairs.any(|pair| are_elements(&pair[0], &pair[1])),
                 loc: inst.loc,
                 around,
                 seeds_swap: inst.results.first().is_some_and(|&result| seeds.contains(result)),

@@ -56,6 +56,8 @@ pub struct Site {
     pub is_observed: bool,
     /// It is a warp operation whose mask is just the lanes that happen to be there.
     pub takes_whoever: bool,
+    /// It is arithmetic on one element of an OpenCL vector.
+    pub is_element: bool,
 }
 
 #[derive(Clone, Debug)]

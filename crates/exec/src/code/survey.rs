@@ -94,6 +94,14 @@ fn used_values(function: &Function) -> EntitySet<Value> {
     used
 }
 
+/// Whether neighbouring instructions look like one operation on two elements of a vector.
+pub fn are_elements(first: &Inst, second: &Inst) -> bool {
+    let ops = (&first.op, &second.op);
+    let is_repeated = matches!(ops, (Op::Binary(a, ..), Op::Binary(b, ..)) if a == b)
+        || matches!(ops, (Op::Cast(a, _), Op::Cast(b, _)) if a == b);
+    is_repeated && first.loc == second.loc && !second.op.operands().contains(&first.results[0])
+}
+
 /// The instructions of a loop.
 pub fn body<'m>(function: &'m Function, flow: &Flow, id: LoopId) -> impl Iterator<Item = &'m Inst> {
     flow.order[flow.loops[id].span.clone()].iter().flat_map(|&block| &function.blocks[block].insts)

@@ -1,11 +1,10 @@
-//! Instructions that touch no memory, and the checks on their arithmetic.
+//! Instructions that touch no memory.
 
-use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value, eval};
-use kp_report::Defect;
+use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value};
 use smallvec::SmallVec;
 
 use super::{Executor, Flow};
-use crate::End;
+
 use crate::launch::Mode;
 use crate::memory::{ObjectId, garbage};
 use crate::value::{self, Cause, Column, Row, pointer};
@@ -198,70 +197,4 @@ impl Executor<'_> {
         column.spoil(&alone, self.type_of(result).mask(), Cause::Excused);
         self.write(result, column);
     }
-
-    /// The operation is undefined in some lane, though perhaps in none that counts.
-    #[cold]
-    fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
-        let (ty, launch) = (self.type_of(a), self.launch);
-        let divides = !matches!(op, BinaryOp::SAdd | BinaryOp::SSub | BinaryOp::SMul);
-        let steers = !matches!(launch.mode, Mode::Run)
-            && launch.program.steering().contains(self.group.frame.routine.id, result);
-        if !(divides || steers || launch.checks(Defect::Overflow)) {
-            return Ok(());
-        }
-        let (a, b) = (self.read(a), self.read(b));
-        let undefined =
-            a.bits.zip(&b.bits, |a, b| u64::from(!eval::binary_is_defined(op, ty, a, b)));
-        let by_zero = b.bits.map(|b| u64::from(divides && b == 0));
-        let overflows = self.credible(undefined.zip(&by_zero, |all, zero| all & !zero), &[&a, &b]);
-
-        self.report(Defect::Division, &self.credible(by_zero.clone(), &[&b]), |_, _| {
-            ("division by zero".into(), "divides by zero".into())
-        })?;
-        self.spoil_result(result, &by_zero, self.undefined());
-        self.report(Defect::Overflow, &overflows, |_, index| {
-            let (a, b) = (ty.signed(a.bits.get(index)), ty.signed(b.bits.get(index)));
-            let action = format!("computes {a} {} {b} in {} bits", symbol(op), ty.bits());
-            ("signed integer overflow".into(), action)
-        })?;
-        if steers && self.is_certain(&overflows) {
-            return Err(End::Excluded(self.loc()).into());
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn check_conversion(&mut self, op: Cast, a: Value, result: Value) -> Flow {
-        let (from, to, a) = (self.type_of(a), self.type_of(result), self.read(a));
-        let undefined = a.bits.map(|bits| u64::from(!eval::cast_is_defined(op, from, to, bits)));
-        self.report(Defect::Conversion, &self.credible(undefined.clone(), &[&a]), |_, index| {
-            let sign = if matches!(op, Cast::FloatToInt { signed: true, .. }) {
-                "a signed"
-            } else {
-                "an unsigned"
-            };
-            let number = eval::float_value(from, a.bits.get(index));
-            let action = format!("converts {number:e} to {sign} integer of {} bits", to.bits());
-            ("conversion of a value that its new type cannot hold".into(), action)
-        })?;
-        self.spoil_result(result, &undefined, self.undefined());
-        Ok(())
-    }
-
-    fn spoil_result(&mut self, result: Value, flags: &Row, cause: Cause) {
-        let mut column = self.read(result);
-        column.spoil(flags, self.type_of(result).mask(), cause);
-        self.write(result, column);
-    }
-}
-
-/// How the source writes an operation that can overflow.
-fn symbol(op: BinaryOp) -> char {
-    let symbols = [
-        (BinaryOp::SAdd, '+'),
-        (BinaryOp::SSub, '-'),
-        (BinaryOp::SMul, '*'),
-        (BinaryOp::SRem, '%'),
-    ];
-    symbols.into_iter().find(|&(known, _)| known == op).map_or('/', |(_, symbol)| symbol)
 }

@@ -2,6 +2,7 @@
 //! instructions, and each check, is in a file of its own.
 
 mod access;
+mod arithmetic;
 mod atomic;
 mod barrier;
 mod collective;

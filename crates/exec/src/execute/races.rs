@@ -287,7 +287,9 @@ fn add_byte(record: &mut Record, at: u32, access: &Access, index: usize, nth: us
     if (column.taint.get(index) >> shift) as u8 != 0 {
         match column.cause {
             Cause::Unset(_) | Cause::UnsetMemory(_) | Cause::Unknown => record.unequal |= 1 << at,
-            Cause::None | Cause::Excused | Cause::NoModel(_) => record.unknown |= 1 << at,
+            Cause::None | Cause::Undefined(..) | Cause::Excused | Cause::NoModel(_) => {
+                record.unknown |= 1 << at
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use kp_ir::{Loc, Op, Value};
 use kp_report::{Defect, Finding, Kind, Location, Severity};
 
+use super::arithmetic::arithmetic_message;
 use super::{Executor, Flow, Restart, Stop};
 use crate::code::Pc;
 use crate::launch::Mode;
@@ -116,6 +117,7 @@ impl Executor<'_> {
         let code = self.launch.code;
         let name = match column.cause {
             Cause::None | Cause::Excused => return Ok(()),
+            Cause::Undefined(pc, defect) => return self.use_undefined(column, pc, defect, usage),
             Cause::Unknown => {
                 return Err(self.undetermined(format!("{noun} depends on an unknown value")));
             }
@@ -136,6 +138,19 @@ impl Executor<'_> {
                 None => "the value of a thread that took no part in a shuffle".into(),
             };
             (format!("{noun} depends on {source}"), "uses it here".into())
+        })
+    }
+
+    fn use_undefined(&mut self, column: &Column, pc: Pc, defect: Defect, usage: Use) -> Flow {
+        let lanes = self.group.lanes_where(&column.taint);
+        self.record(defect, [pc, pc], lanes.count() as u64, |executor| {
+            let action = format!("uses that element in {}", usage.noun());
+            let label = executor.label(lanes.first().unwrap_or(0), &action);
+            let origin = executor.location(pc, "in an element of this vector".into());
+            Draft::new(
+                arithmetic_message(defect).into(),
+                vec![origin, executor.location(executor.group.pc, label)],
+            )
         })
     }
 

@@ -202,7 +202,11 @@ pub fn offset(base: &Column, bytes: &Column, pointer_bits: u32) -> Column {
         Cause::Unknown | Cause::NoModel(_) => {
             &bytes.bits.zip(&bytes.taint, |bits, taint| if taint == 0 { bits } else { 0 })
         }
-        Cause::None | Cause::UnsetMemory(_) | Cause::Unset(_) | Cause::Excused => &bytes.bits,
+        Cause::None
+        | Cause::UnsetMemory(_)
+        | Cause::Unset(_)
+        | Cause::Undefined(..)
+        | Cause::Excused => &bytes.bits,
     };
     let bits = if pointer_bits == 32 {
         base.bits.zip(distance, pointer::moved_narrow)

@@ -1,0 +1,109 @@
+//! The `division`, `overflow` and `conversion` checks. Each runs only after the lane loop has seen
+//! its operation undefined in some lane, though perhaps in none that counts.
+
+use kp_ir::{BinaryOp, Cast, Value, eval};
+use kp_report::Defect;
+
+use super::{Executor, Flow};
+use crate::End;
+use crate::launch::Mode;
+use crate::value::{Cause, Row};
+
+pub fn arithmetic_message(defect: Defect) -> &'static str {
+    match defect {
+        Defect::Division => "division by zero",
+        Defect::Conversion => "conversion of a value that its new type cannot hold",
+        _ => "signed integer overflow",
+    }
+}
+
+impl Executor<'_> {
+    #[cold]
+    pub(super) fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
+        let (ty, launch) = (self.type_of(a), self.launch);
+        let divides = !matches!(op, BinaryOp::SAdd | BinaryOp::SSub | BinaryOp::SMul);
+        let steers = !matches!(launch.mode, Mode::Run)
+            && launch.program.steering().contains(self.group.frame.routine.id, result);
+        if !(divides || steers || launch.checks(Defect::Overflow)) {
+            return Ok(());
+        }
+        let (a, b) = (self.read(a), self.read(b));
+        let undefined =
+            a.bits.zip(&b.bits, |a, b| u64::from(!eval::binary_is_defined(op, ty, a, b)));
+        let by_zero = b.bits.map(|b| u64::from(divides && b == 0));
+        let overflows = self.credible(undefined.zip(&by_zero, |all, zero| all & !zero), &[&a, &b]);
+
+        let certain = self.credible(by_zero.clone(), &[&b]);
+        if !self.report_now_or_at_use(Defect::Division, &certain, result, |_| {
+            "divides by zero".into()
+        })? {
+            self.spoil_result(result, &by_zero, self.undefined());
+        }
+        self.report_now_or_at_use(Defect::Overflow, &overflows, result, |index| {
+            let (a, b) = (ty.signed(a.bits.get(index)), ty.signed(b.bits.get(index)));
+            format!("computes {a} {} {b} in {} bits", symbol(op), ty.bits())
+        })?;
+        if steers && self.is_certain(&overflows) {
+            return Err(End::Excluded(self.loc()).into());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub(super) fn check_conversion(&mut self, op: Cast, a: Value, result: Value) -> Flow {
+        let (from, to, a) = (self.type_of(a), self.type_of(result), self.read(a));
+        let undefined = a.bits.map(|bits| u64::from(!eval::cast_is_defined(op, from, to, bits)));
+        let action = |index| {
+            let is_signed = matches!(op, Cast::FloatToInt { signed: true, .. });
+            let sign = if is_signed { "a signed" } else { "an unsigned" };
+            let number = eval::float_value(from, a.bits.get(index));
+            format!("converts {number:e} to {sign} integer of {} bits", to.bits())
+        };
+        let certain = self.credible(undefined.clone(), &[&a]);
+        if !self.report_now_or_at_use(Defect::Conversion, &certain, result, action)? {
+            self.spoil_result(result, &undefined, self.undefined());
+        }
+        Ok(())
+    }
+
+    /// Returns whether the report is left to the uses of `result`.
+    fn report_now_or_at_use(
+        &mut self,
+        defect: Defect,
+        flags: &Row,
+        result: Value,
+        action: impl FnOnce(usize) -> String,
+    ) -> Flow<bool> {
+        let (launch, pc) = (self.launch, self.group.pc);
+        let waits = matches!(launch.mode, Mode::Run)
+            && launch.checks(defect)
+            && launch.code.site(pc).is_element;
+        if waits {
+            self.spoil_result(result, flags, Cause::Undefined(pc, defect));
+        } else {
+            self.report(defect, flags, |_, index| {
+                (arithmetic_message(defect).into(), action(index))
+            })?;
+        }
+        Ok(waits)
+    }
+
+    fn spoil_result(&mut self, result: Value, flags: &Row, cause: Cause) {
+        if flags.union_of(|flag| flag) != 0 {
+            let mut column = self.read(result);
+            column.spoil(flags, self.type_of(result).mask(), cause);
+            self.write(result, column);
+        }
+    }
+}
+
+/// How the source writes an operation that can overflow.
+fn symbol(op: BinaryOp) -> char {
+    let symbols = [
+        (BinaryOp::SAdd, '+'),
+        (BinaryOp::SSub, '-'),
+        (BinaryOp::SMul, '*'),
+        (BinaryOp::SRem, '%'),
+    ];
+    symbols.into_iter().find(|&(known, _)| known == op).map_or('/', |(_, symbol)| symbol)
+}
