@@ -122,6 +122,7 @@ impl Compilation<'_> {
             command.arg("-isystem").arg(folder);
         }
         command.arg("-isystem").arg(self.headers.path("vendor"));
+        command.arg("-idirafter").arg(self.headers.path("fallback"));
         Ok(command)
     }
 

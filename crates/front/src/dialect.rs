@@ -12,7 +12,8 @@ const EVERY_DIALECT: &str = "-O1 -Xclang -disable-llvm-passes -g -Xclang -debug-
 const OPENCL: &str = "-x cl";
 /// HIP is compiled as CUDA with headers of its own, so that the lowering has one ABI to know.
 const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-arch=sm_80 \
-    --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 -fno-threadsafe-statics";
+    --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 -fno-threadsafe-statics \
+    -Xclang -fcuda-allow-variadic-functions";
 const HIP: &str = "-D__HIP__ -D__HIPCC__ -D__HIP_DEVICE_COMPILE__ -D__HIP_PLATFORM_AMD__ \
     -D__AMDGCN_WAVEFRONT_SIZE=64 -D__AMDGCN_WAVEFRONT_SIZE__=64 -U__CUDA_ARCH__";
 

@@ -1,7 +1,8 @@
 //! Our headers, which are part of the executable and are unpacked on first use.
 //!
-//! `kernelproof/` holds the preludes, `vendor/` stands in for the headers of CUDA and HIP, and
-//! `override/` comes before even those of a toolkit.
+//! `kernelproof/` holds the preludes, `vendor/` stands in for the headers of CUDA and HIP,
+//! `override/` comes before even those of a toolkit, and `fallback/` has just enough of some host
+//! libraries for a source to parse where they are not installed.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -16,12 +17,16 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
+    "fallback/mpi.h"
+    "fallback/nccl.h"
+    "fallback/omp.h"
     "kernelproof/annotations.h"
     "kernelproof/atomics.h"
     "kernelproof/cuda.h"
     "kernelproof/gpuverify.h"
     "kernelproof/groups.h"
     "kernelproof/intrinsics.h"
+    "kernelproof/keywords.h"
     "kernelproof/libc.h"
     "kernelproof/math.h"
     "kernelproof/narrow.h"
@@ -30,11 +35,13 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/runtime.h"
     "kernelproof/textures.h"
     "kernelproof/threads.h"
+    "kernelproof/toolkit.h"
     "kernelproof/vector_operators.h"
     "kernelproof/vectors.h"
     "override/assert.h"
     "vendor/cub/cub.cuh"
     "vendor/cublas_v2.h"
+    "vendor/cuda.h"
     "vendor/cuda_bf16.h"
     "vendor/cuda_fp16.h"
     "vendor/cuda_fp8.h"
@@ -42,22 +49,29 @@ const FILES: &[(&str, &str)] = embed! {
     "vendor/mma.h"
 };
 
-/// The vendors' headers that only bring in another of ours, or nothing that the prelude lacks.
-const ALIASES: &[(&str, &str)] = &[
+/// The vendors' headers that only bring in another of ours, or nothing that the prelude lacks:
+/// a folder, a text, and the names that have it.
+const ALIASES: &[(&str, &str, &str)] = &[
     (
+        "override",
         "",
-        "builtin_types.h channel_descriptor.h cooperative_groups.h cooperative_groups/reduce.h \
-        cooperative_groups/scan.h cuda.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h \
-        cuda_texture_types.h curand_kernel.h curand_mtgp32_kernel.h device_atomic_functions.h \
-        device_functions.h device_launch_parameters.h driver_types.h host_defines.h \
-        math_functions.h texture_fetch_functions.h texture_types.h vector_functions.h \
+        "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h curand_kernel.h \
+        curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
+        device_launch_parameters.h math_functions.h texture_fetch_functions.h",
+    ),
+    (
+        "vendor",
+        "",
+        "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h \
+        cuda_texture_types.h driver_types.h host_defines.h texture_types.h vector_functions.h \
         vector_types.h hip/device_functions.h hip/hip_common.h hip/hip_cooperative_groups.h \
         hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_vector_types.h hip/math_functions.h",
     ),
-    ("#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
-    ("#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),
-    ("#include <cuda_fp16.h>\n", "hip/hip_fp16.h"),
+    ("vendor", "#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
+    ("vendor", "#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),
+    ("vendor", "#include <cuda_fp16.h>\n", "hip/hip_fp16.h"),
     (
+        "vendor",
         "#include <cub/cub.cuh>\n",
         "cub/block/block_load.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh \
         cub/block/block_store.cuh cub/warp/warp_reduce.cuh cub/warp/warp_scan.cuh \
@@ -105,8 +119,8 @@ fn keep_in(parent: &Path) -> io::Result<PathBuf> {
 
 fn write_in(parent: &Path) -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("kernelproof-").tempdir_in(parent)?;
-    let aliases = ALIASES.iter().flat_map(|&(text, names)| {
-        names.split_whitespace().map(move |name| (Path::new("vendor").join(name), text))
+    let aliases = ALIASES.iter().flat_map(|&(group, text, names)| {
+        names.split_whitespace().map(move |name| (Path::new(group).join(name), text))
     });
     for (name, text) in FILES.iter().map(|&(name, text)| (name.into(), text)).chain(aliases) {
         let path = folder.path().join::<PathBuf>(name);

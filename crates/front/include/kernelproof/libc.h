@@ -56,3 +56,13 @@ __KP_INLINE long long abs(long long x) { return llabs(x); }
 __KP_INLINE float frexp(float x, int *exponent) { return frexpf(x, exponent); }
 __KP_INLINE float modf(float x, float *whole) { return modff(x, whole); }
 __KP_INLINE float remquo(float x, float y, int *quotient) { return remquof(x, y, quotient); }
+
+/* The standard headers come last, so that `std` takes in the overloads above too. */
+#include <assert.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>

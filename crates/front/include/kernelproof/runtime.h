@@ -1,19 +1,6 @@
 /* The host's runtime API. Host code is only parsed, so each function takes any arguments. */
 #pragma once
 
-#ifdef __HIPCC__
-#define __KP_API(name) hip##name
-#else
-#define __KP_API(name) cuda##name
-#endif
-
-/* Applies the macro `X` to each of up to 16 names. */
-#define __KP_MAP(X, ...) __KP_MAP_16(X, __VA_ARGS__, , , , , , , , , , , , , , , , )
-#define __KP_MAP_16(X, a, b, c, d, e, f, g, h, ...) __KP_MAP_8(X, a, b, c, d, e, f, g, h) __KP_MAP_8(X, __VA_ARGS__)
-#define __KP_MAP_8(X, a, b, c, d, e, f, g, h, ...)                                       \
-  __KP_IF(X, a) __KP_IF(X, b) __KP_IF(X, c) __KP_IF(X, d) __KP_IF(X, e) __KP_IF(X, f)    \
-  __KP_IF(X, g) __KP_IF(X, h)
-#define __KP_IF(X, ...) __VA_OPT__(X(__VA_ARGS__))
 #define __KP_ENUMERATOR(name) __KP_API(name),
 #define __KP_ENUM(name, ...) enum __KP_API(name) { __KP_MAP(__KP_ENUMERATOR, __VA_ARGS__) };
 #define __KP_FUNCTION(name) __KP_API(Error_t) __KP_API(name)(...);
@@ -33,6 +20,8 @@ __KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSyn
           HostRegisterReadOnly, MemAttachGlobal, DeviceMapHost, DeviceScheduleSpin)
 __KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize,
           FuncAttributePreferredSharedMemoryCarveout)
+__KP_ENUM(LaunchAttributeID, LaunchAttributeCooperative, LaunchAttributePriority,
+          LaunchAttributeClusterDimension, LaunchAttributeProgrammaticStreamSerialization)
 __KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1)
 __KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock, DevAttrMultiProcessorCount, DevAttrWarpSize,
           DevAttrComputeCapabilityMajor, DevAttrComputeCapabilityMinor, DevAttrL2CacheSize,
@@ -73,6 +62,21 @@ struct __KP_API(FuncAttributes) {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
   int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
 };
+struct __KP_API(LaunchAttribute) {
+  __KP_API(LaunchAttributeID) id;
+  union {
+    int cooperative, priority, programmaticStreamSerializationAllowed;
+    struct { unsigned x, y, z; } clusterDim;
+  } val;
+};
+struct __KP_API(LaunchConfig_t) {
+  dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  __KP_API(Stream_t) stream;
+  __KP_API(LaunchAttribute) *attrs;
+  unsigned numAttrs;
+};
+struct __KP_API(GraphExecUpdateResultInfo) { int result; };
 struct __KP_API(Extent) { size_t width, height, depth; };
 struct __KP_API(Pos) { size_t x, y, z; };
 struct __KP_API(PitchedPtr) { void *ptr; size_t pitch, xsize, ysize; };
@@ -94,13 +98,6 @@ struct __KP_API(ResourceDesc) {
     } linear, pitch2D;
   } res;
 };
-struct textureReference {
-  int normalized;
-  __KP_API(TextureFilterMode) filterMode;
-  __KP_API(TextureAddressMode) addressMode[3];
-  __KP_API(ChannelFormatDesc) channelDesc;
-};
-struct surfaceReference { __KP_API(ChannelFormatDesc) channelDesc; };
 
 __KP_MAP(__KP_FUNCTION, Malloc, MallocHost, MallocManaged, MallocPitch, MallocArray, MallocAsync,
          Malloc3D, HostAlloc, HostMalloc, HostRegister, HostUnregister, HostGetDevicePointer,
@@ -125,6 +122,7 @@ __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
          OccupancyMaxPotentialBlockSize, BindTexture, BindTexture2D, BindTextureToArray,
          UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
+__KP_MAP(__KP_FUNCTION, LaunchKernelEx, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit)
 const char *__KP_API(GetErrorString)(__KP_API(Error_t));
 const char *__KP_API(GetErrorName)(__KP_API(Error_t));
 template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);

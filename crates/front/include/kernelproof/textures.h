@@ -1,10 +1,20 @@
 /* Textures, which a launch can only read, and surfaces. Both come as references and as objects. */
 #pragma once
 
+/* A toolkit before CUDA 12 declares the references itself. */
+#if !defined(__KP_TOOLKIT) || CUDART_VERSION >= 12000
+struct textureReference {
+  int normalized;
+  __KP_API(TextureFilterMode) filterMode;
+  __KP_API(TextureAddressMode) addressMode[3];
+  __KP_API(ChannelFormatDesc) channelDesc;
+};
+struct surfaceReference { __KP_API(ChannelFormatDesc) channelDesc; };
 template <class T, int Geometry = 1, __KP_API(TextureReadMode) Mode = __KP_API(ReadModeElementType)>
 struct __attribute__((device_builtin_texture_type)) texture : textureReference {};
 template <class T, int Geometry = 1>
 struct __attribute__((device_builtin_surface_type)) surface : surfaceReference {};
+#endif
 
 /* A normalised read gives floats, as many as the texel has components. */
 template <class T, int Mode> struct __kp_texel { typedef T type; };

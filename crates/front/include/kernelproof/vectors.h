@@ -10,10 +10,6 @@
   __KP_BOTH constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }                      \
   __KP_BOTH constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }              \
   __KP_BOTH constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-#define __KP_EACH_ELEMENT(X)                                                                   \
-  X(char, signed char) X(uchar, unsigned char) X(short, short) X(ushort, unsigned short)       \
-  X(int, int) X(uint, unsigned) X(long, long) X(ulong, unsigned long) X(longlong, long long)   \
-  X(ulonglong, unsigned long long) X(float, float) X(double, double)
 __KP_EACH_ELEMENT(__KP_VECTORS)
 
 struct dim3 {

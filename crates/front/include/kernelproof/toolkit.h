@@ -1,0 +1,37 @@
+/* What precedes a CUDA source when the user names a toolkit. Types, the host's API and libraries
+ * are the toolkit's. The device's built-in functions stay ours, since the toolkit only declares
+ * them for a compiler that knows what they do. */
+#pragma once
+#pragma clang system_header
+
+#define __KP_TOOLKIT
+#include "keywords.h"
+#include "annotations.h"
+#include "libc.h"
+
+/* Read without `__CUDACC__`, the first of these leaves our keywords alone. */
+#include <builtin_types.h>
+#define __CUDACC__ 1
+/* The include guards of the toolkit's device functions, and of its check of the host compiler. */
+#define __COMMON_FUNCTIONS_H__
+#define __DEVICE_FUNCTIONS_H__
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+#define __HOST_CONFIG_H__
+#define __MATH_FUNCTIONS_H__
+#include <cuda_runtime.h>
+#include <cuda.h>
+#define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
+#define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)
+
+#include "threads.h"
+#include "math.h"
+#include "intrinsics.h"
+#include "atomics.h"
+#include "groups.h"
+#include "random.h"
+#include "textures.h"
+
+extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
