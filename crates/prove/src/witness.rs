@@ -27,13 +27,14 @@ struct Filling {
     keep_zeros: bool,
 }
 
-const FILLINGS: [Filling; 6] = [
+const FILLINGS: [Filling; 7] = [
     Filling { fill: Fill::Zero, keep_zeros: true },
     Filling { fill: Fill::Index, keep_zeros: true },
     Filling { fill: Fill::Random { seed: 1, below: 251 }, keep_zeros: false },
     Filling { fill: Fill::Constant(1), keep_zeros: false },
     Filling { fill: Fill::Random { seed: 2, below: 3 }, keep_zeros: false },
     Filling { fill: Fill::Index, keep_zeros: false },
+    Filling { fill: Fill::Random { seed: 3, below: 1 << 16 }, keep_zeros: false },
 ];
 
 /// Collects one replayed finding of each kind.
@@ -233,11 +234,11 @@ impl<'a> Witnesses<'a> {
         }
         let mut memory: BTreeMap<usize, Memory> = BTreeMap::new();
         if !is_plain {
-            memory.extend(
-                summary
-                    .arbitrary_objects()
-                    .map(|object| (object.0, Memory { fill: filling.fill, cells: Vec::new() })),
-            );
+            let fill = |object: usize| match filling.fill {
+                Fill::Random { seed, below } => Fill::Random { seed: seed + ((object as u64) << 40), below },
+                fill => fill,
+            };
+            memory.extend(summary.arbitrary_objects().map(|object| (object.0, Memory { fill: fill(object.0), cells: Vec::new() })));
         }
         for ((symbol, mirrored, args), value) in model.points() {
             let Role::Initial { object, size } = symbol.role() else { continue };

@@ -83,9 +83,9 @@ impl Refiner<'_> {
             .or_else(|| wrong.iter().find_map(|&atom| self.definition(atom)))
             .or_else(|| self.unwrap_product())
             .or_else(|| self.radix())
+            .or_else(|| self.monotonicity(&wrong))
             .or_else(|| self.lemmas(&wrong))
             .or_else(|| self.enumerate(&wrong))
-            .or_else(|| self.monotonicity(&wrong))
             .or_else(|| self.guess(&wrong))
             .unwrap_or(Step::Stuck)
     }

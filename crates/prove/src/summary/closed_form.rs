@@ -3,6 +3,7 @@
 //! Every rule is an induction on the counter: the form gives the first value at zero, and the
 //! probe's next value at each later iteration that is reached.
 
+use super::effects::ADDRESSABLE;
 use super::loops::{MAX_TRIPS, Probe, Variable};
 use super::walk::Walker;
 use super::word::{Word, modulus};
@@ -84,10 +85,10 @@ impl Walker<'_> {
         for &index in &order {
             let variable = &probe.variables[index];
             if let Some(form) = forms[index].filter(|form| form.term != variable.first.term)
-                && self.never_wraps(probe, index, &forms, &facts)
+                && let Some(range) = self.unwrapped_range(probe, index, &forms, &facts)
             {
-                facts.push(form.term.lies_in(variable.range()));
-                forms[index] = Some(Word::new(form.term, variable.range()));
+                facts.push(form.term.lies_in(range));
+                forms[index] = Some(Word::new(form.term, range));
             }
         }
         for &index in &order {
@@ -145,28 +146,22 @@ impl Walker<'_> {
         ClosedForm { counter, values, facts, unsolved }
     }
 
-    /// Whether a linear variable stays inside its type, so that its form needs no modulus.
-    fn never_wraps(
-        &mut self,
-        probe: &Probe,
-        index: usize,
-        forms: &[Option<Word>],
-        facts: &[Cond],
-    ) -> bool {
+    /// A range inside its type that a linear variable stays in, so that its form needs no modulus.
+    fn unwrapped_range(&mut self, probe: &Probe, index: usize, forms: &[Option<Word>], facts: &[Cond]) -> Option<Interval> {
         let variable = &probe.variables[index];
-        let Some((form, step)) = forms[index].zip(probe.step(variable)) else { return false };
+        let (form, step) = forms[index].zip(probe.step(variable))?;
         if variable.next.term == variable.current + step {
-            return true;
+            return Some(variable.range());
         }
-        let mut assumed = forms.to_vec();
-        assumed[index] = Some(Word::new(form.term, variable.range()));
-        let hypotheses = [facts, &[form.term.lies_in(variable.range())]].concat();
-        self.holds_when_continuing(
-            probe,
-            &assumed,
-            &hypotheses,
-            (form.term + step).lies_in(variable.range()),
-        )
+        let as_index = variable.range().meet(ADDRESSABLE * Interval::point(2));
+        let ranges = [Some(variable.range()), Some(as_index).filter(|&range| range != variable.range())];
+        ranges.into_iter().flatten().find(|&range| {
+            let mut assumed = forms.to_vec();
+            assumed[index] = Some(Word::new(form.term, range));
+            let hypotheses = [facts, &[form.term.lies_in(range)]].concat();
+            variable.first.range.within(range)
+                && self.holds_when_continuing(probe, &assumed, &hypotheses, (form.term + step).lies_in(range))
+        })
     }
 
     /// Whether `claim` holds in each iteration that satisfies the hypotheses and goes on.

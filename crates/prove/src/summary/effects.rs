@@ -13,6 +13,10 @@ use crate::term::{Cond, Function, Interval, Level, Rewriter, Role, Symbol, Term}
 /// The distance between the rows of an image. No two pixels with 32-bit coordinates share an offset.
 const IMAGE_PITCH: i128 = 1 << 32;
 
+/// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
+/// a 64-bit index from wrapping.
+pub(super) const ADDRESSABLE: Interval = Interval { low: -(1 << 52), high: 1 << 52 };
+
 /// Some bytes behind a pointer.
 #[derive(Clone, Copy)]
 pub(super) struct Region {
@@ -203,17 +207,16 @@ impl<'a> Walker<'a> {
         values: &[Term],
         copy: Option<&Site>,
     ) {
-        if self.probing > 0 {
-            return;
-        }
         self.steers = true;
-        let offset = self.offset_of(region.pointer);
+        let Word { term: offset, range } = self.read(region.pointer.offset, self.address_type(), true);
         for (cond, id) in self.targets(region.pointer) {
             let (object, guard) = (&self.summary.objects[id.0], region.guard & cond);
-            let is_shared = object.space != Space::Private && id != ObjectId::NULL;
+            let is_shared = object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
             if let Some(size) = object.size {
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
                 self.claim(guard.implies(inside), ClaimKind::InBounds(object.name.clone()));
+            } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {
+                self.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));
             }
             if is_shared {
                 let access = self.plain_access(id, guard, kind, offset, region.bytes);

@@ -128,6 +128,7 @@ impl<'a> Walker<'a> {
 
     fn probe(&mut self, frame: &mut Frame<'a>, id: LoopId, entry: &Arrival) -> Result<Probe, Stop> {
         let depth = self.loops.len() as u32;
+        self.state = entry.state.clone();
         let mut variables = self.variables(frame, id, &entry.values);
         let key = (frame.id, id);
         let hints = self.hints.entry(key).or_insert_with(|| Hints {
@@ -214,7 +215,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn variables(&self, frame: &Frame<'_>, id: LoopId, values: &[Val]) -> Vec<Variable> {
+    fn variables(&mut self, frame: &Frame<'_>, id: LoopId, values: &[Val]) -> Vec<Variable> {
         let function = frame.function;
         let mut variables = Vec::new();
         for (&param, &value) in
@@ -223,8 +224,9 @@ impl<'a> Walker<'a> {
             let name = function.variable_names.iter().find(|named| named.0 == param);
             let name = name.map_or("a loop variable", |named| &named.1);
             let mut add = |first: Word, ty, signed, is_object| {
-                let (first, steers) =
-                    (first.read(ty, signed), self.steering.contains(frame.id, param));
+                let steers = self.steering.contains(frame.id, param);
+ self.steers = steers;
+ let first = self.read(first, ty, signed);
                 let (current, level) = (first.term, Level::Launch);
                 variables.push(Variable {
                     name: name.into(),

@@ -214,6 +214,7 @@ impl Walker<'_> {
     /// True if the object is not known to be written, which the caller may then rely on.
     pub(super) fn presume_unwritten(&mut self, object: ObjectId) -> bool {
         !self.memory.written.contains(&object) && {
+            self.memory.loaded.insert(object);
             self.memory.presumed_unwritten.insert(object);
             true
         }

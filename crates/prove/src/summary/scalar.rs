@@ -63,10 +63,13 @@ impl Walker<'_> {
             return exact;
         }
         let range = Interval::of_type(ty, true);
-        let fits = exact.term.lies_in(range);
+        self.assume_no_overflow(exact.term.lies_in(range));
+        Word::new(exact.term, exact.range.meet(range))
+    }
+
+    pub(super) fn assume_no_overflow(&mut self, fits: Cond) {
         self.claim(fits, ClaimKind::NoOverflow);
         self.learn(fits);
-        Word::new(exact.term, exact.range.meet(range))
     }
 
     /// Division by zero gives a value that is left to the device.
