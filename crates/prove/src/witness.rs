@@ -235,10 +235,16 @@ impl<'a> Witnesses<'a> {
         let mut memory: BTreeMap<usize, Memory> = BTreeMap::new();
         if !is_plain {
             let fill = |object: usize| match filling.fill {
-                Fill::Random { seed, below } => Fill::Random { seed: seed + ((object as u64) << 40), below },
+                Fill::Random { seed, below } => {
+                    Fill::Random { seed: seed + ((object as u64) << 40), below }
+                }
                 fill => fill,
             };
-            memory.extend(summary.arbitrary_objects().map(|object| (object.0, Memory { fill: fill(object.0), cells: Vec::new() })));
+            memory.extend(
+                summary
+                    .arbitrary_objects()
+                    .map(|object| (object.0, Memory { fill: fill(object.0), cells: Vec::new() })),
+            );
         }
         for ((symbol, mirrored, args), value) in model.points() {
             let Role::Initial { object, size } = symbol.role() else { continue };

@@ -50,7 +50,9 @@ pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<Loc> {
     };
     for &(claim, violation) in &violations {
         // The thread's coordinates alone overflow, so only a guard could spare it.
-        let is_closed = !claim.holds.uses().any(Uses::INPUT | Uses::LOOPS);
+        let uses = claim.holds.uses();
+        let is_closed =
+            uses.any(Uses::THREAD | Uses::GROUP) && !uses.any(Uses::INPUT | Uses::LOOPS);
         if is_closed
             && matches!(
                 asking(violation).and(inputs.goal.clone()).solve(FUEL),

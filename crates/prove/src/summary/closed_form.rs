@@ -8,10 +8,11 @@ use super::loops::{MAX_TRIPS, Probe, Variable};
 use super::walk::Walker;
 use super::word::{Word, modulus};
 use crate::term::{
-    AtomNode, Cond, Interval, Level, Rewriter, Role, Symbol, Term, Uses, atoms_of, gcd,
+    AtomNode, Cond, CondNode, Interval, Level, Rewriter, Role, Symbol, Term, Uses, atoms_of, gcd,
 };
 
 const PROOF_FUEL: u64 = 30_000;
+const MAX_RING_GUESSES: usize = 3;
 
 pub(super) struct ClosedForm {
     pub counter: Term,
@@ -94,6 +95,7 @@ impl Walker<'_> {
         for &index in &order {
             forms[index] = forms[index].or_else(|| self.geometric(probe, &probe.variables[index]));
             forms[index] = forms[index].or_else(|| alternating(probe, index));
+            forms[index] = forms[index].or_else(|| self.circular(probe, &probe.variables[index]));
         }
         while let Some((index, form)) =
             order.iter().find_map(|&index| Some((index, delayed(probe, index, &forms)?)))
@@ -147,20 +149,32 @@ impl Walker<'_> {
     }
 
     /// A range inside its type that a linear variable stays in, so that its form needs no modulus.
-    fn unwrapped_range(&mut self, probe: &Probe, index: usize, forms: &[Option<Word>], facts: &[Cond]) -> Option<Interval> {
+    fn unwrapped_range(
+        &mut self,
+        probe: &Probe,
+        index: usize,
+        forms: &[Option<Word>],
+        facts: &[Cond],
+    ) -> Option<Interval> {
         let variable = &probe.variables[index];
         let (form, step) = forms[index].zip(probe.step(variable))?;
         if variable.next.term == variable.current + step {
             return Some(variable.range());
         }
         let as_index = variable.range().meet(ADDRESSABLE * Interval::point(2));
-        let ranges = [Some(variable.range()), Some(as_index).filter(|&range| range != variable.range())];
+        let ranges =
+            [Some(variable.range()), Some(as_index).filter(|&range| range != variable.range())];
         ranges.into_iter().flatten().find(|&range| {
             let mut assumed = forms.to_vec();
             assumed[index] = Some(Word::new(form.term, range));
             let hypotheses = [facts, &[form.term.lies_in(range)]].concat();
             variable.first.range.within(range)
-                && self.holds_when_continuing(probe, &assumed, &hypotheses, (form.term + step).lies_in(range))
+                && self.holds_when_continuing(
+                    probe,
+                    &assumed,
+                    &hypotheses,
+                    (form.term + step).lies_in(range),
+                )
         })
     }
 
@@ -236,6 +250,43 @@ impl Walker<'_> {
             return Some(Word::choose(first.term.at_least(0), shrinking(power), first));
         }
         None
+    }
+
+    /// Stepping around a ring, by a remainder, a mask or a test. The size of the ring and the step
+    /// are guessed from the next value, and the guess is then proved.
+    fn circular(&mut self, probe: &Probe, variable: &Variable) -> Option<Word> {
+        let (own, first) = (variable.current, variable.first);
+        let step_in = |x: Term| Some(x - own).filter(|step| !probe.varies(step.uses()));
+        let guesses =
+            atoms_of(&[], &[variable.next.term]).into_iter().filter_map(|atom| {
+                match *atom.node() {
+                    AtomNode::Mod(x, size) if !probe.varies(size.uses()) => {
+                        Some((step_in(x)?, size))
+                    }
+                    AtomNode::Ite(cond, ..) => match *cond.node() {
+                        CondNode::Zero(test) | CondNode::NonNegative(test) => {
+                            Some((Term::ONE, -step_in(test).or_else(|| step_in(-test))? + 1))
+                        }
+                        _ => None,
+                    },
+                    _ => None,
+                }
+            });
+        let guesses: Vec<(Term, Term)> =
+            guesses.filter(|_| !variable.is_object).take(MAX_RING_GUESSES).collect();
+        guesses.into_iter().find_map(|(step, size)| {
+            let on_ring = |x: Term| x.at_least(0) & x.below(size);
+            let site = self.site();
+            let holds = self.summary.reaching(&site, !on_ring(first.term)).is_refuted(PROOF_FUEL)
+                && self.holds_when_continuing(
+                    probe,
+                    &[],
+                    &[on_ring(own)],
+                    variable.next.term.equals((own + step).modulo(size)),
+                );
+            let range = Interval::new(0, size.range().high - 1).meet(variable.range());
+            holds.then(|| Word::new((first.term + probe.counter * step).modulo(size), range))
+        })
     }
 
     /// An unknown function of the counter. If every change is a multiple of one invariant, so is

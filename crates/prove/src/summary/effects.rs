@@ -208,10 +208,12 @@ impl<'a> Walker<'a> {
         copy: Option<&Site>,
     ) {
         self.steers = true;
-        let Word { term: offset, range } = self.read(region.pointer.offset, self.address_type(), true);
+        let Word { term: offset, range } =
+            self.read(region.pointer.offset, self.address_type(), true);
         for (cond, id) in self.targets(region.pointer) {
             let (object, guard) = (&self.summary.objects[id.0], region.guard & cond);
-            let is_shared = object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
+            let is_shared =
+                object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
             if let Some(size) = object.size {
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
                 self.claim(guard.implies(inside), ClaimKind::InBounds(object.name.clone()));

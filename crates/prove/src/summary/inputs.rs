@@ -190,7 +190,9 @@ impl Inputs {
             position.below(global_size),
         ]);
         match axis.extent {
-            Extent::Free => self.constraints.extend([global_size.at_most(limit), position.below(limit)]),
+            Extent::Free => {
+                self.constraints.extend([global_size.at_most(limit), position.below(limit)])
+            }
             Extent::Threads(_) if axis.local_size.is_none() => {
                 self.constraints.push((local_size * num_groups).equals(global_size));
             }

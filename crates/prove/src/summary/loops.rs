@@ -225,8 +225,8 @@ impl<'a> Walker<'a> {
             let name = name.map_or("a loop variable", |named| &named.1);
             let mut add = |first: Word, ty, signed, is_object| {
                 let steers = self.steering.contains(frame.id, param);
- self.steers = steers;
- let first = self.read(first, ty, signed);
+                self.steers = steers;
+                let first = self.read(first, ty, signed);
                 let (current, level) = (first.term, Level::Launch);
                 variables.push(Variable {
                     name: name.into(),

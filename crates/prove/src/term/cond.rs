@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr, Not};
 use smallvec::SmallVec;
 
 use super::store::STORE;
-use super::{AtomNode, Interval, Sum, Term, Uses};
+use super::{AtomNode, BitOp, Interval, Sum, Term, Uses};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Cond(pub(super) u32);
@@ -86,9 +86,11 @@ impl Cond {
             return (range.low >= 0).into();
         }
         let sum = term.sum();
-        Self::lift_choice(&sum, Self::non_negative).unwrap_or_else(|| {
-            Self::intern(CondNode::NonNegative(Self::scale_down(term, sum.content())))
-        })
+        Self::lift_choice(&sum, Self::non_negative)
+            .or_else(|| Self::lift_power_test(&sum))
+            .unwrap_or_else(|| {
+                Self::intern(CondNode::NonNegative(Self::scale_down(term, sum.content())))
+            })
     }
 
     pub(super) fn zero(term: Term) -> Self {
@@ -131,6 +133,20 @@ impl Cond {
         a.as_constant().or(b.as_constant())?;
         let [a, b] = [a, b].map(|arm| compare(Term::combine(sum.constant, [(arm, scale)])));
         Some(Self::ite(cond, a, b))
+    }
+
+    /// `x & (x - 1)` is zero if `x` is zero or a power of two, which a linear solver can use.
+    fn lift_power_test(sum: &Sum) -> Option<Self> {
+        let [(atom, sign)] = sum.parts[..] else { return None };
+        let AtomNode::Bits(BitOp::And, width, a, b) = *atom.node() else { return None };
+        let x = match ((a - b).as_constant()?, sign, sum.constant) {
+            (1, -1, 0) | (1, 1, -1) => a,
+            (-1, -1, 0) | (-1, 1, -1) => b,
+            _ => return None,
+        };
+        let x = x.modulo(1i128 << width);
+        let is_zero = Self::any((0..=width).map(|bits| x.equals((1i128 << bits) / 2)));
+        Some(if sign < 0 { is_zero } else { !is_zero })
     }
 
     pub fn all(conds: impl IntoIterator<Item = Self>) -> Self {

@@ -66,9 +66,10 @@ impl Domain {
             11 => {
                 let (op, width) =
                     ([BitOp::And, BitOp::Or, BitOp::Xor][self.rng.usize(..3)], self.rng.u32(2..7));
-                let (b, masks): (Term, Vec<i128>) = match self.rng.u8(..4) {
+                let (b, masks): (Term, Vec<i128>) = match self.rng.u8(..5) {
                     0 => (b.modulo(4).pow2() - 1, each(&|_, y| (1 << y.rem_euclid(4)) - 1)),
                     1 => (-b.modulo(4).pow2(), each(&|_, y| -(1 << y.rem_euclid(4)))),
+                    2 => (a - 1, each(&|x, _| x - 1)),
                     _ => (b, ys.clone()),
                 };
                 let values = xs.iter().zip(masks).map(|(&x, y)| op.evaluate(width, x, y)).collect();
