@@ -1,7 +1,7 @@
 //! Random kernels, about half of them correct.
 //!
 //! A kernel is a sequence of phases with barriers between them. In each phase, an array is either
-//! only read, at any index, or accessed by each thread at an index of its own. Then, in half of the
+//! only read, at any index, or accessed by each thread at an index of its own. Then, in most of the
 //! kernels, a few choices are made with no such discipline.
 
 use std::fmt::Write;
@@ -41,7 +41,7 @@ struct Writer {
 
 pub fn kernel(name: &str, language: Language, seed: u64) -> Kernel {
     let mut rng = Rng::with_seed(seed);
-    let (recklessness, bounds_m) = (rng.bool().then(|| rng.u8(3..12)), rng.u8(..6) > 0);
+    let (recklessness, bounds_m) = ((rng.u8(..4) > 0).then(|| rng.u8(2..7)), rng.u8(..6) > 0);
     let variables =
         [("t", false), ("g", false), ("b0", true), ("size", true), ("n", true), ("m", true)];
     let variables = variables.map(|(name, is_uniform)| (name.to_owned(), is_uniform)).into();

@@ -55,7 +55,11 @@ pub fn reason(open: &Open) -> String {
 }
 
 impl Hints {
-    pub fn of<'o>(summary: &Summary, open: impl Iterator<Item = &'o Obligation>) -> Self {
+    pub fn of<'o>(
+        summary: &Summary,
+        deadline: Instant,
+        open: impl Iterator<Item = &'o Obligation>,
+    ) -> Self {
         let open: Vec<&Obligation> = open.take(MAX_OBLIGATIONS).collect();
         let goals: Vec<Cond> =
             open.iter().flat_map(|obligation| obligation.query.goal.clone()).collect();
@@ -78,13 +82,15 @@ impl Hints {
             .map(|&index| &inputs.free[index])
             .filter(|input| matches!(input.kind, InputKind::Scalar(_)));
         let scalars = scalars.map(|input| input.name.clone()).collect();
+        let deadline = deadline.min(Instant::now() + PATIENCE);
         let settles = |conditions: &Vec<Condition>| {
             let conds: Vec<Cond> =
                 conditions.iter().map(|condition| condition.cond(inputs)).collect();
             let refuted = |obligation: &&Obligation| {
                 obligation.query.and(conds.clone()).and([obligation.refinement]).is_refuted(FUEL)
             };
-            !conds.contains(&Cond::FALSE)
+            Instant::now() < deadline
+                && !conds.contains(&Cond::FALSE)
                 && conds.iter().any(|&cond| cond != Cond::TRUE)
                 && open.iter().all(refuted)
         };

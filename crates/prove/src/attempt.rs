@@ -1,11 +1,14 @@
 //! The order in which summaries, rungs and witness searches are tried, and the verdict they give.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::time::Instant;
 
-use kp_exec::End;
+use kp_ir::Op;
+use kp_ir::analysis::reachable_functions;
 use kp_report::{Checks, Defect, Evidence, Verdict};
 
+use crate::execution::Execution;
 use crate::ladder::Ladder;
 use crate::obligation::overflow;
 use crate::smt::Solver;
@@ -38,8 +41,7 @@ pub struct Attempts<'a, 's> {
     /// Look for no witness.
     wants_only_proof: bool,
     has_guessed: bool,
-    /// The most steps that a proof by execution has had; `None` if more would not help.
-    executed: Option<u64>,
+    execution: Execution<'a>,
     /// The summaries that are still worth trying.
     strategies: Vec<Strategy>,
     hints: Option<advice::Hints>,
@@ -92,7 +94,7 @@ impl<'a, 's> Attempts<'a, 's> {
             explanation: None,
             wants_only_proof,
             has_guessed: false,
-            executed: subject.conditions.is_empty().then_some(0),
+            execution: Execution::new(subject, checks),
             strategies: vec![FIRST_STRATEGY],
             hints: None,
         }
@@ -112,7 +114,8 @@ impl<'a, 's> Attempts<'a, 's> {
                 settled => return settled,
             }
         }
-        if !self.has_witness() && self.prove_by_execution(LONG_EXECUTION_STEPS) {
+        if !self.has_witness() && self.execution.proves(&mut self.witnesses, LONG_EXECUTION_STEPS) {
+            self.note("proved by execution with unknown values");
             return Outcome::Proved(self.general_assumptions(None));
         }
         let mut reason = first_reason.unwrap_or_default();
@@ -166,14 +169,9 @@ impl<'a, 's> Attempts<'a, 's> {
                     .into_iter()
                     .for_each(|defect| ladder.witnesses.guess(&summary, &inputs, defect));
             }
+            self.execution.enumerate(&summary, ladder.open.iter().map(|open| &open.obligation));
             is_executed = ladder.witnesses.findings.is_empty()
-                && execute(
-                    ladder.witnesses,
-                    subject,
-                    self.checks,
-                    &mut self.executed,
-                    QUICK_EXECUTION_STEPS,
-                );
+                && self.execution.proves(ladder.witnesses, QUICK_EXECUTION_STEPS);
             if !is_executed {
                 ladder.climb_solver(self.solver);
             }
@@ -208,7 +206,11 @@ impl<'a, 's> Attempts<'a, 's> {
             strategy == FIRST_STRATEGY
                 && (self.witnesses.findings.is_empty() || subject.setup.grid.local_size_is_guessed)
         }) {
-            *hints = advice::Hints::of(&summary, open.iter().map(|open| &open.obligation));
+            *hints = advice::Hints::of(
+                &summary,
+                subject.deadline,
+                open.iter().map(|open| &open.obligation),
+            );
         }
         Outcome::Open(
             worst.map_or_else(|| "not every obligation was looked at".into(), advice::reason),
@@ -239,13 +241,14 @@ impl<'a, 's> Attempts<'a, 's> {
         }
     }
 
-    fn prove_by_execution(&mut self, steps: u64) -> bool {
-        let is_proved =
-            execute(&mut self.witnesses, self.subject, self.checks, &mut self.executed, steps);
-        if is_proved {
-            self.note("proved by execution with unknown values");
-        }
-        is_proved
+    fn harmless_constructs(&self) -> BTreeSet<String> {
+        let Subject { module, kernel, .. } = self.subject;
+        let functions = reachable_functions(module, kernel.function).into_iter();
+        let constructs = functions.flat_map(|id| module.functions[id].insts()).filter_map(|inst| {
+            let Op::Unmodelled { what, has_effects: false } = &inst.op else { return None };
+            Some(format!("no memory is touched, and no thread waits, in {what}"))
+        });
+        constructs.collect()
     }
 
     /// Without a summary, nothing is known about which of them are needed.
@@ -258,6 +261,7 @@ impl<'a, 's> Attempts<'a, 's> {
                 "no signed overflow in operations that feed an address or a branch".to_owned(),
             );
         }
+        assumptions.extend(self.harmless_constructs());
         if self.checks.contains(Defect::Bounds) {
             let buffers = self
                 .subject
@@ -294,27 +298,4 @@ impl<'a, 's> Attempts<'a, 's> {
         }
         assumptions
     }
-}
-
-/// A clean run of a concrete launch, with all else unknown, is a proof.
-fn execute(
-    witnesses: &mut Witnesses<'_>,
-    subject: Subject<'_>,
-    checks: Checks,
-    executed: &mut Option<u64>,
-    steps: u64,
-) -> bool {
-    let axes = subject.setup.grid.axes;
-    let threads = axes.iter().try_fold(1u64, |all, axis| {
-        axis.local_size.and(axis.offset).and(all.checked_mul(axis.global_size()?))
-    });
-    if threads.is_none_or(|threads| threads > steps / 16)
-        || executed.is_none_or(|before| before >= steps)
-    {
-        return false;
-    }
-    let options = witnesses.options(checks, steps);
-    let run = witnesses.program().run_with_unknowns(subject.setup, &options);
-    *executed = (matches!(run.end, End::OutOfTime(_)) && run.findings.is_empty()).then_some(steps);
-    run.end == End::Finished && run.findings.is_empty()
 }

@@ -9,6 +9,7 @@
 mod advice;
 mod algebra;
 mod attempt;
+mod execution;
 mod ladder;
 mod obligation;
 mod smt;

@@ -1,6 +1,7 @@
 //! Turns models into concrete launches, and replays them. Only a replay makes a `fail`.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use kp_exec::{End, Program};
 use kp_ir::{Type, eval};
@@ -63,6 +64,12 @@ impl<'a> Witnesses<'a> {
         self.findings.iter().any(|finding| finding.kind == Kind::Defect(defect))
     }
 
+    fn is_over(&self, wanted: Defect) -> bool {
+        self.has(wanted)
+            || self.out_of_time >= MAX_REPLAYS_OUT_OF_TIME
+            || Instant::now() >= self.subject.deadline
+    }
+
     pub fn program(&mut self) -> &Program<'a> {
         self.program.get_or_insert_with(|| Program::new(self.subject.module, self.subject.kernel))
     }
@@ -100,7 +107,7 @@ impl<'a> Witnesses<'a> {
             {
                 self.replay_model(summary, *small, obligation.spans_groups, wanted, REPLAY_STEPS);
             }
-            if self.has(wanted) {
+            if self.is_over(wanted) {
                 return;
             }
         }
@@ -145,7 +152,7 @@ impl<'a> Witnesses<'a> {
                 if let Answer::Satisfiable(model) = query.and(beside).solve(FUEL) {
                     self.replay_model(summary, *model, true, wanted, GUESS_STEPS);
                 }
-                if self.has(wanted) {
+                if self.is_over(wanted) {
                     return;
                 }
             }
@@ -161,7 +168,7 @@ impl<'a> Witnesses<'a> {
         steps: u64,
     ) {
         for filling in FILLINGS {
-            if self.has(wanted) || self.out_of_time >= MAX_REPLAYS_OUT_OF_TIME {
+            if self.is_over(wanted) {
                 return;
             }
             let witness = self.witness(summary, &mut model, spans_groups, filling);

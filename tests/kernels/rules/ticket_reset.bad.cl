@@ -7,7 +7,8 @@ kernel void ticket_reset(global int *out) {
     if (get_local_id(0) == 0)
       next = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    out[atomic_inc(&next)] = round;
+    if (get_local_id(0) >= round)
+      out[atomic_inc(&next)] = round;
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -76,7 +76,7 @@ impl<'t> Parser<'_, 't> {
     pub fn variable(mut self, text: &'t str) -> Result<Variable<'t>, Error> {
         let cursor = &mut Cursor::new(text);
         cursor.expect(b'=')?;
-        let (mut space, mut is_external, mut is_host_visible) = (0, false, false);
+        let (mut space, mut is_external) = (0, false);
         let is_constant = loop {
             match cursor.peek_word() {
                 "addrspace" => space = address_space(cursor)?,
@@ -84,7 +84,6 @@ impl<'t> Parser<'_, 't> {
                 "" => return Err(cursor.unexpected("a variable")),
                 word => {
                     is_external |= matches!(word, "external" | "extern_weak");
-                    is_host_visible |= word == "externally_initialized";
                     cursor.word();
                     cursor.skip_group()?;
                 }
@@ -94,7 +93,7 @@ impl<'t> Parser<'_, 't> {
         let initializer = (!is_external).then(|| self.value(ty.clone(), cursor)).transpose()?;
         let rest = cursor.finish_line();
         let (align, description) = (number_after(rest, "align "), number_after(rest, "!dbg !"));
-        Ok(Variable { ty, space, is_constant, is_host_visible, initializer, align, description })
+        Ok(Variable { ty, space, is_constant, initializer, align, description })
     }
 }
 

@@ -140,8 +140,6 @@ pub struct Variable<'t> {
     pub ty: Ty,
     pub space: u32,
     pub is_constant: bool,
-    /// The host can name it, and so write to it.
-    pub is_host_visible: bool,
     /// `None` if another translation unit defines it.
     pub initializer: Option<Operand<'t>>,
     pub align: Option<u64>,

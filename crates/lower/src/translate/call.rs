@@ -12,6 +12,9 @@ use crate::llvm::{Expr, Kind, Operand, Operation, Ty};
 /// Clang 21 moves the body of an OpenCL kernel to a function whose name has this in it.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
+/// A function whose name starts so belongs to an implementation, and may well synchronise.
+const BUILT_IN_PREFIXES: [&str; 6] = ["__", "work_group_", "sub_group_", "intel_", "amd_", "cuda"];
+
 /// A function that a pointer may hold.
 #[derive(Clone)]
 pub(super) struct Target<'t> {
@@ -66,7 +69,7 @@ impl<'t> Translator<'_, '_, 't> {
         }
         let symbol = Symbol::parse(symbol, self.unit.options.language);
         let Some((builtin, modifiers)) = builtins::find(&symbol) else {
-            return self.call_unknown(&symbol, &results);
+            return self.call_unknown(&symbol, arguments, &results);
         };
         let mut values = Vec::new();
         for argument in arguments {
@@ -90,10 +93,21 @@ impl<'t> Translator<'_, '_, 't> {
         Ok(builtin.expand(&mut self.builder, &call)?)
     }
 
-    /// A function without a body may do anything, unless it is one of LLVM's that only compute.
-    fn call_unknown(&mut self, symbol: &Symbol, results: &[Type]) -> Result<Values, Failure> {
+    /// A function without a body may do anything with a pointer that it is given. One of the
+    /// user's that gets only values has no way to the kernel's buffers, and is taken to compute.
+    fn call_unknown(
+        &mut self,
+        symbol: &Symbol,
+        arguments: &[Operand<'t>],
+        results: &[Type],
+    ) -> Result<Values, Failure> {
         let what = format!("a call to `{}`, which has no body here", symbol.name);
-        let has_effects = !self.unit.source.only_computes(symbol.text);
+        let is_reserved = symbol.text.starts_with("llvm.")
+            || BUILT_IN_PREFIXES.iter().any(|prefix| symbol.name.starts_with(prefix));
+        let gets_pointer =
+            arguments.iter().any(|argument| argument.ty.scalars().contains(&Type::Ptr));
+        let has_effects =
+            (is_reserved || gets_pointer) && !self.unit.source.only_computes(symbol.text);
         Ok(self.builder.unmodelled(what, has_effects, results))
     }
 

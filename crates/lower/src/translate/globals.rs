@@ -79,7 +79,8 @@ impl<'t> Unit<'_, 't> {
             other => other,
         };
         let is_shared = space == Space::Local;
-        let is_hosts = language != Language::OpenCl && !is_fixed && variable.is_host_visible;
+        // Even a `static` variable keeps what an earlier launch left in it.
+        let is_hosts = space == Space::Global || (language != Language::OpenCl && !is_fixed);
         let unnamed = || {
             if symbol.starts_with(".str") { "a string".into() } else { source_name(symbol).into() }
         };

@@ -56,7 +56,7 @@ pub fn factorings(product: Atom) -> Vec<(Term, Term)> {
         .collect()
 }
 
-/// The meaning of a quotient or a remainder, for a divisor that is positive and one that is not.
+/// The meaning of a quotient or a remainder, first for a positive divisor, then for another.
 pub fn division_cases(atom: Atom) -> Vec<Cond> {
     let own = Term::from(atom);
     let (x, d, quotient, remainder) = match *atom.node() {

@@ -71,7 +71,13 @@ impl Refiner<'_> {
             return Step::Changed;
         }
         let mut wrong: Vec<Atom> = self.system.atoms.clone();
-        wrong.retain(|&atom| self.model.atom(atom) != self.values[&atom]);
+        wrong.retain(|&atom| {
+            let from_factors = atom
+                .factors()
+                .iter()
+                .try_fold(1i128, |all, factor| all.checked_mul(self.values[factor]));
+            self.model.atom(atom) != self.values[&atom] || from_factors != Some(self.values[&atom])
+        });
         // Inner atoms are older, and may be the only thing wrong with outer ones.
         wrong.sort_unstable();
         let background_holds = background.iter().all(|&cond| self.model.holds(cond));
@@ -80,6 +86,7 @@ impl Refiner<'_> {
         }
         self.choice(&wrong)
             .or_else(|| self.normalise())
+            .or_else(|| self.divisions(&wrong))
             .or_else(|| wrong.iter().find_map(|&atom| self.definition(atom)))
             .or_else(|| self.unwrap_product())
             .or_else(|| self.radix())
@@ -221,6 +228,31 @@ impl Refiner<'_> {
             );
         }
         changed.then_some(Step::Changed)
+    }
+
+    /// Once one division by a variable is wrong, defines all whose divisor is positive.
+    fn divisions(&mut self, wrong: &[Atom]) -> Option<Step> {
+        let divisor = |atom: Atom| match *atom.node() {
+            AtomNode::Div(_, d) | AtomNode::Mod(_, d) if d.as_constant().is_none() => {
+                Some(self.system.bounds(d))
+            }
+            _ => None,
+        };
+        wrong.iter().find_map(|&atom| divisor(atom))?;
+        let proper: Vec<_> = self
+            .system
+            .atoms
+            .iter()
+            .filter_map(|&atom| Some((atom, divisor(atom).filter(|d| d.range.low >= 1)?)))
+            .collect();
+        let mut step = None;
+        for (atom, divisor) in proper {
+            if self.may_try(Attempt::Definition(atom), 1) {
+                self.branch.add(product::division_cases(atom)[0], divisor.why_low);
+                step = Some(Step::Changed);
+            }
+        }
+        step
     }
 
     /// Brings in the meaning of an atom that is not a product.

@@ -44,7 +44,7 @@ pub fn generate(
                 format!("the access at {} stays inside {name}", at())
             }
             (ClaimKind::Unmodelled(what), None) => {
-                format!("{what} at {}, which has no model, is never reached", at())
+                format!("no thread gets to {}, where there is {what}", at())
             }
             _ => continue,
         };

@@ -191,9 +191,15 @@ impl<'a> Walker<'a> {
         let first = flow.order[span.start];
         let mut departures = Departures::default();
         let mut waiting = vec![Transfer { from: first, to: first, arrival: entry }];
-        // The blocks from which threads have left the walk, and the path at each block.
-        let mut leaks: Vec<BlockId> = Vec::new();
-        let mut paths: Map<BlockId, Path> = Map::default();
+        // The path at each block, for as long as every thread that passed it stays among the
+        // blocks that it dominates.
+        let mut paths: Map<BlockId, Option<Path>> = Map::default();
+        let dominators = |block| std::iter::successors(Some(block), |&block| flow.dominator[block]);
+        let leave = |paths: &mut Map<_, _>, from, to: Option<BlockId>| {
+            let left = dominators(from)
+                .take_while(|&above| to.is_none_or(|to| !flow.dominates(above, to)));
+            left.for_each(|above| _ = paths.get_mut(&above).map(Option::take));
+        };
         while let Some(block) =
             waiting.iter().map(|each| each.to).min_by_key(|&block| flow.position[block])
         {
@@ -201,37 +207,31 @@ impl<'a> Walker<'a> {
                 waiting.extract_if(.., |each| each.to == block).map(|each| each.arrival).collect();
             let Some(mut arrival) = self.join(arrivals) else { continue };
             // If every thread that passed the dominator is here, the path is the dominator's again.
-            let mut dominators =
-                std::iter::successors(flow.dominator[block], |&block| flow.dominator[block]);
-            if let Some(dominator) = dominators.find(|dominator| paths.contains_key(dominator))
-                && !waiting
-                    .iter()
-                    .map(|each| &each.from)
-                    .chain(&leaks)
-                    .any(|&from| flow.dominates(dominator, from))
+            if let Some((above, Some(path))) =
+                dominators(block).find_map(|above| Some((above, paths.get(&above)?)))
+                && !waiting.iter().any(|each| flow.dominates(above, each.from))
             {
-                arrival.state.path = paths[&dominator].clone();
+                arrival.state.path = path.clone();
             }
-            paths.insert(block, arrival.state.path.clone());
+            paths.insert(block, Some(arrival.state.path.clone()));
             let transfers = match flow.loop_headed_by(block).filter(|&id| Some(id) != within) {
                 Some(inner) => self.run_loop(frame, inner, arrival)?,
                 None => self.run_block(frame, block, arrival)?,
             };
             if matches!(frame.function.blocks[block].terminator, Terminator::Return(_)) {
-                leaks.push(block);
+                leave(&mut paths, block, None);
             }
             for mut transfer in transfers {
-                match within {
-                    Some(id) if transfer.to == first || !flow.contains(id, transfer.to) => {
-                        leaks.push(transfer.from);
-                        if transfer.to == first {
-                            departures.repeats.push(transfer.arrival);
-                        } else {
-                            self.pack_escaping(frame, id, &mut transfer);
-                            departures.exits.push(transfer);
-                        }
+                let ends =
+                    within.filter(|&id| transfer.to == first || !flow.contains(id, transfer.to));
+                leave(&mut paths, transfer.from, ends.is_none().then_some(transfer.to));
+                match ends {
+                    None => waiting.push(transfer),
+                    Some(_) if transfer.to == first => departures.repeats.push(transfer.arrival),
+                    Some(id) => {
+                        self.pack_escaping(frame, id, &mut transfer);
+                        departures.exits.push(transfer);
                     }
-                    _ => waiting.push(transfer),
                 }
             }
         }
@@ -276,7 +276,7 @@ impl<'a> Walker<'a> {
             Terminator::Unreachable => {
                 self.claim(
                     Cond::FALSE,
-                    ClaimKind::Unmodelled("a point that is declared unreachable".into()),
+                    ClaimKind::Unmodelled("a point declared unreachable".into()),
                 );
                 Vec::new()
             }

@@ -43,6 +43,7 @@ impl Word {
     /// If the ranges share nothing, no execution gets here, and either would do.
     pub fn new(term: Term, range: Interval) -> Self {
         let both = range.meet(term.range());
+        let term = both.as_point().map_or(term, Term::from);
         Self { term, range: if both.is_empty() { term.range() } else { both } }
     }
 

@@ -1,0 +1,90 @@
+//! Proof by execution: a clean run of a concrete launch, with all else unknown, is a proof.
+//!
+//! A scalar that the preconditions confine to a few values can be given each in turn.
+
+use kp_exec::End;
+use kp_launch::Binding;
+use kp_report::Checks;
+
+use crate::obligation::Obligation;
+use crate::summary::{Subject, Summary};
+use crate::term::{Interval, atoms_of};
+use crate::witness::Witnesses;
+
+/// The most launches that one proof runs.
+const MAX_CASES: i128 = 1024;
+/// The least that a thread is taken to cost.
+const STEPS_PER_THREAD: u64 = 16;
+
+pub struct Execution<'a> {
+    subject: Subject<'a>,
+    checks: Checks,
+    /// Parameters to enumerate, each with every value that the preconditions allow.
+    cases: Vec<(usize, Interval)>,
+    /// The most steps that it has had; `None` if more would not help.
+    spent: Option<u64>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(subject: Subject<'a>, checks: Checks) -> Self {
+        let is_possible = subject.conditions.is_empty() && subject.setup.grid.is_concrete();
+        Self { subject, checks, cases: Vec::new(), spent: is_possible.then_some(0) }
+    }
+
+    /// Chooses the scalars to enumerate: those with one value, and the few that matter.
+    pub fn enumerate<'o>(&mut self, summary: &Summary, open: impl Iterator<Item = &'o Obligation>) {
+        if self.spent != Some(0) {
+            return;
+        }
+        let goals: Vec<_> = open.flat_map(|obligation| obligation.query.goal.clone()).collect();
+        let atoms = atoms_of(&goals, &[]);
+        let scalars = summary.inputs.scalars.iter().enumerate().filter_map(|(param, term)| {
+            let term = (*term)?;
+            let matters = term.as_atom().is_none_or(|atom| atoms.contains(&atom));
+            matters.then(|| (param, term.range()))
+        });
+        self.cases = scalars.collect();
+        self.cases.sort_by_key(|case| case.1.count());
+        let mut total = 1i128;
+        self.cases.retain(|case| {
+            total = total.saturating_mul(case.1.count());
+            total <= MAX_CASES
+        });
+    }
+
+    /// `steps` bounds instructions times threads.
+    pub fn proves(&mut self, witnesses: &mut Witnesses<'_>, steps: u64) -> bool {
+        let count: i128 = self.cases.iter().map(|case| case.1.count()).product();
+        let each = steps / count as u64;
+        let sizes = self.subject.setup.grid.axes.map(|axis| axis.global_size().unwrap_or(u64::MAX));
+        if sizes.into_iter().fold(STEPS_PER_THREAD, u64::saturating_mul) > each
+            || self.spent.is_none_or(|spent| spent >= steps)
+        {
+            return false;
+        }
+        let (mut setup, options) =
+            (self.subject.setup.clone(), witnesses.options(self.checks, each));
+        let function = &self.subject.module.functions[self.subject.kernel.function];
+        let mut has_finished = false;
+        self.spent = None;
+        for mut index in 0..count {
+            for &(param, range) in &self.cases {
+                let bits = (range.low + index % range.count()) as u64;
+                setup.bindings[param] =
+                    Binding::Bits(bits & function.type_of(function.params()[param]).mask());
+                index /= range.count();
+            }
+            match witnesses.program().run_with_unknowns(&setup, &options).end {
+                End::Finished => has_finished = true,
+                // The verdict does not speak of these values.
+                End::Excluded(_) => {}
+                End::OutOfTime(_) => {
+                    self.spent = Some(steps);
+                    return false;
+                }
+                End::Undetermined { .. } | End::Refused(_) => return false,
+            }
+        }
+        has_finished
+    }
+}
