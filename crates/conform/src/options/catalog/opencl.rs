@@ -61,11 +61,9 @@ const LANGUAGE: &[Row] = &[
         .instead(&["-cl-std=CL1.1"])
         .needs(compiles!(1, 2)),
     row("std-2.0", &["-cl-std=CL2.0"], &[IS_2_0.yes()])
-        .instead(&["-cl-std=CL1.2"])
         .setting("std-1.2")
         .needs(compiles!(2, 0)),
     row("std-3.0", &["-cl-std=CL3.0"], &[IS_3_0.yes()])
-        .instead(&["-cl-std=CL1.2"])
         .setting("std-1.2")
         .needs(compiles!(3, 0)),
     row("std-default", &[], &[IS_3_0.no()])
