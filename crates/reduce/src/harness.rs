@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use kp_exec::{End, Options, Program, Run};
 use kp_front::Source;
-use kp_ir::{Cast, Kernel, Module, Op};
+use kp_ir::{Cast, Kernel, Language, Module, Op};
 use kp_launch::formats::clsmith::Header;
 use kp_launch::{Binding, Buffer, Contents, Purpose, Semantics, Setup};
 use kp_report::{Checks, Severity};
@@ -124,6 +124,12 @@ impl<'j> Harness<'j> {
             return;
         }
         let mut flags: Vec<String> = SUSPECT.iter().map(|name| format!("-Werror={name}")).collect();
+        if self.job.source.language == Language::OpenCl
+            && !self.job.source.flags.iter().any(|flag| flag.starts_with("-cl-std="))
+        {
+            // What a driver assumes. Left open, the front end would accept newer code too.
+            flags.push("-cl-std=CL1.2".to_owned());
+        }
         let module = self.compile(model, &flags).or_else(|_| {
             flags.retain(|flag| self.compile(model, std::slice::from_ref(flag)).is_ok());
             self.compile(model, &flags)
