@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::{Fault, assert_refused, build_library, kernelproof, results};
+use crate::{Fault, assert_says, build_library, kernelproof, results};
 
 static CLANG_RTC: LazyLock<PathBuf> = LazyLock::new(|| {
     let clang = kp_front::Toolchain::find().map_or("clang-19".into(), |toolchain| toolchain.clang);
@@ -101,7 +101,7 @@ fn a_failure_cites_its_clause_and_its_command_repeats_it() {
     assert!(finding["witness"]["source"].as_str().unwrap().contains("kernel void"));
     let words = shlex::split(finding["repeat"].as_str().unwrap()).unwrap();
     let mut again = kernelproof(&[("FAULT_ANSWER", "value:1199:6")]);
-    assert_refused(again.args(&words[1..]), 1, finding["message"].as_str().unwrap());
+    assert_says(again.args(&words[1..]), 1, finding["message"].as_str().unwrap());
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn an_option_that_kills_the_compiler_spoils_no_combination() {
 #[test]
 fn what_is_missing_or_misspelt_is_named() {
     let conform = |words: &[&str], reason| {
-        assert_refused(kernelproof(&[]).arg("conform").args(words), 2, reason);
+        assert_says(kernelproof(&[]).arg("conform").args(words), 2, reason);
     };
     let hiprtc = ["options", "--compiler=hiprtc", "--library", CLANG_RTC.to_str().unwrap()];
     conform(&["arg-info", "--device=no such device"], "the devices are");
@@ -217,5 +217,5 @@ fn what_is_missing_or_misspelt_is_named() {
     conform(&[&hiprtc[..], &["--combination=define,nothing"]].concat(), "`nothing` is no option");
     let no_vendors = tempfile::tempdir().unwrap();
     let mut command = kernelproof(&[("OCL_ICD_VENDORS", no_vendors.path().to_str().unwrap())]);
-    assert_refused(command.args(["conform", "arg-info"]), 2, "pocl-opencl-icd");
+    assert_says(command.args(["conform", "arg-info"]), 2, "pocl-opencl-icd");
 }

@@ -1,6 +1,8 @@
 //! The commands that use a real driver, on PoCL and behind a wrapper that plants faults.
 
 mod conform;
+mod reduce;
+mod run;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -22,6 +24,10 @@ fn build_library(name: &str, flags: &[String]) -> PathBuf {
     library
 }
 
+fn kernel(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/drivers/kernels").join(name)
+}
+
 /// The command, with the wrapper around its drivers.
 fn kernelproof(fault: Fault) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kernelproof"));
@@ -35,9 +41,9 @@ fn results(output: &Output) -> Vec<Value> {
     report["results"].as_array().unwrap().clone()
 }
 
-/// Asserts that the command could not start, and said why.
+/// Asserts how the command ends, and something that it prints.
 #[track_caller]
-fn assert_refused(command: &mut Command, status: i32, reason: &str) {
+fn assert_says(command: &mut Command, status: i32, reason: &str) {
     let output = command.output().unwrap();
     let said = [output.stdout, output.stderr].concat();
     let said = String::from_utf8_lossy(&said);

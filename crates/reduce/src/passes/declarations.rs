@@ -48,11 +48,15 @@ pub fn initializers(subject: &Subject) -> Vec<Edit> {
             let short = first.map(|first| node.becomes(["{".into(), first.into(), "}".into()]));
             bare.into_iter().chain([node.becomes(["{0}".into()])]).chain(short).collect()
         }
-        _ if node.parent().kind() == Kind::List && node.is_last() && !node.is_first() => {
-            vec![node.removed()]
-        }
+        _ if node.parent().kind() == Kind::List && is_in_second_half(node) => vec![node.removed()],
         _ => Vec::new(),
     })
+}
+
+/// Elements go from the end, because a gap would move the others to other fields.
+fn is_in_second_half(element: Node) -> bool {
+    let list = element.parent().span();
+    !element.is_first() && element.span().end > list.start.midpoint(list.end)
 }
 
 /// Replaces a typedef by its type, and a record of one field by that field.

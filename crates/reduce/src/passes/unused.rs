@@ -20,14 +20,14 @@ pub fn declarations(subject: &Subject) -> Vec<Edit> {
         live.retain(|symbol| {
             let declared = symbol.declarations.iter().map(|&(node, _)| node);
             let initializers = declared.clone().filter_map(|node| elements.get(&node.id)).flatten();
-            let mut nodes: Vec<Node> =
+            let nodes: Vec<Node> =
                 declared.filter_map(extent).chain(initializers.copied()).collect();
             let is_own = |index| nodes.iter().any(|node| node.span().contains(index));
             if !symbol.uses.iter().all(|(_, index)| gone.0[*index] || is_own(index)) {
                 return true;
             }
-            nodes.retain(|&node| gone.add(node));
-            if !nodes.is_empty() {
+            // The edit names even what is gone, because the edit that removes that may fail.
+            if nodes.iter().filter(|&&node| gone.add(node)).count() > 0 {
                 edits.push(Edit::new(nodes.iter().map(|node| node.removed())));
             }
             false
