@@ -130,15 +130,20 @@ impl<'j> Harness<'j> {
             // What a driver assumes. Left open, the front end would accept newer code too.
             flags.push("-cl-std=CL1.2".to_owned());
         }
-        let module = self.compile(model, &flags).or_else(|_| {
-            flags.retain(|flag| self.compile(model, std::slice::from_ref(flag)).is_ok());
-            self.compile(model, &flags)
-        });
+        let module = loop {
+            let complaints = match self.compile(model, &flags) {
+                Ok(module) => break module,
+                Err(_) if flags.is_empty() => return,
+                Err(error) => error.to_string(),
+            };
+            // Clang names each warning that it raises. If it names none, the version is at fault.
+            let count = flags.len();
+            flags.retain(|flag| !complaints.contains(&flag.replace("error=", "")));
+            flags.truncate(count - 1);
+        };
         self.strictness = Some(flags);
-        let Some((module, (kernel, setup))) = module.ok().and_then(|module| {
-            let launch = self.bind(&module, model.sizes.as_ref()?, None)?;
-            Some((module, launch)).filter(|_| self.executes)
-        }) else {
+        let sizes = model.sizes.as_ref().filter(|_| self.executes);
+        let Some((kernel, setup)) = sizes.and_then(|sizes| self.bind(&module, sizes, None)) else {
             return;
         };
         let program = Program::new(&module, &kernel);

@@ -54,15 +54,22 @@ impl Reduction {
     /// Runs the result as its first line says, in a folder with no header.
     fn rerun(&self, fault: Fault, more: &[&str]) -> std::process::Output {
         let text = std::fs::read_to_string(self.out()).unwrap();
-        let line = text.lines().next().unwrap().strip_prefix("// kernelproof ").unwrap_or("run out.cl");
+        let line =
+            text.lines().next().unwrap().strip_prefix("// kernelproof ").unwrap_or("run out.cl");
         let mut command = kernelproof(fault);
-        command.args(shlex::split(line).unwrap()).args(more).current_dir(&self.folder).output().unwrap()
+        command
+            .args(shlex::split(line).unwrap())
+            .args(more)
+            .current_dir(&self.folder)
+            .output()
+            .unwrap()
     }
 }
 
 #[track_caller]
 fn assert_small(result: &str, bytes: usize, parts: &[&str]) {
-    let code: usize = result.lines().filter(|line| !line.starts_with("//")).map(|line| line.len() + 1).sum();
+    let code: usize =
+        result.lines().filter(|line| !line.starts_with("//")).map(|line| line.len() + 1).sum();
     assert!(code <= bytes && parts.iter().all(|part| result.contains(part)), "{result}");
 }
 
@@ -70,7 +77,10 @@ fn assert_small(result: &str, bytes: usize, parts: &[&str]) {
 fn wrong_code_shrinks_to_its_expression_and_stands_alone() {
     let reduction = Reduction::of("tangle.cl");
     let result = reduction.result(ROTATE_IS_WRONG, &["--device=pocl"]);
-    assert!(result.starts_with("// ---fake_divergence -g 1,1,1 -l 1,1,1\n// expected: result[0] = "), "{result}");
+    assert!(
+        result.starts_with("// ---fake_divergence -g 1,1,1 -l 1,1,1\n// expected: result[0] = "),
+        "{result}"
+    );
     assert_small(&result, 150, &["// observed: result[0] = ", "rotate("]);
     let clean = reduction.rerun(&[], &[]);
     assert!(clean.status.success());
@@ -89,7 +99,8 @@ fn a_crash_stays_the_same_crash() {
 #[test]
 fn a_build_failure_needs_no_launch() {
     let fault = [("FAULT_REFUSE", "barrier")];
-    let result = Reduction::of("exchange.cl").result(&fault, &["--device=pocl", "--bug=build-failure"]);
+    let result =
+        Reduction::of("exchange.cl").result(&fault, &["--device=pocl", "--bug=build-failure"]);
     assert_small(&result, 80, &["planted internal error", "barrier("]);
 }
 
@@ -97,20 +108,34 @@ fn a_build_failure_needs_no_launch() {
 fn a_hang_and_a_bug_that_comes_and_goes_are_recognised() {
     let only_launch = ["--device=pocl", "--only=launch"];
     let hang = [&only_launch[..], &["--bug=hang", "--timeout=3"]].concat();
-    assert!(Reduction::of("tangle.cl").result(&[("FAULT_HANG", "rotate")], &hang).contains("-g 1,1,1"));
+    assert!(
+        Reduction::of("tangle.cl").result(&[("FAULT_HANG", "rotate")], &hang).contains("-g 1,1,1")
+    );
     let reduction = Reduction::of("tangle.cl");
     let every_other = "echo >> \"$COUNT\"; [ $(($(wc -l < \"$COUNT\") % 2)) = 0 ]";
     let mut command = reduction.command(&[], &["--only=launch", "--test", every_other]);
-    assert_says(command.env("COUNT", reduction.folder.path().join("count")), 0, "only sometimes, in 6 of 12");
+    assert_says(
+        command.env("COUNT", reduction.folder.path().join("count")),
+        0,
+        "only sometimes, in 6 of 12",
+    );
     assert!(std::fs::read_to_string(reduction.out()).unwrap().contains("-g 1,1,1"));
 }
 
 #[test]
 fn other_build_options_can_be_the_reference() {
-    let fault = [ROTATE_IS_WRONG, &[("FAULT_UNLESS", "-cl-opt-disable"), ("CREDUCE_TEST_PLATFORM", "pocl")]].concat();
+    let fault = [
+        ROTATE_IS_WRONG,
+        &[("FAULT_UNLESS", "-cl-opt-disable"), ("CREDUCE_TEST_PLATFORM", "pocl")],
+    ]
+    .concat();
     let reduction = Reduction::of("tangle.cl");
     reduction.assert_refused(&fault, &["--reference", "-w"], 1, "gives the same results as");
-    assert!(reduction.result(&fault, &["--only=launch", "--reference", "-cl-opt-disable"]).contains("-g 1,1,1"));
+    assert!(
+        reduction
+            .result(&fault, &["--only=launch", "--reference", "-cl-opt-disable"])
+            .contains("-g 1,1,1")
+    );
 }
 
 #[test]
@@ -121,10 +146,19 @@ fn a_bug_between_work_items_ends_at_its_smallest_launch() {
     let fault = [("FAULT_FROM", r"here \+ 2"), ("FAULT_TO", "here")];
     let mut command = kernelproof(&fault);
     command.args(["reduce", "exchange.sim", "-o", "out.cl", "--device=pocl", "--only=launch"]);
-    assert_says(command.current_dir(&reduction.folder), 0, "global size [3, 1, 1], local size [3, 1, 1]");
+    assert_says(
+        command.current_dir(&reduction.folder),
+        0,
+        "global size [3, 1, 1], local size [3, 1, 1]",
+    );
     let reduction = Reduction { input: "exchange.cl".into(), ..reduction };
     let saved = |fault, name: &str| {
-        assert!(reduction.rerun(fault, &["--device=pocl", "--save", &format!("out={name}")]).status.success());
+        assert!(
+            reduction
+                .rerun(fault, &["--device=pocl", "--save", &format!("out={name}")])
+                .status
+                .success()
+        );
         std::fs::read(reduction.folder.path().join(name)).unwrap()
     };
     assert_ne!(saved(&[], "right.npy"), saved(&fault, "wrong.npy"));
@@ -146,11 +180,15 @@ fn a_script_serves_cuda_and_sees_no_candidate_twice() {
 #[test]
 fn only_the_header_changes_when_only_the_launch_is_reduced() {
     let body: &[u8] = b"// caf\xe9\r\n#include \"absent.h\"\r\n";
-    let reduction = Reduction::of_text("in.cl", &[b"// --atomics 4 -g 14,4,70 -l 1,2,35\r\n", body].concat());
+    let reduction =
+        Reduction::of_text("in.cl", &[b"// --atomics 4 -g 14,4,70 -l 1,2,35\r\n", body].concat());
     let file = || std::fs::read(reduction.out()).unwrap();
     reduction.result(&[], &["--unchecked"]);
     assert_eq!(file(), [b"// --atomics 4 -g 1,1,1 -l 1,1,1\n", body].concat());
-    reduction.result(&[], &["--only=launch", "--test", "head -n1 in.cl | grep -Eq -- '-l .*,([5-9]|..)$'"]);
+    reduction.result(
+        &[],
+        &["--only=launch", "--test", "head -n1 in.cl | grep -Eq -- '-l .*,([5-9]|..)$'"],
+    );
     assert_eq!(file(), [b"// --atomics 4 -g 1,1,5 -l 1,1,5\n", body].concat());
 }
 
@@ -158,13 +196,24 @@ fn only_the_header_changes_when_only_the_launch_is_reduced() {
 fn bad_input_is_named_and_nothing_is_written() {
     let tangle = Reduction::of("tangle.cl");
     tangle.assert_refused(&[], &["--device=pocl", "--bug=build-failure"], 1, "it builds on");
-    tangle.assert_refused(&[("FAULT_CRASH", "rotate")], &["--device=pocl"], 1, "which is --bug crash");
+    tangle.assert_refused(
+        &[("FAULT_CRASH", "rotate")],
+        &["--device=pocl"],
+        1,
+        "which is --bug crash",
+    );
     tangle.assert_refused(&[], &["--test", "echo no luck; exit 3"], 1, "no luck");
     tangle.assert_refused(&[], &[], 2, "--device or --test");
-    let undefined = b"// -g 2,1,1 -l 1,1,1\nkernel void entry(global ulong *result) {\n  result[2] = 1;\n}\n";
+    let undefined =
+        b"// -g 2,1,1 -l 1,1,1\nkernel void entry(global ulong *result) {\n  result[2] = 1;\n}\n";
     Reduction::of_text("in.cl", undefined).assert_refused(&[], &["--test=true"], 2, "in.cl:3:");
-    Reduction::of_text("in.cl", b"// -g 2,x -l 1,1\n").assert_refused(&[], &["--unchecked"], 2, "`2,x`");
-    Reduction::of("exchange.cl").assert_refused(&[], &["--device=pocl"], 2, "--buffer");
+    Reduction::of_text("in.cl", b"// -g 2,x -l 1,1\n").assert_refused(
+        &[],
+        &["--unchecked"],
+        2,
+        "`2,x`",
+    );
+    Reduction::of("exchange.cl").assert_refused(&[], &["--device=pocl"], 2, "--global-size");
     let own = Reduction::of_text("out.cl", undefined);
     assert_says(&mut own.command(&[], &["--unchecked"]), 2, "would overwrite the input");
 }

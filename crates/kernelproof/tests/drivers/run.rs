@@ -19,7 +19,8 @@ fn written(folder: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
 
 #[test]
 fn a_device_prints_what_the_executor_prints() {
-    let [own, real] = [&[][..], &["--device=pocl"]].map(|words| run(&[], &kernel("tangle.cl"), words).output().unwrap());
+    let [own, real] = [&[][..], &["--device=pocl"]]
+        .map(|words| run(&[], &kernel("tangle.cl"), words).output().unwrap());
     assert!(real.status.success() && real.stdout.starts_with(b"0x"), "{real:?}");
     assert_eq!(own.stdout, real.stdout);
 }
@@ -35,18 +36,30 @@ fn every_kind_of_argument_reaches_the_device() {
     let flags = "--device=pocl --global-size=1 --global-offset=9 --buffer=null=null --buffer=tile=8 --buffer=image=2x3 \
         --arg=s.c=-1 --arg=s.l=5000000000 --arg=v.x=1 --arg=v.y=2.5 --arg=sampler=18 --build-options=-DEXTRA=7";
     let flags: Vec<&str> = flags.split(' ').collect();
-    assert_says(&mut run(&[], &written(&folder, "k.cl", source), &flags), 0, "1 3 -1 5000000000 2.5 7 9\n");
+    assert_says(
+        &mut run(&[], &written(&folder, "k.cl", source), &flags),
+        0,
+        "1 3 -1 5000000000 2.5 7 9\n",
+    );
 }
 
 #[test]
 fn what_a_driver_does_wrong_gets_its_verdict() {
     let on = |fault, status, said| {
-        assert_says(&mut run(&[fault], &kernel("tangle.cl"), &["--device=pocl", "--timeout=5"]), status, said);
+        assert_says(
+            &mut run(&[fault], &kernel("tangle.cl"), &["--device=pocl", "--timeout=5"]),
+            status,
+            said,
+        );
     };
     on(("FAULT_CRASH", "rotate"), 1, "planted assertion failed");
     on(("FAULT_REFUSE", "rotate"), 2, "planted internal error");
     on(("FAULT_HANG", "rotate"), 3, "did not answer");
-    assert_says(&mut run(&[], &kernel("tangle.cl"), &["--device=9:9"]), 2, "no OpenCL device matches");
+    assert_says(
+        &mut run(&[], &kernel("tangle.cl"), &["--device=9:9"]),
+        2,
+        "no OpenCL device matches",
+    );
     let cuda = ["--device=pocl", "--local-size=1", "--buffer=data=4", "--arg=n=1"];
     assert_says(&mut run(&[], &kernel("scale.cu"), &cuda), 2, "OpenCL kernels only");
 }

@@ -57,7 +57,7 @@ const fn pass(name: &'static str, propose: fn(&Subject) -> Vec<Edit>, odds: Odds
 }
 
 /// In the order of their yield for each test.
-pub const PASSES: [Pass; 21] = [
+pub const PASSES: [Pass; 22] = [
     pass("code that never ran", guided::unexecuted, Odds::Good),
     pass("unused declarations", unused::declarations, Odds::Good),
     pass("statements", statements::remove, Odds::Good),
@@ -76,6 +76,7 @@ pub const PASSES: [Pass; 21] = [
     pass("wrapper types", declarations::wrappers, Odds::Good),
     pass("qualifiers", declarations::qualifiers, Odds::Good),
     pass("numbers", expressions::numbers, Odds::Good),
+    pass("shortcuts", variables::shortcuts, Odds::Poor),
     pass("operands", expressions::operands, Odds::Poor),
     pass("declarations", declarations::remove, Odds::Poor),
     pass("other syntax", statements::opaque, Odds::Poor),

@@ -103,6 +103,15 @@ fn copies_are_propagated_but_variables_are_not() {
 }
 
 #[test]
+fn a_value_goes_straight_to_the_last_store() {
+    check(
+        "shortcuts",
+        "kernel void k(global int *o, global int *p) { *p = f(); *o = p[0] + 1; }",
+        "kernel void k(global int *o, global int *p) { 0; *o = f(); }",
+    );
+}
+
+#[test]
 fn arrays_and_records_of_one_field_become_scalars() {
     check(
         "arrays",

@@ -54,6 +54,22 @@ fn join(variable: &Symbol) -> Option<Edit> {
     Some(Edit::new([declarator.removed(), joined]))
 }
 
+/// Gives a kernel's last store a value that is stored earlier, so that the memory and pointers
+/// through which that value came can go.
+pub fn shortcuts(subject: &Subject) -> Vec<Edit> {
+    let is_store = |node: &Node| node.kind() == Kind::Assign && node.is_discarded();
+    let each = |kernel: Node| {
+        let mut stores = kernel.descendants().rev().filter(is_store);
+        let last = stores.next()?.child(1);
+        let earlier = stores.filter(|store| !last.contains(*store)).map(|store| {
+            Edit::new([last.becomes([store.child(1).into()]), store.becomes(["0".into()])])
+        });
+        Some(earlier.collect::<Vec<_>>())
+    };
+    let kernels = subject.names.with_role(Role::Function).filter(|function| function.is_entry());
+    kernels.filter_map(Symbol::definition).filter_map(each).flatten().collect()
+}
+
 /// `*&x` is `x`, and `(&x)->f` is `x.f`.
 fn cancel(node: Node) -> Option<Change> {
     let operand = node.children().next()?.inner();

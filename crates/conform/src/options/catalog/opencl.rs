@@ -60,12 +60,8 @@ const LANGUAGE: &[Row] = &[
     row("std-1.2", &["-cl-std=CL1.2"], &[IS_1_2.yes()])
         .instead(&["-cl-std=CL1.1"])
         .needs(compiles!(1, 2)),
-    row("std-2.0", &["-cl-std=CL2.0"], &[IS_2_0.yes()])
-        .setting("std-1.2")
-        .needs(compiles!(2, 0)),
-    row("std-3.0", &["-cl-std=CL3.0"], &[IS_3_0.yes()])
-        .setting("std-1.2")
-        .needs(compiles!(3, 0)),
+    row("std-2.0", &["-cl-std=CL2.0"], &[IS_2_0.yes()]).setting("std-1.2").needs(compiles!(2, 0)),
+    row("std-3.0", &["-cl-std=CL3.0"], &[IS_3_0.yes()]).setting("std-1.2").needs(compiles!(3, 0)),
     row("std-default", &[], &[IS_3_0.no()])
         .instead(&["-cl-std=CL3.0"])
         .alone()
