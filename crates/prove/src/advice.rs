@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use kp_launch::{Extent, Setup};
 use kp_report::{Checks, Verdict};
 
-use crate::Options;
 use crate::attempt::{Attempts, Outcome};
 use crate::ladder::Open;
 use crate::obligation::Obligation;
@@ -178,12 +177,11 @@ fn families(summary: &Summary, involved: &[usize]) -> Vec<Vec<Vec<Condition>>> {
 /// A `fail` becomes `unknown` if it may be owed to a group size that the user never chose.
 pub fn advise(
     subject: Subject<'_>,
-    options: &Options,
+    checks: Checks,
     solver: &mut Solver,
     hints: &Hints,
     verdict: &mut Verdict,
 ) -> Vec<String> {
-    let checks = options.checks;
     let is_guessed = subject.setup.grid.local_size_is_guessed;
     if !matches!(verdict, Verdict::Unknown(_))
         && !(is_guessed && matches!(verdict, Verdict::Fail(_)))

@@ -74,7 +74,9 @@ impl<'a> Execution<'a> {
                     Binding::Bits(bits & function.type_of(function.params()[param]).mask());
                 index /= range.count();
             }
-            match witnesses.program().run_with_unknowns(&setup, &options).end {
+            let end = witnesses.program().run_with_unknowns(&setup, &options).end;
+            witnesses.note(|| format!("executed with unknown values: {end:?}"));
+            match end {
                 End::Finished => has_finished = true,
                 // The verdict does not speak of these values.
                 End::Excluded(_) => {}

@@ -1,221 +1,252 @@
 //! Takes a summary's obligations up the ladder, cheapest rung first.
 
-use std::fmt::Write;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use kp_report::{Checks, Defect};
 
 use crate::algebra::{Answer, Query};
+use crate::execution::Execution;
 use crate::obligation::{Obligation, Sink, claim, divergence, race};
 use crate::smt::{Solver, Theory};
 use crate::summary::{Subject, Summary};
-use crate::term::{Cond, Map};
+use crate::term::{Cond, Map, Model};
 use crate::witness::Witnesses;
 
 const SHORTCUT_FUEL: u64 = 20_000;
 const ALGEBRA_FUEL: u64 = 300_000;
-const INTEGER_EFFORT: u64 = 400_000;
+/// Instructions times threads for a proof by execution, before Z3 is asked.
+const EXECUTION_STEPS: u64 = 600_000_000;
+const INTEGER_EFFORT: u64 = 2_000_000;
 const BITVECTOR_EFFORT: u64 = 20_000_000;
 /// Once a proof is out of reach, this many obligations of a kind are still searched for a witness.
 const MAX_SEARCHES: usize = 10;
 /// The most obligations of a kind that wait for Z3.
 const MAX_UNDECIDED: usize = 3000;
 
+/// The rungs, and what they have learned. They outlive a summary.
+pub struct Rungs<'a, 's> {
+    pub subject: Subject<'a>,
+    pub checks: Checks,
+    pub solver: &'s mut Solver,
+    pub execution: Execution<'a>,
+    pub witnesses: Witnesses<'a>,
+    /// Stop at the first obligation with a solution, and look for no witness.
+    pub wants_only_proof: bool,
+}
+
 /// An obligation that no rung has refuted.
 pub struct Open {
     pub obligation: Obligation,
-    /// It has a solution, so no rung will.
+    /// It has a solution, so no solver will.
     pub is_satisfiable: bool,
 }
 
-pub struct Ladder<'a, 'w> {
-    pub summary: &'w Summary,
-    pub subject: Subject<'a>,
-    pub witnesses: &'w mut Witnesses<'a>,
-    pub explanation: Option<&'w mut String>,
+pub struct Ladder<'a, 's, 'r> {
+    summary: &'r Summary,
+    rungs: &'r mut Rungs<'a, 's>,
     pub open: Vec<Open>,
     pub assumptions: Vec<String>,
     /// Some obligations were never looked at.
-    pub is_incomplete: bool,
-    /// Stop at the first obligation with a solution, and look for no witness.
-    pub wants_only_proof: bool,
+    is_incomplete: bool,
+    is_executed: bool,
     shortcuts: Map<Query, bool>,
 }
 
-impl<'a, 'w> Ladder<'a, 'w> {
-    pub fn new(
-        summary: &'w Summary,
-        subject: Subject<'a>,
-        witnesses: &'w mut Witnesses<'a>,
-        explanation: Option<&'w mut String>,
-    ) -> Self {
+impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
+    /// `inputs` describes the launches that the preconditions allow.
+    pub fn climb(summary: &'r Summary, rungs: &'r mut Rungs<'a, 's>, inputs: &Query) -> Self {
         let (open, assumptions, shortcuts) = (Vec::new(), Vec::new(), Map::default());
-        Self {
+        let mut ladder = Self {
             summary,
-            subject,
-            witnesses,
-            explanation,
+            rungs,
             open,
             assumptions,
             is_incomplete: false,
-            wants_only_proof: false,
+            is_executed: false,
             shortcuts,
+        };
+        ladder.generate();
+        if !ladder.is_proved() && !ladder.rungs.wants_only_proof {
+            let mut doubts: Vec<Defect> = ladder
+                .open
+                .iter()
+                .map(|open| open.obligation.defect.unwrap_or(Defect::Race))
+                .collect();
+            doubts.dedup();
+            doubts
+                .into_iter()
+                .for_each(|defect| ladder.rungs.witnesses.guess(summary, inputs, defect));
         }
+        ladder.execute();
+        if !ladder.is_proved() {
+            ladder.rungs.witnesses.resume(summary);
+            ladder.ask_solver();
+        }
+        ladder
     }
 
     pub fn is_proved(&self) -> bool {
-        self.open.is_empty() && !self.is_incomplete
+        self.is_executed || (self.open.is_empty() && !self.is_incomplete)
     }
 
     /// Whether Z3 could still complete the proof.
-    pub fn is_provable(&self) -> bool {
-        !self.is_incomplete && self.open.iter().all(|open| !open.is_satisfiable)
+    fn is_provable(&self) -> bool {
+        !self.is_incomplete
+            && self.open.iter().all(|open| !open.is_satisfiable)
+            && self.rungs.witnesses.findings.is_empty()
     }
 
-    /// Generates the obligations for `checks`, and those that their proof rests on.
-    pub fn climb_algebra(&mut self, checks: Checks) {
-        let (summary, subject) = (self.summary, self.subject);
+    /// Generates the obligations for the checks, and those that their proof rests on.
+    fn generate(&mut self) {
+        let (summary, Rungs { subject, checks, .. }) = (self.summary, &*self.rungs);
+        let (subject, checks) = (*subject, *checks);
         let needs_races = checks.contains(Defect::Race) || summary.presumes_race_freedom;
-        let mut wanted = vec![None];
-        wanted.extend(
-            [Defect::Bounds, Defect::Assert]
-                .into_iter()
-                .filter(|&kind| checks.contains(kind))
-                .map(Some),
-        );
         if (needs_races || checks.contains(Defect::Divergence))
-            && self.begin(Some(Defect::Divergence))
+            && self.wants(Some(Defect::Divergence))
         {
             let _ = divergence::generate(summary, subject, self);
         }
-        if needs_races && self.begin(Some(Defect::Race)) {
+        if needs_races && self.wants(Some(Defect::Race)) {
             self.assumptions = race::generate(summary, subject, self);
         }
-        for defect in wanted {
-            if self.begin(defect) {
+        for defect in [None, Some(Defect::Bounds), Some(Defect::Assert)] {
+            if defect.is_none_or(|defect| checks.contains(defect)) && self.wants(defect) {
                 let _ = claim::generate(summary, subject.module, defect, self);
             }
         }
     }
 
     /// Whether obligations of this kind are still of use.
-    fn begin(&mut self, defect: Option<Defect>) -> bool {
-        let is_settled = defect.is_some_and(|defect| self.witnesses.has(defect));
-        let is_useless = is_settled
-            || (self.wants_only_proof && !self.is_provable())
-            || Instant::now() >= self.subject.deadline;
+    fn wants(&mut self, defect: Option<Defect>) -> bool {
+        let is_useless = self.is_executed
+            || defect.is_some_and(|defect| self.rungs.witnesses.has(defect))
+            || (self.rungs.wants_only_proof && !self.is_provable())
+            || Instant::now() >= self.rungs.subject.deadline;
         self.is_incomplete |= is_useless;
         !is_useless
     }
 
+    fn execute(&mut self) {
+        let Rungs { execution, witnesses, .. } = self.rungs;
+        if !self.is_executed && !self.open.is_empty() && witnesses.findings.is_empty() {
+            execution.enumerate(self.summary, self.open.iter().map(|open| &open.obligation));
+            self.is_executed = execution.proves(witnesses, EXECUTION_STEPS);
+        }
+    }
+
     /// Gives Z3 what the algebra left undecided.
-    pub fn climb_solver(&mut self, solver: &mut Solver) {
-        let deadline = self.subject.deadline;
-        let mut failures = 0;
-        for Open { obligation, is_satisfiable } in std::mem::take(&mut self.open) {
-            let is_hopeless = failures > 0 || !self.is_provable();
-            let has_had_its_turn = is_hopeless && (self.wants_only_proof || failures >= 3);
-            let is_witnessed = obligation.defect.is_some_and(|defect| self.witnesses.has(defect));
-            if is_satisfiable || has_had_its_turn || is_witnessed || Instant::now() >= deadline {
-                self.open.push(Open { obligation, is_satisfiable });
+    fn ask_solver(&mut self) {
+        let deadline = self.rungs.subject.deadline;
+        let (waiting, doubted) =
+            std::mem::take(&mut self.open).into_iter().partition(|open| !open.is_satisfiable);
+        let (waiting, mut searches): (Vec<Open>, _) = (waiting, 0);
+        self.open = doubted;
+        for Open { obligation, .. } in waiting {
+            let is_provable = self.is_provable() && searches == 0;
+            let is_worth_a_search = !self.rungs.wants_only_proof && searches < MAX_SEARCHES / 4;
+            let is_witnessed =
+                obligation.defect.is_some_and(|defect| self.rungs.witnesses.has(defect));
+            if !(is_provable || is_worth_a_search) || is_witnessed || Instant::now() >= deadline {
+                self.open.push(Open { obligation, is_satisfiable: false });
                 continue;
             }
             let mut query = obligation.query.clone();
             query.background.push(obligation.refinement);
-            let (mut rung, mut theory) = ("integers", Theory::Integers);
-            let mut answer = solver.solve(&query, theory, INTEGER_EFFORT, deadline);
+            let share = if is_provable { 1 } else { 10 };
+            let mut theory = Theory::Integers;
+            let mut answer =
+                self.rungs.solver.solve(&query, theory, INTEGER_EFFORT / share, deadline);
             if matches!(answer, Answer::Undecided) {
-                (rung, theory) = ("bit-vectors", Theory::BitVectors);
-                answer = solver.solve(&query, theory, BITVECTOR_EFFORT, deadline);
+                theory = Theory::BitVectors;
+                answer =
+                    self.rungs.solver.solve(&query, theory, BITVECTOR_EFFORT / share, deadline);
             }
-            failures += usize::from(!matches!(answer, Answer::Unsatisfiable));
-            self.record(obligation, answer, rung, &mut |query| {
-                solver.solve(query, theory, BITVECTOR_EFFORT / 10, deadline)
-            });
+            searches += usize::from(!is_provable || !matches!(answer, Answer::Unsatisfiable));
+            self.record(obligation, answer, Some(theory));
         }
     }
 
-    fn record(
-        &mut self,
-        obligation: Obligation,
-        answer: Answer,
-        rung: &str,
-        solve: &mut dyn FnMut(&Query) -> Answer,
-    ) {
-        if let Some(text) = &mut self.explanation {
-            let _ = match answer {
-                Answer::Unsatisfiable => {
-                    writeln!(text, "proved by {rung}: {}", obligation.statement)
-                }
-                Answer::Satisfiable(_) => writeln!(
-                    text,
-                    "doubted by {rung}: {}\n  {}",
-                    obligation.statement,
-                    Cond::all(obligation.query.goal.clone())
-                ),
-                Answer::Undecided => writeln!(
-                    text,
-                    "left open by {rung}: {}\n  {}",
-                    obligation.statement,
-                    Cond::all(obligation.query.goal.clone())
-                ),
-            };
-        }
+    /// `theory` is `None` for the algebra.
+    fn record(&mut self, obligation: Obligation, answer: Answer, theory: Option<Theory>) {
+        let rung = match theory {
+            None => "algebra",
+            Some(Theory::Integers) => "integers",
+            Some(Theory::BitVectors) => "bit-vectors",
+        };
+        let (statement, goal) =
+            (&obligation.statement, || Cond::all(obligation.query.goal.iter().copied()));
+        self.rungs.witnesses.note(|| match answer {
+            Answer::Unsatisfiable => format!("proved by {rung}: {statement}"),
+            Answer::Satisfiable(_) => format!("doubted by {rung}: {statement}\n  {}", goal()),
+            Answer::Undecided => format!("left open by {rung}: {statement}\n  {}", goal()),
+        });
         let is_satisfiable = match answer {
             Answer::Unsatisfiable => return,
             Answer::Satisfiable(model) => {
-                if !self.wants_only_proof && obligation.defect.is_some() {
-                    self.witnesses.search(self.summary, &obligation, *model, solve);
-                }
+                self.search(&obligation, *model, theory);
                 true
             }
             Answer::Undecided => false,
         };
         self.open.push(Open { obligation, is_satisfiable });
     }
+
+    fn search(&mut self, obligation: &Obligation, model: Model, theory: Option<Theory>) {
+        let Rungs { solver, witnesses, subject, wants_only_proof, .. } = self.rungs;
+        if !*wants_only_proof && obligation.defect.is_some() {
+            witnesses.search(self.summary, obligation, model, &mut |query| match theory {
+                None => query.solve(ALGEBRA_FUEL / 3),
+                Some(theory) => solver.solve(query, theory, INTEGER_EFFORT / 2, subject.deadline),
+            });
+        }
+    }
 }
 
-impl Sink for Ladder<'_, '_> {
+impl Sink for Ladder<'_, '_, '_> {
     fn refutes(&mut self, query: &Query) -> bool {
         if let Some(&known) = self.shortcuts.get(query) {
             return known;
         }
-        let is_refuted = query.is_refuted(SHORTCUT_FUEL);
-        if let Some(text) = self.explanation.as_mut().filter(|_| is_refuted) {
-            let _ = writeln!(text, "proved by algebra: never {}", Cond::all(query.goal.clone()));
+        let is_refuted =
+            Instant::now() < self.rungs.subject.deadline && query.is_refuted(SHORTCUT_FUEL);
+        if is_refuted {
+            self.rungs.witnesses.note(|| {
+                format!("proved by algebra: never {}", Cond::all(query.goal.iter().copied()))
+            });
         }
         self.shortcuts.insert(query.clone(), is_refuted);
         is_refuted
     }
 
     fn settle(&mut self, obligation: Obligation) -> ControlFlow<()> {
-        let mut answer = match obligation.refinement {
-            Cond::FALSE => Answer::Unsatisfiable,
-            _ => obligation.query.solve(ALGEBRA_FUEL),
+        let fuel =
+            if self.rungs.witnesses.findings.is_empty() { ALGEBRA_FUEL } else { SHORTCUT_FUEL };
+        let mut answer = if obligation.refinement == Cond::FALSE {
+            Answer::Unsatisfiable
+        } else {
+            obligation.query.solve(fuel)
         };
         if obligation.refinement != Cond::TRUE && !matches!(answer, Answer::Unsatisfiable) {
-            answer =
-                match (obligation.query.and([obligation.refinement]).solve(ALGEBRA_FUEL), answer) {
-                    // The model may do for a witness, though the values may yet turn out equal.
-                    (Answer::Undecided, Answer::Satisfiable(model)) if !self.wants_only_proof => {
-                        self.witnesses.search(self.summary, &obligation, *model, &mut |query| {
-                            query.solve(SHORTCUT_FUEL)
-                        });
-                        Answer::Undecided
-                    }
-                    (refined, _) => refined,
-                };
+            answer = match (obligation.query.and([obligation.refinement]).solve(fuel), answer) {
+                // The model may do for a witness, though the values may yet turn out equal.
+                (Answer::Undecided, Answer::Satisfiable(model)) => {
+                    self.search(&obligation, *model, None);
+                    Answer::Undecided
+                }
+                (refined, _) => refined,
+            };
         }
         let defect = obligation.defect;
-        self.record(obligation, answer, "algebra", &mut |query| query.solve(ALGEBRA_FUEL / 2));
-        let open = self.open.iter().filter(|open| open.obligation.defect == defect);
-        let limit = if self.is_provable() && self.witnesses.findings.is_empty() {
-            MAX_UNDECIDED
-        } else {
-            MAX_SEARCHES
-        };
-        if open.count() >= limit || !self.begin(defect) {
+        self.record(obligation, answer, None);
+        // Where the algebra struggles, one execution may spare it all the rest.
+        if self.open.len() == 2 && self.is_provable() {
+            self.execute();
+        }
+        let open = self.open.iter().filter(|open| open.obligation.defect == defect).count();
+        if open >= if self.is_provable() { MAX_UNDECIDED } else { MAX_SEARCHES }
+            || !self.wants(defect)
+        {
             self.is_incomplete = true;
             return ControlFlow::Break(());
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use kp_exec::{End, Program};
+use kp_exec::{End, Program, Run};
 use kp_ir::{Type, eval};
 use kp_launch::{Cell, Fill, Garbage, Memory, Witness};
 use kp_report::{Checks, Defect, Finding, Kind};
@@ -14,11 +14,19 @@ use crate::summary::{ClaimKind, InputKind, Subject, Summary};
 use crate::term::{Cond, Interval, Level, Map, Model, Rewriter, Role, Set, Term, Uses, atoms_of};
 
 const FUEL: u64 = 150_000;
-/// Instructions times threads for one replay, and for all replays of a kernel.
-const REPLAY_STEPS: u64 = 200_000_000;
-const GUESS_STEPS: u64 = 20_000_000;
-const MAX_REPLAYS_OUT_OF_TIME: u32 = 6;
+/// Instructions times threads for a replay. Most defects show early, so each launch gets a short
+/// one first, and only a few get a long one.
+const SHORT_REPLAY: u64 = 1_000_000;
+const LONG_REPLAY: u64 = 200_000_000;
+const MAX_LONG_REPLAYS: usize = 4;
 const MAX_GROUPS_CHECKED: u64 = 1 << 16;
+
+/// Ever wider ranges for the scalars of a witness, each with a bound on the iterations of loops.
+const MAGNITUDES: [(Interval, i128); 3] = [
+    (Interval { low: 1, high: 64 }, 4),
+    (Interval { low: 0, high: 4096 }, 256),
+    (Interval { low: -65536, high: 1 << 20 }, 1 << 14),
+];
 
 /// What a witness holds where its model does not say.
 #[derive(Clone, Copy)]
@@ -44,7 +52,12 @@ pub struct Witnesses<'a> {
     checks: Checks,
     program: Option<Program<'a>>,
     tried: Set<String>,
-    out_of_time: u32,
+    /// The launches whose short replay did not end, and how many of them have had a long one.
+    unfinished: Vec<Witness>,
+    resumed: usize,
+    has_guessed: bool,
+    /// The text of `--explain`, if that is wanted.
+    pub log: Option<String>,
     pub findings: Vec<Finding>,
 }
 
@@ -55,8 +68,18 @@ impl<'a> Witnesses<'a> {
             checks,
             program: None,
             tried: Set::default(),
-            out_of_time: 0,
+            unfinished: Vec::new(),
+            resumed: 0,
+            has_guessed: false,
+            log: None,
             findings: Vec::new(),
+        }
+    }
+
+    pub fn note(&mut self, line: impl FnOnce() -> String) {
+        if let Some(log) = &mut self.log {
+            log.push_str(line().trim_end());
+            log.push('\n');
         }
     }
 
@@ -65,9 +88,7 @@ impl<'a> Witnesses<'a> {
     }
 
     fn is_over(&self, wanted: Defect) -> bool {
-        self.has(wanted)
-            || self.out_of_time >= MAX_REPLAYS_OUT_OF_TIME
-            || Instant::now() >= self.subject.deadline
+        self.has(wanted) || Instant::now() >= self.subject.deadline
     }
 
     pub fn program(&mut self) -> &Program<'a> {
@@ -97,25 +118,32 @@ impl<'a> Witnesses<'a> {
         let mut query =
             obligation.query.and(obligation.offsets.iter().map(|offset| offset.at_least(0)));
         query.background.push(obligation.refinement);
-        for (scalars, trips) in [
-            (Interval::new(1, 64), 1),
-            (Interval::new(0, 4096), 64),
-            (Interval::new(-65536, 1 << 20), 1 << 14),
-        ] {
-            if let Answer::Satisfiable(small) =
-                solve(&query.and(smallness(summary, &query, scalars, trips)))
-            {
-                self.replay_model(summary, *small, obligation.spans_groups, wanted, REPLAY_STEPS);
+        let has_loops = query.goal.iter().any(|cond| cond.uses().any(Uses::LOOPS));
+        for (scalars, most_trips) in MAGNITUDES {
+            let mut trips = (0..)
+                .map(|step| 1 << (2 * step))
+                .take_while(|&trips| trips == 1 || (has_loops && trips <= most_trips));
+            let small = trips.find_map(|trips| {
+                match solve(&query.and(smallness(summary, &query, scalars, trips))) {
+                    Answer::Satisfiable(small) => Some(small),
+                    Answer::Unsatisfiable | Answer::Undecided => None,
+                }
+            });
+            if let Some(small) = small {
+                self.replay_model(summary, *small, obligation.spans_groups, wanted);
             }
             if self.is_over(wanted) {
                 return;
             }
         }
-        self.replay_model(summary, model, obligation.spans_groups, wanted, REPLAY_STEPS);
+        self.replay_model(summary, model, obligation.spans_groups, wanted);
     }
 
     /// Replays ordinary launches that `inputs` allows, in case the defect is easy to meet.
     pub fn guess(&mut self, summary: &Summary, inputs: &Query, wanted: Defect) {
+        if self.is_over(wanted) || std::mem::replace(&mut self.has_guessed, true) {
+            return;
+        }
         let launch = &summary.inputs;
         for size in [2, 8, 64, 1000] {
             let wishes = launch.free.iter().map(|input| match input.kind {
@@ -150,7 +178,7 @@ impl<'a> Witnesses<'a> {
                     .zip(neighbour)
                     .map(|(other, each)| other.equals(1) & other.below(each.num_groups));
                 if let Answer::Satisfiable(model) = query.and(beside).solve(FUEL) {
-                    self.replay_model(summary, *model, true, wanted, GUESS_STEPS);
+                    self.replay_model(summary, *model, true, wanted);
                 }
                 if self.is_over(wanted) {
                     return;
@@ -165,7 +193,6 @@ impl<'a> Witnesses<'a> {
         mut model: Model,
         spans_groups: bool,
         wanted: Defect,
-        steps: u64,
     ) {
         for filling in FILLINGS {
             if self.is_over(wanted) {
@@ -175,23 +202,43 @@ impl<'a> Witnesses<'a> {
             if !self.tried.insert(format!("{witness:?}")) {
                 continue;
             }
-            let (setup, options) = (self.subject.setup, self.options(self.checks, steps));
-            let run = self.program().replay(setup, &witness, &options);
-            let mut found =
-                if matches!(run.end, End::Excluded(_)) { Vec::new() } else { run.findings };
-            found.retain(|finding| matches!(finding.kind, Kind::Defect(defect) if self.checks.contains(defect) && !self.has(defect)));
-            if !found.is_empty() && self.preconditions_hold(summary, &witness) {
-                for mut finding in found {
-                    if self.findings.iter().all(|known| known.kind != finding.kind) {
-                        finding.witness = serde_json::to_value(&witness).ok();
-                        self.findings.push(finding);
-                    }
-                }
-            } else if matches!(run.end, End::OutOfTime(_)) {
-                self.out_of_time += u32::from(steps == REPLAY_STEPS);
-                return;
+            if matches!(self.replay(summary, &witness, SHORT_REPLAY), End::OutOfTime(_)) {
+                self.unfinished.push(witness);
             }
         }
+    }
+
+    /// Gives the first few launches that ran out of steps many more.
+    pub fn resume(&mut self, summary: &Summary) {
+        while let Some(witness) = self.unfinished.get(self.resumed).cloned() {
+            if !self.findings.is_empty() || self.resumed >= MAX_LONG_REPLAYS {
+                return;
+            }
+            self.resumed += 1;
+            self.replay(summary, &witness, LONG_REPLAY);
+        }
+    }
+
+    fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> End {
+        let (setup, options) = (self.subject.setup, self.options(self.checks, steps));
+        let Run { end, mut findings, .. } = self.program().replay(setup, witness, &options);
+        self.note(|| {
+            format!(
+                "replayed with {} findings, {end:?}: {}",
+                findings.len(),
+                serde_json::json!(witness)
+            )
+        });
+        findings.retain(|finding| matches!(finding.kind, Kind::Defect(defect) if self.checks.contains(defect) && !self.has(defect)));
+        if !findings.is_empty() && self.preconditions_hold(summary, witness) {
+            for mut finding in findings {
+                if self.findings.iter().all(|known| known.kind != finding.kind) {
+                    finding.witness = serde_json::to_value(witness).ok();
+                    self.findings.push(finding);
+                }
+            }
+        }
+        end
     }
 
     fn witness(
@@ -234,7 +281,11 @@ impl<'a> Witnesses<'a> {
             let (Some(term), ty) = (*term, function.type_of(value)) else { continue };
             let mut bits = model.value(term) as u64 & ty.mask();
             // A model knows floats only as bits, and leaves them zero or tiny.
-            if ty.is_float() && !filling.keep_zeros && term.as_constant().is_none() {
+            if ty.is_float()
+                && !filling.keep_zeros
+                && term.as_constant().is_none()
+                && bits < 1 << 10
+            {
                 bits = eval::float_bits(ty, 1.5);
             }
             witness.arguments.insert(param.name.clone(), bits);
@@ -253,14 +304,26 @@ impl<'a> Witnesses<'a> {
                     .map(|object| (object.0, Memory { fill: fill(object.0), cells: Vec::new() })),
             );
         }
-        for ((symbol, mirrored, args), value) in model.points() {
-            let Role::Initial { object, size } = symbol.role() else { continue };
+        // What a cell must hold later is a good guess at what it holds at first.
+        let mut points: Vec<_> = model.points().collect();
+        points.sort_by_key(|(point, _)| {
+            (!matches!(point.0.role(), Role::Contents { is_initial: true, .. }), point.0, &point.2)
+        });
+        let arbitrary: Vec<usize> = summary.arbitrary_objects().map(|object| object.0).collect();
+        for ((symbol, mirrored, args), value) in points {
+            let Role::Contents { object, size, is_initial } = symbol.role() else { continue };
+            if !is_initial && (value == 0 || !arbitrary.contains(&object)) {
+                continue;
+            }
             let is_float = summary.objects[object].scalar.ty.is_float();
             let is_needed =
                 if filling.keep_zeros { !is_plain || value != 0 } else { value != 0 && !is_float };
             if let Some(offset) = i64::try_from(args[0]).ok().filter(|_| is_needed && !mirrored) {
                 let bits = value as u64 & u64::MAX >> (64 - 8 * size);
-                memory.entry(object).or_default().cells.push(Cell { offset, size, bits });
+                let cells = &mut memory.entry(object).or_default().cells;
+                if cells.iter().all(|cell| cell.offset != offset) {
+                    cells.push(Cell { offset, size, bits });
+                }
             }
         }
         memory
@@ -303,7 +366,7 @@ impl<'a> Witnesses<'a> {
                 [index % counts[0], index / counts[0] % counts[1], index / counts[0] / counts[1]]
             });
             let whole = Witness { groups: groups.collect(), ..witness.clone() };
-            let (setup, options) = (self.subject.setup, self.options(Checks::NONE, REPLAY_STEPS));
+            let (setup, options) = (self.subject.setup, self.options(Checks::NONE, LONG_REPLAY));
             self.program().replay(setup, &whole, &options).end == End::Finished
         }
     }
@@ -324,7 +387,7 @@ fn smallness(summary: &Summary, query: &Query, scalars: Interval, trips: i128) -
     let unknowns =
         atoms_of(&query.goal, &[]).into_iter().filter_map(|atom| match atom.symbol()?.role() {
             Role::Counter(_) => Some(confine(atom.into(), Interval::at_most(trips))),
-            Role::Initial { object, .. } if summary.objects[object].scalar.ty.is_integer() => {
+            Role::Contents { object, .. } if summary.objects[object].scalar.ty.is_integer() => {
                 Some(confine(atom.into(), Interval::new(-scalars.high * 16, scalars.high * 16)))
             }
             _ => None,
@@ -369,7 +432,7 @@ fn instantiation(summary: &Summary, witness: &Witness, subject: Subject<'_>) -> 
         .collect();
     let arbitrary: Set<usize> = summary.arbitrary_objects().map(|object| object.0).collect();
     Rewriter::defining(move |symbol, args| {
-        let Role::Initial { object, size } = symbol.role() else {
+        let Role::Contents { object, size, is_initial: true } = symbol.role() else {
             return values.get(&symbol).copied();
         };
         let (scalar, memory) = objects[object].clone();

@@ -457,8 +457,11 @@ impl Refiner<'_> {
             _ => false,
         };
         let first = wrong.iter().find(|atom| !is_linear(atom))?;
-        let (atom, range) =
-            self.open_inside(&[*first]).into_iter().min_by_key(|open| open.1.count())?;
+        let open = self.open_inside(&[*first]);
+        if let Some(power) = open.iter().find(|open| matches!(*open.0.node(), AtomNode::Pow2(_))) {
+            return self.definition(power.0);
+        }
+        let (atom, range) = open.into_iter().min_by_key(|open| open.1.count())?;
         let why = self.system.bounds(atom.into()).why();
         let cases = (range.low..=range.high).map(|value| Self::fix(atom, value));
         (range.count() <= SMALL).then(|| Step::Split(cases.collect(), why))

@@ -12,12 +12,12 @@ use crate::term::{Cond, Model, Rewriter, Role, Term, Uses, atoms_of};
 const FUEL: u64 = 100_000;
 const ROUNDS: usize = 6;
 
-/// An input that satisfies the preconditions. `Err` if there is certainly none.
-pub fn some_input(summary: &Summary) -> Result<Query, ()> {
+/// Asks for an input that satisfies the preconditions. `None` if there is certainly none.
+pub fn allowed_inputs(summary: &Summary) -> Option<Query> {
     let single = summary.preconditions.iter().filter(|cond| !cond.uses().any(Uses::MIRRORED));
     let query =
         Query { goal: single.copied().collect(), background: summary.inputs.constraints.clone() };
-    if !query.goal.is_empty() && query.is_refuted(FUEL) { Err(()) } else { Ok(query) }
+    (query.goal.is_empty() || !query.is_refuted(FUEL)).then_some(query)
 }
 
 /// Each operation that may overflow, with the condition on which it does.
@@ -34,14 +34,14 @@ fn violations(summary: &Summary) -> Vec<(&Claim, Cond)> {
     violations
 }
 
-/// Whether the assumption rules out none of `inputs`, which is from [`some_input`].
+/// Whether the assumption rules out none of `inputs`, which is from [`allowed_inputs`].
 pub fn spares_all(summary: &Summary, inputs: &Query) -> bool {
     let is_refuted =
         |&(_, violation): &(_, Cond)| inputs.clone().and(vec![violation]).is_refuted(FUEL);
     violations(summary).iter().all(is_refuted)
 }
 
-/// The place of an overflow that some thread meets whatever the input. `inputs` is from [`some_input`].
+/// The place of an overflow that some thread meets whatever the input. `inputs` is from [`allowed_inputs`].
 pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<Loc> {
     let violations = violations(summary);
     let asking = |violation: Cond| Query {

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use kp_ir::analysis::LoopId;
 use kp_ir::{BinaryOp, BlockId, Cast, Comparison, Function, Op, Terminator, Type, Value};
 
+use super::closed_form::ClosedForm;
 use super::object::ObjectId;
 use super::phase::{Phase, Point};
 use super::state::{Arrival, Ordered, PHASES, Path, State, cover, distinguish};
@@ -85,7 +86,11 @@ impl<'a> Walker<'a> {
         let changes_memory = !self.hints[&(frame.id, id)].written.is_empty();
         let mut exits = match self.unrolled_trips(&probe, changes_memory) {
             Some(trips) => self.unroll(frame, id, entry, trips)?,
-            None => self.summarise(frame, id, entry, &probe)?,
+            None => match self.closed_form(&probe) {
+                // A body that runs at most once is simpler without a counter.
+                form if form.counter.range().high <= 1 => self.unroll(frame, id, entry, 2)?,
+                form => self.summarise(frame, id, entry, &probe, form)?,
+            },
         };
         self.unpack_escaping(frame, id, &mut exits);
         Ok(exits)
@@ -260,8 +265,8 @@ impl<'a> Walker<'a> {
         id: LoopId,
         entry: Arrival,
         probe: &Probe,
+        form: ClosedForm,
     ) -> Result<Vec<Transfer>, Stop> {
-        let form = self.closed_form(probe);
         let (counter, index) = (form.counter, self.summary.loops.len());
         let (first_fact, first_access) = (self.last_fact, self.summary.accesses.len());
         let values = assemble(&entry.values, form.values.iter().copied());

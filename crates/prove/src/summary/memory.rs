@@ -325,10 +325,13 @@ impl Walker<'_> {
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);
         let symbol =
             *self.memory.functions.entry((id, version.number, size)).or_insert_with(|| {
-                let is_initial =
-                    version.number == 0 && object.space != Space::Private && id > ObjectId::UNKNOWN;
-                let role = if is_initial {
-                    Role::Initial { object: id.0, size: size as u8 }
+                let is_shared = object.space != Space::Private && id > ObjectId::UNKNOWN;
+                let role = if is_shared {
+                    Role::Contents {
+                        object: id.0,
+                        size: size as u8,
+                        is_initial: version.number == 0,
+                    }
                 } else {
                     Role::Opaque
                 };

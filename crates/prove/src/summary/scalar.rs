@@ -1,11 +1,11 @@
 //! Arithmetic, comparisons and conversions on words.
 
-use kp_ir::{BinaryOp, Cast, Comparison, Type};
+use kp_ir::{BinaryOp, Cast, Comparison, Type, eval};
 
 use super::ClaimKind;
 use super::walk::Walker;
 use super::word::{Val, Word, modulus};
-use crate::term::{BitOp, Cond, Function, Interval, Term};
+use crate::term::{BitOp, Cond, Function, Interval, Role, Term};
 
 impl Walker<'_> {
     /// The signed or unsigned reading of a word. What is known on this path may spare a wrap.
@@ -118,7 +118,8 @@ impl Walker<'_> {
                 let margin = i128::from(matches!(op, ULt | SLt));
                 (b.term - a.term).at_least(margin)
             }
-            FEq | FLt | FLe => Function::Compare(op, ty).apply(&[a.term, b.term]).at_least(1),
+            FEq | FLt | FLe => float_threshold(op, ty, a, b)
+                .unwrap_or_else(|| Function::Compare(op, ty).apply(&[a.term, b.term]).at_least(1)),
             FNe => !self.compare(FEq, ty, a, b),
         }
     }
@@ -146,6 +147,28 @@ pub(super) fn ring(op: BinaryOp, a: Word, b: Word) -> Word {
         BinaryOp::Sub | BinaryOp::SSub => Word::new(a.term - b.term, a.range - b.range),
         _ => Word::new(a.term * b.term, a.range * b.range),
     }
+}
+
+/// Comparing an input with a constant, as a condition on its bits, so that a model can satisfy it.
+/// Floats of one sign are ordered as their magnitudes' bits are, up to infinity. A device may
+/// flush the smallest floats to zero, but then they act as zero does, which is an input too.
+fn float_threshold(op: Comparison, ty: Type, a: Word, b: Word) -> Option<Cond> {
+    let (input, constant) = if a.term.as_constant().is_some() { (b, a) } else { (a, b) };
+    let constant = constant.read(ty, false).term.as_constant()?;
+    let role = input.term.as_atom()?.symbol()?.role();
+    let (sign, infinity) = (modulus(ty) / 2, i128::from(eval::float_bits(ty, f64::INFINITY)));
+    (matches!(role, Role::Input | Role::Contents { .. }) && constant % sign <= infinity)
+        .then_some(())?;
+    let rank = if constant >= sign { sign - constant } else { constant };
+    let margin = i128::from(op == Comparison::FLt);
+    let ranks = match op {
+        Comparison::FEq => Interval::point(rank),
+        _ if input == a => Interval::new(-infinity, rank - margin),
+        _ => Interval::new(rank + margin, infinity),
+    };
+    let (bits, magnitudes) = (input.read(ty, true).term, Interval::new(0, infinity));
+    let positive = bits.lies_in(ranks.meet(magnitudes));
+    Some(positive | bits.lies_in((-ranks).meet(magnitudes) - Interval::point(sign)))
 }
 
 fn negate(word: Word) -> Word {

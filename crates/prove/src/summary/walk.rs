@@ -284,7 +284,11 @@ impl<'a> Walker<'a> {
         let mut transfers = Vec::new();
         for (cond, edge) in edges {
             let path = self.state.path.and(cond);
-            if path.cond != Cond::FALSE {
+            // The last test of an unrolled loop would otherwise lead to a copy of its body that never runs.
+            let is_loop_test = cond != Cond::TRUE
+                && frame.flow.loop_headed_by(id).is_some()
+                && !cond.uses().any(Uses::CARRIED);
+            if path.cond != Cond::FALSE && !(is_loop_test && self.context_with([cond]).is_none()) {
                 let arrival = Arrival {
                     values: self.values(frame, &edge.args),
                     state: State { path, ..self.state.clone() },

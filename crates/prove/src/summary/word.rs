@@ -76,7 +76,10 @@ impl Word {
     }
 
     pub fn choose(cond: Cond, a: Self, b: Self) -> Self {
-        Self::new(Term::ite(cond, a.term, b.term), a.range.hull(b.range))
+        Self::new(
+            Term::ite(cond, a.term, b.term),
+            cond.range_of_choice((a.term, a.range), (b.term, b.range)),
+        )
     }
 
     pub fn rewrite(self, rewriter: &mut Rewriter) -> Self {

@@ -149,6 +149,30 @@ impl Cond {
         Some(if sign < 0 { is_zero } else { !is_zero })
     }
 
+    /// The range of a choice between two terms. The condition may bound its arms, as in a minimum.
+    pub fn range_of_choice(
+        self,
+        (a, a_range): (Term, Interval),
+        (b, b_range): (Term, Interval),
+    ) -> Interval {
+        let arms = [a_range.meet(self.bound_on(a, true)), b_range.meet(self.bound_on(b, false))];
+        arms.into_iter().filter(|arm| !arm.is_empty()).reduce(Interval::hull).unwrap_or(a_range)
+    }
+
+    /// What an inequality, true or false, says of a term that is a multiple of its own plus a constant.
+    fn bound_on(self, term: Term, truth: bool) -> Interval {
+        let CondNode::NonNegative(test) = *self.node() else { return Interval::ALL };
+        let (test, sum) = (test.sum(), term.sum());
+        let factor = sum.parts.first().map_or(0, |part| part.1 / test.parts[0].1);
+        let scaled = test.parts.iter().map(|&(atom, c)| (atom, c.saturating_mul(factor)));
+        if !scaled.eq(sum.parts.iter().copied()) {
+            return Interval::ALL;
+        }
+        let tested = if truth { Interval::at_least(0) } else { Interval::at_most(-1) };
+        (tested - Interval::point(test.constant)) * Interval::point(factor)
+            + Interval::point(sum.constant)
+    }
+
     pub fn all(conds: impl IntoIterator<Item = Self>) -> Self {
         Self::connect(conds, true)
     }

@@ -163,7 +163,7 @@ impl AtomNode {
                 .fold(Interval::point(1), |all, &factor| all * range_of(factor.into())),
             Self::Div(x, d) => range_of(*x).quotient(range_of(*d)),
             Self::Mod(x, d) => range_of(*x).remainder(range_of(*d)),
-            Self::Ite(_, a, b) => range_of(*a).hull(range_of(*b)),
+            Self::Ite(cond, a, b) => cond.range_of_choice((*a, range_of(*a)), (*b, range_of(*b))),
             Self::Pow2(exponent) => range_of(*exponent).pow2(),
             Self::Bits(op, width, a, b) => op.range(*width, range_of(*a), range_of(*b)),
         }

@@ -30,10 +30,12 @@ pub enum Role {
     Counter(u32),
     /// Stands for a variable of the loop at this depth while its closed form is sought.
     Carried(u32),
-    /// What `size` bytes of the object with this index hold at the launch, as a function of their offset.
-    Initial {
+    /// What `size` bytes of the shared object with this index hold, as a function of their
+    /// offset and perhaps of loop counters: at the launch, or at some later time.
+    Contents {
         object: usize,
         size: u8,
+        is_initial: bool,
     },
     Function(Function),
     Table(Rc<Table>),
@@ -154,7 +156,7 @@ impl Symbol {
             Role::Id => Uses::NOTHING,
             Role::Counter(depth) => Uses::loop_at(depth),
             Role::Carried(depth) => Uses::loop_at(depth) | Uses::CARRIED,
-            Role::Initial { .. }
+            Role::Contents { .. }
             | Role::Function(_)
             | Role::Table(_)
             | Role::Choice
