@@ -122,7 +122,7 @@ table! {
 
 impl MathFn {
     /// The result's bits. `ty` is the type of the first operand.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, ty: Type, operands: &[u64]) -> u64 {
         let x = |index: usize| float_value(ty, operands[index]);
         match self.rule() {

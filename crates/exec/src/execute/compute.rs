@@ -1,10 +1,9 @@
 //! Instructions that touch no memory.
 
-use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value};
+use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value, eval};
 use smallvec::SmallVec;
 
 use super::{Executor, Flow};
-
 use crate::launch::Mode;
 use crate::memory::{ObjectId, garbage};
 use crate::value::{self, Cause, Column, Row, pointer};
@@ -17,7 +16,11 @@ impl Executor<'_> {
     #[inline]
     pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
         let ty = self.type_of(a);
-        if self.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
+        if let Some([a, b]) = self.scalars([a, b])
+            && eval::binary_is_defined(op, ty, a, b)
+        {
+            self.write_scalar(result, eval::binary(op, ty, a, b));
+        } else if self.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
             return self.check_binary(op, a, b, result);
         }
         Ok(())
@@ -30,6 +33,9 @@ impl Executor<'_> {
         let hides_order = ty == Type::Ptr
             && self.launch.is_proof()
             && !matches!(op, Comparison::Eq | Comparison::Ne);
+        if let Some([a, b]) = self.scalars([a, b]).filter(|_| !hides_order) {
+            return self.write_scalar(result, eval::compare(op, ty, a, b).into());
+        }
         self.compute(result, [a, b], |[a, b]| {
             let mut column = value::compare(op, ty, a, b);
             if hides_order {
@@ -59,7 +65,11 @@ impl Executor<'_> {
             | Cast::FloatToInt { .. }
             | Cast::IntToFloat { .. }
             | Cast::FloatToFloat(_) => {
-                if self.compute(result, [a], |[a]| value::cast(op, from, to, a)) {
+                if let Some([a]) = self.scalars([a])
+                    && eval::cast_is_defined(op, from, to, a)
+                {
+                    self.write_scalar(result, eval::cast(op, from, to, a));
+                } else if self.compute(result, [a], |[a]| value::cast(op, from, to, a)) {
                     return self.check_conversion(op, a, result);
                 }
             }
@@ -85,6 +95,9 @@ impl Executor<'_> {
     #[inline]
     pub(super) fn offset(&mut self, base: Value, bytes: Value, result: Value) {
         let bits = self.launch.module.pointer_bits;
+        if let (Some([base, bytes]), 64) = (self.scalars([base, bytes]), bits) {
+            return self.write_scalar(result, pointer::moved(base, bytes));
+        }
         self.compute(result, [base, bytes], |[base, bytes]| {
             (value::offset(base, bytes, bits), false)
         });

@@ -139,9 +139,7 @@ impl<'a> Executor<'a> {
                 group.steps += group.active.count() as u64;
                 match *step {
                     Step::Inst(inst) => self.perform(inst)?,
-                    Step::Move { to, from } => {
-                        _ = self.compute(to, [from], |[a]| (a.clone(), false))
-                    }
+                    Step::Move { to, from } => self.assign(to, from),
                     Step::Jump(target) => self.jump(target)?,
                     Step::Branch { condition, targets, leaves_loop } => {
                         self.branch(condition, targets, leaves_loop)?;
@@ -207,6 +205,9 @@ impl<'a> Executor<'a> {
     }
 
     fn branch(&mut self, condition: Value, targets: [Pc; 2], leaves_loop: bool) -> Flow {
+        if let Some([bit]) = self.scalars([condition]) {
+            return self.jump(targets[usize::from(bit == 0)]);
+        }
         let mut open = None;
         if !self.whole(condition).is_clean() {
             let column = self.read(condition);
@@ -219,7 +220,6 @@ impl<'a> Executor<'a> {
         }
         let group = &self.group;
         let mut taken = match &self.whole(condition).bits {
-            &Row::Same(bit) if open.is_none() => return self.jump(targets[usize::from(bit == 0)]),
             Row::Each(bits) if group.active.count() * 4 >= group.width => {
                 vectorised(|| Mask::from_flags(bits)).within(&group.active.mask)
             }

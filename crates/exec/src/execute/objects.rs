@@ -1,6 +1,8 @@
 //! The objects of a running launch: their birth, the scope of private variables, and the passage of
 //! pointers to and from integers and memory.
 
+use std::sync::Arc;
+
 use kp_ir::{EntityRef, SlotId, Space};
 use kp_report::Defect;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,7 +12,7 @@ use crate::End;
 use crate::code::Pc;
 use crate::lanes::Mask;
 use crate::launch::Launch;
-use crate::memory::{Background, Object, ObjectId, Plane, Taint};
+use crate::memory::{Background, Block, Object, ObjectId, Pattern, Plane, Taint};
 use crate::value::{Cause, Column, Row, pointer};
 
 /// An object of which each group, or each lane, has its own.
@@ -57,10 +59,14 @@ impl<'a> Executor<'a> {
                     return Object::new(blueprint);
                 }
                 let (values, taint) = pass.objects[id.index()].planes.get_or_init(|| {
-                    let mut object = Object::new(blueprint);
-                    let is_tainted = blueprint.taint != Cause::None;
-                    let taint = is_tainted.then(|| object.taint_plane().shared()).flatten();
-                    (object.values.shared().expect("only dense objects are run in parallel"), taint)
+                    let bytes = blueprint.size.unwrap_or(0) as usize;
+                    let paint =
+                        |pattern| Arc::new(Block::painted_by(pass.workers(), pattern, bytes));
+                    let unset = Pattern::of(Background::Byte(u8::MAX));
+                    (
+                        paint(&blueprint.pattern),
+                        (blueprint.taint != Cause::None).then(|| paint(&unset)),
+                    )
                 });
                 let mut object = Object::over(Plane::Dense(values.clone()), blueprint);
                 object.taint =

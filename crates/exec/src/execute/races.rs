@@ -98,6 +98,7 @@ impl<'a> Executor<'a> {
 
     fn screen(&mut self, target: &Target, realm: Realm, access: &Access) -> Flow {
         let (id, skip, pass) = (target.object, access.skip as u64, self.pass);
+        // The screen has no cells outside an object, where only a replay observes accesses.
         if !target.is_valid {
             return Err(Restart::WithHistory.into());
         }

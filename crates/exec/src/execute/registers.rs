@@ -48,6 +48,33 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// The bits of `values`, if each is clean and the same in all lanes. Small groups and
+    /// loop counters spend most of their time on such values, so these skip the lane loops.
+    #[inline(always)]
+    pub(super) fn scalars<const N: usize>(&self, values: [Value; N]) -> Option<[u64; N]> {
+        let mut scalars = [0; N];
+        for index in 0..N {
+            scalars[index] = match self.place(values[index]).home {
+                Home::Constant(bits) => bits,
+                Home::Register(at) => {
+                    self.group.registers[self.group.frame.base + at as usize].scalar()?
+                }
+            };
+        }
+        Some(scalars)
+    }
+
+    #[inline(always)]
+    pub(super) fn write_scalar(&mut self, value: Value, bits: u64) {
+        let (place, group) = (self.place(value), &mut self.group);
+        match place.home {
+            Home::Register(index) if place.until < group.horizon => {
+                group.registers[group.frame.base + index as usize] = Column::same(bits);
+            }
+            Home::Register(_) | Home::Constant(_) => self.write(value, Column::same(bits)),
+        }
+    }
+
     /// Writes a packed column.
     #[inline]
     pub(super) fn write(&mut self, value: Value, mut column: Column) {
@@ -81,7 +108,17 @@ impl<'a> Executor<'a> {
         function: impl Fn([&Column; N]) -> (Column, bool),
     ) -> bool {
         let (group, place) = (&self.group, self.place(result));
-        let columns = operands.map(|operand| self.whole(operand));
+        let mut constants = [const { Column::ZERO }; N];
+        let mut columns = [const { &Column::ZERO }; N];
+        for ((column, constant), operand) in columns.iter_mut().zip(&mut constants).zip(operands) {
+            *column = match self.place(operand).home {
+                Home::Register(index) => &group.registers[group.frame.base + index as usize],
+                Home::Constant(bits) => {
+                    *constant = Column::same(bits);
+                    constant
+                }
+            };
+        }
         let is_plain = group.is_whole() && group.doubtful.is_none();
         let is_worthwhile = || {
             group.active.count() * DENSE_ENOUGH >= group.width
@@ -90,7 +127,7 @@ impl<'a> Executor<'a> {
         if let Home::Register(index) = place.home
             && (is_plain || place.until < group.horizon && is_worthwhile())
         {
-            let (column, undefined) = function(columns.each_ref().map(|column| &**column));
+            let (column, undefined) = function(columns);
             let register = group.frame.base + index as usize;
             self.group.registers[register] = column;
             return undefined;
@@ -99,6 +136,15 @@ impl<'a> Executor<'a> {
         let (column, undefined) = function(columns.each_ref());
         self.write(result, column);
         undefined
+    }
+
+    /// Assigns one value to another.
+    #[inline]
+    pub(super) fn assign(&mut self, to: Value, from: Value) {
+        match self.scalars([from]) {
+            Some([bits]) => self.write_scalar(to, bits),
+            None => _ = self.compute(to, [from], |[from]| (from.clone(), false)),
+        }
     }
 
     /// A lane that took both sides of an unknown branch is in two paths, but has one set of

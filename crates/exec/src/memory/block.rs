@@ -10,6 +10,8 @@ use super::Pattern;
 
 const _: () = assert!(cfg!(target_endian = "little"), "devices and this host must agree on order");
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// Numbers of 1, 2, 4 or 8 bytes are read and written at any offset.
 pub struct Block {
     /// Owns the memory, so that a buffer can be handed back without a copy.
@@ -51,6 +53,20 @@ impl Block {
     /// Holds the bytes of `pattern` from `start`.
     pub fn painted(pattern: &Pattern, start: i64, bytes: usize) -> Self {
         Self::new(bytes, |zeros| pattern.paint(start, zeros))
+    }
+
+    /// Holds the first bytes of `pattern`. Up to `threads` threads paint it, if it is large.
+    pub fn painted_by(threads: usize, pattern: &Pattern, bytes: usize) -> Self {
+        let share = bytes.div_ceil(threads).max(1).next_multiple_of(HUGE_PAGE);
+        Self::new(bytes, |zeros| {
+            let (own, rest) = zeros.split_at_mut(share.min(zeros.len()));
+            std::thread::scope(|scope| {
+                for (part, start) in rest.chunks_mut(share).zip((share as i64..).step_by(share)) {
+                    scope.spawn(move || pattern.paint(start, part));
+                }
+                pattern.paint(0, own);
+            });
+        })
     }
 
     fn new(bytes: usize, paint: impl FnOnce(&mut [u8])) -> Self {
@@ -115,7 +131,6 @@ impl Block {
 
 /// Faulting in a large buffer 4 KiB at a time takes as long as a simple kernel does to fill it.
 fn prefer_huge_pages(memory: &mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
     #[cfg(target_os = "linux")]
     if let Some(pages) = memory.get_mut(skipped..).filter(|pages| pages.len() >= HUGE_PAGE) {

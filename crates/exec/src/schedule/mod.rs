@@ -41,9 +41,9 @@ pub fn run(mut launch: Launch) -> Run {
     conclude(&launch, result)
 }
 
-/// Adds the races among `suspects` to the result of the pass that suspected them.
+/// Adds the races among `suspects` to the result of the pass that suspected them. If that pass could
+/// stay parallel, no two groups meet at a suspect, so each worker's own history is enough.
 fn examine(launch: &mut Launch, plan: &mut Plan, suspects: Suspects, result: &mut Yield) {
-    plan.workers = 1;
     let words = MIN_WATCHED_WORDS.max(dense_bytes(launch) / BYTES_FOR_WATCHED_WORD);
     for batch in suspects.batches(words) {
         let Yield { end, log, .. } = complete(launch, plan, &mut Watch::only(batch));

@@ -96,14 +96,18 @@ pub struct Yield {
 }
 
 impl Pass<'_> {
+    pub fn workers(&self) -> usize {
+        self.progress.len()
+    }
+
     pub fn is_parallel(&self) -> bool {
-        self.progress.len() > 1
+        self.workers() > 1
     }
 
     /// The places of the groups that `worker` is to run next; none when all are taken.
     pub fn take_groups(&self, worker: usize) -> std::ops::Range<u64> {
         let total = self.launch.group_count();
-        let spread = total / (16 * self.progress.len() as u64);
+        let spread = total / (16 * self.workers() as u64);
         let wanted = (THREADS_AT_A_TIME / self.launch.geometry.width() as u64).min(spread);
         let count = if self.takes_turns.load(Relaxed) { 1 } else { wanted.max(1) };
         let first = self.next.fetch_add(count, Relaxed);

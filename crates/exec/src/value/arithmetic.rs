@@ -65,9 +65,17 @@ fn binary_bits(op: BinaryOp, ty: Type, a: &Row, b: &Row) -> (Row, bool) {
             move |a, b| one(op(), ty(), a, b),
         )
     }
-    if let (&Row::Same(a), &Row::Same(b)) = (a, b) {
-        let (bits, undefined) = one(op, ty, a, b);
-        return (Row::Same(bits), undefined);
+    // Vector units do not divide integers, but most divisors are powers of two.
+    if let Row::Same(divisor) = *b
+        && matches!(op, BinaryOp::UDiv | BinaryOp::URem | BinaryOp::SDiv | BinaryOp::SRem)
+        && divisor.is_power_of_two()
+        && (matches!(op, BinaryOp::UDiv | BinaryOp::URem)
+            || ty.signed(a.union_of(|a| a) | divisor) >= 0)
+    {
+        let is_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
+        let (shift, mask) =
+            if is_quotient { (divisor.ilog2(), ty.mask()) } else { (0, divisor - 1) };
+        return (a.map(move |a| a >> shift & mask), false);
     }
     match ty {
         Type::F32 => {
@@ -170,10 +178,34 @@ pub fn select(condition: &Column, a: &Column, b: &Column) -> Column {
 
 /// `ty` is the type of the first operand.
 pub fn math(function: MathFn, ty: Type, result: Type, operands: &[Column]) -> Column {
-    let bits = Row::derive(operands.iter().map(|operand| &operand.bits), |index| {
-        let bits: SmallVec<[u64; 4]> = operands.iter().map(|a| a.bits.get(index)).collect();
-        function.apply(ty, &bits)
-    });
+    #[inline(never)]
+    fn one(what: impl Fn() -> (MathFn, Type), a: &Row) -> Row {
+        a.map(
+            #[inline(always)]
+            move |a| what().0.apply(what().1, &[a]),
+        )
+    }
+    #[inline(never)]
+    fn two(what: impl Fn() -> (MathFn, Type), a: &Row, b: &Row) -> Row {
+        a.zip(
+            b,
+            #[inline(always)]
+            move |a, b| what().0.apply(what().1, &[a, b]),
+        )
+    }
+    let bits = match (operands, ty) {
+        ([a], Type::F32) => {
+            specialise!(f = function, MathFn[Sqrt Rsqrt Floor], one(move || (f(), Type::F32), &a.bits))
+        }
+        ([a], _) => one(move || (function, ty), &a.bits),
+        ([a, b], Type::F32) => {
+            specialise!(f = function, MathFn[FMin FMax], two(move || (f(), Type::F32), &a.bits, &b.bits))
+        }
+        _ => Row::derive(operands.iter().map(|operand| &operand.bits), |index| {
+            let bits: SmallVec<[u64; 4]> = operands.iter().map(|a| a.bits.get(index)).collect();
+            function.apply(ty, &bits)
+        }),
+    };
     Column::smeared(bits, result.mask(), operands)
 }
 

@@ -54,6 +54,18 @@ impl From<Row> for Column {
 }
 
 impl Column {
+    pub const ZERO: Self = Self { bits: Row::ZERO, taint: Row::ZERO, cause: Cause::None };
+
+    /// The bits, if they are clean and the same in all lanes.
+    #[inline(always)]
+    pub fn scalar(&self) -> Option<u64> {
+        if let (&Row::Same(bits), Row::Same(0)) = (&self.bits, &self.taint) {
+            Some(bits)
+        } else {
+            None
+        }
+    }
+
     #[inline]
     pub fn same(bits: u64) -> Self {
         Row::Same(bits).into()

@@ -115,7 +115,7 @@ impl Generator {
     }
 
     fn expr(&mut self, depth: u32, with_data: bool) -> Expr {
-        use BinaryOp::{Add, And, LShr, Mul, Or, Sub, UMin, Xor};
+        use BinaryOp::{Add, And, LShr, Mul, Or, SDiv, SRem, Sub, UDiv, UMin, URem, Xor};
         match self.rng.u32(..if depth == 0 { 8 } else { 15 }) {
             0 | 1 => Expr::Constant(self.rng.u32(..6)),
             2 | 3 if with_data => Expr::Data(self.rng.usize(..DATA)),
@@ -125,7 +125,12 @@ impl Generator {
             8 => Expr::Input(self.expr(0, false).into()),
             _ => {
                 let op = [Add, Add, Sub, Mul, And, Or, Xor, LShr, UMin][self.rng.usize(..9)];
-                binary(op, self.expr(depth - 1, with_data), self.expr(depth - 1, with_data))
+                let result =
+                    binary(op, self.expr(depth - 1, with_data), self.expr(depth - 1, with_data));
+                match [UDiv, URem, SDiv, SRem].get(self.rng.usize(..16)) {
+                    Some(&op) => binary(op, result, Expr::Constant(self.rng.u32(1..9))),
+                    None => result,
+                }
             }
         }
     }
