@@ -42,8 +42,9 @@ pub struct Clocks {
     pub has_released: bool,
     /// The event of each async copy, until it is waited for.
     copies: Vec<Option<u64>>,
-    /// The last two clocks joined and the result: spinning lanes all ask for the same.
-    recent_join: [Knowledge; 3],
+    /// The latest pairs of clocks that were joined, each with its result. Spinning lanes all ask
+    /// for the same few.
+    recent_joins: [[Knowledge; 3]; 4],
 }
 
 impl Clocks {
@@ -168,11 +169,14 @@ impl Clocks {
     }
 
     fn join(&mut self, a: Knowledge, b: Knowledge) -> Knowledge {
-        if !(self.recent_join[0].is(&a) && self.recent_join[1].is(&b)) {
-            let joined = a.join(&b);
-            self.recent_join = [a, b, joined];
+        if let Some([.., joined]) = self.recent_joins.iter().find(|[x, y, _]| x.is(&a) && y.is(&b))
+        {
+            return joined.clone();
         }
-        self.recent_join[2].clone()
+        let joined = a.join(&b);
+        self.recent_joins.rotate_right(1);
+        self.recent_joins[0] = [a, b, joined.clone()];
+        joined
     }
 
     /// An atomic read by `lane`. `device` is given if its scope reaches other groups.
