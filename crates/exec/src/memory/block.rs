@@ -10,7 +10,8 @@ use super::Pattern;
 
 const _: () = assert!(cfg!(target_endian = "little"), "devices and this host must agree on order");
 
-const HUGE_PAGE: usize = 2 << 20;
+/// A thread paints a multiple of this many bytes, so a small block starts no thread.
+const PAINTED_AT_A_TIME: usize = 2 << 20;
 
 /// Numbers of 1, 2, 4 or 8 bytes are read and written at any offset.
 pub struct Block {
@@ -57,7 +58,7 @@ impl Block {
 
     /// Holds the first bytes of `pattern`. Up to `threads` threads paint it, if it is large.
     pub fn painted_by(threads: usize, pattern: &Pattern, bytes: usize) -> Self {
-        let share = bytes.div_ceil(threads).max(1).next_multiple_of(HUGE_PAGE);
+        let share = bytes.div_ceil(threads).max(1).next_multiple_of(PAINTED_AT_A_TIME);
         Self::new(bytes, |zeros| {
             let (own, rest) = zeros.split_at_mut(share.min(zeros.len()));
             std::thread::scope(|scope| {
@@ -72,7 +73,7 @@ impl Block {
     fn new(bytes: usize, paint: impl FnOnce(&mut [u8])) -> Self {
         let count = bytes.div_ceil(8);
         let mut storage = vec![0u8; 8 * count + 7];
-        prefer_huge_pages(&mut storage);
+
         let skipped = storage.as_ptr().addr().wrapping_neg() % 8;
         paint(&mut storage[skipped..][..8 * count]);
         let first = storage.as_mut_ptr().wrapping_add(skipped).cast();
@@ -126,16 +127,5 @@ impl Block {
             let changed = |old| Some(f(old as u64) as _).filter(|&new| new != old);
             cell.fetch_update(Relaxed, Relaxed, changed).unwrap_or_else(|old| old) as u64
         })
-    }
-}
-
-/// Faulting in a large buffer 4 KiB at a time takes as long as a simple kernel does to fill it.
-fn prefer_huge_pages(memory: &mut [u8]) {
-    let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-    #[cfg(target_os = "linux")]
-    if let Some(pages) = memory.get_mut(skipped..).filter(|pages| pages.len() >= HUGE_PAGE) {
-        let length = pages.len() / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range is ours, and the advice does not change its contents. It may be refused.
-        unsafe { libc::madvise(pages.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
     }
 }
