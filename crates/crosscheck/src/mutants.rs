@@ -128,7 +128,7 @@ fn find_defect(
     let (function, axes) = (&module.functions[kernel.function], trial.setup.grid.axes);
     let mut witness = Witness {
         groups: vec![[0; 3]],
-        texel: 1,
+        texel: 7,
         uninitialized: Garbage::Varying,
         ..Witness::default()
     };

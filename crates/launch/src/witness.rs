@@ -21,7 +21,7 @@ pub struct Witness {
     /// initialiser, or else zeros.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub memory: BTreeMap<String, Memory>,
-    /// What textures and images with no given contents hold in every channel.
+    /// Textures, and images with no given contents, hold a hash of the coordinates in `0..=texel`.
     #[serde(default)]
     pub texel: i32,
     /// What uninitialised variables hold.

@@ -35,7 +35,7 @@ pub fn reason(open: &Open) -> String {
     let atoms = atoms_of(&query.goal, &[]);
     let unknown =
         atoms.iter().filter_map(|atom| atom.symbol()).find_map(|symbol| match symbol.role() {
-            Role::Opaque => {
+            Role::Opaque | Role::Contents { is_initial: false, .. } => {
                 Some(format!("it depends on {}, whose value is not tracked", symbol.name()))
             }
             _ => None,

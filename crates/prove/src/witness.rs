@@ -263,7 +263,7 @@ impl<'a> Witnesses<'a> {
             local_size: triple(&mut |axis| inputs.dimensions[axis].local_size),
             global_size: triple(&mut |axis| inputs.dimensions[axis].global_size),
             global_offset: triple(&mut |axis| inputs.dimensions[axis].offset),
-            texel: i32::from(!is_plain),
+            texel: if is_plain { 0 } else { 15 },
             uninitialized: if is_plain { Garbage::Zero } else { Garbage::Varying },
             ..Witness::default()
         };

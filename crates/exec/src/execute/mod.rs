@@ -148,7 +148,7 @@ impl<'a> Executor<'a> {
                 self.write_image(*image, coordinates, channels, *signed)?;
             }
             &Op::ImageQuery(query, image) => self.query_image(query, image, results[0])?,
-            Op::TextureRead(_) => self.read_texture(results),
+            Op::TextureRead(operands) => self.read_texture(operands, results),
             Op::Call(callee, arguments) => self.call(*callee, arguments)?,
             Op::Printf { format, arguments } => self.printf(*format, arguments, results)?,
             &Op::Assert(condition) => self.assert(condition)?,

@@ -1,6 +1,7 @@
 //! Reads, writes and queries of images and textures.
 
 use kp_ir::{ImageGeometry, ImageQuery, Type, Value, eval};
+use kp_launch::Fill;
 use kp_report::Defect;
 use smallvec::{SmallVec, smallvec};
 
@@ -67,13 +68,23 @@ impl Executor<'_> {
         })
     }
 
-    pub(super) fn read_texture(&mut self, results: &[Value]) {
+    pub(super) fn read_texture(&mut self, operands: &[Value], results: &[Value]) {
         if self.launch.is_proof() {
             return self.write_without_model(results);
         }
         let texel = self.launch.witness().map_or(0, |witness| witness.texel);
-        for &result in results {
-            self.write(result, Column::same(from_number(self.type_of(result), texel.into())));
+        let below = u64::from(texel.unsigned_abs()) + 1;
+        let columns: SmallVec<[Column; 4]> =
+            operands.iter().filter(|_| texel != 0).map(|&at| self.read(at)).collect();
+        let place = columns.iter().fold(Column::same(0).bits, |place, at| {
+            place.zip(&at.bits, |place, at| place.rotate_left(21) ^ at)
+        });
+        for (&result, seed) in results.iter().zip(0..) {
+            let ty = self.type_of(result);
+            let bits = place.map(|place| {
+                from_number(ty, (Fill::Random { seed, below }.element(place as i64) as i32).into())
+            });
+            self.write(result, Column::smeared(bits, ty.mask(), &columns));
         }
     }
 
@@ -95,7 +106,7 @@ impl Executor<'_> {
             // A sampler is only for images that cannot be written.
             let is_unchanging = !executor.launch.is_writable_image(id);
             if is_open && (is_unchanging || sampler.is_some()) && !executor.launch.is_proof() {
-                executor.read_texture(results);
+                executor.read_texture(coordinates, results);
                 return Ok(());
             }
             if executor.launch.is_proof()

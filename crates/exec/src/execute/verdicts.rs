@@ -19,7 +19,7 @@ const STEPS_BETWEEN_CHECKS: u64 = 1 << 16;
 /// A replay that has found a defect looks this much further for other kinds.
 const STEPS_AFTER_FINDING: u64 = 1 << 23;
 /// The most bytes of paged memory and history for a replay or a proof, and for a run.
-const MAX_SPARSE_BYTES: [u64; 2] = [384 << 20, 8 << 30];
+const MAX_SPARSE_BYTES: [u64; 2] = [192 << 20, 8 << 30];
 
 pub struct Budget {
     deadline: Option<Instant>,

@@ -25,6 +25,7 @@ const SAMPLER: Scalar = Scalar { ty: Type::I32, signed: false };
 /// One entry for each of the kernel's `params`, and the launch's outputs.
 pub(super) fn gather(
     launch: &Launch,
+    aliases: &[(String, String)],
     kernel: &Kernel,
     available: u64,
 ) -> Result<(Vec<Given>, Vec<Output>), Error> {
@@ -57,7 +58,7 @@ pub(super) fn gather(
             given[index] = from_flag(buffer, &kernel.params[index], available)?;
         }
     }
-    share_among_aliases(&mut given, launch, kernel)?;
+    share_among_aliases(&mut given, aliases, kernel)?;
     Ok((given, outputs))
 }
 
@@ -203,11 +204,15 @@ fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Give
 }
 
 /// Places all pointers that `--alias` joins at the start of one allocation.
-fn share_among_aliases(given: &mut [Given], launch: &Launch, kernel: &Kernel) -> Result<(), Error> {
+fn share_among_aliases(
+    given: &mut [Given],
+    aliases: &[(String, String)],
+    kernel: &Kernel,
+) -> Result<(), Error> {
     let place = |name: &str| kernel.params.iter().position(|param| param.name == name);
     let mut class: Vec<usize> = (0..given.len()).collect();
     let mut joined = Vec::new();
-    for (a, b) in &launch.aliases {
+    for (a, b) in aliases {
         if let (Some(a), Some(b)) = (place(a), place(b)) {
             let (from, to) = (class[a], class[b]);
             class.iter_mut().filter(|class| **class == from).for_each(|class| *class = to);

@@ -5,7 +5,7 @@ mod grid;
 mod memory;
 
 use kp_ir::analysis::reachable_functions;
-use kp_ir::{Kernel, Module, Origin, ParamKind};
+use kp_ir::{Comparison, Kernel, Module, Op, Origin, ParamKind, Value};
 
 use crate::{Error, Launch, Output, Setup};
 
@@ -95,7 +95,8 @@ pub fn bind(
 ) -> Result<Bound, Error> {
     let mut assumptions = Vec::new();
     let grid = grid::bind(&launch.sizes, module, kernel, purpose, &mut assumptions)?;
-    let (given, outputs) = arguments::gather(launch, kernel, available)?;
+    let aliases = [launch.aliases.clone(), required_aliases(module, kernel)].concat();
+    let (given, outputs) = arguments::gather(launch, &aliases, kernel, available)?;
     if purpose == Purpose::Run {
         let mut missing = arguments::missing(&given, kernel);
         if launch.shared_bytes.is_none() && uses_dynamic_shared(module, kernel) {
@@ -120,6 +121,26 @@ pub fn bind(
         preconditions.push(format!("blockDim.x * blockDim.y * blockDim.z <= {limit}u"));
     }
     Ok(Bound { setup, assumptions, preconditions, outputs })
+}
+
+/// The pointer parameters that the kernel's opening preconditions say are equal.
+fn required_aliases(module: &Module, kernel: &Kernel) -> Vec<(String, String)> {
+    let function = &module.functions[kernel.function];
+    let insts = &function.blocks[function.entry()].insts;
+    let name = |value: Value| {
+        let param = &kernel.params[function.params().iter().position(|&param| param == value)?];
+        matches!(param.kind, ParamKind::Pointer { .. }).then(|| param.name.clone())
+    };
+    let is_assumed = |value: Value| {
+        insts.iter().any(|inst| matches!(inst.op, Op::Assume(assumed) if assumed == value))
+    };
+    let pairs = insts.iter().filter_map(|inst| match inst.op {
+        Op::Compare(Comparison::Eq, a, b) => {
+            name(a).zip(name(b)).filter(|_| is_assumed(inst.results[0]))
+        }
+        _ => None,
+    });
+    pairs.collect()
 }
 
 fn uses_dynamic_shared(module: &Module, kernel: &Kernel) -> bool {

@@ -85,6 +85,10 @@ impl<'m, 't> SourceTypes<'m, 't> {
         Some(Scalar { ty, signed: encoding.starts_with("signed") || ty.is_float() })
     }
 
+    pub fn is_function(&self, id: Option<NodeId>) -> bool {
+        self.bare(id).is_some_and(|node| node.kind == "DISubroutineType")
+    }
+
     /// Whether a variable of this type cannot be assigned to.
     pub fn is_const(&self, mut id: Option<NodeId>) -> bool {
         for _ in 0..MAX_DEPTH {

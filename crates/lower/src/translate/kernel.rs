@@ -107,6 +107,11 @@ impl<'t> Translator<'_, '_, 't> {
                 ParamKind::Image { geometry, readable, writable }
             }
             Ty::Sampler { .. } => ParamKind::Sampler,
+            // A function is no buffer: its address is a number that preconditions can speak of.
+            _ if self.unit.types.is_function(leaf.pointee) => {
+                let ty = if self.builder.size_of(Type::Ptr) == 4 { Type::I32 } else { Type::I64 };
+                ParamKind::Scalar(Scalar { ty, signed: false })
+            }
             _ if leaf.scalar.ty == Type::Ptr => {
                 let number = match *argument {
                     Ty::Pointer { space, .. } if language == Language::OpenCl => space,

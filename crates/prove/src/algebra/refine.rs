@@ -57,7 +57,7 @@ fn split(conds: impl IntoIterator<Item = Cond>, why: Why) -> Step {
 
 impl Refiner<'_> {
     pub fn next_step(&mut self, background: &[Cond]) -> Step {
-        if let Some(step) = self.clause() {
+        if let Some(step) = self.power_in_equation().or_else(|| self.clause()) {
             return step;
         }
         let before = self.branch.facts.len();
@@ -104,6 +104,17 @@ impl Refiner<'_> {
             self.branch.tried.push(attempt);
         }
         allowed
+    }
+
+    /// Strides that are powers of two are enumerated first, since all else then folds.
+    fn power_in_equation(&mut self) -> Option<Step> {
+        let equation = self.branch.facts.iter().find(|fact| {
+            matches!(*fact.cond.node(), CondNode::Zero(_)) && fact.cond.uses().any(Uses::POWER)
+        })?;
+        let power = atoms_of(&[equation.cond], &[])
+            .into_iter()
+            .find(|atom| matches!(*atom.node(), AtomNode::Pow2(_)))?;
+        self.normalise().or_else(|| self.definition(power))
     }
 
     /// Settles each violated disjunction that has one member left, or else splits the first.

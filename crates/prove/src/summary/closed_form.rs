@@ -46,6 +46,20 @@ impl Probe {
             .then_some(change)
     }
 
+    /// A loop that runs until a linear term is zero, and whose steps do not jump over zero, never
+    /// gets past it. `continues` is in terms of the counter.
+    pub fn stops_in_time(&self, continues: Cond) -> Cond {
+        let bounds = continues.conjuncts().into_iter().filter_map(|cond| {
+            let CondNode::NonZero(term) = *cond.node() else { return None };
+            let step = term.sum().coefficient(self.counter.as_atom()?);
+            let (first, term) =
+                ((term - self.counter * step) * step.signum(), term * step.signum());
+            let hits = first.at_most(0) & first.modulo(step.abs()).equals(0);
+            (step != 0 && !self.varies(first.uses())).then(|| hits.implies(term.at_most(0)))
+        });
+        Cond::all(bounds)
+    }
+
     /// Replaces the placeholder of each variable that has a form.
     pub fn substitution(&self, forms: &[Option<Word>]) -> Rewriter {
         let known = self
@@ -116,6 +130,8 @@ impl Walker<'_> {
         }
         let mut solved = probe.substitution(&forms);
         facts.extend(invariants.into_iter().map(|cond| solved.cond(cond)));
+
+        facts.push(probe.stops_in_time(solved.cond(probe.continues)));
 
         // A bound on the counter, and on each value that an iteration passes on.
         let continuing =
@@ -190,6 +206,7 @@ impl Walker<'_> {
         let site = self.site();
         let mut query =
             self.summary.reaching(&site, !solved.cond(claim)).and([solved.cond(probe.continues)]);
+        query.goal.push(probe.stops_in_time(solved.cond(probe.continues)));
         query.goal.extend(hypotheses.iter().map(|&cond| solved.cond(cond)));
         query.background.extend(
             probe

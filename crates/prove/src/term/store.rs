@@ -114,6 +114,9 @@ fn atom_traits(node: &AtomNode) -> Traits {
     if let AtomNode::Apply { symbol, mirrored, .. } = node {
         traits.uses = traits.uses | symbol.uses(*mirrored);
     }
+    if let AtomNode::Pow2(_) = node {
+        traits.uses = traits.uses | Uses::POWER;
+    }
     traits.height += 1;
     traits
 }

@@ -85,6 +85,8 @@ impl Uses {
     /// A symbol that is not an input, an id or a counter.
     pub const OPAQUE: Self = Self(1 << 36);
     pub const CARRIED: Self = Self(1 << 37);
+    /// A power of two with a variable exponent.
+    pub const POWER: Self = Self(1 << 38);
 
     /// The counter or a carried variable of the loop at this depth.
     pub fn loop_at(depth: u32) -> Self {
