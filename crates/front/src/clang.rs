@@ -92,6 +92,8 @@ impl Compilation<'_> {
     pub fn lowering(&self) -> kp_lower::Options {
         let own = [self.headers.path("")].into_iter().chain(self.toolkit_folder());
         let own = own.map(|folder| folder.display().to_string());
+        let system =
+            SYSTEM_FOLDERS.into_iter().filter(|folder| !self.source.path.starts_with(folder));
         let version = requested_version(self.source);
         kp_lower::Options {
             language: self.source.language,
@@ -100,7 +102,7 @@ impl Compilation<'_> {
             allows_partial_groups: version
                 .is_some_and(|name| !name.starts_with("cl1") && name != "cl")
                 && !self.source.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size"),
-            library_folders: own.chain(SYSTEM_FOLDERS.map(String::from)).collect(),
+            library_folders: own.chain(system.map(String::from)).collect(),
             deadline: self.deadline,
         }
     }

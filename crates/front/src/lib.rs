@@ -2,6 +2,8 @@
 
 mod clang;
 mod dialect;
+#[cfg(test)]
+mod fuzz;
 mod headers;
 
 use std::path::PathBuf;

@@ -89,8 +89,8 @@ pub struct Global {
     pub shape: Shape,
     /// `None` where memory starts uninitialised, as local memory does.
     pub initializer: Option<Initializer>,
-    /// The host can overwrite the variable before the launch, so a proof cannot rest on its
-    /// initialiser: CUDA's `__device__` and `__constant__` variables that are not `const`.
+    /// The host or an earlier launch can overwrite the variable, so a proof cannot rest on its
+    /// initialiser: each that is not `const`, CUDA's `__constant__` ones included.
     pub host_writable: bool,
     pub loc: Loc,
 }

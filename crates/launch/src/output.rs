@@ -112,7 +112,9 @@ impl Output {
         let ty = self.element.ty;
         let (a, b) = (eval::float_value(ty, actual), eval::float_value(ty, wanted));
         if ty.is_float() && !(a.is_finite() && b.is_finite()) {
-            return a == b || a.is_nan() && b.is_nan();
+            // Piglit's generators write NaN for a pole, where C gives an infinity. Its own tester
+            // takes any value at all for a NaN.
+            return a == b || b.is_nan() && !a.is_finite();
         }
         // Floats of one sign are in the order of their bits.
         let rank = |bits: u64| match (ty.is_float(), ty.signed(bits) < 0) {
@@ -145,6 +147,9 @@ mod tests {
         assert!(matches(0f32.next_down(), 0f32.next_up(), Tolerance::Steps(2)));
         assert!(matches(-0.0, 0.0, Tolerance::Steps(0)));
         assert!(matches(f32::NAN, -f32::NAN, Tolerance::Steps(0)));
+        assert!(matches(f32::INFINITY, f32::NAN, Tolerance::Steps(0)));
+        assert!(!matches(1.0, f32::NAN, Tolerance::Steps(u64::MAX)));
+        assert!(!matches(f32::NAN, f32::INFINITY, Tolerance::Steps(0)));
         assert!(!matches(f32::NAN, 1.0, Tolerance::Steps(u64::MAX)));
         assert!(!matches(f32::MAX, f32::INFINITY, Tolerance::Steps(4)));
         assert!(matches(1.25, 1.0, Tolerance::Absolute(0.25f64.to_bits())));

@@ -27,6 +27,7 @@ use kp_ir::{Language, Module};
 pub struct Options {
     pub language: Language,
     pub pointer_bits: u32,
+    /// Unless a kernel requires another size of sub-group.
     pub warp_size: u32,
     pub allows_partial_groups: bool,
     /// Code from files under these folders is reported at the line that uses it.
@@ -53,6 +54,9 @@ struct Unsupported(String);
 /// Recurses as deeply as types nest and as functions call each other, within fixed limits.
 pub fn lower(assembly: &str, options: &Options) -> Result<Module, Error> {
     let source = llvm::Module::index(assembly, options.pointer_bits)?;
+    let required = source.kernels().filter_map(|kernel| source.required_sub_group_size(kernel));
+    let mut usable = required.filter(|&size| size.is_power_of_two() && size <= 64);
+    let options = &Options { warp_size: usable.next().unwrap_or(options.warp_size), ..options.clone() };
     let module = passes::finish(translate::program(&source, options)?, options)?;
     kp_ir::validate(&module)?;
     Ok(module)

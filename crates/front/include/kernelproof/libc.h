@@ -58,7 +58,9 @@ __KP_INLINE float modf(float x, float *whole) { return modff(x, whole); }
 __KP_INLINE float remquo(float x, float y, int *quotient) { return remquof(x, y, quotient); }
 
 /* The standard headers come last, so that `std` takes in the overloads above too. */
-#include <assert.h>
+/* Those for 32 bits are often not installed, and device code can do without them. */
+#if __SIZEOF_POINTER__ == 8 || __has_include(<gnu/stubs-32.h>)
+#define __KP_HAS_LIBC 1
 #include <limits.h>
 #include <math.h>
 #include <stdint.h>
@@ -66,3 +68,5 @@ __KP_INLINE float remquo(float x, float y, int *quotient) { return remquof(x, y,
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#endif
+#include <assert.h>

@@ -41,7 +41,7 @@ __host__ __device__ unsigned long long ullmax(unsigned long long, unsigned long 
   __KP_INLINE T norm4d##f(T x, T y, T z, T w) { return hypot##f(norm3d##f(x, y, z), w); }       \
   __KP_INLINE T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                    \
   __KP_INLINE T erfcx##f(T x) { return exp##f(x * x) * erfc##f(x); }                            \
-  __KP_INLINE T normcdf##f(T x) { return erfc##f(-x * (T)M_SQRT1_2) / 2; }                      \
+  __KP_INLINE T normcdf##f(T x) { return erfc##f(-x / sqrt##f(2)) / 2; }                        \
   __KP_INLINE void sincospi##f(T x, T *sine, T *cosine) {                                       \
     *sine = sinpi##f(x), *cosine = cospi##f(x);                                                 \
   }

@@ -8,6 +8,10 @@
 #include "annotations.h"
 
 #define __OPENCL_VERSION__ 300
+#define cl_intel_required_subgroup_size 1
 
 /* AMD's 32-bit atomic counters (cl_ext_atomic_counters_32). */
 typedef volatile __global unsigned int *counter32_t;
+
+/* A function, so that a program may define a macro or a function of its own by this name. */
+__KP_DEVICE void assert(bool) __KP_IS("assert");

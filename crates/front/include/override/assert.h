@@ -1,6 +1,8 @@
 /* The C library's header, with an `assert` that the lowering sees as one instruction. */
 #ifdef __CUDA__
+#if __KP_HAS_LIBC
 #include_next <assert.h>
+#endif
 #ifndef NDEBUG
 #undef assert
 #ifndef __KP_ASSERTION
@@ -13,6 +15,4 @@ __attribute__((host, device)) void __kp_check(bool) __asm__("kp.assert");
        ? (void)0                                                       \
        : __kp_check(static_cast<bool>(__VA_ARGS__)))
 #endif
-#else
-#define assert(...) __kp_assert(__VA_ARGS__)
 #endif

@@ -75,7 +75,15 @@ pub const TABLE: Table = &[
             b.binary(Mul, x, y)
         }),
     ),
-    ("dot_bytes", Three(|b, call, x, y, sum| dot_bytes(b, call.is_signed(), [x, y], sum))),
+    ("dot_bytes", Three(|b, call, x, y, sum| {
+        let product = dot_words(b, [x, y], [call.is_signed(); 2]);
+        b.binary(Add, sum, product)
+    })),
+    ("dot_4x8packed_*", Two(|b, call, x, y| dot_words(b, [x, y], packed_signs(call)))),
+    ("dot_acc_sat_4x8packed_*", Three(|b, call, x, y, sum| {
+        let product = dot_words(b, [x, y], packed_signs(call));
+        add_saturated(b, packed_signs(call).contains(&true), sum, product)
+    })),
     ("permute_bytes", Three(|b, _, x, y, selector| permute_bytes(b, x, y, selector))),
     ("rotate", Two(|b, _, x, by| funnel(b, x, x, by, true))),
     ("llvm.fshl", Three(|b, _, high, low, by| funnel(b, high, low, by, true))),
@@ -122,10 +130,17 @@ fn low_24_bits(b: &mut Builder, call: &Call, x: Value) -> Value {
     b.binary(AShr, raised, 8)
 }
 
-pub fn dot_bytes(b: &mut Builder, signed: bool, words: [Value; 2], sum: Value) -> Value {
-    let [xs, ys] = words.map(|word| b.repack(&[word], &[Type::I8; 4]));
-    xs.into_iter().zip(ys).fold(sum, |sum, pair| {
-        let [x, y] = <[Value; 2]>::from(pair).map(|byte| b.resize(byte, Type::I32, signed));
+/// What `ss`, `su`, `us` or `uu` in the name says of the two operands.
+fn packed_signs(call: &Call) -> [bool; 2] {
+    [0, 1].map(|at| call.modifiers.as_bytes().get(at) == Some(&b's'))
+}
+
+/// The dot product of the bytes of two words.
+fn dot_words(b: &mut Builder, words: [Value; 2], signed: [bool; 2]) -> Value {
+    let bytes = words.map(|word| b.repack(&[word], &[Type::I8; 4]));
+    let zero = b.constant(Type::I32, 0);
+    (0..4).fold(zero, |sum, lane| {
+        let [x, y] = [0, 1].map(|side| b.resize(bytes[side][lane], Type::I32, signed[side]));
         let product = b.binary(Mul, x, y);
         b.binary(Add, sum, product)
     })

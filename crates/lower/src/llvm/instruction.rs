@@ -57,9 +57,12 @@ impl<'t> Parser<'_, 't> {
             result = Some(self.local(cursor)?);
             cursor.expect(b'=')?;
         }
+        self.argument_align = None;
         let operation = self.operation(cursor)?;
         let rest = cursor.finish_line();
-        let align = number_after(rest, "align ").filter(|align: &u32| align.is_power_of_two());
+        let align = number_after(rest, "align ")
+            .or(self.argument_align)
+            .filter(|align: &u32| align.is_power_of_two());
         Ok(Instruction { result, operation, align, place: number_after(rest, "!dbg !") })
     }
 

@@ -102,6 +102,13 @@ impl<'t> Module<'t> {
         self.function_numbers.get(name).copied()
     }
 
+    /// What a kernel's `intel_reqd_sub_group_size` says.
+    pub fn required_sub_group_size(&self, name: &str) -> Option<u32> {
+        let header = self.functions[self.function_number(name)?].1.lines().next()?;
+        let list = self.node(number_after(header, "!intel_reqd_sub_group_size !")?);
+        Node::integer(list.items().next()?)?.try_into().ok()
+    }
+
     pub fn function(&self, name: &str) -> Result<Function<'t>, Error> {
         let number = self.function_number(name);
         let missing = || Error::Malformed(format!("`{name}` has no body"));

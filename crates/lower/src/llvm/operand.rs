@@ -12,6 +12,8 @@ use crate::Error;
 pub(super) struct Parser<'m, 't> {
     pub module: &'m Module<'t>,
     locals: FxHashMap<&'t str, Local>,
+    /// The least alignment that the arguments of the current instruction claim.
+    pub argument_align: Option<u32>,
 }
 
 const CONSTANT_WORDS: &[&str] =
@@ -32,7 +34,7 @@ const CONSTANT_OPCODES: &[&str] = &[
 
 impl<'m, 't> Parser<'m, 't> {
     pub fn new(module: &'m Module<'t>) -> Self {
-        Self { module, locals: FxHashMap::default() }
+        Self { module, locals: FxHashMap::default(), argument_align: None }
     }
 
     pub fn local_count(&self) -> usize {
@@ -73,7 +75,10 @@ impl<'m, 't> Parser<'m, 't> {
                     by_value = Some(self.module.parse_type(cursor)?);
                     cursor.expect(b')')?;
                 }
-                "align" => drop(cursor.word()),
+                "align" => {
+                    let claims = self.argument_align.into_iter().chain(cursor.word().parse().ok());
+                    self.argument_align = claims.min();
+                }
                 _ => cursor.skip_group()?,
             }
         }

@@ -8,11 +8,13 @@ mod promote;
 mod prune;
 mod rebuild;
 mod survey;
+mod unwritten;
 
 use std::time::Instant;
 
 use kp_ir::{
-    EntityRef, EntitySet, FunctionId, Global, GlobalId, Module, Op, PrimaryMap, SecondaryMap,
+    EntityRef, EntitySet, FunctionId, Global, GlobalId, Language, Loc, Module, Op, PrimaryMap,
+    SecondaryMap,
 };
 
 use crate::builder::Body;
@@ -37,65 +39,33 @@ struct Context<'p> {
     options: &'p Options,
 }
 
-/// What inlining a function with all that it calls would add. `None` if that is recursive.
+/// What inlining a function with all that it calls would add.
 #[derive(Clone, Copy)]
 struct Expansion {
     size: usize,
     depth: usize,
 }
 
-pub fn finish(program: Program, options: &Options) -> Result<Module, Error> {
-    let Program { mut bodies, globals, mut kernels, mut places } = program;
-    let mut expansions: SecondaryMap<FunctionId, Option<Expansion>> = SecondaryMap::new();
-    let roots: Vec<FunctionId> = kernels.iter().map(|kernel| kernel.function).collect();
-    for id in callees_first(&bodies, &roots) {
-        let is_small = |callee: FunctionId| {
-            let is_library = bodies[callee].function.loc == UNPLACED;
-            let limit = if is_library { KERNEL_BUDGET } else { SMALL_FUNCTION };
-            expansions[callee].is_some_and(|expansion| expansion.size <= limit)
-        };
-        let mut context =
-            Context { bodies: &bodies, globals: &globals, places: &mut places, options };
-        let mut body = context.simplified(&bodies[id], &is_small)?;
-        let size = callees(&body).filter_map(|callee| expansions[callee]).map(|inner| inner.size);
-        let size = size.fold(body.size(), usize::saturating_add);
-        if roots.contains(&id) && size <= KERNEL_BUDGET && callees(&body).next().is_some() {
-            body = context.simplified(&body, &|callee| expansions[callee].is_some())?;
-        }
-        let depth = callees(&body)
-            .try_fold(0, |deepest: usize, callee| Some(deepest.max(expansions[callee]?.depth + 1)));
-        expansions[id] =
-            depth.filter(|&depth| depth < MAX_CALL_DEPTH).map(|depth| Expansion { size, depth });
-        bodies[id] = body;
-    }
+pub fn finish(mut program: Program, options: &Options) -> Result<Module, Error> {
+    let roots: Vec<FunctionId> = program.kernels.iter().map(|kernel| kernel.function).collect();
+    simplify_all(&mut program, &roots, options)?;
+    let Program { bodies, globals, mut kernels, places } = program;
 
     let mut live = callees_first(&bodies, &roots);
     live.sort();
-    let renumber = |id: FunctionId| FunctionId::new(live.partition_point(|&other| other < id));
-    let anywhere = kernels.first().map_or(UNPLACED, |kernel| kernel.loc);
-    let mut functions = PrimaryMap::new();
-    for (_, Body { mut function, .. }) in
-        bodies.into_iter().filter(|(id, _)| live.binary_search(id).is_ok())
-    {
-        let home = if function.loc == UNPLACED { anywhere } else { function.loc };
-        let place = |loc: &mut _| *loc = if *loc == UNPLACED { home } else { *loc };
-        place(&mut function.loc);
-        function.slots.values_mut().for_each(|slot| place(&mut slot.loc));
-        for block in function.blocks.values_mut() {
-            place(&mut block.loc);
-            for inst in &mut block.insts {
-                place(&mut inst.loc);
-                if let Op::Call(callee, _) = &mut inst.op {
-                    *callee = renumber(*callee);
-                }
+    let renumber =
+        |id: &mut FunctionId| *id = FunctionId::new(live.partition_point(|old| old < id));
+    let kept = bodies.into_iter().filter(|(id, _)| live.binary_search(id).is_ok());
+    let mut functions: PrimaryMap<_, _> = kept.map(|(_, body)| body.function).collect();
+    kernels.iter_mut().for_each(|kernel| renumber(&mut kernel.function));
+    for block in functions.values_mut().flat_map(|function| function.blocks.values_mut()) {
+        for inst in &mut block.insts {
+            if let Op::Call(callee, _) = &mut inst.op {
+                renumber(callee);
             }
         }
-        functions.push(function);
     }
-    kernels.iter_mut().for_each(|kernel| kernel.function = renumber(kernel.function));
-    let mut globals = globals;
-    globals.values_mut().filter(|global| global.loc == UNPLACED).for_each(|g| g.loc = anywhere);
-    Ok(Module {
+    let mut module = Module {
         language: options.language,
         pointer_bits: options.pointer_bits,
         warp_size: options.warp_size,
@@ -105,7 +75,58 @@ pub fn finish(program: Program, options: &Options) -> Result<Module, Error> {
         kernels,
         locations: places.locations,
         files: places.files,
-    })
+    };
+    if options.language == Language::OpenCl {
+        unwritten::settle(&mut module);
+    }
+    place_the_rest(&mut module);
+    Ok(module)
+}
+
+fn simplify_all(
+    program: &mut Program,
+    roots: &[FunctionId],
+    options: &Options,
+) -> Result<(), Error> {
+    let Program { bodies, globals, places, .. } = program;
+    // `None` for a function that is recursive or calls too deeply.
+    let mut expansions: SecondaryMap<FunctionId, Option<Expansion>> = SecondaryMap::new();
+    for id in callees_first(bodies, roots) {
+        let is_small = |callee: FunctionId| {
+            let is_library = bodies[callee].function.loc == UNPLACED;
+            let limit = if is_library { KERNEL_BUDGET } else { SMALL_FUNCTION };
+            expansions[callee].is_some_and(|expansion| expansion.size <= limit)
+        };
+        let mut context = Context { bodies, globals, places, options };
+        let mut body = context.simplified(&bodies[id], &is_small)?;
+        let size = callees(&body).filter_map(|callee| expansions[callee]).map(|inner| inner.size);
+        let size = size.fold(body.size(), usize::saturating_add);
+        if size <= KERNEL_BUDGET && callees(&body).next().is_some() && roots.contains(&id) {
+            body = context.simplified(&body, &|callee| expansions[callee].is_some())?;
+        }
+        let depth = callees(&body)
+            .try_fold(0, |deepest: usize, callee| Some(deepest.max(expansions[callee]?.depth + 1)));
+        expansions[id] =
+            depth.filter(|&depth| depth < MAX_CALL_DEPTH).map(|depth| Expansion { size, depth });
+        bodies[id] = body;
+    }
+    Ok(())
+}
+
+/// What no inlining gave a place gets that of its function, or else that of a kernel.
+fn place_the_rest(module: &mut Module) {
+    let Some(anywhere) = module.kernels.first().map(|kernel| kernel.loc) else { return };
+    let place = |loc: &mut Loc, home: Loc| *loc = if *loc == UNPLACED { home } else { *loc };
+    module.globals.values_mut().for_each(|global| place(&mut global.loc, anywhere));
+    for function in module.functions.values_mut() {
+        place(&mut function.loc, anywhere);
+        let home = function.loc;
+        function.slots.values_mut().for_each(|slot| place(&mut slot.loc, home));
+        for block in function.blocks.values_mut() {
+            place(&mut block.loc, home);
+            block.insts.iter_mut().for_each(|inst| place(&mut inst.loc, home));
+        }
+    }
 }
 
 impl Context<'_> {

@@ -1,5 +1,7 @@
 //! Calls: direct, through a pointer, to a built-in, and to a function that has no body.
 
+use std::rc::Rc;
+
 use kp_ir::{Comparison, Edge, Op, Origin, Type, Value, Values};
 use smallvec::smallvec;
 
@@ -7,7 +9,7 @@ use super::function::Translator;
 use super::{Failure, Role, Unit, unsupported};
 use crate::Error;
 use crate::builtins::{self, Symbol};
-use crate::llvm::{Expr, Kind, Operand, Operation, Ty};
+use crate::llvm::{Expr, Instruction, Kind, Operand, Operation, Ty};
 
 /// Clang 21 moves the body of an OpenCL kernel to a function whose name has this in it.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
@@ -50,7 +52,8 @@ impl<'t> Unit<'_, 't> {
 }
 
 impl<'t> Translator<'_, '_, 't> {
-    pub fn call(&mut self, result: &Ty, operands: &[Operand<'t>]) -> Result<Values, Failure> {
+    pub fn call(&mut self, result: &Ty, instruction: &Instruction<'t>) -> Result<Values, Failure> {
+        let operands = &instruction.operation.operands;
         let (results, arguments) = (result.scalars(), &operands[..operands.len() - 1]);
         let Some(symbol) = callee(operands) else {
             let pointer = self.single(&operands[arguments.len()])?;
@@ -64,7 +67,7 @@ impl<'t> Translator<'_, '_, 't> {
             let op = Op::Call(self.unit.function(symbol, role), arguments);
             return Ok(self.builder.emit(op, &results));
         }
-        if let Some(values) = self.marker(symbol, arguments)? {
+        if let Some(values) = self.marker(symbol, arguments, instruction.align)? {
             return Ok(values);
         }
         let symbol = Symbol::parse(symbol, self.unit.options.language);
@@ -116,6 +119,7 @@ impl<'t> Translator<'_, '_, 't> {
         &mut self,
         symbol: &str,
         arguments: &[Operand<'t>],
+        align: Option<u32>,
     ) -> Result<Option<Values>, Failure> {
         let stem = symbol.split(".p0").next().unwrap_or(symbol);
         let stem = stem.trim_end_matches(|last: char| last.is_ascii_digit());
@@ -144,7 +148,13 @@ impl<'t> Translator<'_, '_, 't> {
                 let checked = bytes.bits().unwrap_or(0);
                 let (to, from) = (self.accessed(to, checked)?, self.accessed(from, checked)?);
                 let bytes = self.byte_count(bytes)?;
-                self.builder.effect(Op::Copy { to, from, bytes })
+                match self.copied_vector([to, from], bytes, align) {
+                    Some(ty) => {
+                        let lanes = self.read(from, &ty, ty.size(), None)?;
+                        self.builder.store(to, &lanes, ty.size())
+                    }
+                    None => self.builder.effect(Op::Copy { to, from, bytes }),
+                }
             }
             (_, [to, byte, bytes, _]) if symbol.starts_with("llvm.memset") => {
                 let to = self.accessed(to, bytes.bits().unwrap_or(0))?;
@@ -153,6 +163,21 @@ impl<'t> Translator<'_, '_, 't> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// CUDA's vector types are structs, which clang copies. The device moves one in a single access
+    /// that must be aligned to its size, and a copy could not say so.
+    fn copied_vector(&self, ends: [Value; 2], bytes: Value, align: Option<u32>) -> Option<Rc<Ty>> {
+        let size = self.builder.known(bytes).filter(|&size| Some(size) == align.map(u64::from))?;
+        let layouts = ends.into_iter().filter_map(|end| match self.builder.origin(end) {
+            Origin::Slot(slot) => self.builder.layout(slot),
+            _ => None,
+        });
+        layouts.filter(|ty| size <= 16 && ty.size() == size && !ty.has_union()).find(|ty| {
+            let lanes = ty.scalars();
+            let is_full = |&lane: &Type| self.builder.size_of(lane) * lanes.len() as u64 == size;
+            !lanes.is_empty() && lanes.iter().all(|lane| *lane == lanes[0] && is_full(lane))
+        })
     }
 
     fn byte_count(&mut self, operand: &Operand<'t>) -> Result<Value, Failure> {

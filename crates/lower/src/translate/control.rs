@@ -10,7 +10,7 @@ use super::call::is_scope_end;
 use super::function::{Translator, check_size};
 use super::{Failure, malformed};
 use crate::Error;
-use crate::llvm::{Block, Instruction, Kind, Local, Operand, Operation};
+use crate::llvm::{Block, Instruction, Kind, Local, Operand, Operation, Ty};
 
 /// Shared blocks are followed this far, which also ends a cycle of them.
 const MAX_HOPS: usize = 256;
@@ -98,7 +98,7 @@ impl<'f, 't> Translator<'f, '_, 't> {
         let (here, detour) = (self.builder.block, self.builder.new_block(&[]));
         self.builder.block = detour;
         for instruction in route.passed {
-            self.call(&crate::llvm::Ty::Void, &instruction.operation.operands)?;
+            self.call(&Ty::Void, instruction)?;
         }
         self.builder.jump(to, &args);
         self.builder.block = here;

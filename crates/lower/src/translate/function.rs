@@ -158,7 +158,7 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             Kind::AtomicUpdate(update, atomicity) => self.update(update, *atomicity, operands)?,
             Kind::CompareExchange(atomicity) => self.compare_exchange(*atomicity, operands)?,
             Kind::Fence(atomicity) => self.fence(*atomicity)?,
-            Kind::Call(result) => self.call(check_size(result)?, operands)?,
+            Kind::Call(result) => self.call(check_size(result)?, instruction)?,
             Kind::Assembly(result, assembly) => {
                 let (arguments, results) =
                     (self.operands(operands)?, check_size(result)?.scalars());

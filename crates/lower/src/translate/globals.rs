@@ -73,14 +73,14 @@ impl<'t> Unit<'_, 't> {
         let ty = node.and_then(|node| node.link("type"));
         let language = self.options.language;
         let is_external = variable.initializer.is_none();
-        let is_fixed = variable.is_constant && variable.space == 0 || self.types.is_const(ty);
+        // LLVM calls CUDA's `__constant__` variables constant, though the host can write them.
+        let is_literal = variable.is_constant && (variable.space == 0 || language == Language::OpenCl);
+        let is_fixed = is_literal || self.types.is_const(ty);
         let space = match space(variable.space, language) {
             Space::Global if is_fixed => Space::Constant,
             other => other,
         };
         let is_shared = space == Space::Local;
-        // Even a `static` variable keeps what an earlier launch left in it.
-        let is_hosts = space == Space::Global || (language != Language::OpenCl && !is_fixed);
         let unnamed = || {
             if symbol.starts_with(".str") { "a string".into() } else { source_name(symbol).into() }
         };
@@ -97,7 +97,8 @@ impl<'t> Unit<'_, 't> {
             align: variable.align.unwrap_or(variable.ty.align()),
             shape: if ty.is_some() { self.types.shape(ty) } else { shape_of_layout(&variable.ty) },
             initializer: (!is_shared).then(Initializer::default),
-            host_writable: !is_shared && (is_hosts || is_external),
+            // What the host cannot write, an earlier launch can.
+            host_writable: !is_shared && (!is_fixed || is_external),
             loc: id.map_or(UNPLACED, |id| self.places.of(self.source, id)),
         })
     }

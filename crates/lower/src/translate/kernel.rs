@@ -36,6 +36,11 @@ impl<'t> Translator<'_, '_, 't> {
             self.values[parameter.local] = Some(value.map_err(|_| malformed("a kernel argument"))?);
             arguments.push(Argument { name, type_name, size: ty.size() });
         }
+        let sub_group_size = self.unit.source.required_sub_group_size(symbol);
+        if let Some(size) = sub_group_size.filter(|&size| size != self.unit.options.warp_size) {
+            let what = format!("sub-groups of {size} in a source whose others have {}", self.unit.options.warp_size);
+            self.builder.unmodelled(what, true, &[]);
+        }
         let required = self.attached_list("reqd_work_group_size").into_iter().map(Node::integer);
         Ok(Kernel {
             name: self.builder.function.name.clone(),

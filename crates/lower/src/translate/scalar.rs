@@ -21,6 +21,10 @@ impl<'t> Translator<'_, '_, 't> {
             return Ok(result);
         }
         let values = self.operands(operands)?;
+        let moves_members = matches!(kind, Kind::ExtractMember(_) | Kind::InsertMember(_));
+        if values.is_empty() || !moves_members && values.iter().any(Values::is_empty) {
+            return Err(malformed("an operand that holds nothing").into());
+        }
         let (builder, ty) = (&mut self.builder, &operands[0].ty);
         let pairs = || values[0].iter().copied().zip(values[values.len() - 1].iter().copied());
         Ok(match kind {

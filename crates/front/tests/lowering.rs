@@ -1,0 +1,144 @@
+//! What the prover and the executor rely on in the IR, beyond what a verdict shows.
+
+use std::time::{Duration, Instant};
+
+use kp_front::{Error, Source, Toolchain};
+use kp_ir::analysis::Flow;
+use kp_ir::{Language, Module, Op, ParamKind, Space, Terminator};
+
+fn source(path: &str, text: &str) -> Source {
+    let language = if path.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
+    let (path, text) = (path.into(), Some(text.into()));
+    Source { path, text, language, flags: Vec::new(), cuda_path: None, pointer_bits: 64 }
+}
+
+fn try_compile(source: &Source) -> Result<Module, Error> {
+    Toolchain::find()?.compile(source, Instant::now() + Duration::from_secs(120))
+}
+
+fn compile(path: &str, text: &str) -> Module {
+    try_compile(&source(path, text)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[test]
+fn arguments_are_flattened_under_their_source_names() {
+    let module = compile(
+        "k.cu",
+        "struct View { float *rows[2]; bool flip; uint2 size; };
+         namespace n { template <int N> __global__ void k(View view, short s) {} }
+         template __global__ void n::k<3>(View, short);",
+    );
+    let kernel = &module.kernels[0];
+    assert_eq!(kernel.name, "n::k<3>");
+    let params: Vec<_> = kernel.params.iter().map(|param| (&*param.name, param.offset)).collect();
+    let view = [("view.rows[0]", 0), ("view.rows[1]", 8), ("view.flip", 16)];
+    assert_eq!(params, [view, [("view.size.x", 24), ("view.size.y", 28), ("s", 0)]].concat());
+    assert!(matches!(kernel.params[1].kind, ParamKind::Pointer { space: Space::Global, .. }));
+    assert!(matches!(kernel.params[3].kind, ParamKind::Scalar(scalar) if !scalar.signed));
+    assert_eq!((kernel.arguments[0].size, &*kernel.arguments[0].type_name), (32, "View"));
+}
+
+#[test]
+fn helpers_are_inlined_and_structs_leave_memory() {
+    let module = compile(
+        "k.cu",
+        "struct Pair { float a; int b[2]; };
+         __device__ Pair swap(Pair p) { return {p.a, {p.b[1], p.b[0]}}; }
+         __global__ void k(Pair *all) {
+           __syncthreads_or(1);
+           all[1] = swap(all[0]);
+         }",
+    );
+    let [function] = module.functions.values().collect::<Vec<_>>()[..] else { panic!("{module}") };
+    assert!(function.slots.is_empty(), "{module}");
+    let barrier = function.insts().find(|inst| matches!(inst.op, Op::Barrier { .. }));
+    assert_eq!(barrier.map(|inst| module.locations[inst.loc].line), Some(4));
+    assert_eq!(module.files, ["k.cu"]);
+}
+
+#[test]
+fn jumps_out_of_scopes_go_straight_to_their_targets() {
+    let module = compile(
+        "k.cl",
+        "kernel void k(global int *a, int n) {
+           for (int i = 0; i < n && a[i]; i++) {
+             int x = a[i];
+             if (x == 1) continue;
+             if (x == 2) break;
+             if (x == 3) return;
+             a[i] = 0;
+           }
+           a[0] = 1;
+         }",
+    );
+    let function = &module.functions[module.kernels[0].function];
+    let ends = function.blocks.values().map(|block| &block.terminator);
+    assert_eq!(ends.filter(|end| matches!(end, Terminator::Branch(..))).count(), 5, "{module}");
+    assert_eq!(Flow::of(function).loops.len(), 1);
+    let names: Vec<_> = function.variable_names.iter().map(|(_, name)| name).collect();
+    assert_eq!(names, ["i"], "{module}");
+}
+
+#[test]
+fn calls_that_would_explode_are_kept() {
+    let level = |n| format!("int f{n}(global int *a) {{ return f{0}(a) ^ f{0}(a + 1); }}\n", n - 1);
+    let levels: String = (1..40).map(level).collect();
+    let text = format!(
+        "int f0(global int *a) {{ return *a; }}\n{levels}kernel void k(global int *a) {{ f39(a); }}"
+    );
+    let module = compile("k.cl", &text);
+    assert!(module.functions.values().flat_map(|function| function.insts()).count() < 1000);
+}
+
+#[test]
+fn only_a_variable_that_can_change_loses_its_initial_value() {
+    let changing = |module: Module| -> Vec<String> {
+        let globals = module.globals.values().filter(|global| global.host_writable);
+        globals.map(|global| global.name.clone()).collect()
+    };
+    let opencl = "global int read[2] = {1, 2}, written = 3;
+         kernel void k(int i) { written = read[i]; }";
+    assert_eq!(changing(compile("k.cl", opencl)), ["written"]);
+    let cuda = "__constant__ int set[2] = {1, 2}; __constant__ const int fixed[2] = {3, 4};
+         __global__ void k(int *out) { *out = set[*out] + fixed[*out]; }";
+    assert_eq!(changing(compile("k.cu", cuda)), ["set"]);
+}
+
+#[test]
+fn dynamic_shared_arrays_are_one_object() {
+    let text = "extern __shared__ int a[]; extern __shared__ double b[];
+         __global__ void k() { a[0] = b[1]; }";
+    let module = compile("k.cu", text);
+    let shared: Vec<_> =
+        module.globals.values().map(|global| (global.size, global.align)).collect();
+    assert_eq!(shared, [(None, 8)]);
+}
+
+#[test]
+fn groups_may_be_partial_only_if_a_later_standard_is_asked_for() {
+    for (flags, allowed) in [("", false), ("-cl-std=CL1.2", false), ("-cl-std=CL2.0", true)] {
+        let flags = flags.split_whitespace().map(String::from).collect();
+        let module = try_compile(&Source { flags, ..source("k.cl", "kernel void k() {}") });
+        assert_eq!(module.unwrap().allows_partial_groups, allowed);
+    }
+}
+
+#[test]
+fn an_odd_path_and_a_byte_order_mark_change_nothing() {
+    let path = "-a \"b\"\\é.cl";
+    assert_eq!(compile(path, "\u{feff}kernel void k() {}\r\n").files, [path]);
+}
+
+#[test]
+fn failures_are_told_apart() {
+    let broken = source("k.cu", "__global__ void k(float4 *v) {\n  *v = *v * 2.0f + missing;\n}");
+    let Err(Error::Rejected(messages)) = try_compile(&broken) else { panic!("it compiled") };
+    assert!(messages.starts_with("k.cu:2:"), "{messages}");
+
+    let crash = source("k.cl", "#pragma clang __debug crash\n");
+    assert!(matches!(try_compile(&crash), Err(Error::Crashed { .. })));
+    let late = Toolchain::find().unwrap().compile(&source("k.cl", ""), Instant::now());
+    assert!(matches!(late, Err(Error::Timeout)));
+    let nowhere = Source { cuda_path: Some("no such toolkit".into()), ..broken };
+    assert!(matches!(try_compile(&nowhere), Err(Error::NoToolkit(_))));
+}
