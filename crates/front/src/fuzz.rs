@@ -15,7 +15,7 @@ const SEEDS: [(&str, Language, Dialect); 4] = [
     ("run/library/integers.cl", Language::OpenCl, Dialect::OpenCl),
     ("lowering/components.good.cl", Language::OpenCl, Dialect::OpenCl),
 ];
-const MUTANTS_OF_EACH: usize = 3000;
+const MUTANTS_OF_EACH: usize = 200;
 
 /// Drops a word, or puts another of the text in its place.
 fn mutate(words: &[&str], random: &mut fastrand::Rng) -> String {

@@ -56,7 +56,8 @@ pub fn lower(assembly: &str, options: &Options) -> Result<Module, Error> {
     let source = llvm::Module::index(assembly, options.pointer_bits)?;
     let required = source.kernels().filter_map(|kernel| source.required_sub_group_size(kernel));
     let mut usable = required.filter(|&size| size.is_power_of_two() && size <= 64);
-    let options = &Options { warp_size: usable.next().unwrap_or(options.warp_size), ..options.clone() };
+    let options =
+        &Options { warp_size: usable.next().unwrap_or(options.warp_size), ..options.clone() };
     let module = passes::finish(translate::program(&source, options)?, options)?;
     kp_ir::validate(&module)?;
     Ok(module)

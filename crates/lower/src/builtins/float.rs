@@ -66,10 +66,13 @@ pub const TABLE: Table = &[
     ),
     ("smoothstep", Three(smooth_step)),
     ("sign", One(sign)),
-    ("dot", Whole(2, |b, call| match call.result()?.is_float() {
-        true => one(dot(b, &call.arguments[0], &call.arguments[1])),
-        false => Err(call.unsupported()),
-    })),
+    (
+        "dot",
+        Whole(2, |b, call| match call.result()?.is_float() {
+            true => one(dot(b, &call.arguments[0], &call.arguments[1])),
+            false => Err(call.unsupported()),
+        }),
+    ),
     ("cross", Whole(2, cross)),
     ("length fast_length", Whole(1, |b, call| one(length(b, &call.arguments[0])))),
     (

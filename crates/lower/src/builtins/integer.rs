@@ -75,15 +75,21 @@ pub const TABLE: Table = &[
             b.binary(Mul, x, y)
         }),
     ),
-    ("dot_bytes", Three(|b, call, x, y, sum| {
-        let product = dot_words(b, [x, y], [call.is_signed(); 2]);
-        b.binary(Add, sum, product)
-    })),
+    (
+        "dot_bytes",
+        Three(|b, call, x, y, sum| {
+            let product = dot_words(b, [x, y], [call.is_signed(); 2]);
+            b.binary(Add, sum, product)
+        }),
+    ),
     ("dot_4x8packed_*", Two(|b, call, x, y| dot_words(b, [x, y], packed_signs(call)))),
-    ("dot_acc_sat_4x8packed_*", Three(|b, call, x, y, sum| {
-        let product = dot_words(b, [x, y], packed_signs(call));
-        add_saturated(b, packed_signs(call).contains(&true), sum, product)
-    })),
+    (
+        "dot_acc_sat_4x8packed_*",
+        Three(|b, call, x, y, sum| {
+            let product = dot_words(b, [x, y], packed_signs(call));
+            add_saturated(b, packed_signs(call).contains(&true), sum, product)
+        }),
+    ),
     ("permute_bytes", Three(|b, _, x, y, selector| permute_bytes(b, x, y, selector))),
     ("rotate", Two(|b, _, x, by| funnel(b, x, x, by, true))),
     ("llvm.fshl", Three(|b, _, high, low, by| funnel(b, high, low, by, true))),

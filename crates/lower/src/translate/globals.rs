@@ -74,7 +74,8 @@ impl<'t> Unit<'_, 't> {
         let language = self.options.language;
         let is_external = variable.initializer.is_none();
         // LLVM calls CUDA's `__constant__` variables constant, though the host can write them.
-        let is_literal = variable.is_constant && (variable.space == 0 || language == Language::OpenCl);
+        let is_literal =
+            variable.is_constant && (variable.space == 0 || language == Language::OpenCl);
         let is_fixed = is_literal || self.types.is_const(ty);
         let space = match space(variable.space, language) {
             Space::Global if is_fixed => Space::Constant,

@@ -38,7 +38,10 @@ impl<'t> Translator<'_, '_, 't> {
         }
         let sub_group_size = self.unit.source.required_sub_group_size(symbol);
         if let Some(size) = sub_group_size.filter(|&size| size != self.unit.options.warp_size) {
-            let what = format!("sub-groups of {size} in a source whose others have {}", self.unit.options.warp_size);
+            let what = format!(
+                "sub-groups of {size} in a source whose others have {}",
+                self.unit.options.warp_size
+            );
             self.builder.unmodelled(what, true, &[]);
         }
         let required = self.attached_list("reqd_work_group_size").into_iter().map(Node::integer);
