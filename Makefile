@@ -3,7 +3,7 @@
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 
-.PHONY: build demo test lint install bench bench-run deb
+.PHONY: build demo test lint install bench bench-run bench-launches deb
 
 build:
 	scripts/setup.sh
@@ -36,6 +36,11 @@ bench: build
 bench-run: build
 	cargo build --locked --release --package kp-bench
 	$(RELEASE)/kp-bench-run bench/run $(ARGS)
+
+# Times `verify` on launch files of growing size, with and without its cache.
+bench-launches: build
+	cargo build --locked --release --package kp-bench
+	$(RELEASE)/kp-bench-launches
 
 deb: build
 	scripts/package.sh $(RELEASE)

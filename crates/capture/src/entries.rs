@@ -1,38 +1,56 @@
 //! Turns the journals of all processes into the entries of a launch file.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use indexmap::IndexMap;
 use kp_launch::ImageLayout;
 use kp_launch::formats::launches::{self, Array, Entry};
+use rustc_hash::FxBuildHasher;
 
 use crate::archive::Archive;
-use crate::protocol::{self, Argument, JOURNAL_EXTENSION};
+use crate::protocol::{self, Argument, JOURNAL_EXTENSION, read_word};
 
-/// Each distinct launch once, in the order of first appearance.
-pub fn read(spool: &Path, archive: &Archive) -> io::Result<Vec<Entry>> {
+/// The count of each distinct launch, in the order of first appearance.
+pub fn read(spool: &Path) -> io::Result<IndexMap<Box<[u64]>, u64, FxBuildHasher>> {
     let mut journals: Vec<_> = spool.read_dir()?.flatten().map(|file| file.path()).collect();
     journals.retain(|path| path.extension().is_some_and(|end| end == JOURNAL_EXTENSION));
     journals.sort();
-    let mut counts: IndexMap<Entry, u64> = IndexMap::new();
+    let mut counts = IndexMap::default();
     for journal in journals {
-        let bytes = std::fs::read(journal)?;
-        let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
-        let mut rest = &words[..];
-        while let Some(([_, count, launch @ ..], later)) =
-            rest.first().and_then(|&length| rest.split_at_checked(length as usize))
-        {
-            if let Some(entry) = entry(launch, archive).filter(|_| *count > 0) {
-                *counts.entry(entry).or_default() += count;
+        let mut file = BufReader::with_capacity(1 << 16, File::open(journal)?);
+        while let Ok(length @ 2..) = read_word(&mut file) {
+            let words: io::Result<Vec<_>> = (1..length).map(|_| read_word(&mut file)).collect();
+            if let Ok([count @ 1..=u64::MAX, launch @ ..]) = words.as_deref() {
+                normalized(launch)
+                    .into_iter()
+                    .for_each(|launch| *counts.entry(launch).or_default() += count);
             }
-            rest = later;
         }
     }
-    Ok(counts.into_iter().map(|(entry, count)| Entry { count: Some(count), ..entry }).collect())
+    Ok(counts)
 }
 
-fn entry(words: &[u64], archive: &Archive) -> Option<Entry> {
+/// The launch without what depends on where the driver put its memory. Buffers that overlap no
+/// other are in allocation 0, and the rest in one that is named for an argument.
+fn normalized(words: &[u64]) -> Option<Box<[u64]>> {
+    let (kernel, range, arguments) = protocol::decode(words)?;
+    let each = |own: &Argument| match *own {
+        Argument::Buffer { size, offset, data, .. } => {
+            let shared = sharing(own, &arguments);
+            let (allocation, offset) =
+                shared.map_or((0, 0), |(first, start)| (first + 1, offset - start));
+            Argument::Buffer { size, allocation, offset, data }
+        }
+        _ => own.clone(),
+    };
+    let mut normal = Vec::with_capacity(words.len());
+    protocol::encode(kernel, &range, &arguments.iter().map(each).collect::<Vec<_>>(), &mut normal);
+    Some(normal.into())
+}
+
+pub fn entry(words: &[u64], count: u64, archive: &Archive) -> Option<Entry> {
     let (kernel, range, arguments) = protocol::decode(words)?;
     let (name, stored) = archive.kernel(kernel)?;
     let sizes = |sizes: [u64; 3]| sizes[..range.dimensions as usize].to_vec();
@@ -50,15 +68,13 @@ fn entry(words: &[u64], archive: &Archive) -> Option<Entry> {
         local_size: (range.local != [0; 3]).then(|| sizes(range.local)),
         global_offset: (range.offset != [0; 3]).then(|| sizes(range.offset)),
         compiler_flags,
-        kernel_arguments: Some(
-            arguments.iter().map(|own| argument(own, &arguments, archive)).collect(),
-        ),
-        count: None,
+        kernel_arguments: Some(arguments.iter().map(|own| argument(own, archive)).collect()),
+        count: Some(count),
         skip,
     })
 }
 
-fn argument(own: &Argument, all: &[Argument], archive: &Archive) -> launches::Argument {
+fn argument(own: &Argument, archive: &Archive) -> launches::Argument {
     match *own {
         Argument::Unset => launches::Argument::Unknown,
         Argument::Value(ref bytes) => {
@@ -71,16 +87,13 @@ fn argument(own: &Argument, all: &[Argument], archive: &Archive) -> launches::Ar
             address_space: Some("local".to_owned()),
             ..Array::default()
         }),
-        Argument::Buffer { size, offset, data, .. } => {
-            let shared = sharing(own, all);
-            launches::Argument::Array(Array {
-                size: Some(size).filter(|&size| size > 0),
-                address_space: Some("global".to_owned()),
-                data: archive.data_file(data),
-                buffer: shared.map(|(first, _)| first),
-                offset: shared.map(|(_, start)| offset - start),
-            })
-        }
+        Argument::Buffer { size, allocation, offset, data } => launches::Argument::Array(Array {
+            size: Some(size).filter(|&size| size > 0),
+            address_space: Some("global".to_owned()),
+            data: archive.data_file(data),
+            buffer: allocation.checked_sub(1),
+            offset: (allocation > 0).then_some(offset),
+        }),
         Argument::Image { extent, order, channel_type, data } => {
             let extent = extent.map(|length| length as u32);
             let layout = ImageLayout {
@@ -95,8 +108,7 @@ fn argument(own: &Argument, all: &[Argument], archive: &Archive) -> launches::Ar
 }
 
 /// If `own` overlaps another argument: the index of the first argument in their allocation that
-/// does so, and the lowest offset of those. Neither depends on where the driver put the memory, so
-/// launches that differ only in that are equal.
+/// does so, and the lowest offset of those.
 fn sharing(own: &Argument, all: &[Argument]) -> Option<(u64, u64)> {
     let span = |argument: &Argument| match *argument {
         Argument::Buffer { size: 0, allocation, .. } => Some((allocation, 0, u64::MAX)),

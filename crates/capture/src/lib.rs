@@ -9,7 +9,7 @@ mod entries;
 pub mod protocol;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use std::process::Command;
 use std::thread::JoinHandle;
 
 use archive::Archive;
+use kp_launch::formats::{write_whole, write_whole_with};
 use tempfile::TempDir;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libkp_preload.so"));
@@ -30,7 +31,7 @@ pub struct Session {
     server: JoinHandle<Archive>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Summary {
     pub programs_built: usize,
     pub launches: u64,
@@ -74,20 +75,24 @@ impl Session {
         let mut stream = UnixStream::connect(self.spool.path().join(protocol::SOCKET))?;
         protocol::write_request(&mut stream, &[])?;
         let archive = self.server.join().map_err(|_| io::Error::other("the recorder failed"))?;
-        let entries = entries::read(self.spool.path(), &archive)?;
-        let mut json = b"[".to_vec();
-        for (index, entry) in entries.iter().enumerate() {
-            json.extend(if index == 0 { &b"\n"[..] } else { b",\n" });
-            serde_json::to_writer(&mut json, entry)?;
-        }
-        json.extend(b"\n]\n");
-        kp_launch::formats::write_whole(&self.folder.join(LAUNCH_FILE), &json)?;
-        Ok(Summary {
-            programs_built: archive.programs_built(),
-            launches: entries.iter().filter_map(|entry| entry.count).sum(),
-            distinct_launches: entries.len(),
-            skipped: entries.iter().filter(|entry| entry.skip.is_some()).count(),
-        })
+        let counts = entries::read(self.spool.path())?;
+        let mut summary =
+            Summary { programs_built: archive.programs_built(), ..Summary::default() };
+        write_whole_with(&self.folder.join(LAUNCH_FILE), |file| {
+            let mut json = BufWriter::with_capacity(1 << 16, file);
+            json.write_all(b"[")?;
+            for entry in
+                counts.iter().filter_map(|(words, &count)| entries::entry(words, count, &archive))
+            {
+                json.write_all(if summary.distinct_launches == 0 { b"\n" } else { b",\n" })?;
+                serde_json::to_writer(&mut json, &entry)?;
+                summary.launches += entry.count.unwrap_or(1);
+                summary.distinct_launches += 1;
+                summary.skipped += usize::from(entry.skip.is_some());
+            }
+            json.write_all(b"\n]\n").and_then(|()| json.flush())
+        })?;
+        Ok(summary)
     }
 }
 
@@ -101,7 +106,7 @@ fn unpack(folder: &Path) -> io::Result<PathBuf> {
     }
     if std::fs::read(&path).ok().is_none_or(|bytes| bytes != LIBRARY) {
         std::fs::create_dir_all(folder)?;
-        kp_launch::formats::write_whole(&path, LIBRARY)?;
+        write_whole(&path, LIBRARY)?;
     }
     Ok(path)
 }

@@ -56,6 +56,8 @@ struct Kernel {
     arguments: Vec<Argument>,
     /// For each argument, its object, or 0.
     handles: Vec<Handle>,
+    /// The last launch and its counter, unless an argument has changed since.
+    last: Option<(Range, &'static AtomicU64)>,
 }
 
 fn state() -> MutexGuard<'static, State> {
@@ -138,17 +140,13 @@ pub fn freed_shared(address: usize) {
 /// With no `value`, the argument is `size` bytes of local memory.
 pub fn set_argument(kernel: Handle, index: u32, size: usize, value: Option<&[u8]>) {
     let State { kernels, objects, .. } = &mut *state();
-    let Some((argument, held)) = kernels.get_mut(&kernel).map(|kernel| kernel.slot(index)) else {
-        return;
-    };
+    let Some(kernel) = kernels.get_mut(&kernel) else { return };
     let handle = value.and_then(|bytes| bytes.try_into().ok()).map(Handle::from_ne_bytes);
-    let object = handle.and_then(|handle| objects.get_key_value(&handle));
-    *held = object.map_or(0, |(&handle, _)| handle);
-    match (object, value, argument) {
-        (Some((_, object)), _, argument) => *argument = object.clone(),
-        (None, Some(bytes), Argument::Value(old)) => bytes.clone_into(old),
-        (None, Some(bytes), argument) => *argument = Argument::Value(bytes.to_vec()),
-        (None, None, argument) => *argument = Argument::Local(size as u64),
+    match (handle.and_then(|handle| objects.get_key_value(&handle)), value) {
+        (Some((&handle, object)), _) => kernel.set(index, object, handle),
+        (None, Some(bytes)) if kernel.has_value(index, bytes) => {}
+        (None, Some(bytes)) => kernel.set(index, &Argument::Value(bytes.to_vec()), 0),
+        (None, None) => kernel.set(index, &Argument::Local(size as u64), 0),
     }
 }
 
@@ -156,27 +154,34 @@ pub fn set_argument(kernel: Handle, index: u32, size: usize, value: Option<&[u8]
 /// start has a size.
 pub fn set_shared_argument(kernel: Handle, index: u32, address: usize) {
     let State { kernels, shared, .. } = &mut *state();
-    let Some((argument, held)) = kernels.get_mut(&kernel).map(|kernel| kernel.slot(index)) else {
-        return;
-    };
+    let Some(kernel) = kernels.get_mut(&kernel) else { return };
     let around =
         shared.range(..=address).next_back().filter(|&(start, size)| address - start < *size);
     let (start, size) = around.map_or((address, 0), |(&start, &size)| (start, size));
     let size = if start == address { size as u64 } else { 0 };
     let (allocation, offset) = (start as u64, (address - start) as u64);
-    *held = 0;
-    *argument = match address {
+    let argument = match address {
         0 => Argument::Value(vec![0; size_of::<usize>()]),
         _ => Argument::Buffer { size, allocation, offset, data: NO_ID },
     };
+    kernel.set(index, &argument, 0);
 }
 
 impl Kernel {
-    fn slot(&mut self, index: u32) -> (&mut Argument, &mut Handle) {
-        let (index, count) = (index as usize, self.arguments.len().max(index as usize + 1));
-        self.arguments.resize(count, Argument::Unset);
-        self.handles.resize(count, 0);
-        (&mut self.arguments[index], &mut self.handles[index])
+    fn has_value(&self, index: u32, bytes: &[u8]) -> bool {
+        matches!(self.arguments.get(index as usize), Some(Argument::Value(old)) if old == bytes)
+    }
+
+    fn set(&mut self, index: u32, argument: &Argument, handle: Handle) {
+        let index = index as usize;
+        if self.arguments.len() <= index {
+            self.arguments.resize(index + 1, Argument::Unset);
+            self.handles.resize(index + 1, 0);
+        }
+        self.handles[index] = handle;
+        if self.arguments[index] != *argument {
+            (self.arguments[index], self.last) = (argument.clone(), None);
+        }
     }
 
     fn with_contents(mut self, turn: Turn) -> Self {
@@ -188,7 +193,7 @@ impl Kernel {
                 *data = ask(&[request::DATA, &bytes]);
             }
         }
-        self
+        Self { last: None, ..self }
     }
 }
 
@@ -208,10 +213,13 @@ pub fn launch(
 
 fn counter(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static AtomicU64> {
     let copy = WANTS_CONTENTS.then(|| state().kernels.get(&kernel).cloned()).flatten();
-    let filled = copy.map(|copy| copy.with_contents(turn));
+    let mut filled = copy.map(|copy| copy.with_contents(turn));
     let State { kernels, journal, words, .. } = &mut *state();
-    let kernel = filled.as_ref().or(kernels.get(&kernel))?;
-    words.clear();
-    protocol::encode(kernel.id, range, &kernel.arguments, words);
-    journal.counter(SPOOL.as_ref()?, words)
+    let kernel = filled.as_mut().or(kernels.get_mut(&kernel))?;
+    if kernel.last.is_none_or(|(last, _)| last != *range) {
+        words.clear();
+        protocol::encode(kernel.id, range, &kernel.arguments, words);
+        kernel.last = Some((*range, journal.counter(SPOOL.as_ref()?, words)?));
+    }
+    kernel.last.map(|(_, counter)| counter)
 }

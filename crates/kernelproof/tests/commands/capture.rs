@@ -78,6 +78,11 @@ fn threads_and_child_processes_are_counted_together() {
 }
 
 #[test]
+fn launches_with_other_scalars_are_distinct() {
+    capture(&Project::new(&[]), "", "many 3000 1").exits(42).says("3000 launches, 3000 distinct");
+}
+
+#[test]
 fn a_crash_loses_nothing_and_is_passed_on() {
     let project = Project::new(&[]);
     capture(&project, "", "crash; exit $?").exits(128 + 9).says("5 launches");

@@ -13,7 +13,9 @@
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
-static cl_int status;
+static _Thread_local cl_int status;
+// What the scalar argument grows by from one launch to the next.
+static int step;
 static __typeof__(clEnqueueNDRangeKernel) *enqueue;
 
 static const char *shift = "kernel void shift(global const int *in, global int *out, int by) {\n"
@@ -50,7 +52,7 @@ static cl_mem part(cl_mem whole, size_t origin, size_t size) {
 // Launches `shift` `times` times. A `local` of 0 leaves the group size to the driver.
 static void launch(cl_program program, cl_mem in, cl_mem out, size_t global, size_t local, int times) {
   cl_kernel kernel = clCreateKernel(program, "shift", NULL);
-  for (int by = 7, i = 0; i < times; i++) {
+  for (int by = 7, i = 0; i < times; i++, by += step) {
     clSetKernelArg(kernel, 0, sizeof in, &in);
     clSetKernelArg(kernel, 1, sizeof out, &out);
     clSetKernelArg(kernel, 2, sizeof by, &by);
@@ -130,6 +132,7 @@ int main(int count, char **arguments) {
     launch(built(source(shift), NULL), a, b, 64, 8, 5);
     raise(SIGKILL);
   } else if (!strcmp(mode, "many")) {
+    step = count > 3 ? atoi(arguments[3]) : 0;
     launch(built(source(shift), NULL), a, b, 64, 8, atoi(arguments[2]));
   }
   puts("done");

@@ -13,7 +13,7 @@ use crate::{
 /// The version of our additions. GPUVerify's files have none.
 pub const FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(default)]
     pub format: u32,
@@ -40,7 +40,7 @@ pub struct Entry {
     pub skip: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Argument {
     Scalar {
@@ -63,7 +63,7 @@ pub enum Argument {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Array {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,

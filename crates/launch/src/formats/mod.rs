@@ -156,10 +156,17 @@ fn beside(from: &Path, name: &str) -> PathBuf {
 
 /// Writes a file so that a reader, or a crash, leaves all of it or none.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_whole_with(path, |file| file.write_all(bytes))
+}
+
+pub fn write_whole_with(
+    path: &Path,
+    write: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
+) -> io::Result<()> {
     // Created as any file is, so that the user's umask decides who can read it.
     let create = |path: &Path| std::fs::File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(beside(path, ""), create)?;
-    file.write_all(bytes)?;
+    write(file.as_file_mut())?;
     file.persist(path).map(drop).map_err(io::Error::from)
 }
 
