@@ -166,7 +166,10 @@ impl Compilation<'_> {
         match output.status.code() {
             Some(0) => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
             Some(1) if messages.contains("error: ") => Err(Error::Rejected(messages)),
-            _ => Err(Error::Crashed { status: output.status, messages }),
+            _ => {
+                let first_message = messages.lines().next().unwrap_or_default().to_owned();
+                Err(Error::Crashed { status: output.status, first_message })
+            }
         }
     }
 }

@@ -6,14 +6,16 @@ use crate::Source;
 
 /// Clang's output must be what the source says, in full: no pass runs, but `-O1` gives inline
 /// functions their bodies and variables their scopes.
-const EVERY_DIALECT: &str = "-O1 -Xclang -disable-llvm-passes -g -Xclang -debug-info-kind=standalone \
-    -fdebug-compilation-dir=. -fdiscard-value-names -fno-strict-aliasing -fno-strict-return \
-    -ffp-contract=off -Wno-everything -fno-color-diagnostics -fno-crash-diagnostics";
+const EVERY_DIALECT: &str = "-O1 -Xclang -disable-llvm-passes -g -Xclang \
+    -debug-info-kind=standalone -fdebug-compilation-dir=. -fdiscard-value-names \
+    -fno-strict-aliasing -fno-strict-return -ffp-contract=off -Wno-everything \
+    -fno-color-diagnostics -fno-crash-diagnostics";
 const OPENCL: &str = "-x cl";
 /// HIP is compiled as CUDA with headers of its own, so that the lowering has one ABI to know.
+/// With C++20's modules on, clang confuses the host's and the device's overloads in a prelude.
 const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-arch=sm_80 \
-    --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 -fno-threadsafe-statics \
-    -Xclang -fcuda-allow-variadic-functions";
+    --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 \
+    -fno-threadsafe-statics -Xclang -fcuda-allow-variadic-functions -fno-cxx-modules";
 const HIP: &str = "-D__HIP__ -D__HIPCC__ -D__HIP_DEVICE_COMPILE__ -D__HIP_PLATFORM_AMD__ \
     -D__AMDGCN_WAVEFRONT_SIZE=64 -D__AMDGCN_WAVEFRONT_SIZE__=64 -U__CUDA_ARCH__";
 

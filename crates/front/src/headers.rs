@@ -55,17 +55,18 @@ const ALIASES: &[(&str, &str, &str)] = &[
     (
         "override",
         "",
-        "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h curand_kernel.h \
-        curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
+        "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h \
+        curand_kernel.h curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
         device_launch_parameters.h math_functions.h texture_fetch_functions.h",
     ),
     (
         "vendor",
         "",
-        "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h \
-        cuda_texture_types.h driver_types.h host_defines.h texture_types.h vector_functions.h \
-        vector_types.h hip/device_functions.h hip/hip_common.h hip/hip_cooperative_groups.h \
-        hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_vector_types.h hip/math_functions.h",
+        "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_runtime.h \
+        cuda_runtime_api.h cuda_texture_types.h driver_types.h host_defines.h texture_types.h \
+        vector_functions.h vector_types.h hip/device_functions.h hip/hip_common.h \
+        hip/hip_cooperative_groups.h hip/hip_runtime.h hip/hip_runtime_api.h \
+        hip/hip_vector_types.h hip/math_functions.h",
     ),
     ("vendor", "#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
     ("vendor", "#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),

@@ -43,8 +43,8 @@ pub enum Error {
     /// Clang's own messages.
     #[error("{0}")]
     Rejected(String),
-    #[error("clang crashed ({status}){}", .messages.lines().next().map_or(String::new(), |line| format!(": {line}")))]
-    Crashed { status: std::process::ExitStatus, messages: String },
+    #[error("clang crashed ({status}) {first_message}")]
+    Crashed { status: std::process::ExitStatus, first_message: String },
     #[error("compiling ran out of time; raise --timeout")]
     Timeout,
     #[error("cannot run clang: {0}")]

@@ -82,9 +82,10 @@ struct grid_group : thread_group {
   static __device__ dim3 dim_blocks() { return gridDim; }
 };
 
-#define __KP_TILE_SHUFFLE(name)                                                                \
-  template <class T> __device__ T name(T value, unsigned lane) const {                         \
-    return __kp_shuffle_words(value, [=](auto word) { return __##name##_sync(mask, word, lane, Size); }); \
+#define __KP_TILE_SHUFFLE(name)                                                                    \
+  template <class T> __device__ T name(T value, unsigned lane) const {                             \
+    return __kp_shuffle_words(value,                                                               \
+                              [=](auto word) { return __##name##_sync(mask, word, lane, Size); }); \
   }
 
 template <unsigned Size, class Parent = void> class thread_block_tile : public thread_group {
@@ -104,7 +105,10 @@ public:
   static __device__ unsigned thread_rank() { return __kp_rank() % Size; }
   __device__ unsigned meta_group_rank() const { return rank_in_parent / Size; }
   __device__ unsigned meta_group_size() const { return (parent_size + Size - 1) / Size; }
-  __KP_TILE_SHUFFLE(shfl) __KP_TILE_SHUFFLE(shfl_up) __KP_TILE_SHUFFLE(shfl_down) __KP_TILE_SHUFFLE(shfl_xor)
+  __KP_TILE_SHUFFLE(shfl)
+  __KP_TILE_SHUFFLE(shfl_up)
+  __KP_TILE_SHUFFLE(shfl_down)
+  __KP_TILE_SHUFFLE(shfl_xor)
   __device__ int any(int holds) const { return __any_sync(mask, holds); }
   __device__ int all(int holds) const { return __all_sync(mask, holds); }
   __device__ __kp_mask ballot(int holds) const {
@@ -119,7 +123,8 @@ struct coalesced_group : thread_group {
   template <class T> __device__ T shfl(T value, unsigned rank) const {
     __kp_mask rest = mask;
     for (unsigned skipped = 0; skipped < rank; skipped++) rest &= rest - 1;
-    return __kp_shuffle_words(value, [=](auto word) { return __shfl_sync(mask, word, __builtin_ctzll(rest)); });
+    return __kp_shuffle_words(
+        value, [=](auto word) { return __shfl_sync(mask, word, __builtin_ctzll(rest)); });
   }
 };
 
@@ -146,18 +151,23 @@ __KP_COMBINER(bit_and, a & b) __KP_COMBINER(bit_or, a | b) __KP_COMBINER(bit_xor
 template <unsigned Step = 1, unsigned Size, class Parent, class T, class Combine>
 __KP_INLINE T reduce(const thread_block_tile<Size, Parent> &tile, T value, Combine combine) {
   if constexpr (Step >= Size) return value;
-  else return reduce<2 * Step>(tile, (T)combine(value, tile.shfl_xor(value, Size / 2 / Step)), combine);
+  else
+    return reduce<2 * Step>(tile, (T)combine(value, tile.shfl_xor(value, Size / 2 / Step)),
+                            combine);
 }
 template <unsigned Step = 1, unsigned Size, class Parent, class T, class Combine = plus<T>>
-__KP_INLINE T inclusive_scan(const thread_block_tile<Size, Parent> &tile, T value, Combine combine = {}) {
+__KP_INLINE T inclusive_scan(const thread_block_tile<Size, Parent> &tile, T value,
+                             Combine combine = {}) {
   if constexpr (Step >= Size) return value;
   else {
     T before = tile.shfl_up(value, Step);
-    return inclusive_scan<2 * Step>(tile, tile.thread_rank() < Step ? value : (T)combine(before, value), combine);
+    return inclusive_scan<2 * Step>(
+        tile, tile.thread_rank() < Step ? value : (T)combine(before, value), combine);
   }
 }
 template <unsigned Size, class Parent, class T, class Combine = plus<T>>
-__KP_INLINE T exclusive_scan(const thread_block_tile<Size, Parent> &tile, T value, Combine combine = {}) {
+__KP_INLINE T exclusive_scan(const thread_block_tile<Size, Parent> &tile, T value,
+                             Combine combine = {}) {
   T before = tile.shfl_up(inclusive_scan(tile, value, combine), 1);
   return tile.thread_rank() == 0 ? T{} : before;
 }

@@ -23,7 +23,8 @@ __KP_INLINE int __ffsll(long long x) { return __builtin_ffsll(x); }
 __device__ int __mulhi(int, int) __KP_IS("mul_hi");
 __device__ unsigned __umulhi(unsigned, unsigned) __KP_IS("mul_hi.u");
 __device__ long long __mul64hi(long long, long long) __KP_IS("mul_hi");
-__device__ unsigned long long __umul64hi(unsigned long long, unsigned long long) __KP_IS("mul_hi.u");
+__device__ unsigned long long __umul64hi(unsigned long long, unsigned long long)
+    __KP_IS("mul_hi.u");
 __device__ int __mul24(int, int) __KP_IS("mul_low24");
 __device__ unsigned __umul24(unsigned, unsigned) __KP_IS("mul_low24.u");
 __device__ int __hadd(int, int) __KP_IS("hadd");
@@ -32,7 +33,9 @@ __device__ unsigned __uhadd(unsigned, unsigned) __KP_IS("hadd.u");
 __device__ unsigned __urhadd(unsigned, unsigned) __KP_IS("rhadd.u");
 __device__ unsigned __byte_perm(unsigned, unsigned, unsigned) __KP_IS("permute_bytes");
 __KP_INLINE unsigned __sad(int x, int y, unsigned sum) { return sum + max(x, y) - min(x, y); }
-__KP_INLINE unsigned __usad(unsigned x, unsigned y, unsigned sum) { return sum + max(x, y) - min(x, y); }
+__KP_INLINE unsigned __usad(unsigned x, unsigned y, unsigned sum) {
+  return sum + max(x, y) - min(x, y);
+}
 
 __KP_INLINE unsigned long long __kp_join(unsigned low, unsigned high) {
   return (unsigned long long)high << 32 | low;
@@ -86,10 +89,17 @@ __device__ unsigned __dp4a(unsigned, unsigned, unsigned) __KP_IS("dot_bytes.u");
 
 /* A cache hint changes nothing about what may race. */
 #define __KP_LOAD(name) template <class T> __KP_INLINE T name(const T *from) { return *from; }
-__KP_LOAD(__ldg) __KP_LOAD(__ldca) __KP_LOAD(__ldcg) __KP_LOAD(__ldcs) __KP_LOAD(__ldcv) __KP_LOAD(__ldlu)
+__KP_LOAD(__ldg)
+__KP_LOAD(__ldca)
+__KP_LOAD(__ldcg)
+__KP_LOAD(__ldcs)
+__KP_LOAD(__ldcv)
+__KP_LOAD(__ldlu)
 template <class T> struct __kp_same { typedef T type; };
-#define __KP_STORE(name) \
-  template <class T> __KP_INLINE void name(T *to, typename __kp_same<T>::type value) { *to = value; }
+#define __KP_STORE(name)                                                               \
+  template <class T> __KP_INLINE void name(T *to, typename __kp_same<T>::type value) { \
+    *to = value;                                                                       \
+  }
 __KP_STORE(__stcg) __KP_STORE(__stcs) __KP_STORE(__stwb) __KP_STORE(__stwt)
 
 __KP_INLINE unsigned __isGlobal(const void *pointer) { return __nvvm_isspacep_global(pointer); }

@@ -24,7 +24,9 @@
 
 /* Applies the macro `X` to each of up to 16 names. */
 #define __KP_MAP(X, ...) __KP_MAP_16(X, __VA_ARGS__, , , , , , , , , , , , , , , , )
-#define __KP_MAP_16(X, a, b, c, d, e, f, g, h, ...) __KP_MAP_8(X, a, b, c, d, e, f, g, h) __KP_MAP_8(X, __VA_ARGS__)
+#define __KP_MAP_16(X, a, b, c, d, e, f, g, h, ...) \
+  __KP_MAP_8(X, a, b, c, d, e, f, g, h)             \
+  __KP_MAP_8(X, __VA_ARGS__)
 #define __KP_MAP_8(X, a, b, c, d, e, f, g, h, ...)                                       \
   __KP_IF(X, a) __KP_IF(X, b) __KP_IF(X, c) __KP_IF(X, d) __KP_IF(X, e) __KP_IF(X, f)    \
   __KP_IF(X, g) __KP_IF(X, h)

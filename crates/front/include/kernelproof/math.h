@@ -1,10 +1,12 @@
 /* The mathematical functions that CUDA and HIP add to those of C. */
 #pragma once
 
-#define __KP_EXTREMES(Result, A, B, sign)                                     \
-  __host__ __device__ Result __kp_min(Result, Result) __KP_IS("min" sign);    \
-  __host__ __device__ Result __kp_max(Result, Result) __KP_IS("max" sign);    \
-  template <class = void> __KP_BOTH Result min(A a, B b) { return __kp_min((Result)a, (Result)b); } \
+#define __KP_EXTREMES(Result, A, B, sign)                                  \
+  __host__ __device__ Result __kp_min(Result, Result) __KP_IS("min" sign); \
+  __host__ __device__ Result __kp_max(Result, Result) __KP_IS("max" sign); \
+  template <class = void> __KP_BOTH Result min(A a, B b) {                 \
+    return __kp_min((Result)a, (Result)b);                                 \
+  }                                                                        \
   template <class = void> __KP_BOTH Result max(A a, B b) { return __kp_max((Result)a, (Result)b); }
 #define __KP_INTEGER_EXTREMES(T)                       \
   __KP_EXTREMES(T, T, T, "")                           \
@@ -23,8 +25,10 @@ __host__ __device__ unsigned umin(unsigned, unsigned) __KP_IS("min.u");
 __host__ __device__ unsigned umax(unsigned, unsigned) __KP_IS("max.u");
 __host__ __device__ long long llmin(long long, long long) __KP_IS("min");
 __host__ __device__ long long llmax(long long, long long) __KP_IS("max");
-__host__ __device__ unsigned long long ullmin(unsigned long long, unsigned long long) __KP_IS("min.u");
-__host__ __device__ unsigned long long ullmax(unsigned long long, unsigned long long) __KP_IS("max.u");
+__host__ __device__ unsigned long long ullmin(unsigned long long, unsigned long long)
+    __KP_IS("min.u");
+__host__ __device__ unsigned long long ullmax(unsigned long long, unsigned long long)
+    __KP_IS("max.u");
 
 #define __KP_EXTENSIONS(T, f)                                                                   \
   __device__ T rsqrt##f(T) __KP_IS("rsqrt");                                                    \
@@ -90,7 +94,9 @@ __KP_NEAREST(double, d, __fma, )
   __device__ T __##p##rcp_##mode(T) __KP_ROUNDED;        \
   __device__ T __##p##sqrt_##mode(T) __KP_ROUNDED;       \
   __device__ T fused##_##mode(T, T, T) __KP_ROUNDED;
-#define __KP_BOTH_DIRECTED(mode) __KP_DIRECTED(float, f, __fmaf, mode) __KP_DIRECTED(double, d, __fma, mode)
+#define __KP_BOTH_DIRECTED(mode)        \
+  __KP_DIRECTED(float, f, __fmaf, mode) \
+  __KP_DIRECTED(double, d, __fma, mode)
 __KP_BOTH_DIRECTED(rz) __KP_BOTH_DIRECTED(ru) __KP_BOTH_DIRECTED(rd)
 
 /* CUDA's conversions to integers saturate. */

@@ -6,18 +6,20 @@ __device__ unsigned long long __kp_random() __KP_IS("arbitrary.a.random.number")
 __KP_INLINE float __kp_uniform(unsigned bits) { return ((bits >> 8) + 1) * 0x1p-24f; }
 __device__ double __kp_normal() __KP_IS("arbitrary.a.random.number");
 
-#define __KP_DISTRIBUTIONS(State)                                                             \
-  __KP_INLINE float curand_uniform(State *state) { return __kp_uniform(curand(state)); }      \
-  __KP_INLINE double curand_uniform_double(State *state) { return curand_uniform(state); }    \
+#define __KP_DISTRIBUTIONS(State)                                                                \
+  __KP_INLINE float curand_uniform(State *state) { return __kp_uniform(curand(state)); }         \
+  __KP_INLINE double curand_uniform_double(State *state) { return curand_uniform(state); }       \
   __KP_INLINE double curand_normal_double(State *state) { return curand(state), __kp_normal(); } \
-  __KP_INLINE float curand_normal(State *state) { return curand_normal_double(state); }       \
-  __KP_INLINE float2 curand_normal2(State *state) { return {curand_normal(state), curand_normal(state)}; } \
-  __KP_INLINE float4 curand_uniform4(State *s) {                                              \
-    return {curand_uniform(s), curand_uniform(s), curand_uniform(s), curand_uniform(s)};      \
-  }                                                                                           \
-  __KP_INLINE float curand_log_normal(State *state, float mean, float deviation) {            \
-    return expf(mean + deviation * curand_normal(state));                                     \
-  }                                                                                           \
+  __KP_INLINE float curand_normal(State *state) { return curand_normal_double(state); }          \
+  __KP_INLINE float2 curand_normal2(State *state) {                                              \
+    return {curand_normal(state), curand_normal(state)};                                         \
+  }                                                                                              \
+  __KP_INLINE float4 curand_uniform4(State *s) {                                                 \
+    return {curand_uniform(s), curand_uniform(s), curand_uniform(s), curand_uniform(s)};         \
+  }                                                                                              \
+  __KP_INLINE float curand_log_normal(State *state, float mean, float deviation) {               \
+    return expf(mean + deviation * curand_normal(state));                                        \
+  }                                                                                              \
   __KP_INLINE unsigned curand_poisson(State *state, double) { return curand(state); }
 
 /* Each state has the size of the real one, so that the sizes of buffers mean the same. */
@@ -26,10 +28,11 @@ __device__ double __kp_normal() __KP_IS("arbitrary.a.random.number");
   __KP_INLINE Result curand(name *state) { return state->position++, __kp_random(); }         \
   __KP_INLINE void skipahead(unsigned long long count, name *state) { state->position += count; } \
   __KP_DISTRIBUTIONS(name)
-#define __KP_PSEUDORANDOM(name, bytes)                                                        \
-  __KP_GENERATOR(name, unsigned, bytes)                                                       \
-  __KP_INLINE void curand_init(unsigned long long, unsigned long long, unsigned long long, name *state) { \
-    *state = {__kp_random()};                                                                 \
+#define __KP_PSEUDORANDOM(name, bytes)                                                     \
+  __KP_GENERATOR(name, unsigned, bytes)                                                    \
+  __KP_INLINE void curand_init(unsigned long long, unsigned long long, unsigned long long, \
+                               name *state) {                                              \
+    *state = {__kp_random()};                                                              \
   }
 #define __KP_QUASIRANDOM(name, Word, bytes)                                                   \
   __KP_GENERATOR(name, Word, bytes)                                                           \

@@ -32,10 +32,13 @@ __KP_ENUM(StreamCaptureStatus, StreamCaptureStatusNone, StreamCaptureStatusActiv
 __KP_ENUM(StreamCaptureMode, StreamCaptureModeGlobal, StreamCaptureModeRelaxed)
 __KP_ENUM(TextureReadMode, ReadModeElementType, ReadModeNormalizedFloat)
 __KP_ENUM(TextureFilterMode, FilterModePoint, FilterModeLinear)
-__KP_ENUM(TextureAddressMode, AddressModeWrap, AddressModeClamp, AddressModeMirror, AddressModeBorder)
+__KP_ENUM(TextureAddressMode, AddressModeWrap, AddressModeClamp, AddressModeMirror,
+          AddressModeBorder)
 __KP_ENUM(SurfaceBoundaryMode, BoundaryModeZero, BoundaryModeClamp, BoundaryModeTrap)
-__KP_ENUM(ChannelFormatKind, ChannelFormatKindSigned, ChannelFormatKindUnsigned, ChannelFormatKindFloat)
-__KP_ENUM(ResourceType, ResourceTypeArray, ResourceTypeMipmappedArray, ResourceTypeLinear, ResourceTypePitch2D)
+__KP_ENUM(ChannelFormatKind, ChannelFormatKindSigned, ChannelFormatKindUnsigned,
+          ChannelFormatKindFloat)
+__KP_ENUM(ResourceType, ResourceTypeArray, ResourceTypeMipmappedArray, ResourceTypeLinear,
+          ResourceTypePitch2D)
 enum __KP_API(TextureType) {
   __KP_API(TextureType1D) = 1, __KP_API(TextureType2D), __KP_API(TextureType3D),
   __KP_API(TextureTypeCubemap) = 0x0c, __KP_API(TextureType1DLayered) = 0xf1,
@@ -111,12 +114,13 @@ __KP_MAP(__KP_FUNCTION, GetDevice, SetDevice, GetDeviceCount, GetDevicePropertie
          DeviceGetAttribute, DeviceSynchronize, ThreadSynchronize, DeviceReset, DeviceSetLimit,
          DeviceSetCacheConfig, DeviceCanAccessPeer, DeviceEnablePeerAccess, DeviceDisablePeerAccess,
          DriverGetVersion, RuntimeGetVersion)
-__KP_MAP(__KP_FUNCTION, StreamCreate, StreamCreateWithFlags, StreamCreateWithPriority, StreamDestroy,
-         StreamSynchronize, StreamQuery, StreamWaitEvent, StreamIsCapturing, StreamBeginCapture,
-         StreamEndCapture, GraphInstantiate, GraphLaunch, GraphDestroy, GraphExecDestroy,
-         GraphExecUpdate)
-__KP_MAP(__KP_FUNCTION, EventCreate, EventCreateWithFlags, EventRecord, EventSynchronize, EventQuery,
-         EventElapsedTime, EventDestroy, GetLastError, PeekAtLastError, ProfilerStart, ProfilerStop)
+__KP_MAP(__KP_FUNCTION, StreamCreate, StreamCreateWithFlags, StreamCreateWithPriority,
+         StreamDestroy, StreamSynchronize, StreamQuery, StreamWaitEvent, StreamIsCapturing,
+         StreamBeginCapture, StreamEndCapture, GraphInstantiate, GraphLaunch, GraphDestroy,
+         GraphExecDestroy, GraphExecUpdate)
+__KP_MAP(__KP_FUNCTION, EventCreate, EventCreateWithFlags, EventRecord, EventSynchronize,
+         EventQuery, EventElapsedTime, EventDestroy, GetLastError, PeekAtLastError, ProfilerStart,
+         ProfilerStop)
 __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig, LaunchKernel,
          LaunchCooperativeKernel, OccupancyMaxActiveBlocksPerMultiprocessor,
          OccupancyMaxPotentialBlockSize, BindTexture, BindTexture2D, BindTextureToArray,

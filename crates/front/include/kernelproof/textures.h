@@ -25,11 +25,12 @@ template <class T> struct __kp_texel<T, 1> { typedef float type; };
   template <> struct __kp_texel<name##4, 1> { typedef float4 type; };
 __KP_EACH_ELEMENT(__KP_NORMALISED)
 
-#define __KP_FETCH(name, ...)                                                             \
-  template <class T, int Geometry, __KP_API(TextureReadMode) Mode>                        \
+#define __KP_FETCH(name, ...)                                                                 \
+  template <class T, int Geometry, __KP_API(TextureReadMode) Mode>                            \
   __device__ typename __kp_texel<T, Mode>::type name(texture<T, Geometry, Mode>, __VA_ARGS__) \
-      __KP_IS("read_texture");                                                            \
-  template <class T> __device__ T name(__KP_API(TextureObject_t), __VA_ARGS__) __KP_IS("read_texture");
+      __KP_IS("read_texture");                                                                \
+  template <class T>                                                                          \
+  __device__ T name(__KP_API(TextureObject_t), __VA_ARGS__) __KP_IS("read_texture");
 __KP_FETCH(tex1Dfetch, int)
 __KP_FETCH(tex1D, float)
 __KP_FETCH(tex2D, float, float)
@@ -42,13 +43,16 @@ __KP_FETCH(tex2DLayered, float, float, int)
 __KP_FETCH(texCubemap, float, float, float)
 __KP_FETCH(texCubemapLayered, float, float, float, int)
 
-#define __KP_SURFACE(name, ...)                                                               \
-  template <class T, class Surface>                                                           \
-  __device__ void name##write(T, Surface, __VA_ARGS__, int = 0) __KP_IS("unmodelled.a.write.to.a.surface"); \
-  template <class T, class Surface>                                                           \
+#define __KP_SURFACE(name, ...)                                                                    \
+  template <class T, class Surface>                                                                \
+  __device__ void name##write(T, Surface, __VA_ARGS__, int = 0)                                    \
+      __KP_IS("unmodelled.a.write.to.a.surface");                                                  \
+  template <class T, class Surface>                                                                \
   __device__ T name##read(Surface, __VA_ARGS__, int = 0) __KP_IS("arbitrary.a.read.of.a.surface"); \
-  template <class T, class Surface, class... Place>                                           \
-  __KP_INLINE void name##read(T *to, Surface from, Place... place) { *to = name##read<T>(from, place...); }
+  template <class T, class Surface, class... Place>                                                \
+  __KP_INLINE void name##read(T *to, Surface from, Place... place) {                               \
+    *to = name##read<T>(from, place...);                                                           \
+  }
 __KP_SURFACE(surf1D, int)
 __KP_SURFACE(surf2D, int, int)
 __KP_SURFACE(surf3D, int, int, int)

@@ -60,7 +60,10 @@ __KP_INLINE __kp_mask __ballot(int holds) { return __ballot_sync(__activemask(),
   __KP_SHUFFLES(T)                                                                             \
   __device__ __kp_mask __match_any_sync(__kp_mask, T) __KP_IS("arbitrary.a.match.of.lanes");
 __KP_EXCHANGES(int) __KP_EXCHANGES(unsigned) __KP_EXCHANGES(long) __KP_EXCHANGES(unsigned long)
-__KP_EXCHANGES(long long) __KP_EXCHANGES(unsigned long long) __KP_EXCHANGES(float) __KP_EXCHANGES(double)
+__KP_EXCHANGES(long long)
+__KP_EXCHANGES(unsigned long long)
+__KP_EXCHANGES(float)
+__KP_EXCHANGES(double)
 
 #define __KP_REDUCTION(op)                                                                 \
   __device__ int __reduce_##op##_sync(__kp_mask, int) __KP_IS("warp_reduce_" #op);         \

@@ -47,6 +47,11 @@ pub const TABLE: Table = &[
     ("sincos", Whole(2, |b, call| with_output(b, call, |b, x| both(b, Sin, Cos, x)))),
     ("lgamma_r", Whole(2, |b, call| with_output(b, call, |b, x| both(b, LGamma, LGammaSign, x)))),
     ("remquo", Whole(3, |b, call| with_output(b, call, |b, x| both(b, Remainder, Quotient, x)))),
+    ("llvm.frexp", Whole(1, |b, call| Ok(pair(both(b, Mantissa, Exponent, &[call.scalar(0)]))))),
+    ("llvm.sincos", Whole(1, |b, call| Ok(pair(both(b, Sin, Cos, &[call.scalar(0)]))))),
+    ("llvm.modf", Whole(1, |b, call| Ok(pair(split_whole(b, &[call.scalar(0)]))))),
+    ("llvm.lround llvm.llround", One(|b, call, x| to_integer(b, call, Round, x))),
+    ("llvm.lrint llvm.llrint", One(|b, call, x| to_integer(b, call, Rint, x))),
     ("degrees", One(|b, _, x| b.binary(FMul, x, 180.0 / PI))),
     ("radians", One(|b, _, x| b.binary(FMul, x, PI / 180.0))),
     (
@@ -88,6 +93,15 @@ pub const TABLE: Table = &[
 
 fn convert(b: &mut Builder, x: Value, to: Type) -> Value {
     b.cast(Cast::FloatToFloat(Rounding::NearestEven), x, to)
+}
+
+fn pair((first, second): (Value, Value)) -> Values {
+    Values::from_slice(&[first, second])
+}
+
+fn to_integer(b: &mut Builder, call: &Call, rounding: MathFn, x: Value) -> Value {
+    let whole = b.math(rounding, &[x]);
+    b.cast(Cast::FloatToInt { signed: true, saturate: true }, whole, call.results[0])
 }
 
 fn in_half_turns(b: &mut Builder, function: MathFn, operands: &[Value]) -> Value {

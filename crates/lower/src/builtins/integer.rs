@@ -9,7 +9,7 @@ use smallvec::smallvec;
 use super::Rule::{Binary, One, Three, Two, Unary, Whole};
 use super::{Call, Expansion, Table};
 use crate::builder::Builder;
-use crate::llvm::container;
+use crate::llvm::{Ty, container};
 
 pub const TABLE: Table = &[
     ("abs llvm.abs", One(|b, call, x| if call.is_signed() { magnitude(b, x) } else { x })),
@@ -244,10 +244,7 @@ fn funnel(b: &mut Builder, high: Value, low: Value, by: Value, leftward: bool) -
 }
 
 fn with_overflow(b: &mut Builder, call: &Call, op: BinaryOp, signed: bool) -> Expansion {
-    if call.first_type.bit_mask() & b.type_of(call.scalar(0)).mask()
-        != b.type_of(call.scalar(0)).mask()
-        || call.results.len() != 2
-    {
+    if !matches!(call.first_type, Ty::Int(8 | 16 | 32 | 64)) {
         return Err(call.unsupported());
     }
     let (result, wraps) = wrapping(b, op, signed, call.scalar(0), call.scalar(1));

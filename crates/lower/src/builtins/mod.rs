@@ -127,7 +127,7 @@ impl Rule {
             Self::Whole(count, _) | Self::Cell(count, _) => count,
         };
         let arguments = call.arguments.get(..needed).ok_or_else(|| call.unsupported())?;
-        if arguments.iter().any(Values::is_empty) {
+        if arguments.iter().any(Values::is_empty) || matches!(call.first_type, Ty::Int(65..)) {
             return Err(call.unsupported());
         }
         let values = match self {

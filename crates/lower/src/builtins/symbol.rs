@@ -24,9 +24,9 @@ const UNMANGLED: &[&str] =
 
 /// The functions of C's `math.h` that mean what the built-in of their name does.
 const C_FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf \
-    erfc exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 ldexp lgamma \
-    log log10 log1p log2 logb modf nearbyint nextafter pow remainder remquo rint round sin sinh sqrt \
-    tan tanh tgamma trunc y0 y1";
+    erfc exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 ldexp \
+    lgamma log log10 log1p log2 logb modf nearbyint nextafter pow remainder remquo rint round sin \
+    sinh sqrt tan tanh tgamma trunc y0 y1";
 
 /// The name of a C function without the `f` of its form for floats.
 fn c_function(symbol: &str) -> Option<&'static str> {

@@ -115,8 +115,8 @@ impl<'t> Module<'t> {
         Parser::new(self).function(self.functions[number.ok_or_else(missing)?].1)
     }
 
-    /// Whether a function without a body is declared to touch no memory, as `__attribute__((const))`
-    /// does. Every function of a GPU program counts as convergent, except LLVM's own.
+    /// Whether a function without a body is declared to touch no memory. One of LLVM's own that is
+    /// convergent may synchronise; clang marks every other function so.
     pub fn only_computes(&self, name: &str) -> bool {
         let text = self.declarations.get(name).and_then(|text| text.rsplit(')').next());
         let group = text.and_then(|text| self.attribute_groups.get(&number_after(text, "#")?));

@@ -9,6 +9,7 @@ mod globals;
 mod kernel;
 mod memory;
 mod scalar;
+mod wide;
 
 use std::time::Instant;
 

@@ -4,7 +4,7 @@ use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Rounding, Type, UnaryOp, Value, 
 use smallvec::smallvec;
 
 use super::function::{Translator, check_size};
-use super::{Failure, malformed, unsupported};
+use super::{Failure, malformed, unsupported, wide};
 use crate::builder::Builder;
 use crate::llvm::{Expr, Kind, Operand, Operation, Ty};
 
@@ -26,6 +26,9 @@ impl<'t> Translator<'_, '_, 't> {
             return Err(malformed("an operand that holds nothing").into());
         }
         let (builder, ty) = (&mut self.builder, &operands[0].ty);
+        if let Some(words) = wide::expand(builder, kind, ty, &values) {
+            return Ok(words);
+        }
         let pairs = || values[0].iter().copied().zip(values[values.len() - 1].iter().copied());
         Ok(match kind {
             Kind::Arithmetic { opcode, no_signed_wrap } => {
@@ -97,7 +100,7 @@ fn member_range(mut ty: &Ty, path: &[u64]) -> Result<std::ops::Range<usize>, Fai
 
 fn check_arithmetic(ty: &Ty) -> Result<(), Failure> {
     match ty.lane() {
-        Ty::Int(65..) => unsupported("arithmetic on more than 64 bits"),
+        Ty::Int(65..) => unsupported("this operation on more than 64 bits"),
         Ty::BFloat => unsupported("arithmetic on `__bf16`"),
         _ => Ok(()),
     }

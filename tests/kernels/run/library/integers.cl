@@ -13,6 +13,9 @@ kernel void integers(global const int *zero) {
   assert(convert_int_rte(2.5f + z) == 2 && convert_int_rtn(z - 0.5f) == -1 && convert_uint_sat(z - 9.0f) == 0);
   assert(convert_float_rtz(0x7fffffff + z) == 0x1.fffffep30f);
   assert(dot_acc_sat_4x8packed_su_int(0xff02u + z, 0xff03u, 1) == -248);
+  ulong all_set = z - 1;
+  assert(all_set * 3ULL >> 63 == 5 && (all_set + 1ULL) >> (64 + z) == 1 && all_set % 7ULL == 1);
+  assert((z - 5LL) >> 1 == -3 && z - 1LL < all_set && (1ULL << (70 + z)) - 1 >= all_set);
   int4 v = (int4)(1, -2, 3, -4) + z;
   assert(all(select(v, -v, v) == (int4)(1, 2, 3, 4)) && any(v) && !all(v));
   assert(all(shuffle2(v, -v, (uint2)(9, 6 + z)) == (int2)(-2, -3)));
