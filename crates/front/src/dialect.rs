@@ -15,7 +15,8 @@ const OPENCL: &str = "-x cl";
 /// With C++20's modules on, clang confuses the host's and the device's overloads in a prelude.
 const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-arch=sm_80 \
     --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 \
-    -fno-threadsafe-statics -Xclang -fcuda-allow-variadic-functions -fno-cxx-modules";
+    -fno-threadsafe-statics -Xclang -fcuda-allow-variadic-functions \
+    -Xclang -fno-cxx-modules";
 const HIP: &str = "-D__HIP__ -D__HIPCC__ -D__HIP_DEVICE_COMPILE__ -D__HIP_PLATFORM_AMD__ \
     -D__AMDGCN_WAVEFRONT_SIZE=64 -D__AMDGCN_WAVEFRONT_SIZE__=64 -U__CUDA_ARCH__";
 
