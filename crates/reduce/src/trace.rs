@@ -126,7 +126,13 @@ fn is_plain(declarator: Node) -> bool {
 pub fn observe(subject: &Subject, sites: &[Node]) -> Option<FxHashMap<usize, Seen>> {
     let tracer = subject.tracer.filter(|_| !sites.is_empty())?;
     let watches = sites.iter().enumerate().map(|(number, &site)| watch(site, number * WORDS));
-    let changes: Vec<Change> = watches.chain(pass_log(subject)).collect();
+    // A loop's hint must stand right before it, where its watch now is.
+    let is_hint = |node: &Node| {
+        node.kind() == Kind::Directive
+            && ["unroll", "clang loop"].iter().any(|hint| node.operator().contains(hint))
+    };
+    let hints = subject.tree.root().descendants().filter(is_hint).map(Node::removed);
+    let changes: Vec<Change> = watches.chain(hints).chain(pass_log(subject)).collect();
     let source = prelude() + &rewrite(subject.tree, &changes);
     let log = tracer(&source, sites.len() * WORDS * size_of::<u64>())?;
     let words: Vec<u64> =

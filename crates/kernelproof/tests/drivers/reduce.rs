@@ -178,6 +178,13 @@ fn a_script_serves_cuda_and_sees_no_candidate_twice() {
 }
 
 #[test]
+fn a_script_that_minds_the_layout_gets_it() {
+    let source = b"#define N 4\nkernel void k(global int*o){\n#pragma unroll\n for(int i=0;i<N;i++) o[i]=i;\n o[0]=o[1]*7;\n if(o[0]>99) o[2]=1;\n}\n";
+    let launch = ["--global-size=1", "--buffer=o=16", "--test", r"grep -qF '=o[1]*7' in.cl"];
+    assert_small(&Reduction::of_text("in.cl", source).result(&[], &launch), 50, &["=o[1]*7"]);
+}
+
+#[test]
 fn only_the_header_changes_when_only_the_launch_is_reduced() {
     let body: &[u8] = b"// caf\xe9\r\n#include \"absent.h\"\r\n";
     let reduction =

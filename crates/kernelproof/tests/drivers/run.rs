@@ -45,16 +45,12 @@ fn every_kind_of_argument_reaches_the_device() {
 
 #[test]
 fn what_a_driver_does_wrong_gets_its_verdict() {
-    let on = |fault, status, said| {
-        assert_says(
-            &mut run(&[fault], &kernel("tangle.cl"), &["--device=pocl", "--timeout=5"]),
-            status,
-            said,
-        );
+    let on = |fault, timeout| {
+        run(&[(fault, "rotate")], &kernel("tangle.cl"), &["--device=pocl", timeout])
     };
-    on(("FAULT_CRASH", "rotate"), 1, "planted assertion failed");
-    on(("FAULT_REFUSE", "rotate"), 2, "planted internal error");
-    on(("FAULT_HANG", "rotate"), 3, "did not answer");
+    assert_says(&mut on("FAULT_CRASH", "--timeout=0"), 1, "planted assertion failed");
+    assert_says(&mut on("FAULT_REFUSE", "--timeout=0"), 2, "planted internal error");
+    assert_says(&mut on("FAULT_HANG", "--timeout=5"), 3, "--timeout");
     assert_says(
         &mut run(&[], &kernel("tangle.cl"), &["--device=9:9"]),
         2,

@@ -19,7 +19,7 @@ const CONTEXT: usize = 2;
 
 impl Search<'_> {
     pub(super) fn apply(&mut self, pass: &Pass) -> Result<(), Error> {
-        let (oracle, record) = (&self.oracle, &mut self.record);
+        let (oracle, record, formats) = (&self.oracle, &mut self.record, self.formats);
         let base = record.best.candidate.clone();
         let text = String::from_utf8_lossy(&base.code);
         let tree = Tree::parse(&text);
@@ -42,7 +42,8 @@ impl Search<'_> {
                     let Some(group) = queue.pop() else { break };
                     let changes =
                         accepted.iter().chain(group.iter().flat_map(|edit| &edit.changes));
-                    let code = syntax::format(&syntax::rewrite(&tree, changes)).into_bytes();
+                    let code = syntax::rewrite(&tree, changes);
+                    let code = if formats { syntax::format(&code) } else { code }.into_bytes();
                     let new = weight(&code);
                     if new < current || pass.odds == Odds::Tidying && new.0 == current.0 {
                         let candidate = Candidate { code: code.into(), ..base.clone() };

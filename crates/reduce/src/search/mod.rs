@@ -20,6 +20,8 @@ const TIME_TO_EXPAND: Duration = Duration::from_secs(60);
 pub struct Search<'s> {
     oracle: Oracle<'s>,
     record: Record<'s>,
+    /// Whether candidates are laid out afresh.
+    formats: bool,
 }
 
 /// All that changes as candidates are tested.
@@ -65,7 +67,7 @@ impl<'s> Search<'s> {
             failed: FxHashSet::default(),
             is_thorough: false,
         };
-        Ok(Self { oracle, record })
+        Ok(Self { oracle, record, formats: false })
     }
 
     pub fn tally(&self) -> Tally {
@@ -88,26 +90,7 @@ impl<'s> Search<'s> {
             // If it fails to show just now, what is known so far stands.
             let _ = self.oracle.calibrate(&current, self.record.observer);
         }
-        let expanded = expand::expand(self.oracle.job, Instant::now() + TIME_TO_EXPAND);
-        let texts = [
-            expanded.map(|text| (text, true)),
-            Some((String::from_utf8_lossy(&current.code).into_owned(), false)),
-        ];
-        let formatted = |(text, is_expanded): (String, bool)| Candidate {
-            code: syntax::format(&text).into_bytes().into(),
-            is_expanded,
-            ..current.clone()
-        };
-        for candidate in texts.into_iter().flatten().map(formatted) {
-            if self.take_first("preprocessing", vec![candidate])?.is_some() {
-                break;
-            }
-        }
-        if !self.record.best.candidate.is_expanded {
-            self.record
-                .observer
-                .note("the bug does not survive preprocessing, so the result may need its headers");
-        }
+        self.normalise(&current)?;
         self.oracle.harness.tighten(&self.record.best.candidate);
         loop {
             self.record.is_thorough = false;
@@ -120,6 +103,33 @@ impl<'s> Search<'s> {
                 return Ok(());
             }
         }
+    }
+
+    /// Preprocesses and formats the source, as far as the bug allows: a test may look at the text.
+    fn normalise(&mut self, original: &Candidate) -> Result<(), Error> {
+        let expanded = expand::expand(self.oracle.job, Instant::now() + TIME_TO_EXPAND);
+        let own = String::from_utf8_lossy(&original.code).into_owned();
+        let texts = expanded.map(|text| (text, true)).into_iter().chain([(own, false)]);
+        let layouts = texts.flat_map(|(text, is_expanded)| {
+            [(syntax::format(&text), is_expanded, true), (text, is_expanded, false)]
+        });
+        for (text, is_expanded, is_formatted) in layouts {
+            let candidate =
+                Candidate { code: text.as_bytes().into(), is_expanded, ..original.clone() };
+            if self.take_first("preprocessing", vec![candidate])?.is_some() {
+                self.formats = is_formatted;
+                break;
+            }
+        }
+        let Record { observer, best, .. } = &mut self.record;
+        if !best.candidate.is_expanded {
+            observer
+                .note("the bug does not survive preprocessing, so the result may need its headers");
+        }
+        if !self.formats {
+            observer.note("the bug does not survive formatting, so the layout is kept");
+        }
+        Ok(())
     }
 
     fn run_passes(&mut self) -> Result<(), Error> {

@@ -42,7 +42,7 @@ impl Node<'_> {
     }
 }
 
-/// The source with these changes, not formatted.
+/// The source with these changes. A token keeps the space and comments before it.
 pub fn rewrite<'c>(tree: &Tree, changes: impl IntoIterator<Item = &'c Change>) -> String {
     let mut writer = Writer::default();
     for change in changes {
@@ -52,7 +52,7 @@ pub fn rewrite<'c>(tree: &Tree, changes: impl IntoIterator<Item = &'c Change>) -
         }
     }
     writer.node(tree.root());
-    writer.text
+    writer.text + tree.gap_before(tree.tokens.len())
 }
 
 #[derive(Default)]
@@ -61,14 +61,34 @@ struct Writer<'c> {
     nodes: FxHashMap<usize, Vec<&'c [Piece]>>,
     tokens: FxHashMap<usize, &'c str>,
     text: String,
+    /// The token that would follow the text so far in the source.
+    next: Option<usize>,
 }
 
 impl Writer<'_> {
     fn put(&mut self, text: &str) {
         if !text.is_empty() {
-            self.text += text;
-            self.text.push(' ');
+            self.text.extend([" ", text]);
+            self.next = None;
         }
+    }
+
+    fn token(&mut self, tree: &Tree, index: usize) {
+        let (token, mut gap) = (tree.tokens[index], tree.gap_before(index));
+        let text = self.tokens.get(&index).copied().unwrap_or(token.text);
+        if text.is_empty() {
+            return;
+        }
+        if self.text.ends_with('\n') {
+            gap = gap.trim_start_matches('\r').strip_prefix('\n').unwrap_or(gap);
+        } else if token.class == Class::Directive && !self.text.is_empty() && !gap.contains('\n') {
+            gap = "\n";
+        } else if gap.is_empty() && self.next != Some(index) && may_merge(&self.text, text) {
+            gap = " ";
+        }
+        let end = if token.class == Class::Directive { "\n" } else { "" };
+        self.text.extend([gap, text, end]);
+        self.next = Some(index + 1);
     }
 
     /// Returns whether anything was written.
@@ -108,15 +128,12 @@ impl Writer<'_> {
                         self.put("0");
                     }
                     if token.text != "," || first_listed == usize::MAX {
-                        self.put(self.tokens.get(&index).copied().unwrap_or(token.text));
-                    }
-                    if token.class == Class::Directive {
-                        self.text.push('\n');
+                        self.token(node.tree, index);
                     }
                 }
                 Part::Child(child) if children >= first_listed => {
                     let before = self.text.len();
-                    self.put(if listed > 0 { "," } else { "" });
+                    self.text += if listed > 0 { "," } else { "" };
                     if self.node(child) {
                         listed += 1
                     } else {
@@ -147,11 +164,16 @@ impl Writer<'_> {
     /// Keeps `parent` whole without `child`.
     fn fill_gap(&mut self, parent: Node, child: Node) {
         let is_needed = child.is_statement() || child.kind() == Kind::Declaration;
-        if let Some(before) = self.text.strip_suffix(" else ").filter(|_| parent.kind() == Kind::If)
-        {
-            self.text.truncate(before.len() + 1);
+        if let Some(before) = self.text.strip_suffix("else").filter(|_| parent.kind() == Kind::If) {
+            self.text.truncate(before.trim_end_matches(' ').len());
         } else if is_needed && !matches!(parent.kind(), Kind::Block | Kind::File) {
             self.put(";");
         }
     }
+}
+
+/// Whether two texts that were apart could form another token if they touched.
+fn may_merge(first: &str, second: &str) -> bool {
+    let stands_alone = |c: char| "()[]{},; ".contains(c);
+    !first.is_empty() && !first.ends_with(stands_alone) && !second.starts_with(stands_alone)
 }

@@ -70,7 +70,9 @@ impl<'t> Printer<'t> {
         match self.gap.max(before) {
             _ if self.text.is_empty() => {}
             Gap::Line => self.new_line(self.level),
-            Gap::Space if is_crowded => self.new_line(self.level + 2),
+            Gap::Space if is_crowded && owner.kind() != Kind::Block => {
+                self.new_line(self.level + 2)
+            }
             Gap::None if !would_merge(self.last, token.text) => {}
             Gap::Space | Gap::None => self.text.push(' '),
         }

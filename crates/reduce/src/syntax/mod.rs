@@ -101,6 +101,7 @@ struct Entry {
 }
 
 pub struct Tree<'s> {
+    text: &'s str,
     pub tokens: Vec<Token<'s>>,
     entries: Vec<Entry>,
 }
@@ -115,7 +116,7 @@ impl<'s> Tree<'s> {
     pub fn parse(text: &'s str) -> Self {
         let tokens = lex(text);
         let root = parse::file(&tokens);
-        let mut tree = Self { tokens, entries: Vec::new() };
+        let mut tree = Self { text, tokens, entries: Vec::new() };
         tree.add(root, 0);
         tree
     }
@@ -133,6 +134,14 @@ impl<'s> Tree<'s> {
 
     pub fn node(&self, id: usize) -> Node<'_> {
         Node { tree: self, id }
+    }
+
+    /// The space and comments before a token, or with the number of tokens, after the last.
+    fn gap_before(&self, index: usize) -> &'s str {
+        let offset = |token: &Token| token.text.as_ptr().addr() - self.text.as_ptr().addr();
+        let earlier = self.tokens[..index].last();
+        let start = earlier.map_or(0, |token| offset(token) + token.text.len());
+        &self.text[start..self.tokens.get(index).map_or(self.text.len(), offset)]
     }
 
     /// The text of a token; empty past either end.

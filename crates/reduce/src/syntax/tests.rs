@@ -39,6 +39,19 @@ fn c_is_parsed_whole_and_formatted_as_written() {
 }
 
 #[test]
+fn a_rewrite_keeps_the_layout_of_what_it_leaves() {
+    assert_eq!(rewrite(&Tree::parse(KERNEL), []), KERNEL);
+    let tree = Tree::parse("int f(int a){ /* why */ return(a)+g(1,2,3);}\n");
+    let change = |node: Node| match node.text().as_str() {
+        "( a )" => Some(node.becomes([node.child(0).into()])),
+        "2" => Some(node.removed()),
+        _ => None,
+    };
+    let changes: Vec<Change> = tree.root().descendants().filter_map(change).collect();
+    assert_eq!(rewrite(&tree, &changes), "int f(int a){ /* why */ return a +g(1,3);}\n");
+}
+
+#[test]
 fn only_what_is_not_c_is_opaque() {
     let source = "namespace n { template <typename T> __global__ void k(T *p) { T x = p[0]; g<1><<<1, 2>>>(x); } }";
     let parts = opaque_parts(source);

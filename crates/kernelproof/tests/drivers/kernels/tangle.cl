@@ -8,6 +8,7 @@ int never_called(struct State *state);
 
 int weigh(struct State *state, int which, int unused) {
   int sum = 0;
+#pragma unroll
   for (int i = 0; i < 3; i++) {
     if (state->inner[which].weights[i] < -1000)
       return never_called(state);
