@@ -1,7 +1,8 @@
 //! The child process in which a driver runs.
 //!
 //! Requests and replies are postcard values in COBS frames, so a zero byte ends each. A reply is a
-//! `Result<T, Fault>`, where the request says what `T` is.
+//! `Result<T, Fault>`, where the request says what `T` is. Before it comes a receipt: the host's
+//! process id in decimal, and a zero byte.
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, Write};
@@ -45,6 +46,7 @@ fn answer_requests() -> io::Result<()> {
     for frame in io::stdin().lock().split(0) {
         let request = postcard::from_bytes_cobs(&mut frame?).map_err(io::Error::other)?;
         io::stderr().write_all(&[REQUEST_MARK])?;
+        replies.write_all(format!("{}\0", std::process::id()).as_bytes())?;
         let reply = match request {
             Request::OpenCl(target, request) => opencl.answer(&target, request),
             Request::Rtc(target, request) => rtc::answer(&target, request),

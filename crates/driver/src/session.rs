@@ -18,8 +18,10 @@ const NO_DISK_CACHE: [(&str, &str); 4] = [
     ("AMD_COMGR_CACHE", "0"),
 ];
 
-/// How long a host that has closed its output may take to exit.
-const TIME_TO_DIE: Duration = Duration::from_secs(10);
+/// For a host to start and take a request, or to exit. No driver has a part in either.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Waiting for a core stretches a time limit by at most this many times itself.
+const MAX_CREDIT: u32 = 30;
 
 /// A host dies with the thread that made the first request, so a session stays on one thread.
 pub(crate) struct Session {
@@ -40,18 +42,50 @@ impl Session {
 
     pub(crate) fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Fault> {
         let mut host = self.host.take().map_or_else(start, Ok)?;
-        match host.ask(&encode(request)?, &[0], Instant::now() + self.limit) {
+        match self.exchange(&mut host, &encode(request)?) {
             Ok(reply) => {
                 self.host = Some(host);
                 decode(reply)
             }
-            Err(kp_child::Error::Closed) => {
-                let output = host.finish(&[], Instant::now() + TIME_TO_DIE);
-                Err(crash(&output.map_err(|error| fault(error, self.limit))?))
-            }
+            Err(kp_child::Error::Closed) => Err(crash(&self.end(host)?)),
             Err(error) => Err(fault(error, self.limit)),
         }
     }
+
+    /// Time that the host spends waiting for a core does not count against it. Otherwise a healthy
+    /// driver on a busy machine would pass for a hung one.
+    fn exchange(&self, host: &mut Child, frame: &[u8]) -> Result<Vec<u8>, kp_child::Error> {
+        let receipt = host.ask(frame, &[0], Instant::now() + PATIENCE)?;
+        let process = String::from_utf8_lossy(&receipt[..receipt.len() - 1]).into_owned();
+        let (start, before) = (Instant::now(), time_starved(&process));
+        let mut deadline = start + self.limit;
+        loop {
+            let reply = host.ask(&[], &[0], deadline);
+            if !matches!(reply, Err(kp_child::Error::Timeout)) {
+                return reply;
+            }
+            let credit = time_starved(&process).saturating_sub(before);
+            deadline = start + self.limit + credit.min(self.limit * MAX_CREDIT);
+            if deadline <= Instant::now() {
+                return reply;
+            }
+        }
+    }
+
+    fn end(&self, host: Child) -> Result<Output, Fault> {
+        host.finish(&[], Instant::now() + PATIENCE).map_err(|error| fault(error, self.limit))
+    }
+}
+
+/// The longest that any thread of a process has been ready to run and not running.
+fn time_starved(process: &str) -> Duration {
+    let threads =
+        std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let waits = threads.filter_map(|thread| {
+        let statistics = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        statistics.split(' ').nth(1)?.parse().ok()
+    });
+    Duration::from_nanos(waits.max().unwrap_or(0))
 }
 
 /// Makes one request of a host of its own, and also returns what the driver printed.
@@ -59,13 +93,10 @@ pub(crate) fn ask_once<T: DeserializeOwned>(
     request: &Request,
     limit: Duration,
 ) -> Result<(T, String), Fault> {
-    let output = start()?.finish(&encode(request)?, Instant::now() + limit);
-    let output = output.map_err(|error| fault(error, limit))?;
-    if !output.stdout.ends_with(&[0]) {
-        return Err(crash(&output));
-    }
-    let printed = last_words(&output);
-    Ok((decode(output.stdout)?, printed))
+    let mut session = Session::new(limit);
+    let reply = session.ask(request)?;
+    let output = session.host.take().map(|host| session.end(host)).transpose()?;
+    Ok((reply, output.as_ref().map(last_words).unwrap_or_default()))
 }
 
 fn encode(request: &Request) -> Result<Vec<u8>, Fault> {

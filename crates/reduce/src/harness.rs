@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 const MIN_STEPS: u64 = 1 << 16;
 
 /// Warnings about code that is undefined, or that other compilers refuse, where a run cannot tell.
-const SUSPECT: [&str; 9] = [
+const SUSPECT: [&str; 10] = [
     "unsequenced",
     "return-type",
     "int-conversion",
@@ -27,6 +27,7 @@ const SUSPECT: [&str; 9] = [
     "compare-distinct-pointer-types",
     "conditional-type-mismatch",
     "excess-initializers",
+    "gnu-empty-struct",
 ];
 
 pub struct Harness<'j> {

@@ -108,6 +108,7 @@ pub fn is_value(subject: &Subject, node: Node) -> bool {
     };
     may_be_scalar
         && !node.is_place()
+        && !node.has_named_constant()
         && !node.is_discarded()
         && is_in_function(node)
         && !node.ancestors().any(needs_constant)

@@ -54,7 +54,8 @@ pub fn operands(subject: &Subject) -> Vec<Edit> {
             return Vec::new();
         }
         let number = |text: &str| {
-            (!node.is_place() && !node.is_discarded()).then(|| node.becomes([text.into()]))
+            (!node.is_place() && !node.is_discarded() && !node.has_named_constant())
+                .then(|| node.becomes([text.into()]))
         };
         let is_store = node.kind() == Kind::Assign && node.is_discarded();
         let parts = stand_ins(node)

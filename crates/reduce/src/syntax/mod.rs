@@ -317,6 +317,13 @@ impl<'t> Node<'t> {
         }
     }
 
+    /// Whether it holds one of OpenCL's named constants, whose values differ between compilers.
+    pub fn has_named_constant(self) -> bool {
+        self.words().any(|word| {
+            ["CLK_", "memory_order_", "memory_scope_"].iter().any(|start| word.starts_with(start))
+        })
+    }
+
     /// The value that a declarator starts with.
     pub fn initial_value(self) -> Option<Self> {
         self.find(Kind::Initializer).map(|initializer| initializer.child(0))
