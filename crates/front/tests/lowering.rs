@@ -57,6 +57,16 @@ fn helpers_are_inlined_and_structs_leave_memory() {
 }
 
 #[test]
+fn a_choice_between_references_keeps_nothing_in_memory() {
+    let module = compile(
+        "k.cu",
+        "__device__ const int &least(const int &a, const int &b) { return b < a ? b : a; }
+         __global__ void k(int *out, int n) { int m = least(n, 7); *out = least(m, out[1]); }",
+    );
+    assert!(module.functions.values().all(|function| function.slots.is_empty()), "{module}");
+}
+
+#[test]
 fn jumps_out_of_scopes_go_straight_to_their_targets() {
     let module = compile(
         "k.cl",

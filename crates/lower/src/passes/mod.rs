@@ -1,8 +1,9 @@
 //! From translated functions to the finished module: inlining, and variables into registers.
 //!
-//! No pass moves, merges or removes an access to memory that threads share, a barrier, or an
+//! No pass reorders, merges or removes an access to memory that threads share, a barrier, or an
 //! operation that may be a defect. Loops keep the form that the source gave them.
 
+mod choices;
 mod copies;
 mod promote;
 mod prune;
@@ -147,6 +148,7 @@ impl Context<'_> {
                 body = copies::split(body, &plans, pointer_bits);
             } else {
                 changed = promote::promote(&mut body.function, &plans);
+                changed |= choices::read_before_choosing(&mut body.function);
                 changed |= prune::prune(&mut body.function);
             }
             let blocks = body.function.blocks.len();
