@@ -7,11 +7,12 @@ use kp_ir::analysis::reachable_functions;
 use kp_ir::{Op, Scope};
 use kp_report::{Checks, Defect, Evidence, Verdict};
 
-use crate::advice::Hints;
+use crate::algebra::{Answer, Query};
 use crate::execution::Execution;
-use crate::ladder::{Ladder, Rungs};
-use crate::obligation::overflow;
-use crate::smt::Solver;
+use crate::ladder::{Aim, Ladder, Rungs};
+use crate::obligation::vacuity;
+use crate::remedy::Hints;
+use crate::smt::{Solver, Theory};
 use crate::summary::{ClaimKind, ObjectId, Obstacle, Strategy, Subject, Summary};
 use crate::witness::Witnesses;
 use crate::{Conclusion, Options, advice, place};
@@ -19,7 +20,11 @@ use crate::{Conclusion, Options, advice, place};
 /// Instructions times threads for a proof by execution, as a last resort.
 const LONG_EXECUTION_STEPS: u64 = 3_000_000_000;
 
-pub const FIRST_STRATEGY: Strategy =
+const VACUITY_FUEL: u64 = 100_000;
+const VACUITY_EFFORT: u64 = 20_000_000;
+const CONTRADICTION: &str = "the preconditions contradict each other or the launch";
+
+const FIRST_STRATEGY: Strategy =
     Strategy { presume_race_freedom: true, use_warp_barriers: true, thorough: false };
 
 /// How an attempt with one summary ends, unless it finds a witness.
@@ -35,24 +40,32 @@ pub struct Attempts<'a, 's> {
     rungs: Rungs<'a, 's>,
     /// The summaries that are worth trying.
     strategies: Vec<Strategy>,
-    /// `None` if no advice is wanted.
-    hints: Option<Hints>,
+    /// If set, gets what would settle the first obligation that stays open.
+    pub hints: Option<Hints>,
 }
 
 pub fn conclude(subject: Subject<'_>, options: &Options, solver: &mut Solver) -> Conclusion {
-    let mut attempts = Attempts::new(subject, options.checks, solver, false);
-    attempts.hints = options.advise.then(Hints::default);
+    // Advice matters most when time runs out, so it keeps a share.
+    let deadline =
+        subject.deadline - subject.deadline.saturating_duration_since(Instant::now()) / 15;
+    let mut attempts =
+        Attempts::new(Subject { deadline, ..subject }, options.checks, solver, Aim::Verdict);
     attempts.rungs.witnesses.log = options.explain.then(String::new);
     let outcome = attempts.run();
-    let Attempts { rungs: Rungs { witnesses, .. }, hints, .. } = attempts;
+    let Attempts { rungs: Rungs { witnesses, .. }, .. } = attempts;
     let (mut verdict, assumptions) = match (Evidence::new(witnesses.findings), outcome) {
         (Some(evidence), _) => (Verdict::Fail(evidence), Vec::new()),
         (None, Outcome::Proved(assumptions)) => (Verdict::Pass, assumptions),
         (None, Outcome::Final(verdict)) => (verdict, Vec::new()),
         (None, Outcome::Open(reason)) => (Verdict::Unknown(reason), Vec::new()),
     };
-    let safe_if =
-        advice::advise(subject, options.checks, solver, &hints.unwrap_or_default(), &mut verdict);
+    advice::doubt_guessed_size(subject, options.checks, solver, &mut verdict);
+    let safe_if = options
+        .advise
+        .then(|| advice::advise(subject, options.checks, solver, &mut verdict))
+        .flatten()
+        .into_iter()
+        .collect();
     Conclusion { verdict, assumptions, safe_if, explanation: witnesses.log.unwrap_or_default() }
 }
 
@@ -63,24 +76,19 @@ pub fn prove_each(
     solver: &mut Solver,
 ) -> Option<Vec<String>> {
     let summary = Summary::of(subject, FIRST_STRATEGY).ok()?;
-    let spared = overflow::spares_all(&summary, &overflow::allowed_inputs(&summary)?);
-    match spared.then(|| Attempts::new(subject, checks, solver, true).run())? {
+    let spared = vacuity::spares_all(&summary, &vacuity::allowed_inputs(&summary)?);
+    match spared.then(|| Attempts::new(subject, checks, solver, Aim::Proof).run())? {
         Outcome::Proved(assumptions) => Some(assumptions),
         Outcome::Final(_) | Outcome::Open(_) => None,
     }
 }
 
 impl<'a, 's> Attempts<'a, 's> {
-    pub fn new(
-        subject: Subject<'a>,
-        checks: Checks,
-        solver: &'s mut Solver,
-        wants_only_proof: bool,
-    ) -> Self {
+    pub fn new(subject: Subject<'a>, checks: Checks, solver: &'s mut Solver, aim: Aim) -> Self {
         solver.trouble = None;
         let (execution, witnesses) =
             (Execution::new(subject, checks), Witnesses::new(subject, checks));
-        let rungs = Rungs { subject, checks, solver, execution, witnesses, wants_only_proof };
+        let rungs = Rungs { subject, checks, solver, execution, witnesses, aim };
         Self { rungs, strategies: vec![FIRST_STRATEGY], hints: None }
     }
 
@@ -98,7 +106,8 @@ impl<'a, 's> Attempts<'a, 's> {
                 settled => return settled,
             }
         }
-        if !self.has_witness()
+        let is_patient = self.rungs.aim == Aim::Verdict && !self.has_witness();
+        if is_patient
             && self.rungs.execution.proves(&mut self.rungs.witnesses, LONG_EXECUTION_STEPS)
         {
             return Outcome::Proved(self.assumptions(None));
@@ -113,24 +122,19 @@ impl<'a, 's> Attempts<'a, 's> {
 
     fn attempt(&mut self, strategy: Strategy) -> Outcome {
         let subject = self.rungs.subject;
-        let contradiction = Outcome::Final(Verdict::Error(
-            "the preconditions contradict each other or the launch".into(),
-        ));
+        let contradiction = Outcome::Final(Verdict::Error(CONTRADICTION.into()));
         let summary = match Summary::of(subject, strategy) {
             Ok(summary) => summary,
             Err(Obstacle::ContradictoryPreconditions) => return contradiction,
             Err(obstacle) => return self.without_summary(&obstacle),
         };
-        let Some(inputs) = overflow::allowed_inputs(&summary) else { return contradiction };
+        let Some(inputs) = vacuity::allowed_inputs(&summary) else { return contradiction };
         self.rungs.witnesses.note(|| summary.describe(subject.module));
         let ladder = Ladder::climb(&summary, &mut self.rungs, &inputs);
         let (is_proved, open, assumed) = (ladder.is_proved(), ladder.open, ladder.assumptions);
         if is_proved {
-            return match overflow::unavoidable(&summary, inputs) {
-                Some(loc) => Outcome::Final(Verdict::Unknown(format!(
-                    "the signed arithmetic at {} overflows in some thread of this launch; use a wider or an unsigned type",
-                    place(subject.module, loc)
-                ))),
+            return match self.vacuity(&summary, inputs) {
+                Some(verdict) => Outcome::Final(verdict),
                 None => Outcome::Proved([self.assumptions(Some(&summary)), assumed].concat()),
             };
         }
@@ -143,27 +147,56 @@ impl<'a, 's> Attempts<'a, 's> {
             (!summary.loops.is_empty(), Strategy { thorough: true, ..strategy }),
         ];
         for (may_help, alternative) in alternatives {
-            if may_help && !self.strategies.contains(&alternative) {
+            if may_help
+                && self.hints.is_none()
+                && self.rungs.aim != Aim::Witness
+                && !self.strategies.contains(&alternative)
+            {
                 self.strategies.push(alternative);
             }
         }
-        let needs_advice = !self.has_witness() || subject.setup.grid.local_size_is_guessed;
-        if let Some(hints) =
-            self.hints.as_mut().filter(|_| needs_advice && strategy == FIRST_STRATEGY)
-        {
-            *hints =
-                Hints::of(&summary, subject.deadline, open.iter().map(|open| &open.obligation));
-        }
         let worst = open.iter().find(|open| open.is_satisfiable).or(open.first());
+        if let Some((hints, worst)) = self.hints.as_mut().zip(worst) {
+            *hints = Hints::of(&summary, subject.deadline, &worst.obligation);
+        }
         Outcome::Open(
             worst.map_or_else(|| "not every obligation was looked at".into(), advice::reason),
         )
     }
 
+    /// The verdict on a proof that holds only because what it assumes cannot.
+    fn vacuity(&mut self, summary: &Summary, inputs: Query) -> Option<Verdict> {
+        let Rungs { subject, solver, .. } = &mut self.rungs;
+        if !inputs.goal.is_empty()
+            && matches!(inputs.solve(VACUITY_FUEL), Answer::Undecided)
+            && inputs.sample(VACUITY_FUEL).is_none()
+        {
+            match solver.solve(&inputs, Theory::BitVectors, VACUITY_EFFORT, subject.deadline) {
+                Answer::Satisfiable(_) => {}
+                Answer::Unsatisfiable => return Some(Verdict::Error(CONTRADICTION.into())),
+                Answer::Undecided => {
+                    return Some(Verdict::Unknown(
+                        "cannot find an input that meets the preconditions".into(),
+                    ));
+                }
+            }
+        }
+        let claim = vacuity::unavoidable(summary, inputs)?;
+        let at = place(subject.module, claim.site.loc);
+        Some(match claim.kind {
+            ClaimKind::Precondition => Verdict::Error(format!(
+                "no input lets every thread of the launch meet the precondition at {at}"
+            )),
+            _ => Verdict::Unknown(format!(
+                "the signed arithmetic at {at} overflows in some thread of this launch; use a wider or an unsigned type"
+            )),
+        })
+    }
+
     fn without_summary(&mut self, obstacle: &Obstacle) -> Outcome {
-        let Rungs { subject, witnesses, wants_only_proof, .. } = &mut self.rungs;
+        let Rungs { subject, witnesses, aim, .. } = &mut self.rungs;
         let summary = Summary::of_launch(*subject);
-        if let Some(inputs) = overflow::allowed_inputs(&summary).filter(|_| !*wants_only_proof) {
+        if let Some(inputs) = vacuity::allowed_inputs(&summary).filter(|_| *aim != Aim::Proof) {
             witnesses.guess(&summary, &inputs, Defect::Race);
             witnesses.resume(&summary);
         }

@@ -31,8 +31,17 @@ pub struct Rungs<'a, 's> {
     pub solver: &'s mut Solver,
     pub execution: Execution<'a>,
     pub witnesses: Witnesses<'a>,
-    /// Stop at the first obligation with a solution, and look for no witness.
-    pub wants_only_proof: bool,
+    pub aim: Aim,
+}
+
+/// What the caller can use, which says when to stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// A proof, or a witness for each kind of defect.
+    Verdict,
+    Proof,
+    /// One witness of any kind, if it is easy to find.
+    Witness,
 }
 
 /// An obligation that no rung has refuted.
@@ -67,7 +76,7 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
             shortcuts,
         };
         ladder.generate();
-        if !ladder.is_proved() && !ladder.rungs.wants_only_proof {
+        if !ladder.is_proved() && ladder.rungs.aim != Aim::Proof {
             let mut doubts: Vec<Defect> = ladder
                 .open
                 .iter()
@@ -79,7 +88,7 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
                 .for_each(|defect| ladder.rungs.witnesses.guess(summary, inputs, defect));
         }
         ladder.execute();
-        if !ladder.is_proved() {
+        if !ladder.is_proved() && ladder.rungs.aim != Aim::Witness {
             ladder.rungs.witnesses.resume(summary);
             ladder.ask_solver();
         }
@@ -121,15 +130,20 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
     fn wants(&mut self, defect: Option<Defect>) -> bool {
         let is_useless = self.is_executed
             || defect.is_some_and(|defect| self.rungs.witnesses.has(defect))
-            || (self.rungs.wants_only_proof && !self.is_provable())
+            || (self.rungs.aim == Aim::Proof && !self.is_provable())
+            || (self.rungs.aim == Aim::Witness && !self.rungs.witnesses.findings.is_empty())
             || Instant::now() >= self.rungs.subject.deadline;
         self.is_incomplete |= is_useless;
         !is_useless
     }
 
     fn execute(&mut self) {
-        let Rungs { execution, witnesses, .. } = self.rungs;
-        if !self.is_executed && !self.open.is_empty() && witnesses.findings.is_empty() {
+        let Rungs { execution, witnesses, aim, .. } = self.rungs;
+        if *aim != Aim::Witness
+            && !self.is_executed
+            && !self.open.is_empty()
+            && witnesses.findings.is_empty()
+        {
             execution.enumerate(self.summary, self.open.iter().map(|open| &open.obligation));
             self.is_executed = execution.proves(witnesses, EXECUTION_STEPS);
         }
@@ -144,7 +158,7 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
         self.open = doubted;
         for Open { obligation, .. } in waiting {
             let is_provable = self.is_provable() && searches == 0;
-            let is_worth_a_search = !self.rungs.wants_only_proof && searches < MAX_SEARCHES / 4;
+            let is_worth_a_search = self.rungs.aim == Aim::Verdict && searches < MAX_SEARCHES / 4;
             let is_witnessed =
                 obligation.defect.is_some_and(|defect| self.rungs.witnesses.has(defect));
             if !(is_provable || is_worth_a_search) || is_witnessed || Instant::now() >= deadline {
@@ -193,8 +207,8 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
     }
 
     fn search(&mut self, obligation: &Obligation, model: Model, theory: Option<Theory>) {
-        let Rungs { solver, witnesses, subject, wants_only_proof, .. } = self.rungs;
-        if !*wants_only_proof && obligation.defect.is_some() {
+        let Rungs { solver, witnesses, subject, aim, .. } = self.rungs;
+        if *aim != Aim::Proof && obligation.defect.is_some() {
             witnesses.search(self.summary, obligation, model, &mut |query| match theory {
                 None => query.solve(ALGEBRA_FUEL / 3),
                 Some(theory) => solver.solve(query, theory, INTEGER_EFFORT / 2, subject.deadline),
@@ -236,6 +250,13 @@ impl Sink for Ladder<'_, '_, '_> {
                 }
                 (refined, _) => refined,
             };
+        }
+        if matches!(answer, Answer::Undecided) {
+            answer = obligation
+                .query
+                .and([obligation.refinement])
+                .sample(SHORTCUT_FUEL)
+                .map_or(answer, Answer::Satisfiable);
         }
         let defect = obligation.defect;
         self.record(obligation, answer, None);

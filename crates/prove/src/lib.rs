@@ -12,6 +12,7 @@ mod attempt;
 mod execution;
 mod ladder;
 mod obligation;
+mod remedy;
 mod smt;
 mod summary;
 mod term;

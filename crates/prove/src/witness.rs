@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use kp_exec::{End, Program, Run};
-use kp_ir::{Type, eval};
+use kp_ir::{Scalar, Type, eval};
 use kp_launch::{Cell, Fill, Garbage, Memory, Witness};
 use kp_report::{Checks, Defect, Finding, Kind};
 
@@ -152,7 +152,7 @@ impl<'a> Witnesses<'a> {
                 }
                 InputKind::LocalSize | InputKind::NumGroups => input.term.equals(2),
                 InputKind::Offset => input.term.equals(0),
-                InputKind::Scalar(ty) if ty.is_float() => Cond::TRUE,
+                InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() => Cond::TRUE,
                 InputKind::Scalar(_) => input.term.equals(input.term.range().nearest_to(size)),
             });
             let query = wishes.fold(inputs.clone(), |query, wish| {
@@ -215,7 +215,9 @@ impl<'a> Witnesses<'a> {
                 return;
             }
             self.resumed += 1;
-            self.replay(summary, &witness, LONG_REPLAY);
+            // A step costs the executor little only where a group has many threads.
+            let threads = witness.local_size.into_iter().fold(1, u64::saturating_mul);
+            self.replay(summary, &witness, LONG_REPLAY.min(threads.saturating_mul(SHORT_REPLAY)));
         }
     }
 
@@ -378,7 +380,7 @@ fn smallness(summary: &Summary, query: &Query, scalars: Interval, trips: i128) -
         if term.range().meet(range).is_empty() { Cond::TRUE } else { term.lies_in(range) }
     };
     let inputs = summary.inputs.free.iter().map(|input| match input.kind {
-        InputKind::Scalar(ty) if ty.is_float() || ty == Type::I1 => Cond::TRUE,
+        InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() || ty == Type::I1 => Cond::TRUE,
         InputKind::Scalar(_) => confine(input.term, scalars),
         InputKind::LocalSize | InputKind::NumGroups | InputKind::Offset => {
             confine(input.term, Interval::at_most(scalars.high))
@@ -414,7 +416,7 @@ fn instantiation(summary: &Summary, witness: &Witness, subject: Subject<'_>) -> 
     for (input, param) in inputs.free.iter().filter_map(|input| {
         Some((input, subject.kernel.params.iter().find(|param| param.name == input.name)?))
     }) {
-        let (InputKind::Scalar(ty), Some(symbol)) =
+        let (InputKind::Scalar(Scalar { ty, .. }), Some(symbol)) =
             (input.kind, input.term.as_atom().and_then(|atom| atom.symbol()))
         else {
             continue;

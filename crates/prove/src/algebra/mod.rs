@@ -12,7 +12,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 
-use crate::term::{Cond, Interval, Model, Rewriter, Term};
+use crate::term::{AtomNode, Cond, Interval, Model, Rewriter, Role, Term, atoms_of};
 use linear::Failure;
 use refine::{Case, Refiner, Step};
 use system::System;
@@ -23,6 +23,9 @@ type Why = u128;
 
 /// The most fuel that one linear problem may take.
 const LINEAR_FUEL: u64 = 20_000;
+
+/// Values for [`Query::sample`], which are dealt out to the inputs in turn.
+const SAMPLES: [&[i128]; 6] = [&[3], &[2, 1], &[1, 2], &[64, 5, 7], &[2, -1], &[2, 3, -1, -2]];
 
 #[derive(Clone, Copy)]
 struct Fact {
@@ -69,6 +72,35 @@ impl Query {
             Err(Failure::Infeasible(_)) => Answer::Unsatisfiable,
             Err(Failure::GaveUp) => Answer::Undecided,
         }
+    }
+
+    /// Looks for a solution among a few values of the inputs that are multiplied or divided by,
+    /// which leave the rest linear.
+    pub fn sample(&self, fuel: u64) -> Option<Box<Model>> {
+        let nonlinear = atoms_of(&self.goal, &[]).into_iter().flat_map(|atom| match *atom.node() {
+            AtomNode::Product(ref factors) => factors.iter().map(|&factor| factor.into()).collect(),
+            AtomNode::Div(_, d) | AtomNode::Mod(_, d) => vec![d],
+            _ => Vec::new(),
+        });
+        let mut inputs = atoms_of(&[], &nonlinear.collect::<Vec<Term>>());
+        inputs.retain(|atom| {
+            atom.symbol().is_some_and(|symbol| matches!(symbol.role(), Role::Input))
+        });
+        SAMPLES.iter().filter(|_| !inputs.is_empty()).find_map(|values| {
+            let fixed = inputs
+                .iter()
+                .zip(values.iter().cycle())
+                .map(|(&atom, &value)| (Term::from(atom), atom.range().nearest_to(value)));
+            let mut rewriter =
+                Rewriter::replacing(fixed.clone().map(|(input, value)| (input, value.into())));
+            let [mut goal, background] = [&self.goal, &self.background]
+                .map(|conds| conds.iter().map(|&cond| rewriter.cond(cond)).collect::<Vec<_>>());
+            goal.extend(fixed.map(|(input, value)| input.equals(value)));
+            match (Self { goal, background }).solve(fuel) {
+                Answer::Satisfiable(model) => Some(model),
+                Answer::Unsatisfiable | Answer::Undecided => None,
+            }
+        })
     }
 
     pub fn is_refuted(&self, fuel: u64) -> bool {

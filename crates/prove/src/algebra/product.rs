@@ -3,7 +3,7 @@
 
 use crate::term::{Atom, AtomNode, Cond, Interval, Level, Term};
 
-/// Cases that cover every `a` and `b`. Where neither is zero, `(|a| - 1) * (|b| - 1) >= 0` says
+/// Cases that cover every `a` and `b`, the two in which one is zero first. Where neither is zero, `(|a| - 1) * (|b| - 1) >= 0` says
 /// that the product is at least as large as each factor.
 pub fn sign_cases(a: Term, b: Term) -> Vec<Cond> {
     let mut cases = vec![b.equals(0) & (a * b).equals(0), a.equals(0) & (a * b).equals(0)];
@@ -32,7 +32,8 @@ pub fn radix_readings(polynomial: Term) -> Vec<(Term, Term)> {
         let narrow = Term::from(factor) * scale;
         let widest = polynomial.divide_polynomial(digits).0;
         for reading in [(widest, digits), (narrow, digits)] {
-            if reading.0.as_constant().is_none() && !readings.contains(&reading) {
+            let is_single = digits.as_atom().is_some();
+            if reading.0.as_constant().is_none() && !is_single && !readings.contains(&reading) {
                 readings.push(reading);
             }
         }
@@ -73,6 +74,14 @@ pub fn division_cases(atom: Atom) -> Vec<Cond> {
         ]),
         Cond::all([d.at_most(0), quotient.equals(0), remainder.equals(x)]),
     ]
+}
+
+/// If `x < d * e`, then `x / d < e`. `limit` is a bound that the dividend stays below, and the
+/// divisor is positive.
+pub fn quotient_bound(quotient: Atom, limit: Term) -> Option<Cond> {
+    let AtomNode::Div(_, d) = *quotient.node() else { return None };
+    let (times, rest) = limit.divide_polynomial(d);
+    (rest == Term::ZERO).then(|| Term::from(quotient).below(times))
 }
 
 /// The values of a power of two whose exponent lies in `range`, each with its condition.

@@ -10,7 +10,7 @@ use crate::term::{
 /// A variable with at most this many values is enumerated.
 const SMALL: i128 = 66;
 const MAX_LEMMA_ROUNDS: usize = 6;
-const MAX_PRODUCT_SPLITS: usize = 8;
+const MAX_PRODUCT_SPLITS: usize = 12;
 const MAX_GUESSES: usize = 8;
 
 pub struct Case {
@@ -260,10 +260,31 @@ impl Refiner<'_> {
         for (atom, divisor) in proper {
             if self.may_try(Attempt::Definition(atom), 1) {
                 self.branch.add(product::division_cases(atom)[0], divisor.why_low);
+                for (limit, why) in self.limits_of(atom.node().operands()[0]) {
+                    self.branch.add(
+                        product::quotient_bound(atom, limit).unwrap_or(Cond::TRUE),
+                        why | divisor.why_low,
+                    );
+                }
                 step = Some(Step::Changed);
             }
         }
         step
+    }
+
+    /// Terms that `x` is known to stay below.
+    fn limits_of(&self, x: Term) -> Vec<(Term, Why)> {
+        let from_facts = self.branch.facts.iter().filter_map(|fact| match *fact.cond.node() {
+            CondNode::NonNegative(slack) => Some((slack + x + 1, fact.why)),
+            _ => None,
+        });
+        let from_modulus = x.as_atom().and_then(|atom| match *atom.node() {
+            AtomNode::Mod(_, m) => Some((m, self.system.bounds(m)))
+                .filter(|m| m.1.range.low >= 1)
+                .map(|m| (m.0, m.1.why_low)),
+            _ => None,
+        });
+        from_facts.chain(from_modulus).collect()
     }
 
     /// Brings in the meaning of an atom that is not a product.
@@ -352,23 +373,30 @@ impl Refiner<'_> {
         })
     }
 
-    fn signs(&mut self, a: Term, b: Term) -> Option<Step> {
+    fn signs(&mut self, a: Term, b: Term) -> Option<Vec<Cond>> {
         let made =
             self.branch.tried.iter().filter(|tried| matches!(tried, Attempt::Signs(..))).count();
         let allowed = made < MAX_PRODUCT_SPLITS && self.may_try(Attempt::Signs(a, b), 1);
-        allowed.then(|| split(product::sign_cases(a, b), 0))
+        allowed.then(|| product::sign_cases(a, b))
     }
 
+    /// Peels the lowest digit off an equation between mixed-radix numbers.
     fn radix(&mut self) -> Option<Step> {
         for fact in self.branch.facts.clone() {
             let CondNode::Zero(term) = *fact.cond.node() else { continue };
-            if !self.model.holds(fact.cond)
-                && let Some(step) = product::radix_readings(term)
-                    .into_iter()
-                    .take(2)
-                    .find_map(|(a, b)| self.signs(a, b))
-            {
-                return Some(step);
+            let readings = if self.model.holds(fact.cond) {
+                Vec::new()
+            } else {
+                product::radix_readings(term)
+            };
+            for (radix, digits) in readings.into_iter().take(2) {
+                let Some(mut cases) = self.signs(radix, digits) else { continue };
+                // Where a factor is zero, the equation is just that the rest is.
+                let rest = (term - radix * digits).equals(0);
+                cases.splice(..2, [digits.equals(0) & rest, radix.equals(0) & rest]);
+                cases[2..].iter_mut().for_each(|case| *case = *case & fact.cond);
+                self.branch.facts.retain(|other| other.cond != fact.cond);
+                return Some(split(cases, fact.why));
             }
         }
         None
@@ -436,8 +464,8 @@ impl Refiner<'_> {
                     let claimed = self.linear_value(factor * gap)?;
                     let plausible = claimed.signum() == a.signum() * b.signum()
                         && (claimed == 0 || claimed.abs() >= a.abs().saturating_add(b.abs() - 1));
-                    if !plausible && let Some(step) = self.signs(factor, gap) {
-                        return Some(step);
+                    if !plausible && let Some(cases) = self.signs(factor, gap) {
+                        return Some(split(cases, 0));
                     }
                 }
             }

@@ -52,7 +52,15 @@ pub fn generate(
         if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
             let query = violation(summary, claim);
             let spans_groups = query.goal.len() > 2;
-            sink.settle(Obligation { spans_groups, ..Obligation::new(defect, statement, query) })?;
+            sink.settle(Obligation {
+                spans_groups,
+                ..Obligation::new(
+                    defect,
+                    statement,
+                    if defect.is_some() { claim.site.path } else { Cond::TRUE },
+                    query,
+                )
+            })?;
         }
     }
     let writes_anything = summary.accesses.iter().any(|access| access.kind.writes());
@@ -62,7 +70,12 @@ pub fn generate(
             "the pointer used at {} points into a known object",
             place(module, access.site.loc)
         );
-        sink.settle(Obligation::new(None, statement, summary.reaching(&access.site, Cond::TRUE)))?;
+        sink.settle(Obligation::new(
+            None,
+            statement,
+            Cond::TRUE,
+            summary.reaching(&access.site, Cond::TRUE),
+        ))?;
     }
     ControlFlow::Continue(())
 }

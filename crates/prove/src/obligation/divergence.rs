@@ -56,10 +56,11 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
             );
             Obligation {
                 spans_groups: level == Level::Group,
-                ..Obligation::new(defect, statement, query)
+                ..Obligation::new(defect, statement, barrier.site.path, query)
             }
         };
-        let may_exit = module.language != Language::OpenCl
+        let may_exit = barrier.tolerates_exit
+            && module.language != Language::OpenCl
             && !(subject.semantics.exit_diverges && defect.is_some());
         for miss in generator.misses() {
             if !may_exit {
@@ -68,15 +69,19 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
                 // A thread that exits counts as arrived. Where two threads' sequences of barriers
                 // first differ, one executes a barrier that the other skips for a later one.
                 let mut own_iterations = Rewriter::mirror(level, true);
-                for later in summary
+                let barriers = summary
                     .barriers
                     .iter()
-                    .filter(|later| later.scope >= barrier.scope.min(Scope::Group))
-                {
-                    if let Some(query) =
-                        generator.goes_on_to(&miss, &later.site, &mut own_iterations)
-                    {
-                        sink.settle(obligation(query))?;
+                    .filter(|later| later.scope >= Scope::Group)
+                    .map(|later| (&later.site, Cond::TRUE));
+                // Waiting for a lane that waits at the barrier is no better.
+                let waits = summary
+                    .warp_waits
+                    .iter()
+                    .map(|later| (later, same_warp(inputs, module.warp_size)));
+                for (later, involves_first) in barriers.chain(waits) {
+                    if let Some(query) = generator.goes_on_to(&miss, later, &mut own_iterations) {
+                        sink.settle(obligation(query.and([involves_first])))?;
                     }
                 }
             }

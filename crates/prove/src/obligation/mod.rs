@@ -2,9 +2,9 @@
 
 pub mod claim;
 pub mod divergence;
-pub mod overflow;
 pub mod race;
 mod ticket;
+pub mod vacuity;
 
 use std::ops::ControlFlow;
 
@@ -12,7 +12,7 @@ use kp_report::Defect;
 
 use crate::algebra::Query;
 use crate::summary::{Inputs, Summary};
-use crate::term::{Cond, Level, Rewriter, Term, Uses};
+use crate::term::{Atom, AtomNode, Cond, Level, Rewriter, Term, Uses, atoms_of};
 
 /// A query that must be unsatisfiable.
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Obligation {
     /// What is to be shown, in words that follow "cannot show that".
     pub statement: String,
     pub query: Query,
+    /// Holds if a thread gets to the code in question.
+    pub path: Cond,
     /// Must hold too, but is large and seldom needed: that two writes store different values.
     pub refinement: Cond,
     /// Terms that a convincing witness keeps from being negative: the offsets accessed.
@@ -40,11 +42,18 @@ pub trait Sink {
 }
 
 impl Obligation {
-    fn new(defect: Option<Defect>, statement: String, query: Query) -> Self {
+    /// The words in the question that may wrap around.
+    pub fn wrapping(&self) -> impl Iterator<Item = Atom> {
+        let is_wrap = |atom: &Atom| matches!(*atom.node(), AtomNode::Mod(_, modulus) if modulus.range().low >= 1 << 26);
+        atoms_of(&self.query.goal, &[]).into_iter().filter(is_wrap)
+    }
+
+    fn new(defect: Option<Defect>, statement: String, path: Cond, query: Query) -> Self {
         Self {
             defect,
             statement,
             query,
+            path,
             refinement: Cond::TRUE,
             offsets: Vec::new(),
             spans_groups: false,

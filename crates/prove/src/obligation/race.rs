@@ -311,7 +311,7 @@ impl<'a> Generator<'a> {
             refinement: self.values_differ(a, b),
             offsets: vec![a.offset],
             spans_groups: !self.same_group,
-            ..Obligation::new(Some(Defect::Race), statement, query)
+            ..Obligation::new(Some(Defect::Race), statement, b.site.path, query)
         }
     }
 

@@ -55,9 +55,11 @@ impl Tickets {
             .filter(|(_, access)| access.object == object && access.kind.writes());
         for (index, access) in writes {
             if access.kind == AccessKind::Write {
-                // In lockstep, a plain write among the additions would not be a race.
+                // Where warps order their threads, a plain write among the additions would be no race.
+                let orders_warps =
+                    summary.barriers.iter().any(|barrier| barrier.scope == kp_ir::Scope::Warp);
                 counter.is_reset = true;
-                subject.semantics.lockstep.is_none().then_some(())?;
+                (subject.semantics.lockstep.is_none() && !orders_warps).then_some(())?;
                 continue;
             }
             let ticket = summary.tickets.iter().find(|ticket| ticket.access == index)?;

@@ -32,7 +32,13 @@ pub enum InputKind {
     LocalSize,
     NumGroups,
     Offset,
-    Scalar(Type),
+    Scalar(Scalar),
+}
+
+impl InputKind {
+    fn is_signed(self) -> bool {
+        matches!(self, Self::Scalar(Scalar { signed: true, .. }))
+    }
 }
 
 /// A simple precondition on the entries of [`Inputs::free`] with these indices.
@@ -63,6 +69,20 @@ impl Condition {
         }
     }
 
+    /// Whether this, found later, makes an earlier condition needless.
+    pub fn supersedes(self, earlier: Self) -> bool {
+        use Condition::{AtLeast, AtMost, Equals, MultipleOf, PowerOfTwo};
+        match (self, earlier) {
+            (AtLeast(a, _), AtLeast(b, _))
+            | (AtMost(a, _), AtMost(b, _))
+            | (MultipleOf(a, _), MultipleOf(b, _))
+            | (Equals(a, _), AtLeast(b, _) | AtMost(b, _) | MultipleOf(b, _) | PowerOfTwo(b)) => {
+                a == b
+            }
+            _ => self == earlier,
+        }
+    }
+
     /// As a C expression for `--assume`.
     pub fn text(self, inputs: &Inputs) -> String {
         let name = |index: usize| &inputs.free[index].name;
@@ -70,8 +90,17 @@ impl Condition {
             Self::AtLeast(index, limit) => format!("{} >= {limit}", name(index)),
             Self::AtMost(index, limit) => format!("{} <= {limit}", name(index)),
             Self::Equals(index, value) => format!("{} == {value}", name(index)),
+            Self::PowerOfTwo(index) if inputs.free[index].kind == InputKind::LocalSize => {
+                format!("({0} & ({0} - 1)) == 0", name(index))
+            }
             Self::PowerOfTwo(index) => format!("{0} > 0 && ({0} & ({0} - 1)) == 0", name(index)),
             Self::MultipleOf(index, factor) => format!("{} % {factor} == 0", name(index)),
+            // C compares a signed number with an unsigned one as unsigned.
+            Self::Covers(large, small)
+                if inputs.free[large].kind.is_signed() && !inputs.free[small].kind.is_signed() =>
+            {
+                format!("{0} >= 0 && {0} >= {1}", name(large), name(small))
+            }
             Self::Covers(large, small) => format!("{} >= {}", name(large), name(small)),
         }
     }
@@ -122,7 +151,12 @@ impl Inputs {
                 let range = Interval::of_type(ty, signed && ty != Type::I1);
                 match *binding {
                     Binding::Bits(bits) => Term::from(bits).wrap(range),
-                    _ => inputs.declare(param.name.clone(), InputKind::Scalar(ty), range, ranges),
+                    _ => inputs.declare(
+                        param.name.clone(),
+                        InputKind::Scalar(Scalar { ty, signed }),
+                        range,
+                        ranges,
+                    ),
                 }
             });
             inputs.scalars.push(term);

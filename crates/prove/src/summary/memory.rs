@@ -13,7 +13,6 @@ use std::rc::Rc;
 use kp_ir::{ImageQuery, Space, Type};
 
 use super::object::{ObjectId, Source};
-use super::phase::Phase;
 use super::state::State;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word};
@@ -64,6 +63,8 @@ pub(super) struct Memory {
     pub loaded: Set<ObjectId>,
     /// Loaded as if never written, at a point where another thread's write would have mattered.
     presumed_unwritten: Set<ObjectId>,
+    /// Not known to be written when some barrier was walked, so their contents were kept.
+    kept_at_barrier: Set<ObjectId>,
     versions: u32,
     functions: Map<(ObjectId, u32, u64), Symbol>,
     tables: Map<(ObjectId, u64), Symbol>,
@@ -73,6 +74,11 @@ pub(super) struct Memory {
 impl Memory {
     pub fn new(written: Set<ObjectId>) -> Self {
         Self { written, ..Self::default() }
+    }
+
+    pub fn note_barrier(&mut self, objects: usize) {
+        self.kept_at_barrier
+            .extend((0..objects).map(ObjectId).filter(|object| !self.written.contains(object)));
     }
 
     pub fn has_stale_loads(&self) -> bool {
@@ -202,11 +208,11 @@ impl Walker<'_> {
             let is_undisturbed =
                 self.strategy.presume_race_freedom && self.subject.semantics.lockstep.is_none();
             self.memory.loaded.insert(object);
-            if self.memory.written.contains(&object) {
-                is_undisturbed.then_some(())?;
-            } else if !is_undisturbed || self.state.phases.iter().any(Phase::follows_barrier) {
+            let is_written = self.memory.written.contains(&object);
+            if self.memory.kept_at_barrier.contains(&object) || !(is_undisturbed || is_written) {
                 self.memory.presumed_unwritten.insert(object);
             }
+            (is_undisturbed || !is_written).then_some(())?;
         }
         Some(self.state.memory.get(&object).cloned().unwrap_or_default())
     }

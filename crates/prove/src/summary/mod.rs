@@ -63,6 +63,8 @@ pub struct Summary {
     pub objects: Vec<Object>,
     pub accesses: Vec<Access>,
     pub barriers: Vec<Barrier>,
+    /// Every point at which a thread waits for others of its warp.
+    pub warp_waits: Vec<Site>,
     pub claims: Vec<Claim>,
     pub loops: Vec<Loop>,
     /// A tree in which each fact points to the one before it.
@@ -143,6 +145,8 @@ pub struct Barrier {
     pub scope: Scope,
     /// Operands that those threads must agree on.
     pub operands: Vec<Term>,
+    /// Whether the proof still holds if threads exit instead, where the language allows that.
+    pub tolerates_exit: bool,
 }
 
 /// Something that must hold whenever a thread gets to a site.

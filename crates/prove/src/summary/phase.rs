@@ -78,10 +78,6 @@ impl Phase {
         Self(rewritten.filter(|each| each.guard != Cond::FALSE).collect())
     }
 
-    pub(super) fn follows_barrier(&self) -> bool {
-        self.0.iter().any(|each| each.point != Point::Start)
-    }
-
     pub fn may_equal(&self, other: &Self) -> bool {
         self.0.iter().any(|a| other.0.iter().any(|b| a.point == b.point))
     }

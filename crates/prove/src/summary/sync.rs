@@ -31,7 +31,12 @@ impl PendingCopy {
 impl Walker<'_> {
     fn converge(&mut self, scope: Scope, operands: Vec<Term>) -> Site {
         let site = self.site();
-        self.summary.barriers.push(Barrier { site: site.clone(), scope, operands });
+        self.summary.barriers.push(Barrier {
+            site: site.clone(),
+            scope,
+            operands,
+            tolerates_exit: true,
+        });
         site
     }
 
@@ -46,6 +51,7 @@ impl Walker<'_> {
 
     /// What other threads wrote before a barrier is visible after it.
     pub(super) fn forget_ordered(&mut self, which: Ordered) {
+        self.memory.note_barrier(self.summary.objects.len());
         let mut written: Vec<ObjectId> = self.memory.written.iter().copied().collect();
         written.retain(|&object| {
             matches!(which, Ordered::Warp | Ordered::Launch) || self.ordering_of(object) == which
@@ -74,6 +80,14 @@ impl Walker<'_> {
         Vec::new()
     }
 
+    fn wait_for_warp(&mut self) -> Site {
+        let site = self.site();
+        if self.probing == 0 {
+            self.summary.warp_waits.push(site.clone());
+        }
+        site
+    }
+
     fn is_full_mask(&self, mask: Word) -> bool {
         let lanes = 1i128 << self.subject.module.warp_size;
         mask.term.modulo(lanes).as_constant() == Some(lanes - 1)
@@ -81,9 +95,16 @@ impl Walker<'_> {
 
     /// Ignoring a barrier only loses order, so one with a partial mask is ignored.
     pub(super) fn run_warp_barrier(&mut self, mask: Word) -> Vec<Val> {
+        let site = self.wait_for_warp();
         if self.strategy.use_warp_barriers && self.is_full_mask(mask) {
-            let barrier = self.converge(Scope::Warp, Vec::new()).order;
-            self.advance(Ordered::Warp, barrier, Cond::TRUE);
+            self.advance(Ordered::Warp, site.order, Cond::TRUE);
+            // What a lane wrote before it exited is not ordered.
+            self.summary.barriers.push(Barrier {
+                site,
+                scope: Scope::Warp,
+                operands: Vec::new(),
+                tolerates_exit: false,
+            });
         }
         Vec::new()
     }
@@ -96,6 +117,9 @@ impl Walker<'_> {
         ty: Type,
     ) -> Val {
         let mut args = self.counters();
+        if mask.is_some() && op != Collective::ActiveMask {
+            self.wait_for_warp();
+        }
         match mask {
             None => _ = self.converge(Scope::Group, Vec::new()),
             // The result is the same for a warp only if all its lanes take part in one execution.
