@@ -14,6 +14,7 @@ pub const FENCE_LOCAL: u64 = 1;
 pub const FENCE_GLOBAL: u64 = 2;
 /// The bit that orders images; `CLK_IMAGE_MEM_FENCE`.
 pub const FENCE_IMAGE: u64 = 4;
+pub const FENCE_ALL: u64 = FENCE_LOCAL | FENCE_GLOBAL | FENCE_IMAGE;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Op {
@@ -86,9 +87,11 @@ pub enum Op {
         scope: Scope,
         flags: Value,
     },
-    /// Waits for the lanes of the `I64` mask in this warp, and orders their accesses.
+    /// Waits for the lanes of the `I64` mask in this warp, and orders their accesses to the memory
+    /// that the `FENCE_*` bits name.
     WarpBarrier {
         mask: Value,
+        fences: u64,
     },
     Fence {
         scope: Scope,
@@ -273,7 +276,7 @@ impl Op {
             | Self::Load { pointer: a, .. }
             | Self::CheckMember { at: a, .. }
             | Self::Barrier { flags: a, .. }
-            | Self::WarpBarrier { mask: a }
+            | Self::WarpBarrier { mask: a, .. }
             | Self::ImageQuery(_, a)
             | Self::Assert(a)
             | Self::Assume(a)
@@ -329,7 +332,7 @@ impl Op {
             | Self::Load { pointer: a, .. }
             | Self::CheckMember { at: a, .. }
             | Self::Barrier { flags: a, .. }
-            | Self::WarpBarrier { mask: a }
+            | Self::WarpBarrier { mask: a, .. }
             | Self::ImageQuery(_, a)
             | Self::Assert(a)
             | Self::Assume(a)

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use kp_ir::Op;
 use kp_ir::analysis::reachable_functions;
-use kp_ir::{Op, Scope};
 use kp_report::{Checks, Defect, Evidence, Verdict};
 
 use crate::algebra::{Answer, Query};
@@ -13,7 +13,7 @@ use crate::ladder::{Aim, Ladder, Rungs};
 use crate::obligation::vacuity;
 use crate::remedy::Hints;
 use crate::smt::{Solver, Theory};
-use crate::summary::{ClaimKind, ObjectId, Obstacle, Strategy, Subject, Summary};
+use crate::summary::{ClaimKind, Obstacle, Strategy, Subject, Summary};
 use crate::witness::Witnesses;
 use crate::{Conclusion, Options, advice, place};
 
@@ -138,7 +138,7 @@ impl<'a, 's> Attempts<'a, 's> {
                 None => Outcome::Proved([self.assumptions(Some(&summary)), assumed].concat()),
             };
         }
-        let uses_warps = summary.barriers.iter().any(|barrier| barrier.scope == Scope::Warp);
+        let uses_warps = summary.barriers.iter().any(|barrier| !barrier.tolerates_exit);
         let rests_on_races =
             summary.presumes_race_freedom && !self.rungs.checks.contains(Defect::Race);
         let alternatives = [
@@ -155,7 +155,8 @@ impl<'a, 's> Attempts<'a, 's> {
                 self.strategies.push(alternative);
             }
         }
-        let worst = open.iter().find(|open| open.is_satisfiable).or(open.first());
+        let worst =
+            open.iter().min_by_key(|open| (!open.is_satisfiable, open.obligation.defect.is_some()));
         if let Some((hints, worst)) = self.hints.as_mut().zip(worst) {
             *hints = Hints::of(&summary, subject.deadline, &worst.obligation);
         }
@@ -254,9 +255,6 @@ impl<'a, 's> Attempts<'a, 's> {
                         .any(|access| summary.objects[access.object.0].name == *name)
                 };
                 unchecked.retain(is_used);
-                if summary.accesses.iter().any(|access| access.object == ObjectId::UNKNOWN) {
-                    unchecked.push("what pointers read from memory point to");
-                }
             }
             if !unchecked.is_empty() {
                 assumptions.push(format!(

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use kp_exec::{End, Program, Run};
-use kp_ir::{Scalar, Type, eval};
+use kp_ir::analysis::reachable_functions;
+use kp_ir::{Op, Scalar, Type, eval};
 use kp_launch::{Cell, Fill, Garbage, Memory, Witness};
 use kp_report::{Checks, Defect, Finding, Kind};
 
@@ -346,7 +347,19 @@ impl<'a> Witnesses<'a> {
         let total = counts.into_iter().fold(1, u64::saturating_mul);
         let is_complete = total == witness.groups.len() as u64;
         let mut concrete = instantiation(summary, witness, self.subject);
-        let mut needs_run = false;
+        let functions = reachable_functions(self.subject.module, self.subject.kernel.function);
+        let has = |is_wanted: fn(&Op) -> bool| {
+            functions
+                .iter()
+                .flat_map(|&id| self.subject.module.functions[id].insts())
+                .any(|inst| is_wanted(&inst.op))
+        };
+        // Without a summary, only a run of the whole launch can tell.
+        let is_blind = !summary.describes_kernel && has(|op| matches!(op, Op::Assume(_)));
+        if is_blind && (total > MAX_GROUPS_CHECKED || has(|op| matches!(op, Op::Other(_)))) {
+            return false;
+        }
+        let mut needs_run = is_blind && !is_complete;
         for claim in summary.claims.iter().filter(|claim| claim.kind == ClaimKind::Precondition) {
             let uses = claim.holds.uses() | claim.site.path.uses();
             let is_about_pairs = uses.any(Uses::MIRRORED);

@@ -1,13 +1,13 @@
 //! Turns a function's blocks into steps. Block parameters become moves on the edges.
 
-use kp_ir::analysis::{Flow, LoopId};
+use kp_ir::analysis::{Definitions, Flow, LoopId};
 use kp_ir::{
     BlockId, Edge, EntityRef, Function, FunctionId, Inst, Language, Loc, Module, Op, Origin,
     SecondaryMap, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::survey::{Definitions, Survey, are_elements, body};
+use super::survey::{Survey, are_elements};
 use super::{Code, Home, Loop, Pc, Place, Routine, Site, Step, allocate};
 use crate::value::pointer;
 
@@ -94,7 +94,7 @@ pub fn lay_out<'m>(
 
 /// The mask of an instruction at which lanes of a warp meet.
 pub fn warp_mask(inst: &Inst) -> Option<Value> {
-    if let Op::WarpBarrier { mask } | Op::Collective { mask: Some(mask), .. } = inst.op {
+    if let Op::WarpBarrier { mask, .. } | Op::Collective { mask: Some(mask), .. } = inst.op {
         return Some(mask);
     }
     None
@@ -163,8 +163,8 @@ impl<'m> Layout<'_, 'm> {
             let writes =
                 |inst: &Inst| matches!(inst.op, Op::Store { .. } | Op::Copy { .. } | Op::Call(..));
 
-            let is_still = params.is_empty() && !body(function, flow, id).any(writes);
-            let counted = body(function, flow, id).any(|inst| survey.meets(inst));
+            let is_still = params.is_empty() && !flow.body(function, id).any(writes);
+            let counted = flow.body(function, id).any(|inst| survey.meets(inst));
             let entry = Loop {
                 header: 0,
                 repeat: 0,
@@ -175,7 +175,7 @@ impl<'m> Layout<'_, 'm> {
                     .collect(),
                 is_still,
                 polls: is_still
-                    || body(function, flow, id).any(|inst| survey.polls(self.routine.id, inst)),
+                    || flow.body(function, id).any(|inst| survey.polls(self.routine.id, inst)),
             };
             self.code.loops.push(entry);
         }

@@ -137,7 +137,7 @@ impl<'a> Executor<'a> {
             | Op::Collective { mask: None, .. }
             | Op::AsyncCopy(_)
             | Op::AsyncWait { .. } => self.meet(inst)?,
-            &Op::WarpBarrier { mask } | &Op::Collective { mask: Some(mask), .. } => {
+            &Op::WarpBarrier { mask, .. } | &Op::Collective { mask: Some(mask), .. } => {
                 self.meet_warp(inst, mask)?;
             }
             &Op::Fence { scope, order } => self.fence(scope, order),

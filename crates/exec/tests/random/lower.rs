@@ -306,7 +306,7 @@ impl Builder {
             }
             Statement::WarpBarrier => {
                 let mask = self.constant(Type::I64, u64::MAX);
-                self.emit(Op::WarpBarrier { mask }, &[], 0);
+                self.emit(Op::WarpBarrier { mask, fences: kp_ir::FENCE_ALL }, &[], 0);
             }
         }
     }

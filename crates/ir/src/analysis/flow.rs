@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{BlockId, EntitySet, Function, PrimaryMap, SecondaryMap, handle};
+use crate::{BlockId, EntitySet, Function, Inst, PrimaryMap, SecondaryMap, handle};
 
 handle!(/** A natural loop of one function. */ LoopId, "loop");
 
@@ -66,6 +66,13 @@ impl Flow {
 
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
         self.loops[id].span.contains(&self.position[block])
+    }
+
+    /// The instructions of a loop.
+    pub fn body<'f>(&self, function: &'f Function, id: LoopId) -> impl Iterator<Item = &'f Inst> {
+        self.order[self.loops[id].span.clone()]
+            .iter()
+            .flat_map(|&block| &function.blocks[block].insts)
     }
 
     /// The loop that starts at `block`.

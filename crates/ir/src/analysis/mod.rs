@@ -1,8 +1,10 @@
 //! Facts derived from the IR, as side tables.
 
+mod definitions;
 mod flow;
 mod steering;
 
+pub use definitions::Definitions;
 pub use flow::{Flow, Loop, LoopId};
 pub use steering::Steering;
 

@@ -122,7 +122,7 @@ fn order(b: &Builder, call: &Call, given: Option<Value>) -> Result<Order, Unsupp
 }
 
 /// `memory_scope`, as clang numbers it; the device unless given.
-fn scope(b: &Builder, call: &Call, given: Option<Value>) -> Result<Scope, Unsupported> {
+pub(super) fn scope(b: &Builder, call: &Call, given: Option<Value>) -> Result<Scope, Unsupported> {
     match given.map_or(Some(2), |value| b.known(value)) {
         Some(1) => Ok(Scope::Group),
         Some(2 | 3) => Ok(Scope::Device),

@@ -17,10 +17,16 @@ use crate::builder::Builder;
 pub const TABLE: Table = &[
     (
         "barrier work_group_barrier",
-        Whole(
-            1,
-            |b, call| Ok(b.effect(Op::Barrier { scope: Scope::Group, flags: call.scalar(0) })),
-        ),
+        Whole(1, |b, call| {
+            match super::atomic::scope(b, call, call.arguments.get(1).map(|scope| scope[0]))? {
+                Scope::Warp => {
+                    Err(Unsupported("a group's barrier that fences only a sub-group".into()))
+                }
+                Scope::Group | Scope::Device => {
+                    Ok(b.effect(Op::Barrier { scope: Scope::Group, flags: call.scalar(0) }))
+                }
+            }
+        }),
     ),
     ("sync_block llvm.nvvm.barrier0", Whole(0, |b, _| Ok(full_barrier(b, Scope::Group)))),
     (
@@ -37,9 +43,9 @@ pub const TABLE: Table = &[
     ("work_group_*", Whole(1, |b, call| collective(b, call, None, call.arguments))),
     (
         "sub_group_barrier",
-        Whole(0, |b, call| {
-            let mask = all_lanes(b, call);
-            Ok(b.effect(Op::WarpBarrier { mask }))
+        Whole(1, |b, call| {
+            let (mask, fences) = (all_lanes(b, call), b.known(call.scalar(0)).unwrap_or(0));
+            Ok(b.effect(Op::WarpBarrier { mask, fences }))
         }),
     ),
     (
@@ -54,7 +60,7 @@ pub const TABLE: Table = &[
         "warp_barrier llvm.nvvm.bar.warp.sync",
         Whole(1, |b, call| {
             let mask = b.resize(call.scalar(0), Type::I64, false);
-            Ok(b.effect(Op::WarpBarrier { mask }))
+            Ok(b.effect(Op::WarpBarrier { mask, fences: kp_ir::FENCE_ALL }))
         }),
     ),
     (

@@ -133,7 +133,7 @@ impl Machine<'_, '_> {
             ("bar" | "barrier", [mask]) if statement.has("warp") => {
                 let mask = self.read(mask, Type::I32)?;
                 let mask = self.b.resize(mask, Type::I64, false);
-                self.b.effect(Op::WarpBarrier { mask });
+                self.b.effect(Op::WarpBarrier { mask, fences: kp_ir::FENCE_ALL });
             }
             ("bar" | "barrier", [name]) if statement.has("sync") => {
                 let name = self.read(name, Type::I32)?;

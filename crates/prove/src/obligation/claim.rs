@@ -63,9 +63,8 @@ pub fn generate(
             })?;
         }
     }
-    let writes_anything = summary.accesses.iter().any(|access| access.kind.writes());
     let strays = summary.accesses.iter().filter(|access| access.object == ObjectId::UNKNOWN);
-    for access in strays.filter(|_| defect.is_none() && writes_anything) {
+    for access in strays.filter(|_| defect.is_none()) {
         let statement = format!(
             "the pointer used at {} points into a known object",
             place(module, access.site.loc)

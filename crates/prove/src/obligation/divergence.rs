@@ -13,7 +13,7 @@ use super::{Obligation, Sink, differ, pair_background, same_warp};
 use crate::algebra::Query;
 use crate::place;
 use crate::summary::{Barrier, Site, Subject, Summary};
-use crate::term::{Cond, Level, Rewriter, Role, Symbol, Term};
+use crate::term::{Cond, Level, Rewriter, Role, Set, Symbol, Term};
 
 /// A way for the second thread to miss a barrier.
 struct Miss {
@@ -35,12 +35,17 @@ struct Generator<'a> {
 
 pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> ControlFlow<()> {
     let module = subject.module;
+    let inputs = &summary.inputs;
+    let in_one_warp = same_warp(inputs, module.warp_size);
+    // A thread that misses a barrier has missed an earlier one with the same conditions too.
+    let mut seen = Set::default();
     for barrier in &summary.barriers {
-        let inputs = &summary.inputs;
-        let (level, together) = match barrier.scope {
-            Scope::Warp => {
-                (Level::Thread, differ(inputs, Level::Thread) & same_warp(inputs, module.warp_size))
-            }
+        let Barrier { site, scope, operands, awaits, tolerates_exit } = barrier;
+        if !seen.insert((site.path, &site.loops, scope, operands, awaits, tolerates_exit)) {
+            continue;
+        }
+        let (level, together) = match scope {
+            Scope::Warp => (Level::Thread, differ(inputs, Level::Thread) & in_one_warp & *awaits),
             Scope::Group => (Level::Thread, differ(inputs, Level::Thread)),
             Scope::Device => {
                 (Level::Group, differ(inputs, Level::Thread) | differ(inputs, Level::Group))
@@ -48,39 +53,33 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         };
         let mut generator =
             Generator { summary, barrier, level, mirror: Rewriter::mirror(level, false), together };
-        let defect = (barrier.scope != Scope::Warp).then_some(Defect::Divergence);
+        let is_optional = module.language != Language::OpenCl
+            && !(subject.semantics.exit_diverges && *scope != Scope::Warp);
         let obligation = |query| {
-            let statement = format!(
-                "all threads reach the barrier at {} together",
-                place(module, barrier.site.loc)
-            );
+            let what = if *scope == Scope::Warp { "warp operation" } else { "barrier" };
+            let statement =
+                format!("all threads reach the {what} at {} together", place(module, site.loc));
+            let defect = (*tolerates_exit || !is_optional).then_some(Defect::Divergence);
             Obligation {
                 spans_groups: level == Level::Group,
-                ..Obligation::new(defect, statement, barrier.site.path, query)
+                ..Obligation::new(defect, statement, site.path, query)
             }
         };
-        let may_exit = barrier.tolerates_exit
-            && module.language != Language::OpenCl
-            && !(subject.semantics.exit_diverges && defect.is_some());
         for miss in generator.misses() {
-            if !may_exit {
+            if !(is_optional && *tolerates_exit) {
                 sink.settle(obligation(miss.query))?;
             } else if !sink.refutes(&miss.query) {
                 // A thread that exits counts as arrived. Where two threads' sequences of barriers
                 // first differ, one executes a barrier that the other skips for a later one.
-                let mut own_iterations = Rewriter::mirror(level, true);
-                let barriers = summary
-                    .barriers
-                    .iter()
-                    .filter(|later| later.scope >= Scope::Group)
-                    .map(|later| (&later.site, Cond::TRUE));
-                // Waiting for a lane that waits at the barrier is no better.
-                let waits = summary
-                    .warp_waits
-                    .iter()
-                    .map(|later| (later, same_warp(inputs, module.warp_size)));
-                for (later, involves_first) in barriers.chain(waits) {
-                    if let Some(query) = generator.goes_on_to(&miss, later, &mut own_iterations) {
+                let (mut own_iterations, mut seen) =
+                    (Rewriter::mirror(level, true), Set::default());
+                for later in summary.barriers.iter().rev() {
+                    let involves_first =
+                        if later.scope == Scope::Warp { in_one_warp } else { Cond::TRUE };
+                    if seen.insert((later.site.path, &later.site.loops, involves_first))
+                        && let Some(query) =
+                            generator.goes_on_to(&miss, &later.site, &mut own_iterations)
+                    {
                         sink.settle(obligation(query.and([involves_first])))?;
                     }
                 }

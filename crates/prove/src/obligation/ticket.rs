@@ -56,8 +56,7 @@ impl Tickets {
         for (index, access) in writes {
             if access.kind == AccessKind::Write {
                 // Where warps order their threads, a plain write among the additions would be no race.
-                let orders_warps =
-                    summary.barriers.iter().any(|barrier| barrier.scope == kp_ir::Scope::Warp);
+                let orders_warps = summary.barriers.iter().any(|barrier| !barrier.tolerates_exit);
                 counter.is_reset = true;
                 (subject.semantics.lockstep.is_none() && !orders_warps).then_some(())?;
                 continue;

@@ -81,6 +81,25 @@ impl<'a> Walker<'a> {
                 vec![Val::Pointer(self.pointer(args[0]).moved(bytes))]
             }
             Op::InSpace(space, _) => vec![Val::Bool(self.in_space(*space, self.pointer(args[0])))],
+            Op::Load { .. }
+                if frame.swap_seeds.contains(inst.results[0])
+                    && !self.subject.semantics.same_value_writes_race =>
+            {
+                types
+                    .iter()
+                    .zip(0..)
+                    .map(|(&ty, index)| {
+                        let at = Term::from(index * ty.size(self.subject.module.pointer_bits));
+                        self.run_atomic(
+                            AtomicOp::Load,
+                            Scope::Device,
+                            self.pointer(args[0]).moved(at.into()),
+                            ty,
+                            None,
+                        )
+                    })
+                    .collect()
+            }
             Op::Load { ghost, .. } => self.run_load(self.pointer(args[0]), &types, *ghost),
             Op::Store { values, .. } => {
                 self.run_store(self.pointer(args[0]), &args[1..], function.type_of(values[0]))
@@ -110,7 +129,7 @@ impl<'a> Walker<'a> {
             // Fences only add order, so a proof that ignores them holds with them.
             Op::Release(_) | Op::Fence { .. } => Vec::new(),
             Op::Barrier { scope, .. } => self.run_barrier(*scope, word(0)),
-            Op::WarpBarrier { .. } => self.run_warp_barrier(word(0)),
+            Op::WarpBarrier { fences, .. } => self.run_warp_barrier(word(0), *fences),
             Op::Collective { op, mask, .. } => {
                 let (mask, operands) = args.split_at(usize::from(mask.is_some()));
                 types
@@ -147,7 +166,10 @@ impl<'a> Walker<'a> {
                 Some(results) => results,
                 None => return Ok(false),
             },
-            Op::Printf { .. } => self.arbitrary_results("printf", &types),
+            Op::Printf { .. } => {
+                args.iter().for_each(|&arg| self.read_string(arg));
+                self.arbitrary_results("printf", &types)
+            }
             Op::Assert(_) if self.only_preamble => return Err(Stop::EndOfPreamble),
             Op::Assert(_) => {
                 self.claim(args[0].cond(), ClaimKind::Assertion);
@@ -420,6 +442,22 @@ impl<'a> Walker<'a> {
             }));
         }
         old
+    }
+
+    /// A pointer that is printed may be a string, of any length.
+    fn read_string(&mut self, argument: Val) {
+        let Val::Pointer(pointer) = argument else { return };
+        let (index, _) = self.any_below(Term::from(ADDRESSABLE.high).into());
+        let offset = self.offset_of(pointer.moved(index));
+        for (guard, id) in self.targets(pointer) {
+            if self.probing == 0
+                && id > ObjectId::UNKNOWN
+                && self.summary.objects[id.0].space != Space::Private
+            {
+                let access = self.plain_access(id, guard, AccessKind::Read, offset, 1);
+                self.summary.accesses.push(access);
+            }
+        }
     }
 
     /// Accesses one pixel: the one at these coordinates, or else any.

@@ -60,11 +60,13 @@ pub struct Strategy {
 #[derive(Default)]
 pub struct Summary {
     pub inputs: Inputs,
+    /// False if only the inputs are filled in.
+    pub describes_kernel: bool,
     pub objects: Vec<Object>,
     pub accesses: Vec<Access>,
     pub barriers: Vec<Barrier>,
-    /// Every point at which a thread waits for others of its warp.
-    pub warp_waits: Vec<Site>,
+    /// The `FENCE_*` bits that some barrier of a warp lacks.
+    unfenced_by_warps: u64,
     pub claims: Vec<Claim>,
     pub loops: Vec<Loop>,
     /// A tree in which each fact points to the one before it.
@@ -145,6 +147,8 @@ pub struct Barrier {
     pub scope: Scope,
     /// Operands that those threads must agree on.
     pub operands: Vec<Term>,
+    /// Holds if the second of two threads of the scope is one that the first waits for.
+    pub awaits: Cond,
     /// Whether the proof still holds if threads exit instead, where the language allows that.
     pub tolerates_exit: bool,
 }
@@ -286,6 +290,11 @@ impl Summary {
     pub fn arbitrary_objects(&self) -> impl Iterator<Item = ObjectId> {
         let is_free = |id: &ObjectId| *id > ObjectId::UNKNOWN && self.objects[id.0].is_arbitrary;
         self.loaded.iter().copied().filter(is_free)
+    }
+
+    /// Whether the phase of a warp says anything about the order of accesses to the object.
+    pub fn warps_order(&self, object: ObjectId) -> bool {
+        self.unfenced_by_warps & self.objects[object.0].fence() == 0
     }
 
     pub fn counters(&self, site: &Site) -> Vec<Term> {

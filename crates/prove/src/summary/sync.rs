@@ -10,7 +10,7 @@ use super::state::Ordered;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word};
 use super::{AccessKind, Barrier, ClaimKind, Site};
-use crate::term::{Cond, Interval, Level, Term, Uses};
+use crate::term::{Cond, Interval, Level, Rewriter, Term};
 
 /// One side of a copy that has been started and not waited for.
 #[derive(Clone)]
@@ -35,6 +35,7 @@ impl Walker<'_> {
             site: site.clone(),
             scope,
             operands,
+            awaits: Cond::TRUE,
             tolerates_exit: true,
         });
         site
@@ -80,35 +81,44 @@ impl Walker<'_> {
         Vec::new()
     }
 
-    fn wait_for_warp(&mut self) -> Site {
+    /// Records that the lanes of the mask meet here, and returns whether those are all the lanes.
+    fn meet_in_warp(&mut self, mask: Word) -> bool {
+        let size = self.subject.module.warp_size;
+        let lanes = mask.term.modulo(1i128 << size);
+        let is_full = lanes.as_constant() == Some((1 << size) - 1);
+        let mut other = Rewriter::mirror(Level::Thread, false);
+        let votes = self.ballots.iter().find(|ballot| ballot.0.modulo(1i128 << size) == lanes);
+        let lane = other.term(self.summary.inputs.linear_id()).modulo(u64::from(size));
+        let awaits = match votes {
+            _ if is_full => Cond::TRUE,
+            Some(&(_, vote)) => other.cond(vote),
+            None => lanes.quotient(lane.pow2()).modulo(2).at_least(1),
+        };
         let site = self.site();
-        if self.probing == 0 {
-            self.summary.warp_waits.push(site.clone());
-        }
-        site
+        self.summary.barriers.push(Barrier {
+            site,
+            scope: Scope::Warp,
+            operands: Vec::new(),
+            awaits,
+            tolerates_exit: true,
+        });
+        is_full
     }
 
-    fn is_full_mask(&self, mask: Word) -> bool {
-        let lanes = 1i128 << self.subject.module.warp_size;
-        mask.term.modulo(lanes).as_constant() == Some(lanes - 1)
-    }
-
-    /// Ignoring a barrier only loses order, so one with a partial mask is ignored.
-    pub(super) fn run_warp_barrier(&mut self, mask: Word) -> Vec<Val> {
-        let site = self.wait_for_warp();
-        if self.strategy.use_warp_barriers && self.is_full_mask(mask) {
-            self.advance(Ordered::Warp, site.order, Cond::TRUE);
+    /// Ignoring the order that a barrier gives only loses precision, so a partial mask gives none.
+    pub(super) fn run_warp_barrier(&mut self, mask: Word, fences: u64) -> Vec<Val> {
+        let orders = self.meet_in_warp(mask) && self.strategy.use_warp_barriers;
+        if let Some(barrier) = self.summary.barriers.last_mut().filter(|_| orders) {
             // What a lane wrote before it exited is not ordered.
-            self.summary.barriers.push(Barrier {
-                site,
-                scope: Scope::Warp,
-                operands: Vec::new(),
-                tolerates_exit: false,
-            });
+            barrier.tolerates_exit = false;
+            let order = barrier.site.order;
+            self.summary.unfenced_by_warps |= !fences;
+            self.advance(Ordered::Warp, order, Cond::TRUE);
         }
         Vec::new()
     }
 
+    /// `mask` is `None` for an operation of the whole group.
     pub(super) fn run_collective(
         &mut self,
         op: Collective,
@@ -117,42 +127,49 @@ impl Walker<'_> {
         ty: Type,
     ) -> Val {
         let mut args = self.counters();
-        if mask.is_some() && op != Collective::ActiveMask {
-            self.wait_for_warp();
-        }
-        match mask {
-            None => _ = self.converge(Scope::Group, Vec::new()),
-            // The result is the same for a warp only if all its lanes take part in one execution.
-            Some(mask)
-                if self.is_full_mask(mask) && self.strategy.use_warp_barriers && self.steers =>
-            {
-                self.converge(Scope::Warp, Vec::new());
+        // A result is shared only by threads that all take part in one execution.
+        let is_whole = match mask {
+            _ if op == Collective::ActiveMask => false,
+            None => {
+                self.converge(Scope::Group, Vec::new());
+                true
+            }
+            Some(mask) => {
                 args.push(
                     self.summary
                         .inputs
                         .linear_id()
                         .quotient(u64::from(self.subject.module.warp_size)),
                 );
+                self.meet_in_warp(mask)
             }
-            Some(_) => return self.arbitrary("a warp operation", ty, Level::Thread),
-        }
-        self.summary.presumes_race_freedom = true;
-        match op {
+        };
+        let shared = match op {
+            _ if !is_whole => None,
             Collective::Shuffle => {
-                let source = operands[1].word().read(Type::I32, false).term;
-                if source.uses().any(Uses::THREAD) && mask.is_none() {
-                    return self.arbitrary("a shuffle", ty, Level::Thread);
-                }
-                args.push(source);
-                self.function_of("a shuffle", ty, Level::Group, &args)
+                Some([args, vec![operands[1].word().read(Type::I32, false).term]].concat())
             }
-            Collective::Ballot | Collective::Reduce(_) => {
-                self.function_of("a reduction", ty, Level::Group, &args)
-            }
+            Collective::Ballot | Collective::Reduce(_) => Some(args),
             Collective::ActiveMask
             | Collective::InclusiveScan(_)
-            | Collective::ExclusiveScan(_) => self.arbitrary("a scan", ty, Level::Thread),
+            | Collective::ExclusiveScan(_) => None,
+        };
+        self.summary.presumes_race_freedom |= shared.is_some() && self.steers;
+        let result = match shared.filter(|_| self.steers) {
+            Some(args) => {
+                self.function_of("a value that threads exchange", ty, Level::Group, &args)
+            }
+            None => self.arbitrary("a value that threads exchange", ty, Level::Thread),
+        };
+        match op {
+            Collective::Ballot => {
+                self.ballots.push((result.word().term, operands[0].cond() & self.state.path.cond))
+            }
+            // The lanes that run together are already together.
+            Collective::ActiveMask => self.ballots.push((result.word().term, Cond::FALSE)),
+            _ => {}
         }
+        result
     }
 
     /// The operands are in the order of [`kp_ir::Op::operands`]. Returns the event.

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use kp_ir::analysis::{Flow, LoopId, Steering};
+use kp_ir::analysis::{Definitions, Flow, LoopId, Steering};
 use kp_ir::{
-    BlockId, Edge, Function, FunctionId, Loc, Origin, SecondaryMap, Space, Terminator, Type, Value,
+    BlockId, Edge, EntitySet, Function, FunctionId, Loc, Origin, SecondaryMap, Space, Terminator,
+    Type, Value,
 };
 use kp_launch::Binding;
 
@@ -38,6 +39,8 @@ pub(super) struct Walker<'a> {
     pub pointers: Pointers,
     pub hints: Map<(FunctionId, LoopId), Hints>,
     pub steering: Steering,
+    /// Masks of lanes, each with the condition on which a lane must be waited for.
+    pub ballots: Vec<(Term, Cond)>,
     /// The loops around this point, as indices into the summary's.
     pub loops: Rc<[usize]>,
     /// How many of those are only being probed, so that what is recorded will be thrown away.
@@ -59,6 +62,8 @@ pub(super) struct Frame<'a> {
     pub function: &'a Function,
     pub flow: Rc<Flow>,
     pub values: SecondaryMap<Value, Option<Val>>,
+    /// The loads that only give a compare-and-swap loop its first guess.
+    pub swap_seeds: EntitySet<Value>,
     returns: Vec<Arrival>,
 }
 
@@ -97,6 +102,7 @@ impl<'a> Walker<'a> {
             memory: Memory::new(written),
             pointers: Pointers::default(),
             hints: Map::default(),
+            ballots: Vec::new(),
             steering: Steering::of(subject.module, subject.kernel.function),
             loops: Rc::new([]),
             probing: 0,
@@ -145,7 +151,7 @@ impl<'a> Walker<'a> {
     pub fn finish(mut self) -> Summary {
         self.summary.presumes_race_freedom |= self.strategy.presume_race_freedom
             && !self.memory.loaded.is_disjoint(&self.memory.written);
-        Summary { loaded: self.memory.loaded, ..self.summary }
+        Summary { loaded: self.memory.loaded, describes_kernel: true, ..self.summary }
     }
 
     pub fn unmodelled(&self, what: &'static str) -> Stop {
@@ -169,8 +175,15 @@ impl<'a> Walker<'a> {
             self.forget(object);
         }
         let path = self.state.path.clone();
-        let mut frame =
-            Frame { id, function, flow, values: SecondaryMap::new(), returns: Vec::new() };
+        let swap_seeds = Definitions::of(function).swap_seeds(&flow);
+        let mut frame = Frame {
+            id,
+            function,
+            flow,
+            swap_seeds,
+            values: SecondaryMap::new(),
+            returns: Vec::new(),
+        };
         self.walk(&mut frame, None, Arrival { state: self.state.clone(), values })?;
         self.calls.pop();
         Ok(self.join(frame.returns).map(|returned| {
