@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use kp_ir::Op;
 use kp_ir::analysis::reachable_functions;
+use kp_ir::{Language, Op};
 use kp_report::{Checks, Defect, Evidence, Verdict};
 
 use crate::algebra::{Answer, Query};
@@ -185,7 +185,7 @@ impl<'a, 's> Attempts<'a, 's> {
         let claim = vacuity::unavoidable(summary, inputs)?;
         let at = place(subject.module, claim.site.loc);
         Some(match claim.kind {
-            ClaimKind::Precondition => Verdict::Error(format!(
+            ClaimKind::Precondition => Verdict::Unknown(format!(
                 "no input lets every thread of the launch meet the precondition at {at}"
             )),
             _ => Verdict::Unknown(format!(
@@ -212,12 +212,22 @@ impl<'a, 's> Attempts<'a, 's> {
         })
     }
 
-    fn harmless_constructs(&self) -> BTreeSet<String> {
+    fn assumptions_of_code(&self) -> BTreeSet<String> {
         let Subject { module, kernel, .. } = self.rungs.subject;
         let functions = reachable_functions(module, kernel.function).into_iter();
         let constructs = functions.flat_map(|id| module.functions[id].insts()).filter_map(|inst| {
-            let Op::Unmodelled { what, has_effects: false } = &inst.op else { return None };
-            Some(format!("no memory is touched, and no thread waits, in {what}"))
+            if let Op::Unmodelled { what, has_effects: false } = &inst.op {
+                return Some(format!("no memory is touched, and no thread waits, in {what}"));
+            }
+            // Only CUDA has one size of warp on every device.
+            let is_about_warps = matches!(
+                inst.op,
+                Op::WarpBarrier { .. }
+                    | Op::Collective { mask: Some(_), .. }
+                    | Op::Query(kp_ir::Query::LinearLocalId, _)
+            );
+            (is_about_warps && module.language != Language::Cuda)
+                .then(|| format!("a sub-group or wavefront has {} threads", module.warp_size))
         });
         constructs.collect()
     }
@@ -232,7 +242,7 @@ impl<'a, 's> Attempts<'a, 's> {
                 "no signed overflow in operations that feed an address or a branch".to_owned(),
             );
         }
-        assumptions.extend(self.harmless_constructs());
+        assumptions.extend(self.assumptions_of_code());
         if self.rungs.checks.contains(Defect::Bounds) {
             let buffers = self
                 .rungs

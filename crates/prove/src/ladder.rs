@@ -233,6 +233,10 @@ impl Sink for Ladder<'_, '_, '_> {
         is_refuted
     }
 
+    fn proceed(&mut self) -> ControlFlow<()> {
+        if self.wants(None) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
     fn settle(&mut self, obligation: Obligation) -> ControlFlow<()> {
         let fuel =
             if self.rungs.witnesses.findings.is_empty() { ALGEBRA_FUEL } else { SHORTCUT_FUEL };

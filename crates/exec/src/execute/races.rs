@@ -167,7 +167,13 @@ impl<'a> Executor<'a> {
                 for at in start.max(word << 2)..end.min((word + 1) << 2) {
                     visit.bytes |= 1 << (at & 3);
                     if !access.values.is_empty() {
-                        add_byte(&mut record, at as u32 & 3, access, index, (at - start) as usize);
+                        add_byte(
+                            &mut record,
+                            at as u32 & 3,
+                            access,
+                            (index, (at - start) as usize),
+                            self.launch.witness().is_some(),
+                        );
                     }
                 }
                 let group = &mut self.group;
@@ -282,11 +288,19 @@ fn new_screen<'a>(pass: &Pass, id: ObjectId, realm: Realm, grain: u32) -> Screen
 }
 
 /// Puts byte `nth` of what the lane at `index` stores into `record`, as byte `at` of the word.
-fn add_byte(record: &mut Record, at: u32, access: &Access, index: usize, nth: usize) {
+fn add_byte(
+    record: &mut Record,
+    at: u32,
+    access: &Access,
+    (index, nth): (usize, usize),
+    is_replay: bool,
+) {
     let (column, shift) = (&access.values[nth / access.size], 8 * (nth % access.size));
     record.value |= u32::from((column.bits.get(index) >> shift) as u8) << (8 * at);
     if (column.taint.get(index) >> shift) as u8 != 0 {
         match column.cause {
+            // A witness says what garbage is, and two threads may have read the same.
+            Cause::Unset(_) | Cause::UnsetMemory(_) if is_replay => {}
             Cause::Unset(_) | Cause::UnsetMemory(_) | Cause::Unknown => record.unequal |= 1 << at,
             Cause::None | Cause::Undefined(..) | Cause::Excused | Cause::NoModel(_) => {
                 record.unknown |= 1 << at

@@ -6,6 +6,7 @@
 //! cases that cover them, so a refutation is a proof.
 
 mod linear;
+mod nonlinear;
 pub mod product;
 mod refine;
 mod system;
@@ -25,7 +26,8 @@ type Why = u128;
 const LINEAR_FUEL: u64 = 20_000;
 
 /// Values for [`Query::sample`], which are dealt out to the inputs in turn.
-const SAMPLES: [&[i128]; 6] = [&[3], &[2, 1], &[1, 2], &[64, 5, 7], &[2, -1], &[2, 3, -1, -2]];
+const SAMPLES: [&[i128]; 8] =
+    [&[3], &[2, 1], &[1, 2], &[7, 5, 3, 2], &[2, 3, 5, 7], &[64, 5, 7], &[2, -1], &[2, 3, -1, -2]];
 
 #[derive(Clone, Copy)]
 struct Fact {

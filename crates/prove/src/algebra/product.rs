@@ -76,6 +76,19 @@ pub fn division_cases(atom: Atom) -> Vec<Cond> {
     ]
 }
 
+/// The same value, with `x` in place of each `d * (x / d) + x % d`.
+pub fn recombined(term: Term) -> Term {
+    let sum = term.sum();
+    let shorter = sum.parts.iter().flat_map(|part| part.0.factors()).find_map(|atom| {
+        let AtomNode::Mod(x, d) = *atom.node() else { return None };
+        let (quotient, (times, _)) = (x.quotient(d), term.factor_out(atom));
+        let joined = term + times * (x - d * quotient - atom);
+        (d.as_constant().is_none() && joined.factor_out(quotient.as_atom()?).0 == Term::ZERO)
+            .then_some(joined)
+    });
+    shorter.filter(|&shorter| shorter != term).map_or(term, recombined)
+}
+
 /// If `x < d * e`, then `x / d < e`. `limit` is a bound that the dividend stays below, and the
 /// divisor is positive.
 pub fn quotient_bound(quotient: Atom, limit: Term) -> Option<Cond> {

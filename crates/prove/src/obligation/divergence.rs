@@ -44,6 +44,7 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         if !seen.insert((site.path, &site.loops, scope, operands, awaits, tolerates_exit)) {
             continue;
         }
+        sink.proceed()?;
         let (level, together) = match scope {
             Scope::Warp => (Level::Thread, differ(inputs, Level::Thread) & in_one_warp & *awaits),
             Scope::Group => (Level::Thread, differ(inputs, Level::Thread)),

@@ -37,6 +37,9 @@ pub trait Sink {
     /// A quick attempt at a stronger statement than is needed. Failing it means nothing.
     fn refutes(&mut self, query: &Query) -> bool;
 
+    /// Breaks when time has run out.
+    fn proceed(&mut self) -> ControlFlow<()>;
+
     /// Breaks when further obligations of this kind are of no use.
     fn settle(&mut self, obligation: Obligation) -> ControlFlow<()>;
 }

@@ -99,6 +99,7 @@ impl<'a> Generator<'a> {
             return ControlFlow::Continue(());
         }
         for (index, second) in classes.iter().enumerate() {
+            self.sink.proceed()?;
             for first in &classes[..=index] {
                 if self.may_conflict(first[0].access, second[0].access)
                     && !self.addresses_differ(first, second)

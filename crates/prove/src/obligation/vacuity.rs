@@ -59,10 +59,13 @@ pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<&Claim> {
     for &(claim, violation) in
         violations.iter().filter(|(claim, _)| claim.kind == ClaimKind::NoOverflow)
     {
-        // The thread's coordinates alone overflow, so only a guard could spare it.
-        let uses = claim.holds.uses();
-        let is_closed = uses.any(Uses::THREAD | Uses::GROUP)
-            && !uses.any(Uses::INPUT | Uses::LOOPS | Uses::OPAQUE);
+        // The thread's coordinates alone overflow, at once, so only a guard could spare it.
+        let mut at_first = Rewriter::replacing(
+            summary.counters(&claim.site).into_iter().map(|counter| (counter, Term::ZERO)),
+        );
+        let (uses, violation) = (at_first.cond(claim.holds).uses(), at_first.cond(violation));
+        let is_closed =
+            uses.any(Uses::THREAD | Uses::GROUP) && !uses.any(Uses::INPUT | Uses::OPAQUE);
         if is_closed && matches!(inputs.and([violation]).solve(FUEL), Answer::Satisfiable(_)) {
             return Some(claim);
         }

@@ -5,14 +5,14 @@
 
 use std::fmt::Write;
 
-use super::Script;
+use super::{Script, Variable};
 use crate::algebra::Context;
 use crate::term::{Atom, AtomNode, BitOp, Cond, CondNode, Function, Interval, Map, Role, Term};
 
 struct Encoder {
     context: Option<Context>,
     text: String,
-    variables: Vec<(Atom, String, Option<(u32, bool)>)>,
+    variables: Vec<Variable>,
     ranges: Map<Atom, Interval>,
     atoms: Map<(Atom, u32), String>,
     conds: Map<Cond, String>,
@@ -261,8 +261,8 @@ impl Encoder {
     fn variable(&mut self, atom: Atom, width: u32) -> Option<String> {
         let range = self.range(atom.into());
         let own = representation(range)?;
-        if let Some(known) = self.variables.iter().find(|variable| variable.0 == atom) {
-            return Some(resize(known.1.clone(), own, width));
+        if let Some(known) = self.variables.iter().find(|variable| variable.atom == atom) {
+            return Some(resize(known.name.clone(), own, width));
         }
         let (name, at_most) =
             (format!("v{}", self.variables.len()), if own.1 { "bvsle" } else { "bvule" });
@@ -272,7 +272,7 @@ impl Encoder {
             self.text,
             "(assert (and ({at_most} {low} {name}) ({at_most} {name} {high})))"
         );
-        self.variables.push((atom, name.clone(), Some(own)));
+        self.variables.push(Variable { atom, name: name.clone(), bits: Some(own) });
         Some(resize(name, own, width))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::Script;
+use super::{Script, Variable};
 use crate::algebra::product;
 use crate::term::{Atom, AtomNode, BitOp, Cond, CondNode, Map, Set, Term};
 
@@ -12,7 +12,7 @@ const MAX_RADIX_DEPTH: u32 = 3;
 #[derive(Default)]
 struct Encoder {
     text: String,
-    variables: Vec<(Atom, String, Option<(u32, bool)>)>,
+    variables: Vec<Variable>,
     atoms: Map<Atom, String>,
     conds: Map<Cond, String>,
     /// Consequences that are yet to be asserted.
@@ -92,7 +92,7 @@ impl Encoder {
         }
         let node = atom.node();
         if let AtomNode::Apply { .. } = *node {
-            self.variables.push((atom, name.clone(), None));
+            self.variables.push(Variable { atom, name: name.clone(), bits: None });
         }
         // The operands are declared even where no lemma needs them, so that a model has them.
         let operands: Vec<String> =

@@ -30,11 +30,18 @@ pub enum Theory {
     BitVectors,
 }
 
+/// The name of an application in a script.
+struct Variable {
+    atom: Atom,
+    name: String,
+    /// For a bit-vector, its width and whether it is signed.
+    bits: Option<(u32, bool)>,
+}
+
 /// Declarations and assertions, and the variable of each application in them.
 struct Script {
     text: String,
-    /// Each with its width and signedness, if it is a bit-vector.
-    variables: Vec<(Atom, String, Option<(u32, bool)>)>,
+    variables: Vec<Variable>,
 }
 
 /// A Z3 process, started when first needed and kept from one kernel to the next.
@@ -76,7 +83,7 @@ impl Solver {
             };
             let mut model = Model::new(values.iter().map(|(&atom, &value)| (atom, value)));
             let known = conds.len();
-            for &(atom, ..) in &script.variables {
+            for &Variable { atom, .. } in &script.variables {
                 if let Some(other) =
                     model.representative(atom).filter(|_| model.atom(atom) != values[&atom])
                 {
@@ -123,7 +130,7 @@ impl Solver {
             "sat" if variables.is_empty() => Some(Some(Map::default())),
             "sat" => {
                 let names: Vec<&str> =
-                    variables.iter().map(|variable| variable.1.as_str()).collect();
+                    variables.iter().map(|variable| variable.name.as_str()).collect();
                 parse_values(
                     &self.ask(&format!("(get-value ({}))", names.join(" ")), deadline)?,
                     script,
@@ -207,7 +214,7 @@ fn parse_values(reply: &str, script: &Script) -> Option<Map<Atom, i128>> {
     let mut words = reply
         .split(|c: char| c.is_whitespace() || c == '(' || c == ')')
         .filter(|word| !word.is_empty());
-    let values = script.variables.iter().map(|(atom, name, bits)| {
+    let values = script.variables.iter().map(|Variable { atom, name, bits }| {
         (words.next()? == name).then_some(())?;
         let word = words.next()?;
         let value = match (word.split_at_checked(2), *bits) {

@@ -3,8 +3,9 @@
 //! Every rule is an induction on the counter: the form gives the first value at zero, and the
 //! probe's next value at each later iteration that is reached.
 
-use super::effects::ADDRESSABLE;
-use super::loops::{MAX_TRIPS, Probe, Variable};
+use super::access::ADDRESSABLE;
+use super::loops::MAX_TRIPS;
+use super::probe::{Probe, Variable};
 use super::walk::Walker;
 use super::word::{Word, modulus};
 use crate::term::{

@@ -3,7 +3,7 @@
 //! Candidates are bounds and orderings. Those that fail on entry are dropped; then those that an
 //! iteration does not preserve, given all that remain, until none is. The rest hold by induction.
 
-use super::loops::{Probe, Variable};
+use super::probe::{Probe, Variable};
 use super::walk::Walker;
 use super::word::Word;
 use crate::term::{Cond, CondNode, Rewriter, Term};

@@ -286,12 +286,10 @@ impl Walker<'_> {
                         self.convert(*value, Type::I64).word().term.quotient(1i128 << (8 * at));
                     self.convert(Val::Word(Word::from(bits).settle(ty)), ty)
                 }),
-                Data::Fill { byte, .. } => {
-                    Some(self.convert(
-                        Val::Word((*byte * (u64::MAX / 255 >> (64 - 8 * size))).into()),
-                        ty,
-                    ))
-                }
+                Data::Fill { byte, .. } => Some(self.convert(
+                    Val::Word((*byte * ((u64::MAX / 255) >> (64 - 8 * size))).into()),
+                    ty,
+                )),
                 Data::Copy { object, contents, offset, .. } => {
                     Some(self.look_up(*object, contents, *offset + at, ty))
                 }

@@ -4,8 +4,11 @@
 //! The control-flow graph is walked once, in order. Each loop gets a counter, and what happens
 //! inside it is described as a function of that counter.
 
+mod access;
 mod closed_form;
 mod effects;
+mod escape;
+mod image;
 mod induction;
 mod inputs;
 mod loops;
@@ -14,6 +17,7 @@ mod object;
 mod phase;
 mod pointer;
 mod print;
+mod probe;
 mod scalar;
 mod state;
 mod sync;

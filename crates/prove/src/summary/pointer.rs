@@ -6,7 +6,9 @@ use super::object::{Object, ObjectId, Source};
 use super::scalar::ring;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word, modulus};
-use crate::term::{Atom, AtomNode, Cond, Interval, Map, Role, Symbol, Term};
+use crate::term::{Atom, AtomNode, Cond, Interval, Map, Role, Symbol, Term, Uses};
+
+const MAX_ALIGNMENT: i128 = 4096;
 
 #[derive(Default)]
 pub(super) struct Pointers {
@@ -73,6 +75,12 @@ impl Walker<'_> {
 
     /// Each object that the pointer can name, with the condition that it does.
     pub(super) fn targets(&self, pointer: Pointer) -> Vec<(Cond, ObjectId)> {
+        // An offset that is made of addresses, other than by their alignment, may lead anywhere.
+        let is_distance =
+            |atom: Atom| atom.uses().any(Uses::ADDRESS) && atom.range().count() > MAX_ALIGNMENT;
+        if pointer.offset.term.sum().parts.iter().any(|part| is_distance(part.0)) {
+            return vec![(Cond::TRUE, ObjectId::UNKNOWN)];
+        }
         match self.objects_of(pointer.object)[..] {
             [only] => vec![(Cond::TRUE, only)],
             ref several => {
@@ -100,7 +108,7 @@ impl Walker<'_> {
         let Object { name, .. } = &self.summary.objects[object.0];
         let level = self.summary.objects[object.0].level();
         let range = Interval::new(1, (modulus(self.address_type()) - 1).min(1 << 62));
-        let base = Symbol::new(format!("&{name}"), range, level, Role::Opaque).term();
+        let base = Symbol::new(format!("&{name}"), range, level, Role::Address).term();
         self.pointers.bases.extend(base.as_atom().map(|atom| (object, atom)));
         base
     }

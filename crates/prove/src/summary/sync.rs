@@ -2,7 +2,7 @@
 
 use kp_ir::{BinaryOp, Collective, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Scope, Type};
 
-use super::effects::Region;
+use super::access::Region;
 use super::object::ObjectId;
 use super::phase::{Phase, Point};
 use super::scalar::ring;

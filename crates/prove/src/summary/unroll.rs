@@ -2,7 +2,7 @@
 
 use kp_ir::analysis::LoopId;
 
-use super::loops::{Probe, Variable};
+use super::probe::{Probe, Variable};
 use super::state::Arrival;
 use super::walk::{Frame, MAX_STEPS, Stop, Transfer, Walker};
 use crate::term::{Cond, Rewriter, Term, Uses, atoms_of};

@@ -10,10 +10,10 @@ use kp_ir::{
 };
 use kp_launch::Binding;
 
-use super::loops::Hints;
 use super::memory::Memory;
 use super::object::{Object, ObjectId, Source};
 use super::pointer::Pointers;
+use super::probe::Hints;
 use super::state::{Arrival, Path, State};
 use super::word::{Pointer, Val, Word};
 use super::{Claim, ClaimKind, Fact, Inputs, Obstacle, Site, Strategy, Subject, Summary};

@@ -4,10 +4,12 @@ use smallvec::SmallVec;
 
 use super::{Atom, AtomNode, Cond, CondNode, Level, Map, Role, Set, Symbol, Term, Uses};
 
+type Definition = dyn Fn(Symbol, &[Term]) -> Option<Term>;
+
 enum Rule {
     Replace(Map<Atom, Term>),
     /// Replaces the applications, at their rewritten arguments, for which this has a term.
-    Define(Box<dyn Fn(Symbol, &[Term]) -> Option<Term>>),
+    Define(Box<Definition>),
     /// Swaps the two threads' copies of each symbol at this level or finer, and of the counters.
     Mirror {
         from: Level,

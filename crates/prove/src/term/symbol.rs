@@ -39,6 +39,8 @@ pub enum Role {
     },
     Function(Function),
     Table(Rc<Table>),
+    /// The address of an object.
+    Address,
     /// A choice that a question leaves open, such as which byte of a range is meant.
     Choice,
     /// Anything else. The name says where it comes from.
@@ -85,6 +87,7 @@ impl Uses {
     /// A symbol that is not an input, an id or a counter.
     pub const OPAQUE: Self = Self(1 << 36);
     pub const CARRIED: Self = Self(1 << 37);
+    pub const ADDRESS: Self = Self(1 << 39);
     /// A power of two with a variable exponent.
     pub const POWER: Self = Self(1 << 38);
 
@@ -156,6 +159,7 @@ impl Symbol {
         let role = match declaration.role {
             Role::Input => Uses::INPUT,
             Role::Id => Uses::NOTHING,
+            Role::Address => Uses::OPAQUE | Uses::ADDRESS,
             Role::Counter(depth) => Uses::loop_at(depth),
             Role::Carried(depth) => Uses::loop_at(depth) | Uses::CARRIED,
             Role::Contents { .. }

@@ -1,0 +1,271 @@
+//! Loads, stores, copies and atomics: what they record, and what they do to memory.
+
+use kp_ir::{AtomicOp, BinaryOp, Scope, Space, Type};
+
+use super::memory::Data;
+use super::object::ObjectId;
+use super::state::Ordered;
+use super::walk::Walker;
+use super::word::{Pointer, Val, Word};
+use super::{Access, AccessKind, AccessPhases, ClaimKind, Site, Ticket};
+use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
+
+/// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
+/// a 64-bit index from wrapping.
+pub(super) const ADDRESSABLE: Interval = Interval { low: -(1 << 52), high: 1 << 52 };
+
+/// Some bytes behind a pointer.
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub pointer: Pointer,
+    pub bytes: u64,
+    /// The access happens only if this holds.
+    pub guard: Cond,
+}
+
+impl Region {
+    fn at(pointer: Pointer, bytes: u64) -> Self {
+        Self { pointer, bytes, guard: Cond::TRUE }
+    }
+}
+
+impl Walker<'_> {
+    /// Records an access to each object that the pointer can name, and that it must be in bounds.
+    pub(super) fn access(
+        &mut self,
+        region: Region,
+        kind: AccessKind,
+        values: &[Term],
+        copy: Option<&Site>,
+    ) {
+        self.steers = true;
+        let Word { term: offset, range } =
+            self.read(region.pointer.offset, self.address_type(), true);
+        for (cond, id) in self.targets(region.pointer) {
+            let (object, guard) = (&self.summary.objects[id.0], region.guard & cond);
+            let is_shared =
+                object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
+            if let Some(size) = object.size {
+                let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
+                self.claim(guard.implies(inside), ClaimKind::InBounds(object.name.clone()));
+            } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {
+                self.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));
+            }
+            if is_shared {
+                let access = self.plain_access(id, guard, kind, offset, region.bytes);
+                self.summary.accesses.push(Access {
+                    values: values.to_vec(),
+                    copy: copy.cloned(),
+                    ..access
+                });
+            }
+        }
+    }
+
+    pub(super) fn ordering_of(&self, object: ObjectId) -> Ordered {
+        match &self.summary.objects[object.0] {
+            object if object.image.is_some() => Ordered::Image,
+            object if object.space == Space::Local => Ordered::Local,
+            _ => Ordered::Global,
+        }
+    }
+
+    pub(super) fn plain_access(
+        &mut self,
+        object: ObjectId,
+        guard: Cond,
+        kind: AccessKind,
+        offset: Term,
+        bytes: u64,
+    ) -> Access {
+        let site = self.site();
+        let [warp, group, launch] = [Ordered::Warp, self.ordering_of(object), Ordered::Launch]
+            .map(|which| self.state.phases[which as usize].clone());
+        let pending = self.state.pending_copies.iter().map(|copy| copy.key().0).collect();
+        let (site, phases) =
+            (Site { path: site.path & guard, ..site }, AccessPhases { warp, group, launch });
+        Access {
+            site,
+            object,
+            kind,
+            offset,
+            bytes,
+            values: Vec::new(),
+            phases,
+            copy: None,
+            pending,
+        }
+    }
+
+    pub(super) fn load_through(&mut self, pointer: Pointer, ty: Type) -> Val {
+        let offset = self.offset_of(pointer);
+        let values: Vec<_> = self
+            .targets(pointer)
+            .into_iter()
+            .map(|(cond, id)| (cond, self.load(id, offset, ty)))
+            .collect();
+        Val::first_of(values.into_iter())
+            .unwrap_or_else(|| self.arbitrary("a load", ty, Level::Thread))
+    }
+
+    pub(super) fn run_load(&mut self, pointer: Pointer, types: &[Type], ghost: bool) -> Vec<Val> {
+        self.steers = true;
+        let size = types[0].size(self.subject.module.pointer_bits);
+        if !ghost {
+            self.access(
+                Region::at(pointer, size * types.len() as u64),
+                AccessKind::Read,
+                &[],
+                None,
+            );
+        }
+        types
+            .iter()
+            .zip(0..)
+            .map(|(&ty, index)| {
+                self.load_through(pointer.moved(Term::from(index * size).into()), ty)
+            })
+            .collect()
+    }
+
+    fn write_through(&mut self, pointer: Pointer, data: &Data) {
+        self.steers = true;
+        let offset = self.offset_of(pointer);
+        for (cond, object) in self.targets(pointer) {
+            self.write(object, cond, offset, data.clone());
+        }
+    }
+
+    pub(super) fn run_store(&mut self, pointer: Pointer, values: &[Val], ty: Type) -> Vec<Val> {
+        let size = ty.size(self.subject.module.pointer_bits);
+        let bits: Vec<Term> =
+            values.iter().map(|&value| self.convert(value, Type::I64).word().term).collect();
+        self.access(
+            Region::at(pointer, size * values.len() as u64),
+            AccessKind::Write,
+            &bits,
+            None,
+        );
+        for (&value, index) in values.iter().zip(0..) {
+            self.write_through(
+                pointer.moved(Term::from(index * size).into()),
+                &Data::Value(value, size),
+            );
+        }
+        Vec::new()
+    }
+
+    /// Any one of `count` positions, and the condition that it is one of them. An access at that
+    /// position stands for the accesses at all.
+    pub(super) fn any_below(&mut self, count: Word) -> (Word, Cond) {
+        let index = Symbol::new(
+            "element",
+            Interval::new(0, (count.range.high - 1).max(0)),
+            Level::Thread,
+            Role::Choice,
+        )
+        .apply(&self.counters());
+        (index.into(), index.below(count.term))
+    }
+
+    pub(super) fn run_copy(&mut self, to: Pointer, from: Pointer, bytes: Word) -> Vec<Val> {
+        let bytes = self.read(bytes, Type::I64, false);
+        let (index, guard) = self.any_below(bytes);
+        let byte = self.load_through(from.moved(index), Type::I8).word().term;
+        self.access(
+            Region { pointer: from.moved(index), bytes: 1, guard },
+            AccessKind::Read,
+            &[],
+            None,
+        );
+        self.access(
+            Region { pointer: to.moved(index), bytes: 1, guard },
+            AccessKind::Write,
+            &[byte],
+            None,
+        );
+        let (offset, bytes) = (self.offset_of(from), bytes.term);
+        let source = match self.targets(from)[..] {
+            [(_, object)] => self
+                .contents(object)
+                .filter(|contents| !contents.has_copies())
+                .map(|contents| (object, contents)),
+            _ => None,
+        };
+        let data = source.map_or(Data::Unknown { bytes }, |(object, contents)| Data::Copy {
+            object,
+            contents,
+            offset,
+            bytes,
+        });
+        self.write_through(to, &data);
+        Vec::new()
+    }
+
+    pub(super) fn run_fill(&mut self, to: Pointer, byte: Word, bytes: Word) -> Vec<Val> {
+        let (byte, bytes) = (byte.read(Type::I8, false).term, self.read(bytes, Type::I64, false));
+        let (index, guard) = self.any_below(bytes);
+        self.access(
+            Region { pointer: to.moved(index), bytes: 1, guard },
+            AccessKind::Write,
+            &[byte],
+            None,
+        );
+        self.write_through(to, &Data::Fill { byte, bytes: bytes.term });
+        Vec::new()
+    }
+
+    pub(super) fn run_atomic(
+        &mut self,
+        op: AtomicOp,
+        scope: Scope,
+        pointer: Pointer,
+        ty: Type,
+        operand: Option<Val>,
+    ) -> Val {
+        let (size, writes) = (ty.size(self.subject.module.pointer_bits), op != AtomicOp::Load);
+        let first = self.summary.accesses.len();
+        self.access(Region::at(pointer, size), AccessKind::Atomic { scope, writes }, &[], None);
+        if writes {
+            self.write_through(pointer, &Data::Unknown { bytes: size.into() });
+        }
+        let old = self.arbitrary("an atomic's result", ty, Level::Thread);
+        let step = match (op, operand.map(Val::word)) {
+            (AtomicOp::Update(BinaryOp::Add | BinaryOp::SAdd), Some(step)) => {
+                Some(step.read(ty, false).term)
+            }
+            // This wraps only from its operand, so with all ones it is a plain increment.
+            (AtomicOp::WrappingIncrement, Some(limit))
+                if limit.read(ty, true).term == Term::from(-1) =>
+            {
+                Some(Term::ONE)
+            }
+            _ => None,
+        };
+        if let Some(step) = step {
+            let accesses = first..self.summary.accesses.len();
+            self.summary.tickets.extend(accesses.map(|access| Ticket {
+                access,
+                value: old.word().term,
+                step,
+            }));
+        }
+        old
+    }
+
+    /// A pointer that is printed may be a string, of any length.
+    pub(super) fn read_string(&mut self, argument: Val) {
+        let Val::Pointer(pointer) = argument else { return };
+        let (index, _) = self.any_below(Term::from(ADDRESSABLE.high).into());
+        let offset = self.offset_of(pointer.moved(index));
+        for (guard, id) in self.targets(pointer) {
+            if self.probing == 0
+                && id > ObjectId::UNKNOWN
+                && self.summary.objects[id.0].space != Space::Private
+            {
+                let access = self.plain_access(id, guard, AccessKind::Read, offset, 1);
+                self.summary.accesses.push(access);
+            }
+        }
+    }
+}

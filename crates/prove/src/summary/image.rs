@@ -1,0 +1,88 @@
+//! Images: an access is to one pixel, whose coordinates make up its offset.
+
+use kp_ir::{ImageQuery, Type};
+
+use super::walk::Walker;
+use super::word::{Pointer, Val};
+use super::{Access, AccessKind, ClaimKind};
+use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
+
+/// The distance between the rows of an image. No two pixels with 32-bit coordinates share an offset.
+const IMAGE_PITCH: i128 = 1 << 32;
+
+impl Walker<'_> {
+    /// Accesses one pixel: the one at these coordinates, or else any.
+    pub(super) fn access_image(
+        &mut self,
+        image: Pointer,
+        at: Option<&[Val]>,
+        kind: AccessKind,
+        channels: Vec<Term>,
+    ) {
+        let coordinates: Vec<Term> = match at {
+            Some(at) => at
+                .iter()
+                .map(|coordinate| self.read(coordinate.word(), Type::I32, true).term)
+                .collect(),
+            None => (0..3)
+                .map(|_| self.arbitrary("a pixel", Type::I32, Level::Thread).word().term)
+                .collect(),
+        };
+        let bytes = 4 * channels.len().max(4) as u64;
+        let offset = coordinates
+            .iter()
+            .rfold(Term::ZERO, |outer, &coordinate| outer * IMAGE_PITCH + coordinate)
+            * bytes;
+        for (guard, id) in self.targets(image) {
+            if kind.writes() {
+                self.note_write(id);
+            }
+            let object = &self.summary.objects[id.0];
+            if let Some(layout) = object.image.flatten().filter(|_| at.is_some()) {
+                let extents = coordinates.iter().zip(layout.extent);
+                let inside = Cond::all(
+                    extents.map(|(x, extent)| x.at_least(0) & x.below(u64::from(extent))),
+                );
+                self.claim(guard.implies(inside), ClaimKind::InBounds(object.name.clone()));
+            }
+            if self.probing == 0 {
+                let access = self.plain_access(id, guard, kind, offset, bytes);
+                self.summary.accesses.push(Access { values: channels.clone(), ..access });
+            }
+        }
+    }
+
+    pub(super) fn sample(&mut self, image: Pointer, operands: &[Term], types: &[Type]) -> Vec<Val> {
+        let mut is_constant = true;
+        for (_, id) in self.targets(image) {
+            is_constant &= self.presume_unwritten(id);
+        }
+        let operands = [operands, &[image.object]].concat();
+        let channel = |&ty| match is_constant {
+            true => self.function_of("an image", ty, Level::Launch, &operands),
+            false => self.arbitrary("an image", ty, Level::Thread),
+        };
+        types.iter().map(channel).collect()
+    }
+
+    pub(super) fn image_query(&mut self, query: ImageQuery, image: Pointer) -> Term {
+        let layout = match self.targets(image)[..] {
+            [(_, object)] => self.summary.objects[object.0].image.flatten(),
+            _ => None,
+        };
+        match (query, layout) {
+            (ImageQuery::Width, Some(layout)) => u64::from(layout.extent[0]).into(),
+            (ImageQuery::Height, Some(layout)) => u64::from(layout.extent[1]).into(),
+            _ => {
+                let range = Interval::new(1, i32::MAX.into());
+                let declare =
+                    || Symbol::new(format!("image {query:?}"), range, Level::Launch, Role::Opaque);
+                self.memory
+                    .image_queries
+                    .entry(query)
+                    .or_insert_with(declare)
+                    .apply(&[image.object])
+            }
+        }
+    }
+}

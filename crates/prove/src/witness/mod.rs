@@ -1,0 +1,255 @@
+//! Turns models into concrete launches, and replays them. Only a replay makes a `fail`.
+
+mod filling;
+mod precondition;
+
+use std::time::Instant;
+
+use kp_exec::{End, Program, Run};
+use kp_ir::{Scalar, Type};
+use kp_launch::Witness;
+use kp_report::{Checks, Defect, Finding, Kind};
+
+use crate::algebra::{Answer, Query};
+use crate::obligation::Obligation;
+use crate::summary::{InputKind, Subject, Summary};
+use crate::term::{Cond, Interval, Level, Model, Rewriter, Role, Set, Term, Uses, atoms_of};
+use filling::FILLINGS;
+
+const FUEL: u64 = 150_000;
+/// Instructions times threads for a replay. Most defects show early, so each launch gets a short
+/// one first, and only a few get a long one.
+const SHORT_REPLAY: u64 = 1_000_000;
+const LONG_REPLAY: u64 = 200_000_000;
+const MAX_LONG_REPLAYS: usize = 4;
+
+/// Ever wider ranges for the scalars of a witness, each with a bound on the iterations of loops.
+const MAGNITUDES: [(Interval, i128); 3] = [
+    (Interval { low: 1, high: 64 }, 4),
+    (Interval { low: 0, high: 4096 }, 256),
+    (Interval { low: -65536, high: 1 << 20 }, 1 << 14),
+];
+
+/// Collects one replayed finding of each kind.
+pub struct Witnesses<'a> {
+    subject: Subject<'a>,
+    checks: Checks,
+    program: Option<Program<'a>>,
+    tried: Set<String>,
+    /// The launches whose short replay did not end, and how many of them have had a long one.
+    unfinished: Vec<Witness>,
+    resumed: usize,
+    has_guessed: bool,
+    /// The text of `--explain`, if that is wanted.
+    pub log: Option<String>,
+    pub findings: Vec<Finding>,
+}
+
+impl<'a> Witnesses<'a> {
+    pub fn new(subject: Subject<'a>, checks: Checks) -> Self {
+        Self {
+            subject,
+            checks,
+            program: None,
+            tried: Set::default(),
+            unfinished: Vec::new(),
+            resumed: 0,
+            has_guessed: false,
+            log: None,
+            findings: Vec::new(),
+        }
+    }
+
+    pub fn note(&mut self, line: impl FnOnce() -> String) {
+        if let Some(log) = &mut self.log {
+            log.push_str(line().trim_end());
+            log.push('\n');
+        }
+    }
+
+    pub fn has(&self, defect: Defect) -> bool {
+        self.findings.iter().any(|finding| finding.kind == Kind::Defect(defect))
+    }
+
+    fn is_over(&self, wanted: Defect) -> bool {
+        self.has(wanted) || Instant::now() >= self.subject.deadline
+    }
+
+    pub fn program(&mut self) -> &Program<'a> {
+        self.program.get_or_insert_with(|| Program::new(self.subject.module, self.subject.kernel))
+    }
+
+    pub fn options(&self, checks: Checks, max_steps: u64) -> kp_exec::Options {
+        let Subject { semantics, deadline, .. } = self.subject;
+        kp_exec::Options {
+            checks,
+            semantics,
+            deadline: Some(deadline),
+            max_steps: Some(max_steps),
+            jobs: 1,
+        }
+    }
+
+    /// Replays solutions of an obligation, small ones first, until its defect shows.
+    pub fn search(
+        &mut self,
+        summary: &Summary,
+        obligation: &Obligation,
+        model: Model,
+        solve: &mut dyn FnMut(&Query) -> Answer,
+    ) {
+        let wanted = obligation.defect.unwrap_or(Defect::Divergence);
+        let mut query =
+            obligation.query.and(obligation.offsets.iter().map(|offset| offset.at_least(0)));
+        query.background.push(obligation.refinement);
+        let has_loops = query.goal.iter().any(|cond| cond.uses().any(Uses::LOOPS));
+        for (scalars, most_trips) in MAGNITUDES {
+            let mut trips = (0..)
+                .map(|step| 1 << (2 * step))
+                .take_while(|&trips| trips == 1 || (has_loops && trips <= most_trips));
+            let small = trips.find_map(|trips| {
+                match solve(&query.and(smallness(summary, &query, scalars, trips))) {
+                    Answer::Satisfiable(small) => Some(small),
+                    Answer::Unsatisfiable | Answer::Undecided => None,
+                }
+            });
+            if let Some(small) = small {
+                self.replay_model(summary, *small, obligation.spans_groups, wanted);
+            }
+            if self.is_over(wanted) {
+                return;
+            }
+        }
+        self.replay_model(summary, model, obligation.spans_groups, wanted);
+    }
+
+    /// Replays ordinary launches that `inputs` allows, in case the defect is easy to meet.
+    pub fn guess(&mut self, summary: &Summary, inputs: &Query, wanted: Defect) {
+        if self.is_over(wanted) || std::mem::replace(&mut self.has_guessed, true) {
+            return;
+        }
+        let launch = &summary.inputs;
+        // Scalars that differ from each other show a size that was used in place of another.
+        for (size, step) in [(2, 0), (8, -1), (3, 1), (64, 0), (1000, 0)] {
+            let wishes = launch.free.iter().zip(0..).map(|(input, index)| match input.kind {
+                InputKind::LocalSize if launch.dimensions[0].local_size == input.term => {
+                    input.term.equals((size * size).clamp(4, 256))
+                }
+                InputKind::LocalSize | InputKind::NumGroups => input.term.equals(2),
+                InputKind::Offset => input.term.equals(0),
+                InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() => Cond::TRUE,
+                InputKind::Scalar(_) => {
+                    input.term.equals(input.term.range().nearest_to(size + step * (index % 7)))
+                }
+            });
+            let query = wishes.fold(inputs.clone(), |query, wish| {
+                let wishful = query.and([wish]);
+                if matches!(wishful.solve(FUEL / 10), Answer::Satisfiable(_)) {
+                    wishful
+                } else {
+                    query
+                }
+            });
+            // The first group, and its neighbour in each dimension.
+            for neighbour in launch
+                .dimensions
+                .iter()
+                .filter(|each| each.group_id != Term::ZERO)
+                .map(Some)
+                .chain([None])
+                .take(2)
+            {
+                let other =
+                    neighbour.map(|each| Rewriter::mirror(Level::Group, false).term(each.group_id));
+                let beside = other
+                    .zip(neighbour)
+                    .map(|(other, each)| other.equals(1) & other.below(each.num_groups));
+                if let Answer::Satisfiable(model) = query.and(beside).solve(FUEL) {
+                    self.replay_model(summary, *model, true, wanted);
+                }
+                if self.is_over(wanted) {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn replay_model(
+        &mut self,
+        summary: &Summary,
+        mut model: Model,
+        spans_groups: bool,
+        wanted: Defect,
+    ) {
+        for filling in FILLINGS {
+            if self.is_over(wanted) {
+                return;
+            }
+            let witness = self.witness(summary, &mut model, spans_groups, filling);
+            if !self.tried.insert(format!("{witness:?}")) {
+                continue;
+            }
+            if matches!(self.replay(summary, &witness, SHORT_REPLAY), End::OutOfTime(_)) {
+                self.unfinished.push(witness);
+            }
+        }
+    }
+
+    /// Gives the first few launches that ran out of steps many more.
+    pub fn resume(&mut self, summary: &Summary) {
+        while let Some(witness) = self.unfinished.get(self.resumed).cloned() {
+            if !self.findings.is_empty() || self.resumed >= MAX_LONG_REPLAYS {
+                return;
+            }
+            self.resumed += 1;
+            // A step costs the executor little only where a group has many threads.
+            let threads = witness.local_size.into_iter().fold(1, u64::saturating_mul);
+            self.replay(summary, &witness, LONG_REPLAY.min(threads.saturating_mul(SHORT_REPLAY)));
+        }
+    }
+
+    fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> End {
+        let (setup, options) = (self.subject.setup, self.options(self.checks, steps));
+        let Run { end, mut findings, .. } = self.program().replay(setup, witness, &options);
+        self.note(|| {
+            format!(
+                "replayed with {} findings, {end:?}: {}",
+                findings.len(),
+                serde_json::json!(witness)
+            )
+        });
+        findings.retain(|finding| matches!(finding.kind, Kind::Defect(defect) if self.checks.contains(defect) && !self.has(defect)));
+        if !findings.is_empty() && self.preconditions_hold(summary, witness) {
+            for mut finding in findings {
+                if self.findings.iter().all(|known| known.kind != finding.kind) {
+                    finding.witness = serde_json::to_value(witness).ok();
+                    self.findings.push(finding);
+                }
+            }
+        }
+        end
+    }
+}
+
+/// Keeps the free scalars in `scalars`, free sizes small, and loops to `trips` iterations.
+fn smallness(summary: &Summary, query: &Query, scalars: Interval, trips: i128) -> Vec<Cond> {
+    let confine = |term: Term, range: Interval| {
+        if term.range().meet(range).is_empty() { Cond::TRUE } else { term.lies_in(range) }
+    };
+    let inputs = summary.inputs.free.iter().map(|input| match input.kind {
+        InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() || ty == Type::I1 => Cond::TRUE,
+        InputKind::Scalar(_) => confine(input.term, scalars),
+        InputKind::LocalSize | InputKind::NumGroups | InputKind::Offset => {
+            confine(input.term, Interval::at_most(scalars.high))
+        }
+    });
+    let unknowns =
+        atoms_of(&query.goal, &[]).into_iter().filter_map(|atom| match atom.symbol()?.role() {
+            Role::Counter(_) => Some(confine(atom.into(), Interval::at_most(trips))),
+            Role::Contents { object, .. } if summary.objects[object].scalar.ty.is_integer() => {
+                Some(confine(atom.into(), Interval::new(-scalars.high * 16, scalars.high * 16)))
+            }
+            _ => None,
+        });
+    inputs.chain(unknowns).collect()
+}
