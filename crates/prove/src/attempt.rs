@@ -15,7 +15,7 @@ use crate::remedy::Hints;
 use crate::smt::{Solver, Theory};
 use crate::summary::{ClaimKind, Obstacle, Strategy, Subject, Summary};
 use crate::witness::Witnesses;
-use crate::{Conclusion, Options, advice, place};
+use crate::{Conclusion, Options, advice, place, signs};
 
 /// Instructions times threads for a proof by execution, as a last resort.
 const LONG_EXECUTION_STEPS: u64 = 3_000_000_000;
@@ -40,6 +40,8 @@ pub struct Attempts<'a, 's> {
     rungs: Rungs<'a, 's>,
     /// The summaries that are worth trying.
     strategies: Vec<Strategy>,
+    /// A proof by the signs of divisors has not been tried.
+    may_split: bool,
     /// If set, gets what would settle the first obligation that stays open.
     pub hints: Option<Hints>,
 }
@@ -89,7 +91,12 @@ impl<'a, 's> Attempts<'a, 's> {
         let (execution, witnesses) =
             (Execution::new(subject, checks), Witnesses::new(subject, checks));
         let rungs = Rungs { subject, checks, solver, execution, witnesses, aim };
-        Self { rungs, strategies: vec![FIRST_STRATEGY], hints: None }
+        Self {
+            rungs,
+            strategies: vec![FIRST_STRATEGY],
+            may_split: aim == Aim::Verdict,
+            hints: None,
+        }
     }
 
     pub fn has_witness(&self) -> bool {
@@ -130,7 +137,15 @@ impl<'a, 's> Attempts<'a, 's> {
         };
         let Some(inputs) = vacuity::allowed_inputs(&summary) else { return contradiction };
         self.rungs.witnesses.note(|| summary.describe(subject.module));
-        let ladder = Ladder::climb(&summary, &mut self.rungs, &inputs);
+        let may_split = std::mem::take(&mut self.may_split);
+        let mut ladder = Ladder::climb(&summary, &mut self.rungs, &inputs);
+        let signed = signs::divisors(&summary, &ladder.open);
+        if may_split && !signed.is_empty() && ladder.is_provable() && !ladder.is_proved() {
+            let Rungs { checks, solver, .. } = &mut self.rungs;
+            return signs::prove_by_cases(subject, *checks, solver, &signed)
+                .map_or_else(|| self.attempt(strategy), Outcome::Proved);
+        }
+        ladder.persevere();
         let (is_proved, open, assumed) = (ladder.is_proved(), ladder.open, ladder.assumptions);
         if is_proved {
             return match self.vacuity(&summary, inputs) {

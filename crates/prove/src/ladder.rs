@@ -63,7 +63,7 @@ pub struct Ladder<'a, 's, 'r> {
 }
 
 impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
-    /// `inputs` describes the launches that the preconditions allow.
+    /// Tries the quick rungs. `inputs` describes the launches that the preconditions allow.
     pub fn climb(summary: &'r Summary, rungs: &'r mut Rungs<'a, 's>, inputs: &Query) -> Self {
         let (open, assumptions, shortcuts) = (Vec::new(), Vec::new(), Map::default());
         let mut ladder = Self {
@@ -88,11 +88,15 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
                 .for_each(|defect| ladder.rungs.witnesses.guess(summary, inputs, defect));
         }
         ladder.execute();
-        if !ladder.is_proved() && ladder.rungs.aim != Aim::Witness {
-            ladder.rungs.witnesses.resume(summary);
-            ladder.ask_solver();
-        }
         ladder
+    }
+
+    /// Tries the rungs that take long.
+    pub fn persevere(&mut self) {
+        if !self.is_proved() && self.rungs.aim != Aim::Witness {
+            self.rungs.witnesses.resume(self.summary);
+            self.ask_solver();
+        }
     }
 
     pub fn is_proved(&self) -> bool {
@@ -100,7 +104,7 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
     }
 
     /// Whether Z3 could still complete the proof.
-    fn is_provable(&self) -> bool {
+    pub fn is_provable(&self) -> bool {
         !self.is_incomplete
             && self.open.iter().all(|open| !open.is_satisfiable)
             && self.rungs.witnesses.findings.is_empty()

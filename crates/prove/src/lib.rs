@@ -13,6 +13,7 @@ mod execution;
 mod ladder;
 mod obligation;
 mod remedy;
+mod signs;
 mod smt;
 mod summary;
 mod term;

@@ -294,8 +294,7 @@ impl Walker<'_> {
             guesses.filter(|_| !variable.is_object).take(MAX_RING_GUESSES).collect();
         guesses.into_iter().find_map(|(step, size)| {
             let on_ring = |x: Term| x.at_least(0) & x.below(size);
-            let site = self.site();
-            let holds = self.summary.reaching(&site, !on_ring(first.term)).is_refuted(PROOF_FUEL)
+            let holds = self.is_impossible(!on_ring(first.term))
                 && self.holds_when_continuing(
                     probe,
                     &[],

@@ -9,7 +9,6 @@ use super::word::Word;
 use crate::term::{Cond, CondNode, Rewriter, Term};
 
 const MAX_VARIABLES: usize = 8;
-const ENTRY_FUEL: u64 = 5_000;
 
 impl Walker<'_> {
     /// Facts over the placeholders that hold in every iteration, given the known `facts`.
@@ -60,11 +59,7 @@ impl Walker<'_> {
         };
         let (mut first, mut next) =
             (substituting(|each| each.first.term), substituting(|each| each.next.term));
-        let site = self.site();
-        candidates.retain(|&cond| {
-            cond != Cond::TRUE
-                && self.summary.reaching(&site, !first.cond(cond)).is_refuted(ENTRY_FUEL)
-        });
+        candidates.retain(|&cond| cond != Cond::TRUE && self.is_impossible(!first.cond(cond)));
         loop {
             let hypotheses = [facts, &candidates].concat();
             candidates.retain(|&cond| {

@@ -89,14 +89,35 @@ impl Walker<'_> {
         };
         // C rounds toward zero, so the signs are handled apart from the magnitudes.
         let by_positive = |d: Word| {
-            split_at(a, 0, |x| of_magnitudes(x, d), |x| negate(of_magnitudes(negate(x), d)))
+            split_at(
+                a,
+                i128::from(a.range.high <= 0),
+                |x| of_magnitudes(x, d),
+                |x| negate(of_magnitudes(negate(x), d)),
+            )
         };
         let by_negative = |d: Word| {
             if wants_quotient { negate(by_positive(negate(d))) } else { by_positive(negate(d)) }
         };
         let by_zero =
             |_| Word::from(Function::Binary(op, ty).apply(&[a.term, Term::ZERO])).read(ty, signed);
-        split_at(b, 1, by_positive, |d| split_at(d, 0, by_zero, by_negative))
+        let result = if b.range.contains(0)
+            && b.range.high > 0
+            && self.steers
+            && self.is_impossible(b.term.equals(0))
+        {
+            let negative = Word { range: b.range.meet(Interval::at_most(-1)), ..b };
+            let positive = by_positive(Word { range: b.range.meet(Interval::at_least(1)), ..b });
+            if negative.range.is_empty() {
+                positive
+            } else {
+                Word::choose(b.term.at_least(1), positive, by_negative(negative))
+            }
+        } else {
+            split_at(b, 1, by_positive, |d| split_at(d, 0, by_zero, by_negative))
+        };
+        // The least number divided by minus one overflows.
+        if signed && self.steers { self.without_overflow(result, ty) } else { result }
     }
 
     fn bitwise(&mut self, op: BitOp, ty: Type, a: Word, b: Word) -> Word {

@@ -386,6 +386,13 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Whether a quick proof shows that no thread gets here with `cond` true.
+    pub fn is_impossible(&mut self, cond: Cond) -> bool {
+        const FUEL: u64 = 10_000;
+        let site = self.site();
+        self.summary.reaching(&site, cond).is_refuted(FUEL)
+    }
+
     pub fn context_with(&self, conds: impl IntoIterator<Item = Cond>) -> Option<Context> {
         let known =
             self.summary.inputs.constraints.iter().chain(&self.summary.preconditions).copied();
