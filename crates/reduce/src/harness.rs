@@ -1,6 +1,6 @@
 //! Decides whether a candidate is a valid program: it compiles, and runs with no finding.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use kp_exec::{End, Options, Program, Run};
@@ -39,6 +39,14 @@ pub struct Harness<'j> {
     /// Whether the executor can run the original.
     executes: bool,
     max_steps: Option<u64>,
+    /// The valid source compiled last. A search for a launch checks one source many times.
+    compiled: Mutex<Option<Compiled>>,
+}
+
+#[derive(Clone)]
+struct Compiled {
+    code: Arc<[u8]>,
+    module: Arc<Module>,
 }
 
 /// What is known of a valid candidate.
@@ -61,8 +69,14 @@ impl<'j> Harness<'j> {
             .map(|header| Sizes { global: header.global.clone(), local: header.local.clone() });
         let mut candidate =
             Candidate { code: job.code.as_slice().into(), is_expanded: false, sizes };
-        let mut harness =
-            Self { job, strictness: None, original: None, executes: false, max_steps: None };
+        let mut harness = Self {
+            job,
+            strictness: None,
+            original: None,
+            executes: false,
+            max_steps: None,
+            compiled: Mutex::default(),
+        };
         match harness.admit(&mut candidate) {
             Err(Error::Unusable(reason)) if harness.suffices() => {
                 let first = reason.lines().next().unwrap_or_default();
@@ -161,7 +175,13 @@ impl<'j> Harness<'j> {
     /// `None` if the candidate is not valid.
     pub fn check(&self, candidate: &Candidate) -> Option<Valid> {
         let Some(strictness) = &self.strictness else { return Some(Valid::default()) };
-        let module = self.compile(candidate, strictness).ok()?;
+        let last = self.compiled.lock().ok()?.clone();
+        let module = match last.filter(|last| Arc::ptr_eq(&last.code, &candidate.code)) {
+            Some(last) => last.module,
+            None => Arc::new(self.compile(candidate, strictness).ok()?),
+        };
+        let code = Arc::clone(&candidate.code);
+        *self.compiled.lock().ok()? = Some(Compiled { code, module: Arc::clone(&module) });
         let (Some((original, ..)), Some(sizes)) = (&self.original, &candidate.sizes) else {
             return Some(Valid::default());
         };
