@@ -1,5 +1,6 @@
 //! The caller's end of a host: starts it, sends requests, and tells how it died.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -125,8 +126,9 @@ fn fault(error: kp_child::Error, limit: Duration) -> Fault {
 }
 
 fn start() -> Result<Child, Fault> {
-    let mut command = Command::new(std::env::current_exe().map_err(unavailable)?);
-    command.arg(HOST_ARGUMENT);
+    // Unlike the executable's path, this name outlasts an upgrade in the middle of a reduction.
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("kernelproof").arg(HOST_ARGUMENT);
     command.envs(NO_DISK_CACHE.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
     Child::spawn(&mut command).map_err(unavailable)
 }
