@@ -18,6 +18,9 @@ use crate::{Error, Source};
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/bin/../lib", "/lib"];
 /// The flags that only concern the user's own text. With a value attached or as the next word.
 const PREPROCESSOR_FLAGS: [&str; 6] = ["-D", "-U", "-I", "-include", "-isystem", "-iquote"];
+/// These override the dialect's. For a toolkit as old as this, a launch is a series of plain calls.
+const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
+    -fignore-exceptions -fno-stack-protector -Xclang -target-sdk-version=8.0 -U__HIP_DEVICE_COMPILE__";
 const MAX_RESPELLED_BYTES: u64 = 64 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -29,6 +32,8 @@ pub struct Compilation<'c> {
     pub headers: &'c Headers,
     pub source: &'c Source,
     pub dialect: Dialect,
+    /// Compiles the host's half of a CUDA or HIP source, and not the device's.
+    pub is_for_host: bool,
     pub deadline: Instant,
 }
 
@@ -116,6 +121,7 @@ impl Compilation<'_> {
     fn command(&self) -> Result<Command, Error> {
         let mut command = Command::new(self.clang);
         command.args(self.dialect.flags(self.source.pointer_bits));
+        command.args(HOST_FLAGS.split_whitespace().filter(|_| self.is_for_host));
         command.arg("-isystem").arg(self.headers.path("override"));
         if let Some(folder) = self.toolkit_folder() {
             if !folder.join("cuda_runtime.h").is_file() {

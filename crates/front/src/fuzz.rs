@@ -36,8 +36,14 @@ fn damaged_assembly_is_an_error_or_a_valid_module() {
         let source =
             &Source { path, text: None, language, flags, cuda_path: None, pointer_bits: 64 };
         let deadline = Instant::now() + Duration::from_secs(600);
-        let compilation =
-            Compilation { clang: &toolchain.clang, headers, source, dialect, deadline };
+        let compilation = Compilation {
+            clang: &toolchain.clang,
+            headers,
+            source,
+            dialect,
+            is_for_host: false,
+            deadline,
+        };
         let (assembly, options) = (compilation.assembly().unwrap(), compilation.lowering());
         let words: Vec<&str> = assembly.split_inclusive([' ', '\n', '(', ',']).collect();
         let mutants = (0..MUTANTS_OF_EACH).map(|_| mutate(&words, &mut random));

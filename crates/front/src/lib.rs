@@ -90,6 +90,24 @@ impl Toolchain {
     }
 
     pub fn compile(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
+        self.first_accepted(source, false, deadline, |assembly, compilation| {
+            lower(&assembly, compilation)
+        })
+    }
+
+    /// The host code of a CUDA or HIP source, as unoptimised LLVM assembly.
+    pub fn host_assembly(&self, source: &Source, deadline: Instant) -> Result<String, Error> {
+        self.first_accepted(source, true, deadline, |assembly, _| Ok(assembly))
+    }
+
+    /// Compiles in the first dialect that fits, and hands the assembly to `finish`.
+    fn first_accepted<T>(
+        &self,
+        source: &Source,
+        is_for_host: bool,
+        deadline: Instant,
+        finish: impl FnOnce(String, &Compilation) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let headers = match self.headers.get() {
             Some(headers) => headers,
             None => {
@@ -100,9 +118,9 @@ impl Toolchain {
         let mut rejections = Vec::new();
         for dialect in Dialect::candidates(source) {
             let compilation =
-                Compilation { clang: &self.clang, headers, source, dialect, deadline };
+                Compilation { clang: &self.clang, headers, source, dialect, is_for_host, deadline };
             match compilation.assembly() {
-                Ok(assembly) => return lower(&assembly, &compilation),
+                Ok(assembly) => return finish(assembly, &compilation),
                 Err(Error::Rejected(messages)) => rejections.push(messages),
                 Err(other) => return Err(other),
             }

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::bail;
 use kp_front::Source;
 use kp_launch::formats::{Contents, Format};
 use kp_launch::{Case, Dims, Launch, Span, Unusable};
+use kp_project::Input;
 use kp_report::{Outcome, Verdict};
 use rayon::prelude::*;
 use serde_json::json;
@@ -33,6 +35,8 @@ pub struct Origin {
     /// The file as the user named it.
     pub file: String,
     pub format: Format,
+    /// What the file's project says of it.
+    pub input: Arc<Input>,
     /// The launch's index, in a format that holds several.
     pub entry: Option<usize>,
     /// Its place among the launches of all files.
@@ -64,14 +68,19 @@ pub struct Inputs {
 
 impl InputFlags {
     pub fn load(&self) -> anyhow::Result<Inputs> {
+        self.load_all(self.files.iter().cloned().map(Input::from).collect())
+    }
+
+    /// Loads these files in place of those of the command line.
+    pub fn load_all(&self, inputs: Vec<Input>) -> anyhow::Result<Inputs> {
         let language = self.compile.language();
-        let read = |path: &PathBuf| kp_launch::read(path, language);
-        let files: Vec<_> = self.files.par_iter().map(read).collect();
+        let read = |input: &Input| kp_launch::read(&input.path, language.or(input.language));
+        let files: Vec<_> = inputs.par_iter().map(read).collect();
         let mut loader = Loader { flags: self, inputs: Inputs::default(), batches: HashMap::new() };
-        for (path, contents) in self.files.iter().zip(files) {
+        for (input, contents) in inputs.into_iter().zip(files) {
             match contents {
-                Ok(contents) => loader.file(path, contents)?,
-                Err(error) => loader.refuse(path, error.to_string()),
+                Ok(contents) => loader.file(&Arc::new(input), contents)?,
+                Err(error) => loader.refuse(&input.path, error.to_string()),
             }
         }
         Ok(loader.inputs)
@@ -85,8 +94,8 @@ struct Loader<'f> {
 }
 
 impl Loader<'_> {
-    fn file(&mut self, path: &Path, Contents { format, entries }: Contents) -> anyhow::Result<()> {
-        let work = &self.flags.work;
+    fn file(&mut self, input: &Arc<Input>, contents: Contents) -> anyhow::Result<()> {
+        let (path, work, Contents { format, entries }) = (&input.path, &self.flags.work, contents);
         if let Some(flag) = work.needing_launch_file().filter(|_| format != Format::Launches) {
             bail!(
                 "{flag} is for a launch file, and {} is not one; for a report in JSON, use \
@@ -100,7 +109,8 @@ impl Loader<'_> {
         let wanted = |(index, _): &(usize, _)| work.entry.is_none_or(|only| only == *index);
         for (index, entry) in entries.into_iter().enumerate().filter(wanted) {
             let (file, entry_index) = (path.display().to_string(), numbered.then_some(index));
-            let origin = Origin { file, format, entry: entry_index, position: 0 };
+            let origin =
+                Origin { file, format, input: Arc::clone(input), entry: entry_index, position: 0 };
             for overlay in &overlays {
                 let kernel = match &entry {
                     Ok(case) => case.launch.kernel.as_ref(),
@@ -137,6 +147,7 @@ impl Loader<'_> {
             Err(Unusable::Faulty { name, reason }) => (name, Verdict::Error(reason)),
             Ok(mut case) => {
                 case.launch.overlay(overlay);
+                case.program.flags.extend_from_slice(&origin.input.flags);
                 let source = self.flags.compile.source(&case.program);
                 let batches = &mut self.inputs.batches;
                 let index = *self.batches.entry(source).or_insert_with_key(|source| {

@@ -17,12 +17,20 @@ pub struct Launch {
     /// Scalars by name, as the user wrote them. These and `buffers` override `positional`.
     pub values: Vec<(String, String)>,
     pub buffers: Vec<(String, NamedBuffer)>,
-    /// Pairs of pointers to one buffer.
+    /// Pairs of pointers to one buffer. See [`alias_target`] for the second.
     pub aliases: Vec<(String, String)>,
     pub shared_bytes: Option<u64>,
     /// Preconditions, as C expressions.
     pub assumptions: Vec<String>,
     pub outputs: Vec<Output>,
+}
+
+/// The name and the offset in the right side of an alias: `A=B+16` puts `A` 16 bytes past `B`.
+pub fn alias_target(text: &str) -> (&str, u64) {
+    let split = text
+        .split_once('+')
+        .and_then(|(name, bytes)| Some((name.trim(), bytes.trim().parse().ok()?)));
+    split.unwrap_or((text, 0))
 }
 
 impl Launch {

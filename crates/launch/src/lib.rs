@@ -22,7 +22,7 @@ mod testing;
 mod witness;
 
 pub use assume::{applicable, assume};
-pub use bind::{Bound, Purpose, bind, select};
+pub use bind::{Bound, Purpose, bind, is_named, select};
 pub use error::*;
 pub use formats::{Case, Program, Unusable, read};
 pub use launch::*;

@@ -117,12 +117,20 @@ impl SavedWitness {
     /// `kernel` is the name that picks the kernel out of its file.
     pub fn new(mut witness: Witness, kernel: &str, params: &[Param], setup: &Setup) -> Self {
         let (mut buffer_sizes, mut aliases) = (BTreeMap::new(), Vec::new());
+        let lowest = |index| {
+            let first =
+                setup.bindings.iter().position(|&b| b == Binding::Buffer { index, offset: 0 });
+            first.map_or(&setup.buffers[index].name, |first| &params[first].name).clone()
+        };
         for (param, binding) in params.iter().zip(&setup.bindings) {
             let name = param.name.clone();
             match *binding {
                 Binding::Bits(bits) => _ = witness.arguments.insert(name, bits),
-                Binding::Buffer { index, .. } if setup.buffers[index].name != name => {
-                    aliases.push((setup.buffers[index].name.clone(), name));
+                Binding::Buffer { index, offset: offset @ 1.. } => {
+                    aliases.push((name, format!("{}+{offset}", lowest(index))));
+                }
+                Binding::Buffer { index, .. } if lowest(index) != name => {
+                    aliases.push((lowest(index), name));
                 }
                 Binding::Buffer { index, .. } if setup.buffers[index].image.is_none() => {
                     buffer_sizes.extend(setup.buffers[index].size.map(|size| (name, size)));

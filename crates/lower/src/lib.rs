@@ -13,7 +13,7 @@ mod builder;
 mod builtins;
 mod debug;
 mod lanes;
-mod llvm;
+pub mod llvm;
 mod passes;
 mod ptx;
 mod translate;

@@ -22,7 +22,6 @@ const LONG_EXECUTION_STEPS: u64 = 3_000_000_000;
 
 const VACUITY_FUEL: u64 = 100_000;
 const VACUITY_EFFORT: u64 = 20_000_000;
-const CONTRADICTION: &str = "the preconditions contradict each other or the launch";
 
 const FIRST_STRATEGY: Strategy =
     Strategy { presume_race_freedom: true, use_warp_barriers: true, thorough: false };
@@ -129,7 +128,7 @@ impl<'a, 's> Attempts<'a, 's> {
 
     fn attempt(&mut self, strategy: Strategy) -> Outcome {
         let subject = self.rungs.subject;
-        let contradiction = Outcome::Final(Verdict::Error(CONTRADICTION.into()));
+        let contradiction = Outcome::Final(Verdict::Error(crate::CONTRADICTION.into()));
         let summary = match Summary::of(subject, strategy) {
             Ok(summary) => summary,
             Err(Obstacle::ContradictoryPreconditions) => return contradiction,
@@ -189,7 +188,7 @@ impl<'a, 's> Attempts<'a, 's> {
         {
             match solver.solve(&inputs, Theory::BitVectors, VACUITY_EFFORT, subject.deadline) {
                 Answer::Satisfiable(_) => {}
-                Answer::Unsatisfiable => return Some(Verdict::Error(CONTRADICTION.into())),
+                Answer::Unsatisfiable => return Some(Verdict::Error(crate::CONTRADICTION.into())),
                 Answer::Undecided => {
                     return Some(Verdict::Unknown(
                         "cannot find an input that meets the preconditions".into(),

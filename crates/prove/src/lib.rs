@@ -29,6 +29,8 @@ pub use smt::Solver;
 
 /// The stack that a thread needs to call [`verify`].
 pub const STACK_BYTES: usize = 256 << 20;
+/// The reason of the `error` for a setup that no launch meets.
+pub const CONTRADICTION: &str = "the preconditions contradict each other or the launch";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

@@ -6,23 +6,27 @@ use std::process::ExitCode;
 use kp_front::Toolchain;
 use kp_report::Checks;
 
-use crate::flags::{CheckFlags, IgnoredFlags};
+use crate::flags::{CheckFlags, IgnoredFlags, ProjectFlags};
 use crate::input::InputFlags;
 use crate::output::Output;
 use crate::verify::cache::Cache;
 use crate::verify::repeat::Repeater;
-use crate::verify::{Verifier, find_z3};
+use crate::verify::{Verifier, find_z3, plan};
 use crate::{schedule, store};
 
 const DEFAULT_SECONDS: u64 = 30;
+const FILES_HELP: &str = "OpenCL, CUDA or HIP sources, folders of them, or launch files [default: those of kernelproof.toml]";
 
 /// Prove kernels free of races, barrier divergence, bad accesses and failing assertions
 #[derive(clap::Args)]
 #[command(before_help = "Example: kernelproof verify scan.cu --local-size 256 --num-groups 64")]
 #[command(args_override_self = true)]
+#[command(mut_arg("files", |files| files.required(false).help(FILES_HELP)))]
 pub struct Args {
     #[command(flatten)]
     input: InputFlags,
+    #[command(flatten)]
+    project: ProjectFlags,
     #[command(flatten)]
     checks: CheckFlags,
     /// Keep results and witnesses here [default: the user's cache folder]
@@ -50,7 +54,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let checks = args.checks.provable()?;
     args.ignored.note();
     schedule::start_workers(&args.input.work)?;
-    let inputs = args.input.load()?;
+    let mut search = args.project.search();
+    let inputs = args.input.load_all(search.inputs(&args.input.files)?)?;
     if args.input.work.list_intercepted {
         return schedule::list(&inputs);
     }
@@ -73,9 +78,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         explain: args.explain,
         repeater: Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder),
     };
-    let part = schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| {
+    let mut part = schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| {
         verifier.batch(batch, bar)
     });
+    let is_whole =
+        part.shard.is_none() && inputs.items().all(|item| item.case.launch.kernel.is_none());
+    if args.input.files.is_empty() && is_whole {
+        let unused = plan::unused_rules(&*search.config()?, &part.report.results);
+        part.report.results.extend(unused);
+    }
     verifier.repeater.finish();
     verifier.cache.iter().for_each(Cache::finish);
     args.output.finish_part(&part)

@@ -34,7 +34,7 @@ pub struct LaunchFlags {
     /// A precondition: a C expression over scalar arguments and launch sizes
     #[arg(long = "assume", value_name = "EXPR", allow_hyphen_values = true)]
     assumptions: Vec<String>,
-    /// Two pointer arguments are the same buffer
+    /// Two pointer arguments are the same buffer; with A=B+N, A is N bytes past B
     #[arg(long = "alias", value_name = "A=B", value_parser = assignment::<String>)]
     aliases: Vec<(String, String)>,
     #[arg(long, hide = true, value_name = "KERNEL,0xA,...", value_parser = scalars)]

@@ -4,12 +4,14 @@ mod checks;
 mod compile;
 mod ignored;
 mod launch;
+mod project;
 mod work;
 
 pub use checks::CheckFlags;
 pub use compile::CompileFlags;
 pub use ignored::IgnoredFlags;
 pub use launch::LaunchFlags;
+pub use project::ProjectFlags;
 pub use work::{WorkFlags, seconds};
 
 /// Splits `NAME=VALUE`.

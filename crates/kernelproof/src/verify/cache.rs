@@ -5,12 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use kp_front::Source;
-use kp_launch::Launch;
 use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
 use kp_launch::headers::Headers;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::input::Item;
 use crate::store::Store;
 
 /// Variables that add folders to clang's search for headers.
@@ -84,13 +84,16 @@ impl Cache {
         (!headers.incomplete).then(|| digest((self.base, source, text, headers.found)))
     }
 
-    pub fn launch_key(source: Key, launch: &Launch) -> Option<Key> {
+    pub fn launch_key(source: Key, item: &Item) -> Option<Key> {
+        let (launch, guidance) = (&item.case.launch, &item.origin.input.guidance);
         let contents = |path: &Path| {
             let file = std::fs::File::open(path).ok()?;
             blake3::Hasher::new().update_reader(file).ok().map(|hasher| hasher.finalize())
         };
-        let files: Option<Vec<_>> = launch.data_files().into_iter().map(contents).collect();
-        Some(digest((source, launch, files?)))
+        let launches = guidance.rules.iter().map(|rule| &rule.launch).chain([launch]);
+        let files: Option<Vec<_>> =
+            launches.flat_map(|launch| launch.data_files()).map(contents).collect();
+        Some(digest((source, launch, guidance, files?)))
     }
 
     /// An entry that is damaged, or stands under the wrong name, is a miss.
@@ -120,6 +123,9 @@ fn search_folders(source: &Source) -> Option<Vec<PathBuf>> {
             "-D" | "-U" => _ = flags.next(),
             "-I" => folders.extend(flags.next().map(PathBuf::from)),
             _ if flag.starts_with("-I") => folders.push(flag[2..].into()),
+            _ if flag.starts_with("-isystem/") || flag.starts_with("-isystem.") => {
+                folders.push(flag["-isystem".len()..].into());
+            }
             _ if flag.starts_with("-Wp,") => return None,
             _ if SELF_CONTAINED.iter().any(|start| flag.starts_with(start)) => {}
             _ => return None,

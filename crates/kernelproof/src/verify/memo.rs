@@ -34,7 +34,7 @@ impl<'a> Memo<'a> {
     pub fn new(cache: Option<&'a Cache>, batch: &'a Batch, timeout: Duration) -> Self {
         let cache = cache.and_then(|cache| Some((cache, cache.source_key(&batch.source)?)));
         let keys: Vec<_> =
-            batch.items.iter().map(|item| Cache::launch_key(cache?.1, &item.case.launch)).collect();
+            batch.items.iter().map(|item| Cache::launch_key(cache?.1, item)).collect();
         let whole =
             (keys.len() >= LARGE_BATCH && !keys.contains(&None)).then(|| cache::digest(&keys));
         Self { batch, cache, keys, whole, timeout, is_stale: AtomicBool::new(false) }
@@ -65,7 +65,7 @@ impl<'a> Memo<'a> {
 
     pub fn keep(&self, index: usize, outcomes: &[Outcome]) {
         let Some(((cache, source), key)) = self.cache.zip(self.keys[index]) else { return };
-        if Cache::launch_key(source, &self.batch.items[index].case.launch) != Some(key) {
+        if Cache::launch_key(source, &self.batch.items[index]) != Some(key) {
             self.is_stale.store(true, Ordering::Relaxed);
         }
         if self.will_last(outcomes) {
@@ -92,7 +92,9 @@ impl<'a> Memo<'a> {
                     || outcome.details.contains_key(STAGES)
                         && outcome.seconds < self.timeout.as_secs_f64() / 10.0
             }
-            Verdict::Skip(_) | Verdict::Error(_) => false,
+            // Only an accepted finding makes a `skip` here.
+            Verdict::Skip(_) => true,
+            Verdict::Error(_) => false,
         };
         !self.is_stale.load(Ordering::Relaxed) && outcomes.iter().all(lasts)
     }

@@ -1,8 +1,10 @@
 //! Takes a batch of launches from source to verdicts: compile, bind, prove, and say how to repeat.
 
 pub mod cache;
+mod contents;
 mod general;
 mod memo;
+pub mod plan;
 pub mod repeat;
 
 use std::cell::RefCell;
@@ -13,10 +15,12 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use indicatif::ProgressBar;
 use kp_front::Toolchain;
+use kp_host::HostLaunch;
 use kp_ir::{Kernel, Module};
-use kp_launch::{Bound, Launch, Purpose, Semantics};
+use kp_launch::{Bound, Error, Launch, Purpose, Semantics};
+use kp_project::Acceptance;
 use kp_prove::{Options, Solver};
-use kp_report::{Checks, Outcome, Verdict};
+use kp_report::{Checks, Defect, Kind, Outcome, Verdict};
 use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
@@ -24,6 +28,7 @@ use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
 use cache::Cache;
 use memo::{Known, Memo};
+use plan::Plan;
 use repeat::Repeater;
 
 /// A general proof is only a short cut, so it gets a small part of the time for one result.
@@ -59,6 +64,18 @@ pub struct Verifier {
     pub cache: Option<Cache>,
 }
 
+/// One call of the prover.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    launch: &'a Launch,
+    /// The part of `launch` that does not come from the host code.
+    given: &'a Launch,
+    kernel: &'a Kernel,
+    /// Nobody chose the group sizes that the launch leaves free.
+    is_guessed: bool,
+    checks: Checks,
+}
+
 impl Verifier {
     pub fn batch(&self, batch: &Batch, progress: &ProgressBar) -> Vec<Placed> {
         let memo = Memo::new(self.cache.as_ref(), batch, self.timeout);
@@ -71,6 +88,8 @@ impl Verifier {
         let mut placed = Vec::new();
         for (item, outcomes) in batch.items.iter().zip(results) {
             for mut outcome in outcomes.into_iter().flatten() {
+                let acceptances = acceptances(item, &outcome.name);
+                kp_project::accept_unknown(&mut outcome, &acceptances);
                 self.repeater.complete(&mut outcome, &item.origin);
                 placed.push(item.place(outcome));
             }
@@ -150,31 +169,86 @@ impl Verifier {
     }
 
     fn item(&self, item: &Item, compiled: &Compiled) -> Vec<Outcome> {
-        let launch = &item.case.launch;
-        let kernels = match kp_launch::select(launch, &compiled.module) {
+        let kernels = match kp_launch::select(&item.case.launch, &compiled.module) {
             Ok(kernels) => kernels,
+            // In a folder, a file need not have what the flags name.
+            Err(Error::NoKernel | Error::UnknownName { what: "kernel", .. })
+                if item.origin.input.guidance.is_optional =>
+            {
+                return Vec::new();
+            }
             Err(error) => return vec![item.outcome(unusable(error))],
         };
-        let each = |kernel: &&Kernel| {
-            let assumptions = kp_launch::applicable(&launch.assumptions, kernel, &kernels);
-            let launch = Launch { assumptions, ..launch.clone() };
-            compiled.timed(kernel, "prove", || self.kernel(&launch, compiled, kernel))
-        };
-        kernels.par_iter().with_max_len(1).map(each).collect()
+        let deadline = Instant::now() + self.timeout;
+        let plans = plan::plans(item, &kernels, compiled, &self.toolchain, deadline);
+        let each = |plan: &Plan| self.plan(item, plan, compiled);
+        plans.par_iter().with_max_len(1).flat_map_iter(each).collect()
     }
 
-    fn kernel(
+    fn plan(&self, item: &Item, plan: &Plan, compiled: &Compiled) -> Vec<Outcome> {
+        let acceptances = acceptances(item, &plan.kernel.name);
+        let verify = |host: Option<&HostLaunch>| {
+            let launch = host.map_or(&plan.launch, |host| &host.launch);
+            let is_guessed = host.is_some_and(|host| host.is_guessed);
+            let task = Task {
+                launch,
+                given: &plan.launch,
+                kernel: plan.kernel,
+                is_guessed,
+                checks: self.checks,
+            };
+            let outcome = compiled.timed(plan.kernel, "prove", || {
+                plan.check(compiled)?;
+                self.accepting(task, compiled, &acceptances)
+            });
+            plan.label(outcome, host)
+        };
+        let found =
+            plan.from_host.par_iter().with_max_len(1).map(|host| (host, verify(Some(host))));
+        // Facts that contradict each other belong to a path that the host code never takes.
+        let is_made = |(host, outcome): &(&HostLaunch, Outcome)| {
+            host.launch.assumptions.is_empty()
+                || outcome.verdict.reason() != Some(kp_prove::CONTRADICTION)
+        };
+        let outcomes: Vec<_> = found.filter(is_made).map(|(_, outcome)| outcome).collect();
+        if outcomes.is_empty() { vec![verify(None)] } else { outcomes }
+    }
+
+    /// If all that is found is accepted, the other kinds of defect are still to be proved absent.
+    fn accepting(
         &self,
-        launch: &Launch,
+        task: Task,
         compiled: &Compiled,
-        kernel: &Kernel,
+        acceptances: &[&Acceptance],
     ) -> Result<Outcome, Verdict> {
-        let module = &compiled.module;
-        let Bound { setup, assumptions, preconditions, .. } = bind(launch, module, kernel)?;
+        let mut outcome = self.kernel(task, compiled)?;
+        kp_project::demote(&mut outcome, acceptances);
+        let is_found =
+            |defect| outcome.warnings.iter().any(|finding| finding.kind == Kind::Defect(defect));
+        let others =
+            Defect::NAMES.into_iter().map(|(defect, _)| defect).filter(|&defect| !is_found(defect));
+        let checks = others.fold(Checks::NONE, Checks::with).and(task.checks);
+        if matches!(outcome.verdict, Verdict::Skip(_))
+            && ![Checks::NONE, task.checks].contains(&checks)
+        {
+            let rest = self.accepting(Task { checks, ..task }, compiled, acceptances)?;
+            outcome.warnings.extend(rest.warnings);
+            (outcome.assumptions, outcome.safe_if) = (rest.assumptions, rest.safe_if);
+            if rest.verdict != Verdict::Pass {
+                outcome.verdict = rest.verdict;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn kernel(&self, task: Task, compiled: &Compiled) -> Result<Outcome, Verdict> {
+        let (module, Task { launch, given, kernel, is_guessed, checks }) = (&compiled.module, task);
+        let Bound { mut setup, assumptions, preconditions, .. } = bind(launch, module, kernel)?;
+        setup.grid.local_size_is_guessed |= is_guessed;
         let narrowed = kp_launch::assume(module, kernel, &preconditions).map_err(unusable)?;
-        let conclusion = self
-            .with_solver(self.timeout.saturating_sub(compiled.time), |options, solver| {
-                kp_prove::verify(&narrowed, kernel, &setup, options, solver)
+        let conclusion =
+            self.with_solver(self.timeout.saturating_sub(compiled.time), |options, solver| {
+                kp_prove::verify(&narrowed, kernel, &setup, &Options { checks, ..*options }, solver)
             });
         if self.explain {
             output::log(format_args!("{}:\n{}", kernel.name, conclusion.explanation));
@@ -186,6 +260,17 @@ impl Verifier {
         if let Verdict::Fail(evidence) = &mut outcome.verdict {
             let semantics = self.semantics;
             let subject = repeat::Subject { module, kernel, launch, setup: &setup, semantics };
+            let unjudged = contents::unjudged(evidence.findings(), &subject, given);
+            if !unjudged.is_empty() {
+                let mut launch = launch.clone();
+                launch.buffers.retain(|(name, _)| !unjudged.contains(name));
+                let mut outcome = self.kernel(Task { launch: &launch, ..task }, compiled)?;
+                let names = unjudged.join(", ");
+                outcome.assumptions.push(format!(
+                    "the indices into {names} that are read from memory are in range"
+                ));
+                return Ok(outcome);
+            }
             evidence
                 .findings_mut()
                 .iter_mut()
@@ -204,6 +289,12 @@ impl Verifier {
         SOLVER.set(Some(solver));
         result
     }
+}
+
+/// The entries of `kernelproof.toml` that accept something of this kernel.
+fn acceptances<'i>(item: &'i Item, kernel: &str) -> Vec<&'i Acceptance> {
+    let all = item.origin.input.guidance.acceptances.iter();
+    all.filter(|acceptance| kp_launch::is_named(kernel, &acceptance.kernel)).collect()
 }
 
 fn bind(launch: &Launch, module: &Module, kernel: &Kernel) -> Result<Bound, Verdict> {

@@ -10,8 +10,9 @@ use kp_exec::Program;
 use kp_ir::{Kernel, Module, ParamKind};
 use kp_launch::{
     Binding, Dims, Fill, Garbage, Launch, NamedBuffer, Positional, Purpose, SavedWitness,
-    Semantics, Setup, Sizes, Span, Witness, shell,
+    Semantics, Setup, Sizes, Span, Witness, alias_target, shell,
 };
+use kp_project::Input;
 use kp_report::{Checks, Finding, Kind, Outcome, Verdict};
 
 use crate::input::Origin;
@@ -57,11 +58,16 @@ pub fn prepare(finding: &mut Finding, subject: &Subject) {
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.
 fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Launch {
-    let has = |name: &String| kernel.params.iter().any(|param| param.name == *name);
+    let has = |name: &str| kernel.params.iter().any(|param| param.name == name);
     let mut own = Launch {
         kernel: Some(name.to_owned()),
         buffers: launch.buffers.iter().filter(|(name, _)| has(name)).cloned().collect(),
-        aliases: launch.aliases.iter().filter(|(a, b)| has(a) && has(b)).cloned().collect(),
+        aliases: launch
+            .aliases
+            .iter()
+            .filter(|(a, b)| has(a) && has(alias_target(b).0))
+            .cloned()
+            .collect(),
         shared_bytes: launch.shared_bytes,
         ..Launch::default()
     };
@@ -72,9 +78,9 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
                 let buffer = match *binding {
                     _ if own.buffers.iter().any(|(name, _)| *name == param.name) => None,
                     Binding::Null => Some(NamedBuffer::Null),
-                    Binding::Buffer { index, .. } => {
-                        setup.buffers[index].size.map(NamedBuffer::Bytes)
-                    }
+                    Binding::Buffer { index, offset } => setup.buffers[index]
+                        .size
+                        .map(|size| NamedBuffer::Bytes(size.saturating_sub(offset))),
                     Binding::Free | Binding::Bits(_) => None,
                 };
                 own.buffers.extend(buffer.map(|buffer| (param.name.clone(), buffer)));
@@ -178,6 +184,11 @@ impl Repeater {
         let Verdict::Fail(evidence) = &mut outcome.verdict else { return };
         let mut words = vec![shell::operand(&origin.file)];
         words.extend(origin.entry.map(|entry| format!("--entry={entry}")));
+        let Input { flags, language, .. } = &*origin.input;
+        words.extend((!flags.is_empty()).then(|| format!("--clang-opt={}", shell::join(flags))));
+        let language =
+            language.filter(|_| !self.shared.iter().any(|word| word.starts_with("--language")));
+        words.extend(language.map(|language| format!("--language={language:?}").to_lowercase()));
         words.extend_from_slice(&self.shared);
         for finding in evidence.findings_mut() {
             let (Some(flags), Some(witness)) = (finding.repeat.take(), &mut finding.witness) else {

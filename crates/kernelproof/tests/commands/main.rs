@@ -3,7 +3,9 @@
 mod cache;
 mod capture;
 mod docs;
+mod host_code;
 mod launches;
+mod projects;
 mod reports;
 mod run;
 mod verify;

@@ -8,7 +8,7 @@ use super::is_memory;
 use crate::number::{from_bytes, parse_scalar, scalar_name, size_of};
 use crate::{
     Data, Error, HostArgument, HostMemory, ImageLayout, Launch, NamedBuffer, Output, Positional,
-    npy,
+    alias_target, npy,
 };
 
 /// What the launch says of one parameter.
@@ -203,7 +203,7 @@ fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Give
     Ok(Given::Memory(memory))
 }
 
-/// Places all pointers that `--alias` joins at the start of one allocation.
+/// Places all pointers that `--alias` joins in one allocation.
 fn share_among_aliases(
     given: &mut [Given],
     aliases: &[(String, String)],
@@ -211,11 +211,17 @@ fn share_among_aliases(
 ) -> Result<(), Error> {
     let place = |name: &str| kernel.params.iter().position(|param| param.name == name);
     let mut class: Vec<usize> = (0..given.len()).collect();
-    let mut joined = Vec::new();
-    for (a, b) in aliases {
-        if let (Some(a), Some(b)) = (place(a), place(b)) {
-            let (from, to) = (class[a], class[b]);
-            class.iter_mut().filter(|class| **class == from).for_each(|class| *class = to);
+    let (mut joined, mut shifts) = (Vec::new(), vec![0i128; given.len()]);
+    for (name, target) in aliases {
+        let (target, bytes) = alias_target(target);
+        if let (Some(a), Some(b)) = (place(name), place(target)) {
+            let (from, to, step) = (class[a], class[b], shifts[b] + i128::from(bytes) - shifts[a]);
+            if from == to && step != 0 {
+                return Err(Error::argument(name, "its aliases put it in two places"));
+            }
+            for (class, shift) in class.iter_mut().zip(&mut shifts).filter(|(c, _)| **c == from) {
+                (*class, *shift) = (to, *shift + step);
+            }
             joined.extend([a, b]);
         }
     }
@@ -223,7 +229,20 @@ fn share_among_aliases(
         ParamKind::Pointer { space, .. } => Some(space == Space::Local),
         ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => None,
     };
-    let before = given.to_vec();
+    let start = |index: usize| {
+        let lowest = (0..class.len())
+            .filter(|&other| class[other] == class[index])
+            .map(|other| shifts[other])
+            .min();
+        u64::try_from(shifts[index] - lowest.unwrap_or(0)).unwrap_or(u64::MAX)
+    };
+    // Each size then counts from the lowest of the aliases.
+    let mut before = given.to_vec();
+    for (index, given) in before.iter_mut().enumerate() {
+        if let Given::Memory(memory) = given {
+            memory.size = memory.size.map(|size| size.saturating_add(start(index)));
+        }
+    }
     for &index in &joined {
         let refuse = |why| Err(Error::argument(&kernel.params[index].name, why));
         let mut memory: Option<HostMemory> = None;
@@ -246,8 +265,12 @@ fn share_among_aliases(
             }
         }
         let mut memory = memory.unwrap_or_default();
+        if start(index) > 0 && memory.data != Data::Arbitrary {
+            return refuse("an alias with an offset takes a buffer's size, not its contents");
+        }
+        memory.size = memory.size.map(|size| size.saturating_sub(start(index)));
         // Counting down from the top keeps clear of the allocations that a launch file numbers.
-        memory.within.get_or_insert((u64::MAX - class[index] as u64, 0));
+        memory.within.get_or_insert((u64::MAX - class[index] as u64, start(index)));
         given[index] = Given::Memory(memory);
     }
     Ok(())

@@ -7,7 +7,7 @@ mod memory;
 use kp_ir::analysis::reachable_functions;
 use kp_ir::{Comparison, Kernel, Module, Op, Origin, ParamKind, Value};
 
-use crate::{Error, Launch, Output, Setup};
+use crate::{Error, Launch, Output, Setup, alias_target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -37,8 +37,8 @@ pub fn select<'m>(launch: &Launch, module: &'m Module) -> Result<Vec<&'m Kernel>
         Some(name) => named(module, name)?,
     };
     let params = || kernels.iter().flat_map(|kernel| &kernel.params);
-    let require = |what, name: &String, fits: fn(&ParamKind) -> bool, also: bool| {
-        if also || params().any(|param| param.name == *name) {
+    let require = |what, name: &str, fits: fn(&ParamKind) -> bool, also: bool| {
+        if also || params().any(|param| param.name == name) {
             return Ok(());
         }
         let mut known = Vec::new();
@@ -47,14 +47,14 @@ pub fn select<'m>(launch: &Launch, module: &'m Module) -> Result<Vec<&'m Kernel>
                 known.push(param.name.clone());
             }
         }
-        Err(Error::UnknownName { what, name: name.clone(), known })
+        Err(Error::UnknownName { what, name: name.to_owned(), known })
     };
     for (name, _) in &launch.values {
         let whole = kernels.iter().flat_map(|kernel| &kernel.arguments).any(|a| a.name == *name);
         require("scalar argument", name, |kind| !is_memory(kind), whole)?;
     }
-    let aliased = launch.aliases.iter().flat_map(|(a, b)| [a, b]);
-    for name in launch.buffers.iter().map(|(name, _)| name).chain(aliased) {
+    let aliased = launch.aliases.iter().flat_map(|(a, b)| [a, alias_target(b).0]);
+    for name in launch.buffers.iter().map(|(name, _)| name.as_str()).chain(aliased) {
         require("pointer argument", name, is_memory, false)?;
     }
     Ok(kernels)
@@ -62,13 +62,9 @@ pub fn select<'m>(launch: &Launch, module: &'m Module) -> Result<Vec<&'m Kernel>
 
 /// An exact name wins; otherwise template arguments and namespaces may be left out.
 fn named<'m>(module: &'m Module, name: &str) -> Result<Vec<&'m Kernel>, Error> {
-    let squeezed = |text: &str| text.replace(' ', "");
     let exact =
         |kernel: &&Kernel| kernel.symbol == name || squeezed(&kernel.name) == squeezed(name);
-    let loose = |kernel: &&Kernel| {
-        let base = kernel.name.split('<').next().unwrap_or_default();
-        base == name || base.strip_suffix(name).is_some_and(|scope| scope.ends_with("::"))
-    };
+    let loose = |kernel: &&Kernel| is_named(&kernel.name, name);
     let mut found: Vec<_> = module.kernels.iter().filter(exact).collect();
     if found.is_empty() {
         found = module.kernels.iter().filter(loose).collect();
@@ -78,6 +74,17 @@ fn named<'m>(module: &'m Module, name: &str) -> Result<Vec<&'m Kernel>, Error> {
         return Err(Error::UnknownName { what: "kernel", name: name.to_owned(), known });
     }
     Ok(found)
+}
+
+/// Whether `name` is a kernel's readable name, with or without template arguments and namespaces.
+pub fn is_named(kernel: &str, name: &str) -> bool {
+    let base = kernel.split('<').next().unwrap_or_default();
+    squeezed(kernel) == squeezed(name)
+        || base.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+}
+
+fn squeezed(name: &str) -> String {
+    name.replace(' ', "")
 }
 
 fn is_memory(kind: &ParamKind) -> bool {

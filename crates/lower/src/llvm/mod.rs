@@ -14,6 +14,6 @@ mod types;
 
 pub use cursor::unescape;
 pub use metadata::{Node, NodeId};
-pub use module::Module;
+pub use module::{Module, symbols};
 pub use syntax::*;
 pub use types::{Field, Struct, Ty, container};

@@ -25,6 +25,11 @@ pub struct Module<'t> {
     annotations: FxHashMap<(&'t str, &'t str), u64>,
 }
 
+/// The functions and variables that the text of one names.
+pub fn symbols(text: &str) -> impl Iterator<Item = &str> {
+    text.split('@').skip(1).filter_map(|named| Cursor::new(named).name().ok())
+}
+
 impl<'t> Module<'t> {
     pub fn index(text: &'t str, pointer_bits: u32) -> Result<Self, Error> {
         let mut module = Self { pointer_size: u64::from(pointer_bits / 8), ..Self::default() };
@@ -95,6 +100,15 @@ impl<'t> Module<'t> {
                 || words.any(|word| matches!(word, "spir_kernel" | "ptx_kernel"))
         };
         self.functions.iter().filter(is_kernel).map(|(name, _)| *name)
+    }
+
+    /// The name and text of each function that has a body, in order.
+    pub fn definitions(&self) -> &[(&'t str, &'t str)] {
+        &self.functions
+    }
+
+    pub fn variable_texts(&self) -> impl Iterator<Item = &'t str> {
+        self.variables.values().copied()
     }
 
     /// The position of a function among those that have a body.

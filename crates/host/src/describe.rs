@@ -1,0 +1,195 @@
+//! Turns what holds at a launch into a [`Launch`] of its kernel.
+
+use kp_ir::{Cast, Kernel, ParamKind, Type};
+use kp_launch::{Dims, Grid, Launch, NamedBuffer, Span, show_scalar};
+
+use crate::HostLaunch;
+use crate::facts::Facts;
+use crate::machine::Site;
+use crate::term::{Node, Term, Terms};
+
+/// A launch is split on at most this many choices between block sizes or buffers.
+const MAX_SPLITS: u32 = 4;
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// The values of one launch.
+#[derive(Clone)]
+struct Call {
+    grid: [Term; 3],
+    block: [Term; 3],
+    shared_bytes: Term,
+    /// One for each of the kernel's `params`.
+    params: Vec<Term>,
+    facts: Vec<Term>,
+}
+
+/// The launches that a site stands for, without those that the runtime would refuse.
+pub fn launches(terms: &mut Terms, site: &Site, kernel: &Kernel) -> Vec<HostLaunch> {
+    let launch = Launch { kernel: Some(kernel.symbol.clone()), ..Launch::default() };
+    let blank = HostLaunch { launch, is_guessed: false, title: None, assumptions: Vec::new() };
+    let configuration = site.configuration.as_ref();
+    let Some(sizes) = configuration.filter(|_| site.arguments.len() == kernel.arguments.len())
+    else {
+        return vec![blank];
+    };
+    let params = kernel.params.iter().map(|param| {
+        let ty = if let ParamKind::Scalar(scalar) = param.kind { scalar.ty } else { Type::Ptr };
+        let stored = terms.part(site.arguments[param.argument], param.offset, ty.max(Type::I8));
+        terms.cast(Cast::Unsigned, stored, ty)
+    });
+    let (params, facts) = (params.collect(), site.facts.clone());
+    let call = Call {
+        grid: sizes.grid,
+        block: sizes.block,
+        shared_bytes: sizes.shared_bytes,
+        params,
+        facts,
+    };
+    let (file, line) = sizes.place.clone().unwrap_or_default();
+    let start = if site.is_from_main {
+        "as reached from this file's `main`"
+    } else {
+        "for any arguments of the functions that lead there"
+    };
+    let cases = call.split(terms, MAX_SPLITS);
+    let describe = |call: Call| {
+        let mut found = blank.clone();
+        let sizes = call.describe(terms, kernel, &mut found)?;
+        let arguments =
+            found.launch.values.iter().map(|(name, value)| format!(", {name} = {value}"));
+        let buffers = found.launch.buffers.iter().map(|(name, buffer)| match buffer {
+            NamedBuffer::Bytes(bytes) => format!(", {name} of {bytes} bytes"),
+            other => format!(", {name} = {other}"),
+        });
+        let aliases = found.launch.aliases.iter().map(|(a, b)| format!(", {a} = {b}"));
+        let given: String = arguments.chain(buffers).chain(aliases).collect();
+        let origin = format!(
+            "the launch is that at {file}:{line}, {start} and with no exception caught: {sizes}{given}"
+        );
+        found.assumptions.insert(0, origin);
+        Some(HostLaunch { title: Some(format!("{sizes} at line {line}")), ..found })
+    };
+    cases.into_iter().filter_map(describe).collect()
+}
+
+impl Call {
+    fn split(self, terms: &mut Terms, splits: u32) -> Vec<Self> {
+        let pointers = self.params.iter().filter(|&&param| terms.ty(param) == Type::Ptr);
+        let choice =
+            self.block.iter().chain(pointers).find_map(|&term| choice(terms, term, MAX_SPLITS));
+        let Some(condition) = choice.filter(|_| splits > 0) else { return vec![self] };
+        let mut cases = Vec::new();
+        for truth in [true, false] {
+            let mut case = self.clone();
+            let Self { grid, block, shared_bytes, params, facts } = &mut case;
+            for term in
+                grid.iter_mut().chain(block).chain([shared_bytes]).chain(params).chain(facts)
+            {
+                *term = terms.given(*term, condition, truth);
+            }
+            if case.facts.iter().all(|&fact| terms.bits(fact) != Some(0)) {
+                case.facts.push(if truth { condition } else { terms.not(condition) });
+                cases.extend(case.split(terms, splits - 1));
+            }
+        }
+        cases
+    }
+
+    /// Fills in `found`, and gives the sizes as the source would write them.
+    fn describe(&self, terms: &Terms, kernel: &Kernel, found: &mut HostLaunch) -> Option<String> {
+        let [grid, block] = [self.grid, self.block].map(|dims| dims.map(|term| terms.bits(term)));
+        let threads = block.iter().flatten().fold(1, |all: u64, &size| all.saturating_mul(size));
+        if !(1..=Grid::MAX_FREE_GROUP_THREADS).contains(&threads) || grid.contains(&Some(0)) {
+            return None;
+        }
+        let (launch, mut named) = (&mut found.launch, Vec::new());
+        for (param, &value) in kernel.params.iter().zip(&self.params) {
+            let ParamKind::Scalar(scalar) = param.kind else { continue };
+            match terms.bits(value) {
+                Some(bits) => launch.values.push((param.name.clone(), show_scalar(scalar, bits))),
+                // The parts of a union or a bit-field have no name that C could spell.
+                None if param.name.contains('@') || !scalar.ty.is_integer() => {}
+                None => named.push((value, param.name.clone(), scalar.signed)),
+            }
+        }
+        for (variable, dims) in [("blockDim", self.block), ("gridDim", self.grid)] {
+            let open = dims.into_iter().zip(AXES).filter(|&(term, _)| terms.bits(term).is_none());
+            named.extend(
+                open.filter(|_| !is_opaque(terms, dims))
+                    .map(|(term, axis)| (term, format!("{variable}.{axis}"), false)),
+            );
+        }
+        let mut facts = Facts::new(terms);
+        facts.define(named);
+        self.facts.iter().for_each(|&fact| facts.state(fact, true));
+        launch.assumptions = facts.stated;
+        let dims = |numbers: [Option<u64>; 3], all| {
+            let used = numbers.iter().rposition(|&number| number != Some(1)).unwrap_or(0);
+            Dims::new(numbers[..=used].iter().copied()).ok().filter(|_| !is_opaque(terms, all))
+        };
+        let (groups, local) = (dims(grid, self.grid), dims(block, self.block));
+        let shown = [&groups, &local].map(|dims| match dims {
+            Some(dims) if dims.numbers().len() > 1 => format!("({dims})"),
+            Some(dims) => dims.to_string(),
+            None => "*".to_owned(),
+        });
+        (launch.sizes.span, launch.sizes.local) = (groups.map(Span::Groups), local);
+        launch.shared_bytes = terms.bits(self.shared_bytes);
+        let shared = launch.shared_bytes.map_or(", *".to_owned(), |bytes| {
+            if bytes == 0 { String::new() } else { format!(", {bytes}") }
+        });
+        found.is_guessed = block.contains(&None);
+        self.bind_pointers(terms, kernel, found);
+        Some(format!("<<<{}{shared}>>>", shown.join(", ")))
+    }
+
+    fn bind_pointers(&self, terms: &Terms, kernel: &Kernel, found: &mut HostLaunch) {
+        let HostLaunch { launch, assumptions, .. } = found;
+        let all = kernel.params.iter().zip(self.params.iter().copied());
+        let mut pointers: Vec<_> = all.filter(|&(_, value)| terms.ty(value) == Type::Ptr).collect();
+        // So the first pointer into each buffer is the lowest.
+        pointers.sort_by_key(|&(_, value)| terms.split(value).1.unwrap_or(i64::MAX));
+        for (index, &(param, value)) in pointers.iter().enumerate() {
+            let (name, (base, at)) = (param.name.clone(), terms.split(value));
+            let earlier = &pointers[..index];
+            let same = earlier.iter().find(|&&(_, other)| other == value);
+            let sibling = earlier.iter().find(|&&(_, other)| terms.split(other).0 == base);
+            let distance =
+                sibling.and_then(|&(_, other)| Some(at?.abs_diff(terms.split(other).1?)));
+            match (terms.node(base), same, sibling, distance) {
+                (Node::Constant(0), ..) if at == Some(0) => {
+                    launch.buffers.push((name, NamedBuffer::Null))
+                }
+                (Node::Constant(_), ..) => {}
+                (_, Some((other, _)), ..) => launch.aliases.push((name, other.name.clone())),
+                (_, _, Some((other, _)), Some(bytes)) => {
+                    launch.aliases.push((name, format!("{}+{bytes}", other.name)))
+                }
+                (_, _, Some((other, _)), None) => assumptions.push(format!(
+                    "{} and {name} point into one allocation, and are taken not to overlap",
+                    other.name
+                )),
+                (&Node::Object(_, Some(bytes)), ..) if at == Some(0) => {
+                    launch.buffers.push((name, NamedBuffer::Bytes(bytes)));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A `dim3` that comes whole from outside. The kernel then says which dimensions are in use.
+fn is_opaque(terms: &Terms, dims: [Term; 3]) -> bool {
+    dims.iter().all(|&term| matches!(terms.node(term), Node::Unknown(_) | Node::Part(..)))
+}
+
+/// The condition of a choice that a value depends on, not further than `depth` from its root.
+fn choice(terms: &Terms, term: Term, depth: u32) -> Option<Term> {
+    match *terms.node(term) {
+        Node::Select(condition, ..) => Some(condition),
+        Node::Offset(a, _) | Node::Cast(_, a) | Node::Binary(_, a, _) => {
+            choice(terms, a, depth.checked_sub(1)?)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,181 @@
+//! The functions without a body whose effect is known: the runtime's, the C library's and LLVM's.
+
+use kp_ir::{BinaryOp, Type, eval};
+use kp_lower::llvm::{NodeId, Ty};
+
+use super::values::{MAX_TRACKED_BYTES, scalar};
+use super::{Configuration, Machine, Site};
+use crate::program::kernel_symbol;
+use crate::state::State;
+use crate::term::{Node, Term};
+
+/// These write at most through their pointer arguments, keep none of them, and call nothing back.
+const PLAIN: &str = "printf fprintf sprintf snprintf puts putchar fputs fflush free rand srand atoi \
+    atol atof strcmp strlen getenv time clock gettimeofday clock_gettime sqrt sqrtf exp expf log \
+    logf log2 log2f pow powf tanh tanhf";
+/// So do the functions that start thus, unless their names hold one of [`LINGERING`].
+const PLAIN_FAMILIES: [&str; 5] = ["llvm.", "kp.", "cuda", "hip", "cublas"];
+const LINGERING: [&str; 8] =
+    ["Launch", "Async", "Register", "Callback", "Graph", "Symbol", "llvm.va_", "llvm.threadlocal"];
+/// After `cuda` or `hip`, these store a new buffer's address, and take its size next.
+const ALLOCATORS: [&str; 6] =
+    ["Malloc", "MallocManaged", "MallocAsync", "MallocHost", "HostAlloc", "HostMalloc"];
+/// As our headers name them.
+const EXTREMES: [(&str, BinaryOp); 4] = [
+    ("kp.min", BinaryOp::SMin),
+    ("kp.max", BinaryOp::SMax),
+    ("kp.min.u", BinaryOp::UMin),
+    ("kp.max.u", BinaryOp::UMax),
+];
+type Rounding = fn(f64) -> f64;
+const ROUNDINGS: [(&str, Rounding); 2] = [("ceil", f64::ceil), ("floor", f64::floor)];
+
+/// Our headers declare the runtime's functions as C++ functions of `...`.
+fn plain_name(symbol: &str) -> &str {
+    let mangled = symbol.strip_prefix("_Z").and_then(|rest| rest.strip_suffix('z'));
+    mangled.map_or(symbol, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
+}
+
+impl<'t> Machine<'_, '_, 't> {
+    /// The result of a call, or `None` if the function may do anything.
+    pub(super) fn library(
+        &mut self,
+        symbol: &str,
+        arguments: &[Term],
+        ty: &Ty,
+        place: Option<NodeId>,
+        state: &mut State,
+    ) -> Option<Term> {
+        let name = plain_name(symbol);
+        if self.launch_step(name, arguments, place, state).is_some() {
+            return Some(self.world.terms.constant(scalar(ty)?, 0));
+        }
+        if let Some(result) = self.arithmetic(name, arguments) {
+            return Some(result);
+        }
+        let world = &mut self.world;
+        let runtime = name.strip_prefix("cuda").or(name.strip_prefix("hip"));
+        let length = arguments.get(2).and_then(|&bytes| world.terms.bits(bytes));
+        match (name.split(".p0").next()?, arguments, length) {
+            ("kp.assert", &[condition], _) => state.facts.push(condition),
+            ("malloc" | "calloc" | "_Znwm" | "_Znam", ..) => return Some(world.terms.object(None)),
+            (_, &[slot, bytes, ..], _)
+                if runtime.is_some_and(|name| ALLOCATORS.contains(&name)) =>
+            {
+                let buffer = world.terms.object(world.terms.bits(bytes));
+                world.write(state, slot, world.terms.size(Type::Ptr), &[(0, buffer)]);
+            }
+            ("llvm.memcpy" | "llvm.memmove", &[to, from, ..], Some(bytes)) => {
+                let parts = world.read(state, from, bytes);
+                world.write(state, to, bytes, &parts);
+            }
+            ("llvm.memset", &[to, byte, ..], Some(bytes @ ..=MAX_TRACKED_BYTES))
+                if world.terms.bits(byte) == Some(0) =>
+            {
+                let zero = world.terms.constant(Type::I32, 0);
+                let parts: Vec<_> = (0..bytes / 4).map(|word| (4 * word, zero)).collect();
+                world.write(state, to, bytes, &parts);
+            }
+            _ if is_plain(name) => {
+                for &argument in arguments {
+                    if scalar(ty) == Some(Type::Ptr) || world.terms.ty(argument) != Type::Ptr {
+                        world.expose(state, argument);
+                    }
+                    if world.terms.ty(argument) == Type::Ptr {
+                        world.forget(state, argument);
+                    }
+                }
+            }
+            _ => return None,
+        }
+        Some(self.unknown(ty))
+    }
+
+    fn arithmetic(&mut self, name: &str, arguments: &[Term]) -> Option<Term> {
+        let terms = &mut self.world.terms;
+        match *arguments {
+            [value, _] if name.starts_with("llvm.expect.") => Some(value),
+            [a, b] if terms.ty(a).is_integer() && terms.ty(a) == terms.ty(b) => {
+                Some(terms.binary(EXTREMES.iter().find(|row| row.0 == name)?.1, a, b))
+            }
+            [value] if terms.ty(value).is_float() => {
+                let base = name.strip_prefix("llvm.").or(name.strip_prefix("kp.")).unwrap_or(name);
+                let base = base.split('.').next()?;
+                let (_, round) =
+                    ROUNDINGS.iter().find(|row| row.0 == base.trim_end_matches('f'))?;
+                let ty = terms.ty(value);
+                let rounded = round(eval::float_value(ty, terms.bits(value)?));
+                Some(terms.constant(ty, eval::float_bits(ty, rounded)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The three calls that clang turns a launch into. `None` for any other.
+    fn launch_step(
+        &mut self,
+        name: &str,
+        arguments: &[Term],
+        place: Option<NodeId>,
+        state: &mut State,
+    ) -> Option<()> {
+        match (name, arguments) {
+            ("cudaConfigureCall", [sizes @ .., shared_bytes, _]) => {
+                let (grid, block) = sizes.split_at(sizes.len() / 2);
+                let (grid, block) = (self.dimensions(grid), self.dimensions(block));
+                let place = place.and_then(|place| self.program.place(place));
+                state.configured.push(self.configurations.len());
+                self.configurations.push(Configuration {
+                    grid,
+                    block,
+                    shared_bytes: *shared_bytes,
+                    place,
+                });
+            }
+            ("cudaSetupArgument", &[pointer, bytes, offset]) => {
+                if self.world.terms.bits(offset) == Some(0) {
+                    self.arguments.clear();
+                }
+                let parts = self.world.read(state, pointer, self.world.terms.bits(bytes)?);
+                // The gaps of two arguments are not known to be equal.
+                let mark = (self.world.terms.bits(bytes)?, self.world.terms.unknown(Type::I8));
+                let pack = Node::Pack([parts, vec![mark]].concat());
+                self.arguments.push(self.world.terms.make(pack, Type::I8));
+            }
+            ("cudaLaunch", &[stub]) => {
+                let Node::Symbol(stub) = *self.world.terms.node(stub) else { return None };
+                let arguments = std::mem::take(&mut self.arguments);
+                // A kernel can write the managed memory that it is given.
+                arguments.iter().for_each(|&argument| self.world.expose(state, argument));
+                self.world.clobber(state);
+                self.sites.push(Site {
+                    symbol: kernel_symbol(stub)?,
+                    configuration: state.configured.pop().map(|at| self.configurations[at].clone()),
+                    arguments,
+                    facts: state.facts.clone(),
+                    is_from_main: self.is_in_main(),
+                });
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// A `dim3` is passed whole, as `x` and `y` in one register and `z` in another, or in three.
+    fn dimensions(&mut self, registers: &[Term]) -> [Term; 3] {
+        let terms = &mut self.world.terms;
+        let places = match *registers {
+            [whole] if terms.ty(whole) != Type::Ptr => [(whole, 0), (whole, 4), (whole, 8)],
+            [xy, z] => [(xy, 0), (xy, 4), (z, 0)],
+            [x, y, z] => [(x, 0), (y, 0), (z, 0)],
+            _ => return [(); 3].map(|()| terms.unknown(Type::I32)),
+        };
+        places.map(|(register, at)| terms.part(register, at, Type::I32))
+    }
+}
+
+fn is_plain(name: &str) -> bool {
+    PLAIN.split_whitespace().any(|plain| plain == name)
+        || PLAIN_FAMILIES.iter().any(|start| name.starts_with(start))
+            && !LINGERING.iter().any(|word| name.contains(word))
+}

@@ -1,0 +1,124 @@
+//! Launches that `verify` takes from the host code.
+
+use crate::Project;
+
+/// Each `fill` is safe only in one group, and `copy` only if its buffers do not overlap.
+const KERNELS: &str = "#include <assert.h>
+__global__ void fill(int *out, int stride) { out[threadIdx.x * stride] = threadIdx.x + blockIdx.x; }
+__global__ void copy(int *to, int *from) { to[threadIdx.x] = from[threadIdx.x] + 1; }
+__global__ void tile(int *out) { __shared__ int t[128]; t[threadIdx.x] = 1; }
+__global__ void look(int *table, int *ids) { ids[threadIdx.x] = table[ids[threadIdx.x]]; }
+int outside(); void change(int *); void hand_over(void (*)(int *, int));
+";
+
+fn project(host: &str) -> Project {
+    Project::new(&[("k.cu", &format!("{KERNELS}{host}\n"))])
+}
+
+/// Each row is the kernel, its verdicts, and host code. One project serves all, for its headers.
+fn check(rows: &[(&str, &str, &str)]) {
+    let project = project("");
+    for (kernel, verdicts, host) in rows {
+        project.write("k.cu", format!("{KERNELS}{host}\n"));
+        assert_eq!(
+            project.verdicts(&format!("verify k.cu --kernel {kernel}")),
+            *verdicts,
+            "{host}"
+        );
+    }
+}
+
+#[test]
+fn guards_are_facts_only_where_they_hold() {
+    check(&[
+        (
+            "fill",
+            "pass",
+            "void f(int *p, int s) { assert(s > 0 && s < 9); fill<<<1, 64>>>(p, s); }",
+        ),
+        (
+            "fill",
+            "pass",
+            "void f(int *p, int s) { if (s < 1 || s > 8) return; fill<<<1, 64>>>(p, s); }",
+        ),
+        ("fill", "fail", "void f(int *p, int s) { if (s != 1) outside(); fill<<<1, 64>>>(p, s); }"),
+        ("fill", "fail", "void f(int *p, int s) { fill<<<1, 64>>>(p, s); assert(s == 1); }"),
+        ("fill", "fail", "void f(int *p) { int s = 1; change(&s); fill<<<1, 64>>>(p, s); }"),
+        (
+            "fill",
+            "fail",
+            "void f(int *p, int *s, int *t) { *s = 1; *t = 0; fill<<<1, 64>>>(p, *s); }",
+        ),
+        (
+            "fill",
+            "fail",
+            "void f(int *p) { int s = 1; while (outside()) s--; fill<<<1, 64>>>(p, s); }",
+        ),
+        ("fill", "pass", "void f(int *p) { for (int s = 1; s < 99; s++) fill<<<1, 64>>>(p, s); }"),
+    ]);
+}
+
+#[test]
+fn sizes_follow_from_arguments() {
+    check(&[
+        (
+            "fill",
+            "pass",
+            "void f(int *p, int s) { if (s > 0 && s <= 64) fill<<<(s + 63) / 64, 64>>>(p, s); }",
+        ),
+        (
+            "fill",
+            "fail",
+            "void f(int *p, int s) { if (s > 0 && s <= 65) fill<<<(s + 63) / 64, 64>>>(p, s); }",
+        ),
+        ("tile", "unknown", "void f(int *p, int n) { tile<<<1, n>>>(p); }"),
+        ("tile", "pass", "void f(int *p, int n) { tile<<<1, min(n, 128)>>>(p); }"),
+        ("tile", "pass fail", "void f(int *p, int n) { tile<<<1, n < 9 ? 128 : 256>>>(p); }"),
+    ]);
+}
+
+#[test]
+fn each_distinct_launch_has_a_result() {
+    let sizes = "void f(int *p, int n) { tile<<<1, n>>>(p); }
+        int main() { int sizes[] = {64, 128, 64, 256}; for (int n : sizes) f(0, n); }";
+    let escapes = "static void f(int *p, int s) { fill<<<1, 64>>>(p, s); }
+        void g(int *p) { f(p, 1); hand_over(f); }";
+    let api = "void f(int *p) { fill<<<1, 64>>>(p, 1); cudaLaunchKernel((void *)fill, 1, 1, 0); }";
+    check(&[
+        ("tile", "pass pass fail", sizes),
+        ("fill", "pass fail", escapes),
+        ("fill", "pass fail", api),
+    ]);
+}
+
+#[test]
+fn buffers_are_bound_as_the_host_passes_them() {
+    check(&[
+        ("copy", "pass", "void f(int *p) { copy<<<1, 64>>>(p, p); }"),
+        ("look", "pass", "void f(int *p) { int *t; cudaMalloc(&t, 8); look<<<1, 64>>>(t, p); }"),
+        ("look", "fail", "void f(int *p) { int *i; cudaMalloc(&i, 8); look<<<1, 64>>>(p, i); }"),
+        ("copy", "pass", "void f(int *p) { copy<<<1, 64>>>(p, p + 64); }"),
+        ("copy", "fail", "void f(int *p) { copy<<<1, 64>>>(p, nullptr); }"),
+        ("copy", "fail", "void f(int *p) { int *q; cudaMalloc(&q, 252); copy<<<1, 64>>>(q, p); }"),
+    ]);
+    let project = project("void f(int *p) { copy<<<1, 64>>>(p + 63, p); }");
+    let results = project.results("verify k.cu --kernel copy");
+    let repeat = results[0].findings().next().unwrap().repeat.as_ref().unwrap();
+    assert!(project.shell(repeat).exits(1).stdout.contains("race"));
+}
+
+#[test]
+fn the_launch_is_listed_and_flags_replace_it() {
+    let project = project("void f(int *p, int s) { if (s == 2) fill<<<1, 64>>>(p, s); }");
+    let results = project.results("verify k.cu --kernel fill");
+    assert_eq!(results[0].launch(), Some("<<<1, 64>>> at line 7"));
+    assert!(results[0].assumptions.contains(&"stride == 2".to_owned()), "{results:?}");
+    assert_eq!(project.verdicts("verify k.cu --kernel fill --local-size 64"), "fail");
+}
+
+#[test]
+fn hip_launches_count() {
+    let host = "void f(int *p) { hipLaunchKernelGGL(fill, dim3(1), dim3(64), 0, 0, p, 1); }";
+    let project = Project::new(&[("k.hip", &format!("{KERNELS}{host}"))]);
+    assert_eq!(project.verdicts("verify k.hip --kernel fill"), "pass");
+}

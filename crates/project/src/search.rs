@@ -1,0 +1,184 @@
+//! From the paths of a command line to the files to check, each with what its project says of it.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use kp_ir::Language;
+use kp_launch::formats::{MAX_TEXT_BYTES, language_of, read_text};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::commands::{COMMANDS_NAME, Commands};
+use crate::{CONFIG_NAME, Config, Error, Input, identity};
+
+/// Files that are CUDA or HIP only if the build says so.
+const HOST_EXTENSIONS: [&str; 3] = ["cpp", "cc", "cxx"];
+const HEADER_EXTENSION: &str = "cuh";
+
+/// Finds a project's files, and reads each once.
+pub struct Search {
+    configs: Nearest<Config>,
+    commands: Nearest<Commands>,
+}
+
+impl Search {
+    /// A file that is given here is used for every input, and no other is looked for.
+    pub fn new(config: Option<PathBuf>, compile_commands: Option<PathBuf>) -> Self {
+        let built = Path::new("build").join(COMMANDS_NAME);
+        Self {
+            configs: Nearest::new(config, vec![CONFIG_NAME.into()], Config::read),
+            commands: Nearest::new(
+                compile_commands,
+                vec![COMMANDS_NAME.into(), built],
+                Commands::read,
+            ),
+        }
+    }
+
+    /// The configuration of the current folder.
+    pub fn config(&mut self) -> Result<Rc<Config>, Error> {
+        self.configs.find(Path::new(""))?.ok_or(Error::NoInput)
+    }
+
+    /// With no `paths`, the files are those of [`Self::config`].
+    pub fn inputs(&mut self, paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
+        let paths = if paths.is_empty() { self.config()?.files.clone() } else { paths.to_vec() };
+        let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
+        for path in &paths {
+            if path.as_os_str().is_empty() || path.is_dir() {
+                let found = self.folder(path)?.into_iter();
+                inputs.extend(found.filter(|input| seen.insert(identity(&input.path))));
+            } else {
+                inputs.push(self.file(path)?);
+            }
+        }
+        if inputs.is_empty() {
+            let names: Vec<_> =
+                paths.iter().map(|path| identity(path).display().to_string()).collect();
+            return Err(if names.is_empty() {
+                Error::NoInput
+            } else {
+                Error::NoSource(names.join(", "))
+            });
+        }
+        Ok(inputs)
+    }
+
+    fn file(&mut self, path: &Path) -> Result<Input, Error> {
+        let (mut input, folder) = (Input::from(path.to_owned()), path.parent().unwrap_or(path));
+        let (config, named) = (self.configs.find(folder)?, language_of(path));
+        if named.map_or(has_extension(path, &HOST_EXTENSIONS), |named| named != Language::OpenCl) {
+            let commands = match config.as_ref().and_then(|config| config.compile_commands.as_ref())
+            {
+                Some(path) if self.commands.given.is_none() => Some(self.commands.load(path)?),
+                _ => self.commands.find(folder)?,
+            };
+            if let Some(flags) =
+                commands.map(|commands| commands.flags(path)).transpose()?.flatten()
+            {
+                (input.language, input.flags) = (flags.language, flags.kept);
+            }
+        }
+        if let Some(config) = config {
+            input.flags.extend_from_slice(&config.flags);
+            input.guidance = config.guidance(path);
+        }
+        // One list of flags serves a project's sources in all languages.
+        let foreign =
+            if input.language.or(named) == Some(Language::OpenCl) { "-std=" } else { "-cl-" };
+        input.flags.retain(|flag| !flag.starts_with(foreign));
+        Ok(input)
+    }
+
+    fn folder(&mut self, folder: &Path) -> Result<Vec<Input>, Error> {
+        let (config, start) = (self.configs.find(folder)?, Path::new(".").join(folder));
+        let is_wanted = |entry: &DirEntry| {
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            let is_excluded =
+                || config.as_ref().is_some_and(|config| config.excludes(entry.path()));
+            entry.depth() == 0 || !(is_hidden || entry.file_name() == "CMakeFiles" || is_excluded())
+        };
+        let mut inputs = Vec::new();
+        for entry in WalkDir::new(&start).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+            let path = entry?.into_path();
+            let path = path.strip_prefix(".").unwrap_or(&path);
+            let is_source = language_of(path).is_some();
+            if (is_source || has_extension(path, &HOST_EXTENSIONS)) && path.is_file() {
+                let mut input = self.file(path)?;
+                input.guidance.is_optional = true;
+                inputs.extend((is_source || input.language.is_some()).then_some(input));
+            }
+        }
+        // A header need not compile alone, and its kernels are checked where it is included.
+        let is_header = |input: &Input| has_extension(&input.path, &[HEADER_EXTENSION]);
+        if inputs.iter().any(is_header) {
+            let included: HashSet<_> =
+                inputs.iter().flat_map(|input| included(&input.path)).collect();
+            let is_included = |input: &Input| {
+                input.path.file_name().is_some_and(|name| included.contains(Path::new(name)))
+            };
+            inputs.retain(|input| !(is_header(input) && is_included(input)));
+        }
+        Ok(inputs)
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let own = path.extension().unwrap_or(OsStr::new(""));
+    extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension))
+}
+
+/// The names, without their folders, in a file's `#include` lines.
+fn included(path: &Path) -> Vec<PathBuf> {
+    let name = |line: &str| {
+        let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
+        Some(Path::new(rest.split(['"', '<', '>']).nth(1)?).file_name()?.into())
+    };
+    read_text(path, MAX_TEXT_BYTES).unwrap_or_default().lines().filter_map(name).collect()
+}
+
+/// A kind of file that counts for its folder and all below it.
+struct Nearest<T> {
+    given: Option<PathBuf>,
+    names: Vec<PathBuf>,
+    read: fn(&Path) -> Result<T, Error>,
+    by_folder: HashMap<PathBuf, Option<PathBuf>>,
+    loaded: HashMap<PathBuf, Rc<T>>,
+}
+
+impl<T> Nearest<T> {
+    fn new(
+        given: Option<PathBuf>,
+        names: Vec<PathBuf>,
+        read: fn(&Path) -> Result<T, Error>,
+    ) -> Self {
+        Self { given, names, read, by_folder: HashMap::new(), loaded: HashMap::new() }
+    }
+
+    fn find(&mut self, folder: &Path) -> Result<Option<Rc<T>>, Error> {
+        let search = || self.given.clone().or_else(|| look_up(folder, &self.names));
+        let path = self.by_folder.entry(folder.to_owned()).or_insert_with(search).clone();
+        path.map(|path| self.load(&path)).transpose()
+    }
+
+    fn load(&mut self, path: &Path) -> Result<Rc<T>, Error> {
+        if !self.loaded.contains_key(path) {
+            self.loaded.insert(path.to_owned(), Rc::new((self.read)(path)?));
+        }
+        Ok(Rc::clone(&self.loaded[path]))
+    }
+}
+
+/// Looks in `folder` and above it, as far as the top of its repository.
+fn look_up(folder: &Path, names: &[PathBuf]) -> Option<PathBuf> {
+    for folder in identity(folder).ancestors().filter(|folder| folder.is_absolute()) {
+        if let Some(path) = names.iter().map(|name| folder.join(name)).find(|path| path.is_file()) {
+            return Some(path.strip_prefix(identity(Path::new("."))).unwrap_or(&path).to_owned());
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    None
+}
