@@ -61,7 +61,11 @@ impl Bounds {
 
     /// The bounds of `factor` times the value.
     pub fn scaled(self, factor: i128) -> Self {
-        let range = self.range * Interval::point(factor);
+        let range = match factor {
+            1 => self.range,
+            -1 => -self.range,
+            _ => self.range * Interval::point(factor),
+        };
         if factor < 0 {
             Self { range, why_low: self.why_high, why_high: self.why_low }
         } else {
@@ -129,7 +133,14 @@ impl Row {
     /// Narrows the bounds of each variable by those of the others. Returns whether any changed.
     pub fn propagate(&self, bounds: &mut [Bounds]) -> Result<bool, Failure> {
         let mut changed = false;
+        // A variable can be narrowed only if it spans more than the row has to spare.
+        let all = self.bounds_without(None, bounds).range;
+        let spare = if self.is_equation { all.high.min(-all.low) } else { all.high };
         for &(variable, coefficient) in &self.parts {
+            let span = bounds[variable as usize].range.count().saturating_mul(coefficient.abs());
+            if all.is_finite() && span <= spare {
+                continue;
+            }
             let rest = self.bounds_without(Some(variable), bounds);
             let own = &mut bounds[variable as usize];
             if let Some(high) = rest.range.upper() {
@@ -239,8 +250,14 @@ fn join_parallel(rows: &mut Vec<Row>) -> Result<(), Failure> {
         let sign = row.parts[0].1.signum();
         row.parts.iter().map(move |part| (part.0, part.1 * sign))
     }
-    let rank = |row: &Row| (row.is_equation, row.parts[0].1, row.constant);
-    rows.sort_by(|a, b| direction(a).cmp(direction(b)).then_with(|| rank(a).cmp(&rank(b))));
+    // Parallel rows hash alike. A collision can only keep two of them apart.
+    rows.sort_by_cached_key(|row| {
+        let hash = direction(row).fold(0u64, |hash, (variable, c)| {
+            (hash.rotate_left(7) ^ u64::from(variable)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                ^ c as u64
+        });
+        (hash, row.is_equation, row.parts[0].1, row.constant)
+    });
     rows.dedup_by(|weaker, row| {
         !weaker.is_equation && !row.is_equation && weaker.parts == row.parts
     });

@@ -75,8 +75,11 @@ impl Object {
                 let is_blank = |given: &kp_ir::Initializer| {
                     given.pointers.is_empty() && given.bytes.iter().all(|&byte| byte == 0)
                 };
+                // A witness keeps an initialiser. Zeros may be the source's own, which matters for a
+                // counter in global memory and not for a constant that the host sets.
+                let is_unset = |given| global.space == Space::Constant && is_blank(given);
                 object.is_arbitrary =
-                    global.host_writable && global.initializer.as_ref().is_none_or(is_blank);
+                    global.host_writable && global.initializer.as_ref().is_none_or(is_unset);
                 if let Some(initializer) =
                     global.initializer.as_ref().filter(|_| !global.host_writable)
                 {

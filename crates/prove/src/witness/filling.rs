@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kp_ir::eval;
+use kp_ir::{Space, eval};
 use kp_launch::{Cell, Fill, Garbage, Memory, Witness};
 
 use super::Witnesses;
@@ -99,7 +99,8 @@ impl Witnesses<'_> {
         let arbitrary: Vec<usize> = summary.arbitrary_objects().map(|object| object.0).collect();
         for ((symbol, mirrored, args), value) in points {
             let Role::Contents { object, size, is_initial } = symbol.role() else { continue };
-            if !is_initial && (value == 0 || !arbitrary.contains(&object)) {
+            let is_garbage = is_initial && summary.objects[object].space == Space::Local;
+            if !(is_garbage || arbitrary.contains(&object)) || (!is_initial && value == 0) {
                 continue;
             }
             let is_float = summary.objects[object].scalar.ty.is_float();
