@@ -188,8 +188,7 @@ impl<'t> World<'t> {
         let parts = self.read(state, pointer, bytes);
         let covered: u64 = parts.iter().map(|part| self.terms.size(self.terms.ty(part.1))).sum();
         if covered == bytes {
-            let shifted = parts.iter().map(|&(at, part)| Some(self.terms.bits(part)? << (8 * at)));
-            return match shifted.sum() {
+            return match self.terms.joined(&parts, 0, bytes) {
                 Some(bits) => self.terms.constant(ty, bits),
                 None => self.terms.make(Node::Pack(parts), ty),
             };

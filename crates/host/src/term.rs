@@ -245,6 +245,9 @@ impl<'t> Terms<'t> {
                 if let Some(&(start, part)) = parts.iter().find(holds) {
                     return self.part(part, at - start, ty);
                 }
+                if let Some(bits) = self.joined(parts, at, self.size(ty)) {
+                    return self.constant(ty, bits);
+                }
             }
             &Node::Select(condition, a, b)
                 if self.ty(whole) != ty
@@ -258,6 +261,17 @@ impl<'t> Terms<'t> {
             _ => {}
         }
         self.make(Node::Part(whole, at), ty)
+    }
+
+    /// The number in `bytes` bytes from `at` on, if they are filled by whole parts that are constant.
+    pub fn joined(&self, parts: &[(u64, Term)], at: u64, bytes: u64) -> Option<u64> {
+        let (mut bits, mut filled) = (0, 0);
+        while filled < bytes {
+            let &(_, part) = parts.iter().find(|part| part.0 == at + filled)?;
+            bits |= self.bits(part)? << (8 * filled);
+            filled += self.size(self.ty(part));
+        }
+        (filled == bytes).then_some(bits)
     }
 
     /// `term` where `condition` is known to be `truth`.

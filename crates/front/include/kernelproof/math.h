@@ -84,6 +84,7 @@ __device__ int __signbitf(float) __KP_IS("signbit");
   __KP_INLINE T fused##_rn(T x, T y, T z) { return fma##f(x, y, z); }
 __KP_NEAREST(float, f, __fmaf, f)
 __KP_NEAREST(double, d, __fma, )
+__KP_INLINE float __fmaf_ieee_rn(float x, float y, float z) { return fmaf(x, y, z); }
 
 #define __KP_ROUNDED __KP_IS("arbitrary.arithmetic.with.directed.rounding")
 #define __KP_DIRECTED(T, p, fused, mode)                 \

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use kp_report::{Outcome, Verdict};
 
 use super::cache::{self, Cache, Key};
+use super::plan::NO_HOST;
 use crate::input::Batch;
 use crate::schedule::STAGES;
 
@@ -84,6 +85,8 @@ impl<'a> Memo<'a> {
     /// Whether another run would give the same.
     fn will_last(&self, outcomes: &[Outcome]) -> bool {
         let lasts = |outcome: &Outcome| match &outcome.verdict {
+            // With more time, the host code may give other launches.
+            _ if outcome.assumptions.iter().any(|text| text.starts_with(NO_HOST)) => false,
             Verdict::Pass | Verdict::Fail(_) => true,
             Verdict::Unknown(reason) if reason.contains(SOLVER_FAULT) => false,
             // The prover shares its time out among its steps, so one may run out well before the end.

@@ -19,6 +19,9 @@ use crate::schedule::{self, Compiled, unusable};
 /// The detail of a result that holds the place of its `[[kernel]]` entry.
 const CONFIGURED_AT: &str = "configured_at";
 
+/// How an assumption starts that says why the host code was of no help.
+pub const NO_HOST: &str = "the host code's launches are not used";
+
 /// A kernel, and a launch that the user gives it.
 pub struct Plan<'a> {
     pub kernel: &'a Kernel,
@@ -59,9 +62,7 @@ pub fn plans<'a>(
             if leaves_it_to_the_host(&plan.launch) {
                 match &*host {
                     Ok(found) => plan.follow(found),
-                    Err(reason) => {
-                        plan.note = Some(format!("the host code's launches are not used: {reason}"))
-                    }
+                    Err(reason) => plan.note = Some(format!("{NO_HOST}: {reason}")),
                 }
             }
             plans.push(plan);

@@ -101,6 +101,9 @@ fn buffers_are_bound_as_the_host_passes_them() {
         ("copy", "fail", "void f(int *p) { copy<<<1, 64>>>(p, nullptr); }"),
         ("copy", "fail", "void f(int *p) { int *q; cudaMalloc(&q, 252); copy<<<1, 64>>>(q, p); }"),
     ]);
+    let zeroed = "struct P { long n[3]; int *p; }; __global__ void put(P s) { *s.p = 1; }
+        void f() { put<<<1, 1>>>(P{}); }";
+    check(&[("put", "fail", zeroed)]);
     let project = project("void f(int *p) { copy<<<1, 64>>>(p + 63, p); }");
     let results = project.results("verify k.cu --kernel copy");
     let repeat = results[0].findings().next().unwrap().repeat.as_ref().unwrap();
