@@ -56,13 +56,16 @@ pub fn unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
 pub fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
     let (sa, sb) = (ty.signed(a), ty.signed(b));
     let width = u64::from(ty.bits());
-    // Double precision holds these four operations on halves exactly enough to round once.
+    // Double precision holds these four operations on halves exactly enough to round once. There
+    // is one NaN, as on a GPU, so that `a + b` and `b + a` are the same value.
     macro_rules! float {
         ($op:tt) => {
             if ty == Type::F32 {
-                u64::from((f32::from_bits(a as u32) $op f32::from_bits(b as u32)).to_bits())
+                let result = f32::from_bits(a as u32) $op f32::from_bits(b as u32);
+                u64::from(if result.is_nan() { f32::NAN } else { result }.to_bits())
             } else {
-                float_bits(ty, float_value(ty, a) $op float_value(ty, b))
+                let result = float_value(ty, a) $op float_value(ty, b);
+                float_bits(ty, if result.is_nan() { f64::NAN } else { result })
             }
         };
     }
