@@ -168,11 +168,26 @@ impl Screen<'_> {
         match &mut self.cells {
             Plane::Dense(block) => {
                 let cells = block.words();
-                sweep!(|index| &cells[index as usize]);
+                sweep!(|index| if LOCAL {
+                    &cells[index as usize]
+                } else {
+                    claim_page(&cells[index as usize])
+                });
             }
             Plane::Paged(pages) => sweep!(|index| pages.word(index)),
         }
     }
+}
+
+/// Reading a fresh page before writing it maps it twice, and the second time interrupts every
+/// other core. So the first cell of a page, which a launch mostly meets first, is written at once.
+#[inline(always)]
+fn claim_page(cell: &AtomicU64) -> &AtomicU64 {
+    const PAGE_BYTES: usize = 4096;
+    if cell.as_ptr().addr().is_multiple_of(PAGE_BYTES) {
+        let _ = cell.compare_exchange(0, 0, Relaxed, Relaxed);
+    }
+    cell
 }
 
 /// The four-byte words that the second stage must watch.
