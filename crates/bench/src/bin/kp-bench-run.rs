@@ -50,18 +50,21 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// `large.sim` is ten times `small.sim`.
+/// `large.sim` is ten times `small.sim`. They stream through memory, and `product.sim` computes.
 fn scaling(folder: &Path) -> anyhow::Result<()> {
     let (small, large) = (folder.join("small.sim"), folder.join("large.sim"));
     let [tenth, one, two] =
         [(&small, 1), (&large, 1), (&large, 2)].map(|(sim, jobs)| ours(sim, jobs));
     let (tenth, one, two) = (tenth?.times, one?.times, two?.times);
-    println!(
-        "two cores: {:.2} times as fast as one ({:.2} s, {:.2} s)",
-        one.wall / two.wall,
-        two.wall,
-        one.wall
-    );
+    let [alone, together] = [1, 2].map(|jobs| ours(&folder.join("product.sim"), jobs));
+    let pairs =
+        [("product", alone?.times.wall, together?.times.wall), ("large", one.wall, two.wall)];
+    for (name, one, two) in pairs {
+        println!(
+            "two cores on {name}: {:.2} times as fast as one ({two:.2} s, {one:.2} s)",
+            one / two
+        );
+    }
     println!("ten times the launch: {:.1} times the CPU time", one.cpu / tenth.cpu);
 
     let text = std::fs::read_to_string(&large)?;
