@@ -25,15 +25,8 @@ pub fn compile(
     language: Language,
     flags: Vec<String>,
 ) -> anyhow::Result<Module> {
-    let source = Source {
-        path: path.into(),
-        text: text.map(String::into_bytes),
-        language,
-        flags,
-        cuda_path: None,
-        pointer_bits: 64,
-        sub_group_size: None,
-    };
+    let source =
+        Source { text: text.map(String::into_bytes), flags, ..Source::new(path, language) };
     Ok(toolchain.compile(&source, Instant::now() + 10 * TIME_LIMIT)?)
 }
 

@@ -78,7 +78,7 @@ impl<'a> Launch<'a> {
         if launch.blueprints.len() > pointer::OBJECT_LIMIT {
             return Err("the kernel has too many variables".into());
         }
-        if launch.module.pointer_bits == 32 {
+        if launch.module.target.pointer_bits == 32 {
             let sizes: Vec<_> = launch.blueprints[1..].iter().map(|object| object.size).collect();
             launch.narrow = Some(NarrowAddresses::new(&sizes));
         }
@@ -247,7 +247,7 @@ impl<'a> Launch<'a> {
         let ty = object.shape.and_then(|shape| shape.scalar).map_or(Type::I32, |scalar| scalar.ty);
         let background = match memory.fill {
             Fill::Zero => Background::Byte(0),
-            fill => Background::Elements(fill, ty, ty.size(self.module.pointer_bits)),
+            fill => Background::Elements(fill, ty, ty.size(self.module.target.pointer_bits)),
         };
         object.pattern = Pattern { cells: memory.cells.clone(), ..Pattern::of(background) };
         object.taint = Cause::None;
@@ -293,7 +293,7 @@ impl<'a> Launch<'a> {
 
     /// Puts the pointers of initialisers in place, beneath the cells of a witness.
     fn link_initializers(&mut self) {
-        let size = Type::Ptr.size(self.module.pointer_bits) as u8;
+        let size = Type::Ptr.size(self.module.target.pointer_bits) as u8;
         for (index, &id) in self.code.globals.iter().enumerate() {
             let pointers =
                 self.module.globals[id].initializer.iter().flat_map(|start| &start.pointers);

@@ -121,9 +121,9 @@ impl Compilation<'_> {
 
     /// What clang is given in place of a text that it would wrongly reject.
     fn respelled(&self) -> Option<Vec<u8>> {
-        let Source { text, path, language, .. } = self.source;
+        let Source { text, path, .. } = self.source;
         match text {
-            _ if *language == Language::OpenCl => None,
+            _ if self.source.language() == Language::OpenCl => None,
             Some(text) => without_redundant_qualifiers(text),
             None => without_redundant_qualifiers(&read_plain(path)?),
         }
@@ -144,14 +144,16 @@ impl Compilation<'_> {
         let version = requested_version(self.source);
         let (path, text) = (self.input_path(), self.source.text.clone());
         kp_lower::Options {
-            language: self.source.language,
-            pointer_bits: self.source.pointer_bits,
-            warp_size: (self.source.sub_group_size)
-                .filter(|_| self.source.language == Language::OpenCl)
-                .unwrap_or(self.dialect.warp_size()),
-            allows_partial_groups: version
-                .is_some_and(|name| !name.starts_with("cl1") && name != "cl")
-                && !self.source.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size"),
+            target: kp_ir::Target {
+                arch: self.source.arch,
+                pointer_bits: self.source.pointer_bits,
+                warp_size: (self.source.sub_group_size)
+                    .filter(|_| self.source.language() == Language::OpenCl)
+                    .unwrap_or(self.source.arch.warp_size()),
+                allows_partial_groups: version
+                    .is_some_and(|name| !name.starts_with("cl1") && name != "cl")
+                    && !self.source.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size"),
+            },
             library_folders: own.chain(system.map(String::from)).collect(),
             source_text: Arc::new(move |name| {
                 text.clone()

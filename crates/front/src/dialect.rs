@@ -59,7 +59,7 @@ pub fn without_redundant_qualifiers(text: &[u8]) -> Option<Vec<u8>> {
 impl Dialect {
     /// A source has the first of these that clang accepts it in.
     pub fn candidates(source: &Source) -> impl Iterator<Item = Self> {
-        let all: &[Self] = match source.language {
+        let all: &[Self] = match source.language() {
             Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
             Language::OpenCl => &[Self::OpenCl, Self::OpenCl12],
             Language::Cuda if source.cuda_path.is_some() => &[Self::CudaToolkit],
@@ -103,9 +103,5 @@ impl Dialect {
     /// Whether the prelude takes longer to parse than to load.
     pub fn is_precompiled(self) -> bool {
         !matches!(self, Self::OpenCl | Self::OpenCl12)
-    }
-
-    pub fn warp_size(self) -> u32 {
-        if self == Self::Hip { 64 } else { 32 }
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use kp_ir::{Language, Module};
+use kp_ir::{Arch, Language, Module};
 
 use crate::clang::Compilation;
 use crate::dialect::Dialect;
@@ -27,13 +27,33 @@ pub struct Source {
     pub path: PathBuf,
     /// Compiled in place of the file's contents.
     pub text: Option<Vec<u8>>,
-    pub language: Language,
+    /// The device to compile for, which also gives the language.
+    pub arch: Arch,
     /// For clang, one word each: `-D`, `-I`, `-cl-std=` and the like.
     pub flags: Vec<String>,
     pub cuda_path: Option<PathBuf>,
     pub pointer_bits: u32,
     /// For OpenCL, that of the device, if it is not the usual one.
     pub sub_group_size: Option<u32>,
+}
+
+impl Source {
+    /// The file at `path` with no flags, for the usual device of its language.
+    pub fn new(path: impl Into<PathBuf>, language: Language) -> Self {
+        Self {
+            path: path.into(),
+            text: None,
+            arch: Arch::default_for(language),
+            flags: Vec::new(),
+            cuda_path: None,
+            pointer_bits: 64,
+            sub_group_size: None,
+        }
+    }
+
+    pub fn language(&self) -> Language {
+        self.arch.language()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -8,16 +8,7 @@ use kp_ir::{Language, Module, Op, ParamKind, Space, Terminator};
 
 fn source(path: &str, text: &str) -> Source {
     let language = if path.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
-    let (path, text) = (path.into(), Some(text.into()));
-    Source {
-        path,
-        text,
-        language,
-        flags: Vec::new(),
-        cuda_path: None,
-        pointer_bits: 64,
-        sub_group_size: None,
-    }
+    Source { text: Some(text.into()), ..Source::new(path, language) }
 }
 
 fn try_compile(source: &Source) -> Result<Module, Error> {
@@ -176,7 +167,7 @@ fn groups_may_be_partial_only_if_a_later_standard_is_asked_for() {
     for (flags, allowed) in [("", false), ("-cl-std=CL1.2", false), ("-cl-std=CL2.0", true)] {
         let flags = flags.split_whitespace().map(String::from).collect();
         let module = try_compile(&Source { flags, ..source("k.cl", "kernel void k() {}") });
-        assert_eq!(module.unwrap().allows_partial_groups, allowed);
+        assert_eq!(module.unwrap().target.allows_partial_groups, allowed);
     }
 }
 

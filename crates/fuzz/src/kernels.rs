@@ -22,16 +22,7 @@ pub const PRINTER: &str = "
 
 /// A source file, with no flags.
 pub fn source(path: &Path) -> Source {
-    let (path, language) = (path.to_owned(), language_of(path).unwrap());
-    Source {
-        path,
-        text: None,
-        language,
-        flags: Vec::new(),
-        cuda_path: None,
-        pointer_bits: 64,
-        sub_group_size: None,
-    }
+    Source::new(path, language_of(path).unwrap())
 }
 
 pub fn compile(opencl: &str) -> Module {

@@ -35,10 +35,11 @@ pub fn capture(bytes: &[u8]) -> bool {
 pub fn lowering(bytes: &[u8]) -> bool {
     let assembly = String::from_utf8_lossy(bytes);
     let options = kp_lower::Options {
-        language: if assembly.contains("nvptx") { Language::Cuda } else { Language::OpenCl },
-        pointer_bits: 64,
-        warp_size: 32,
-        allows_partial_groups: false,
+        target: kp_ir::Target::new(kp_ir::Arch::default_for(if assembly.contains("nvptx") {
+            Language::Cuda
+        } else {
+            Language::OpenCl
+        })),
         library_folders: Vec::new(),
         source_text: Arc::new(|_| None),
         deadline: Instant::now() + Duration::from_secs(5),

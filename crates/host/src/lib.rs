@@ -69,7 +69,7 @@ pub struct Found {
 
 /// The distinct launches of `device`'s kernels in the host's `assembly`.
 pub fn launches(assembly: &str, device: &Module, deadline: Instant) -> Result<Found, Error> {
-    let source = kp_lower::llvm::Module::index(assembly, device.pointer_bits)?;
+    let source = kp_lower::llvm::Module::index(assembly, device.target.pointer_bits)?;
     let program = Program::new(&source, false);
     let (mut terms, sites) = machine::evaluate(&program, deadline)?;
     let own = device.kernels.iter().map(|kernel| distinct_launches(&mut terms, &sites, kernel));

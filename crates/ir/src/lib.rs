@@ -33,6 +33,7 @@ mod module;
 mod op;
 mod print;
 mod scalar;
+mod target;
 mod validate;
 
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
@@ -43,6 +44,7 @@ pub use matrix::*;
 pub use module::*;
 pub use op::*;
 pub use scalar::*;
+pub use target::*;
 pub use validate::{Invalid, validate};
 
 /// Declares a typed index into an arena, which prints with the given prefix.

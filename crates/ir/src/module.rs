@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Function, Kernel, PrimaryMap, Type, handle};
+use crate::{Function, Kernel, PrimaryMap, Target, Type, handle};
 
 handle!(/** A function of a module. */ FunctionId, "fn");
 handle!(/** A variable that lives outside the functions. */ GlobalId, "global");
@@ -13,22 +13,9 @@ impl Loc {
     pub const FIRST: Self = Self(0);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Language {
-    OpenCl,
-    Cuda,
-    Hip,
-}
-
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Module {
-    pub language: Language,
-    /// The width of a pointer in memory: 32 or 64. Offsets wrap at this width.
-    pub pointer_bits: u32,
-    /// Threads in a warp, wavefront or sub-group.
-    pub warp_size: u32,
-    /// Whether the last group of a dimension may be smaller than the others (OpenCL C 2.0).
-    pub allows_partial_groups: bool,
+    pub target: Target,
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,

@@ -28,10 +28,7 @@ fn module(graph: &[Vec<usize>]) -> Module {
         loc: Loc::FIRST,
     };
     Module {
-        language: Language::OpenCl,
-        pointer_bits: 64,
-        warp_size: 32,
-        allows_partial_groups: false,
+        target: Target::new(Arch::OpenCl),
         functions: [function].into_iter().collect(),
         globals: PrimaryMap::new(),
         kernels: Vec::new(),

@@ -1,8 +1,8 @@
 //! A kernel to bind launches to, for the tests of this crate.
 
 use kp_ir::{
-    Argument, Block, Function, Kernel, Language, Location, Module, Origin, Param, ParamKind,
-    PrimaryMap, Shape, Space, Terminator, Type, ValueData,
+    Arch, Argument, Block, Function, Kernel, Location, Module, Origin, Param, ParamKind,
+    PrimaryMap, Shape, Space, Target, Terminator, Type, ValueData,
 };
 
 use crate::number::scalar_named;
@@ -53,10 +53,7 @@ pub fn module(signature: &str) -> Module {
         loc,
     };
     Module {
-        language: Language::OpenCl,
-        pointer_bits: 64,
-        warp_size: 32,
-        allows_partial_groups: false,
+        target: Target::new(Arch::OpenCl),
         functions,
         globals: PrimaryMap::new(),
         kernels: vec![kernel],

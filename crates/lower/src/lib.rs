@@ -22,7 +22,7 @@ mod translate;
 use std::sync::Arc;
 use std::time::Instant;
 
-use kp_ir::{Language, Module};
+use kp_ir::{Module, Target};
 
 /// Gives the contents of a file that the debug information names.
 pub type SourceText = Arc<dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync>;
@@ -30,11 +30,8 @@ pub type SourceText = Arc<dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync>;
 /// What the assembly does not say about itself.
 #[derive(Clone)]
 pub struct Options {
-    pub language: Language,
-    pub pointer_bits: u32,
-    /// Unless a kernel requires another size of sub-group.
-    pub warp_size: u32,
-    pub allows_partial_groups: bool,
+    /// Its size of warp holds unless a kernel requires another size of sub-group.
+    pub target: Target,
     /// Code from files under these folders is reported at the line that uses it.
     pub library_folders: Vec<String>,
     pub source_text: SourceText,
@@ -59,11 +56,11 @@ struct Unsupported(String);
 
 /// Recurses as deeply as types nest and as functions call each other, within fixed limits.
 pub fn lower(assembly: &str, options: &Options) -> Result<Module, Error> {
-    let source = llvm::Module::index(assembly, options.pointer_bits)?;
+    let source = llvm::Module::index(assembly, options.target.pointer_bits)?;
     let required = source.kernels().filter_map(|kernel| source.required_sub_group_size(kernel));
     let mut usable = required.filter(|&size| size.is_power_of_two() && size <= 64);
-    let options =
-        &Options { warp_size: usable.next().unwrap_or(options.warp_size), ..options.clone() };
+    let warp_size = usable.next().unwrap_or(options.target.warp_size);
+    let options = &Options { target: Target { warp_size, ..options.target }, ..options.clone() };
     let module = passes::finish(translate::program(&source, options)?, options)?;
     kp_ir::validate(&module)?;
     Ok(module)

@@ -98,6 +98,6 @@ fn of_warps(module: &Module, inst: &Inst) -> Option<String> {
             | Op::Collective { mask: Some(_), .. }
             | Op::Query(Query::LinearLocalId, _)
     );
-    (is_about_warps && module.language != Language::Cuda)
-        .then(|| format!("a sub-group or wavefront has {} threads", module.warp_size))
+    (is_about_warps && module.target.language() != Language::Cuda)
+        .then(|| format!("a sub-group or wavefront has {} threads", module.target.warp_size))
 }

@@ -18,14 +18,14 @@ pub fn expand(job: &Job, deadline: Instant) -> Option<String> {
     let (source, mut code) = (&job.source, String::from_utf8_lossy(&job.code));
     let mut clang = Command::new(&job.toolchain.clang);
     clang.args(["-E", "-P", "-w"]);
-    match source.language {
+    match source.language() {
         Language::OpenCl => {
             clang.args(["-xcl", "--target=spir64", "-cl-no-stdinc", "-D__OPENCL_VERSION__=120"])
         }
         Language::Cuda => clang.args(["-xc++", "-undef", "-nostdinc", "-D__CUDACC__"]),
         Language::Hip => clang.args(["-xc++", "-undef", "-nostdinc", "-D__HIPCC__"]),
     };
-    if source.language != Language::OpenCl {
+    if source.language() != Language::OpenCl {
         let system = Regex::new(r"(?m)^[ \t]*#[ \t]*include[ \t]*<").expect("the pattern is valid");
         code = system.replace_all(&code, format!("{DISGUISE} <")).into_owned().into();
     }

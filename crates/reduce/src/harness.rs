@@ -145,7 +145,7 @@ impl<'j> Harness<'j> {
             return;
         }
         let mut flags: Vec<String> = SUSPECT.iter().map(|name| format!("-Werror={name}")).collect();
-        if self.job.source.language == Language::OpenCl
+        if self.job.source.language() == Language::OpenCl
             && !self.job.source.flags.iter().any(|flag| flag.starts_with("-cl-std="))
         {
             // What a driver assumes. Left open, the front end would accept newer code too.

@@ -71,7 +71,7 @@ pub fn lay_out<'m>(
         for (index, inst) in insts.iter().enumerate() {
             let mut pairs = insts[index.saturating_sub(1)..].windows(2).take(1 + index.min(1));
             layout.site = Site {
-                is_element: module.language == Language::OpenCl
+                is_element: module.target.language() == Language::OpenCl
                     && pairs.any(|pair| are_elements(&pair[0], &pair[1])),
                 loc: inst.loc,
                 around,

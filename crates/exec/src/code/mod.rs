@@ -11,8 +11,7 @@ mod survey;
 
 use kp_ir::analysis::reachable_functions;
 use kp_ir::{
-    EntityRef, Function, FunctionId, GlobalId, Inst, Language, Loc, Module, Op, Scope, SlotId,
-    Type, Value,
+    EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -151,7 +150,7 @@ impl<'m> Code<'m> {
                 Op::Fence { scope: Scope::Warp, .. } | Op::Atomic { scope: Scope::Warp, .. }
             )
         });
-        code.channels = channels(has_warp_scope, module.language == Language::OpenCl);
+        code.channels = channels(has_warp_scope, module.target.memory_model().orders_spaces_apart);
         code
     }
 

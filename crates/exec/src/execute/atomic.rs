@@ -41,7 +41,7 @@ impl Executor<'_> {
         else {
             return Ok(());
         };
-        let size = ty.size(self.launch.module.pointer_bits);
+        let size = ty.size(self.launch.module.target.pointer_bits);
         let kind = Kind::Atomic { scope: atomic.scope, writes: atomic.op != AtomicOp::Load };
         self.access(address, Request::new(kind, size, size), |executor, target| {
             let mut columns: SmallVec<[Column; 2]> = SmallVec::new();
@@ -161,7 +161,7 @@ impl Executor<'_> {
             atomic.op != AtomicOp::Load && !self.launch.options.semantics.same_value_writes_race;
         let is_local = space == Space::Local;
         let scope = if is_local { atomic.scope.min(Scope::Group) } else { atomic.scope };
-        let flags = match self.launch.module.language {
+        let flags = match self.launch.module.target.language() {
             Language::OpenCl if is_local => FENCE_LOCAL,
             Language::OpenCl => FENCE_ALL & !FENCE_LOCAL,
             Language::Cuda | Language::Hip => FENCE_ALL,

@@ -26,7 +26,7 @@ pub struct Arrival<'a> {
 impl<'a> Executor<'a> {
     /// Whether a thread may not exit while others wait for it.
     pub(super) fn exit_diverges(&self) -> bool {
-        self.launch.module.language == Language::OpenCl
+        self.launch.module.target.language() == Language::OpenCl
             || self.launch.options.semantics.exit_diverges
     }
 

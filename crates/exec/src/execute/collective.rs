@@ -84,7 +84,7 @@ impl Executor<'_> {
         party: &Party,
         make: impl Fn(usize, &mut dyn FnMut(usize, usize) -> u64) -> u64,
     ) -> Column {
-        let is_short = party.lanes.len() < self.launch.module.warp_size as usize;
+        let is_short = party.lanes.len() < self.launch.module.target.warp_size as usize;
         if is_short {
             return Column::tainted(Type::I32.mask(), self.no_model());
         }

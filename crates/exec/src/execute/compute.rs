@@ -99,7 +99,7 @@ impl Executor<'_> {
 
     #[inline]
     pub(super) fn offset(&mut self, base: Value, bytes: Value, result: Value) {
-        let bits = self.launch.module.pointer_bits;
+        let bits = self.launch.module.target.pointer_bits;
         if let (Some([base, bytes]), 64) = (self.scalars([base, bytes]), bits) {
             return self.write_scalar(result, pointer::moved(base, bytes));
         }

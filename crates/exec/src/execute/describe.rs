@@ -88,7 +88,9 @@ impl<'a> Executor<'a> {
         let space = match blueprint.space {
             _ if blueprint.shape.is_none() => "image",
             Space::Private => "private memory",
-            Space::Local if self.launch.module.language == Language::OpenCl => "local memory",
+            Space::Local if self.launch.module.target.language() == Language::OpenCl => {
+                "local memory"
+            }
             Space::Local => "shared memory",
             Space::Global => "global memory",
             Space::Constant => "constant memory",

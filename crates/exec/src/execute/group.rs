@@ -200,7 +200,7 @@ impl<'a> Executor<'a> {
         if self.pass.watch.keeps_history() {
             let lockstep = launch.options.semantics.lockstep.filter(|&unit| unit > 1);
             group.clocks =
-                Clocks::new(place as u32, group.width, launch.module.warp_size, lockstep);
+                Clocks::new(place as u32, group.width, launch.module.target.warp_size, lockstep);
             group.history.clear();
         }
         for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {

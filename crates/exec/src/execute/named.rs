@@ -94,7 +94,7 @@ impl<'a> Executor<'a> {
 
     fn warps_of(&self, lanes: &Mask) -> Vec<u32> {
         let mut warps: Vec<u32> =
-            lanes.iter().map(|lane| lane / self.launch.module.warp_size).collect();
+            lanes.iter().map(|lane| lane / self.launch.module.target.warp_size).collect();
         warps.dedup();
         warps
     }
@@ -121,7 +121,7 @@ impl<'a> Executor<'a> {
             self.arrive(warp)?;
         }
         // A barrier opens if only warps that have exited are missing.
-        let size = u64::from(self.launch.module.warp_size);
+        let size = u64::from(self.launch.module.target.warp_size);
         let (all, live) =
             (self.warps_of(&self.group.everyone.mask), self.warps_of(&self.group.live));
         let is_deserted = |barrier: &Barrier| {
@@ -137,7 +137,7 @@ impl<'a> Executor<'a> {
     }
 
     fn arrive(&mut self, warp: u32) -> Flow {
-        let (size, width) = (self.launch.module.warp_size, self.group.width);
+        let (size, width) = (self.launch.module.target.warp_size, self.group.width);
         let lanes: Vec<u32> = self.group.live.iter().filter(|lane| lane / size == warp).collect();
         let (members, mut parts) = (Mask::of(width, lanes.iter().copied()), Vec::new());
         self.group.named.gathering.retain_mut(|(request, path)| {
@@ -220,7 +220,7 @@ impl<'a> Executor<'a> {
         } else if let Some((&name, barrier)) =
             self.group.named.barriers.iter().find(|(_, it)| !it.waiting.is_empty())
         {
-            let count = barrier.arrived.len() as u32 * self.launch.module.warp_size;
+            let count = barrier.arrived.len() as u32 * self.launch.module.target.warp_size;
             let what = format!("only {count} of {} threads reach barrier {name}", barrier.threads);
             self.group.visit(barrier.waiting[0].clone());
             if name == 0 && !self.group.at_barrier.is_empty() {

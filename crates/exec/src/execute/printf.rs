@@ -70,7 +70,7 @@ impl Executor<'_> {
                 let format = executor.string_at(text, None)?;
                 let status = match (
                     executor.print(&format, arguments, &mut out)?,
-                    executor.launch.module.language,
+                    executor.launch.module.target.language(),
                 ) {
                     (false, _) => Type::I32.mask(),
                     (true, Language::OpenCl) => 0,

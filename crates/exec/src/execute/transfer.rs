@@ -21,7 +21,7 @@ type Columns = SmallVec<[Column; 4]>;
 
 impl Executor<'_> {
     fn size_of(&self, value: Value) -> usize {
-        self.type_of(value).size(self.launch.module.pointer_bits) as usize
+        self.type_of(value).size(self.launch.module.target.pointer_bits) as usize
     }
 
     pub(super) fn load(

@@ -68,7 +68,7 @@ impl<'a> Executor<'a> {
 
     /// CUDA leaves undefined what a lane does that its own mask does not name.
     fn check_own_bits(&mut self, mask: Value) -> Flow {
-        let (masks, size) = (self.read(mask).bits, self.launch.module.warp_size);
+        let (masks, size) = (self.read(mask).bits, self.launch.module.target.warp_size);
         let mut lanes = self.group.active.lanes.iter().enumerate();
         let outside = lanes.find(|&(index, lane)| masks.get(index) >> (lane % size) & 1 == 0);
         let Some((index, &lane)) = outside else { return Ok(()) };
@@ -86,14 +86,14 @@ impl<'a> Executor<'a> {
 
     /// Adds the active lanes to `gatherings`.
     fn gather(&self, inst: &Inst, gatherings: &mut Vec<Gathering>) {
-        let (group, size, op) = (&self.group, self.launch.module.warp_size, operation(inst));
+        let (group, size, op) = (&self.group, self.launch.module.target.warp_size, operation(inst));
         let masks = match warp_mask(inst) {
             Some(mask) if op != Some(Collective::ActiveMask) => self.read(mask).bits,
             Some(_) | None => Row::ZERO,
         };
         let flags = self.flags_of_warp_barrier(inst).bits;
         // A sub-group function must be reached by the whole sub-group.
-        let is_strict = self.launch.module.language == Language::OpenCl;
+        let is_strict = self.launch.module.target.language() == Language::OpenCl;
         let awaited =
             if is_strict { &group.everyone.mask.without(&group.trapped) } else { &group.live };
         for (index, &lane) in group.active.lanes.iter().enumerate() {

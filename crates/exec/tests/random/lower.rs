@@ -51,10 +51,14 @@ pub fn lower(program: &Program) -> Module {
     };
     let location = |line| Location { file: 0, line, column: 1, called_from: None };
     let module = Module {
-        language: if program.is_cuda { Language::Cuda } else { Language::OpenCl },
-        pointer_bits: 64,
-        warp_size: WARP_SIZE,
-        allows_partial_groups: false,
+        target: kp_ir::Target {
+            warp_size: WARP_SIZE,
+            ..kp_ir::Target::new(kp_ir::Arch::default_for(if program.is_cuda {
+                Language::Cuda
+            } else {
+                Language::OpenCl
+            }))
+        },
         functions: [function(&program.kernel, false), function(&program.helper, true)]
             .into_iter()
             .collect(),

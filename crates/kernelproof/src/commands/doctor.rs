@@ -46,15 +46,8 @@ fn line(name: &str, purpose: &str, found: anyhow::Result<String>) -> anyhow::Res
 /// Compiles a kernel, since that is what shows a clang to be too old.
 fn clang() -> anyhow::Result<String> {
     let toolchain = Toolchain::find()?;
-    let source = Source {
-        path: "doctor.cl".into(),
-        text: Some(b"kernel void doctor(void) {}".to_vec()),
-        language: Language::OpenCl,
-        flags: Vec::new(),
-        cuda_path: None,
-        pointer_bits: 64,
-        sub_group_size: None,
-    };
+    let text = Some(b"kernel void doctor(void) {}".to_vec());
+    let source = Source { text, ..Source::new("doctor.cl", Language::OpenCl) };
     toolchain.compile(&source, Instant::now() + LIMIT)?;
     version(&toolchain.clang)
 }

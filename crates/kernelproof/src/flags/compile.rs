@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kp_front::Source;
-use kp_ir::Language;
+use kp_ir::{Arch, Language};
 use kp_launch::Program;
 
 const SUB_GROUP_SIZES: [&str; 5] = ["4", "8", "16", "32", "64"];
@@ -86,7 +86,7 @@ impl CompileFlags {
         Source {
             path: program.path.clone(),
             text: program.text.clone(),
-            language: program.language,
+            arch: Arch::default_for(program.language),
             flags: program
                 .flags
                 .iter()

@@ -50,7 +50,7 @@ impl OnDevice {
     }
 
     fn unit(&self, source: &Source) -> Result<Unit, Verdict> {
-        if source.language != Language::OpenCl {
+        if source.language() != Language::OpenCl {
             return Err(unusable("--device runs OpenCL kernels only"));
         }
         let text = match &source.text {

@@ -109,7 +109,7 @@ fn host_launches(
         path.is_file()
             && read_text(path, MAX_TEXT_BYTES).is_ok_and(|text| kp_host::may_launch(&text))
     };
-    if source.language == Language::OpenCl || !files.any(has_launch) {
+    if source.language() == Language::OpenCl || !files.any(has_launch) {
         return Ok(Found::default());
     }
     let found = schedule::contain(|| {

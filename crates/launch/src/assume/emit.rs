@@ -155,7 +155,7 @@ impl<'a> Emitter<'a> {
         } else if let Some((scalar, bits)) = names::constant(name) {
             Ok(self.constant(scalar, bits))
         } else if name == names::WARP_SIZE {
-            Ok(self.constant(INT, self.module.warp_size.into()))
+            Ok(self.constant(INT, self.module.target.warp_size.into()))
         } else {
             Err(format!("`{name}` is no scalar argument or launch size; {}", choices(&known)))
         }
@@ -276,7 +276,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn size_type(&self) -> Scalar {
-        if self.module.pointer_bits == 32 { UINT } else { ULONG }
+        if self.module.target.pointer_bits == 32 { UINT } else { ULONG }
     }
 
     fn query(&mut self, query: Query, dimension: u8, scalar: Scalar) -> Typed {

@@ -128,7 +128,7 @@ fn make_concrete(
 }
 
 fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
-    let is_opencl = module.language == Language::OpenCl;
+    let is_opencl = module.target.language() == Language::OpenCl;
     let (mut group, mut all, mut free_group) = (1u64, 1u64, false);
     for (d, axis) in grid.axes.iter().enumerate() {
         let local = axis.local_size.unwrap_or(1);
@@ -140,7 +140,7 @@ fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
         if local == 0 || threads == 0 {
             return Err(format!("a size is 0 in dimension {d}, so the launch has no thread"));
         }
-        if threads < u64::MAX && threads % local != 0 && !module.allows_partial_groups {
+        if threads < u64::MAX && threads % local != 0 && !module.target.allows_partial_groups {
             return Err(format!(
                 "the local size {local} does not divide the global size {threads} in dimension \
                  {d}, which only OpenCL C 2.0 and later allow"
@@ -150,7 +150,8 @@ fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
             return Err("CUDA and HIP launches have no global offset".to_owned());
         }
         let last = (threads - 1).saturating_add(axis.offset.unwrap_or(0)).max(threads);
-        let (largest, bits) = if is_opencl { (last, module.pointer_bits) } else { (groups, 32) };
+        let (largest, bits) =
+            if is_opencl { (last, module.target.pointer_bits) } else { (groups, 32) };
         if largest.max(local) >> bits.min(63) != 0 {
             return Err(format!("the launch is too large for its ids in dimension {d}"));
         }

@@ -68,17 +68,14 @@ pub fn finish(mut program: Program, options: &Options) -> Result<Module, Error> 
         }
     }
     let mut module = Module {
-        language: options.language,
-        pointer_bits: options.pointer_bits,
-        warp_size: options.warp_size,
-        allows_partial_groups: options.allows_partial_groups,
+        target: options.target,
         functions,
         globals,
         kernels,
         locations: places.locations,
         files: places.files,
     };
-    if options.language == Language::OpenCl {
+    if options.target.language() == Language::OpenCl {
         unwritten::settle(&mut module);
     }
     place_the_rest(&mut module);
@@ -124,7 +121,7 @@ fn check_members(
     let Program { bodies, globals, places, types, .. } = program;
     for id in callees_first(bodies, roots) {
         if bodies[id].step_count() > 0 {
-            let body = members::check(bodies[id].clone(), types, options.pointer_bits);
+            let body = members::check(bodies[id].clone(), types, options.target.pointer_bits);
             bodies[id] =
                 Context { bodies, globals, places, options }.simplified(&body, &|_| false)?;
         }
@@ -154,7 +151,7 @@ impl Context<'_> {
         body: &Body,
         inlines: &dyn Fn(FunctionId) -> bool,
     ) -> Result<Body, Error> {
-        let pointer_bits = self.options.pointer_bits;
+        let pointer_bits = self.options.target.pointer_bits;
         let mut body = rebuild::rebuild(self, body, inlines);
         for _ in 0..MAX_ROUNDS {
             if Instant::now() >= self.options.deadline {

@@ -20,7 +20,7 @@ pub(super) fn rebuild(
     inlines: &dyn Fn(FunctionId) -> bool,
 ) -> Body {
     let source = &body.function;
-    let bits = context.options.pointer_bits;
+    let bits = context.options.target.pointer_bits;
     let mut builder = Builder::new(source.name.clone(), source.results.clone(), source.loc, bits);
     let entry = builder.block;
     let params = source.params().iter();

@@ -70,7 +70,7 @@ impl<'t> Translator<'_, '_, 't> {
         if let Some(values) = self.marker(symbol, arguments, instruction.align)? {
             return Ok(values);
         }
-        let symbol = Symbol::parse(symbol, self.unit.options.language);
+        let symbol = Symbol::parse(symbol, self.unit.options.target.language());
         let Some((builtin, modifiers)) = builtins::find(&symbol) else {
             return self.call_unknown(&symbol, arguments, &results);
         };
@@ -81,7 +81,7 @@ impl<'t> Translator<'_, '_, 't> {
             arguments: &values,
             first_type: arguments.first().map_or(&Ty::Void, |first| &first.ty),
             results: &results,
-            warp_size: self.unit.options.warp_size.into(),
+            warp_size: self.unit.options.target.warp_size.into(),
         };
         Ok(builtin.expand(&mut self.builder, &call)?)
     }

@@ -55,7 +55,7 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
         source.parameters.iter().try_for_each(|parameter| check_size(&parameter.ty).map(drop))?;
         let results = check_size(&source.result)?.scalars().to_vec();
         let name = name.unwrap_or_else(|| symbol.to_owned());
-        let builder = Builder::new(name, results, loc, unit.options.pointer_bits);
+        let builder = Builder::new(name, results, loc, unit.options.target.pointer_bits);
         let mut uses = vec![0; source.local_count];
         for instruction in source.blocks.iter().flat_map(|block| &block.instructions) {
             let operands = instruction.operation.operands.iter();

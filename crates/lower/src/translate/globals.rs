@@ -71,7 +71,7 @@ impl<'t> Unit<'_, 't> {
         let id = variable.description.and_then(|id| self.source.node(id).link("var"));
         let node = id.map(|id| self.source.node(id));
         let ty = node.and_then(|node| node.link("type"));
-        let language = self.options.language;
+        let language = self.options.target.language();
         let is_external = variable.initializer.is_none();
         // LLVM calls CUDA's `__constant__` variables constant, though the host can write them.
         let is_literal =

@@ -77,10 +77,12 @@ impl<'t> Translator<'_, '_, 't> {
         }
         number_repeats(&mut params);
         let sub_group_size = self.unit.source.required_sub_group_size(symbol);
-        if let Some(size) = sub_group_size.filter(|&size| size != self.unit.options.warp_size) {
+        if let Some(size) =
+            sub_group_size.filter(|&size| size != self.unit.options.target.warp_size)
+        {
             let what = format!(
                 "sub-groups of {size} in a source whose others have {}",
-                self.unit.options.warp_size
+                self.unit.options.target.warp_size
             );
             self.builder.unmodelled(what, true, &[]);
         }
@@ -149,7 +151,7 @@ impl<'t> Translator<'_, '_, 't> {
     }
 
     fn param_kind(&self, argument: &Ty, leaf: &Leaf) -> ParamKind {
-        let language = self.unit.options.language;
+        let language = self.unit.options.target.language();
         match *argument {
             Ty::Image { geometry, readable, writable, .. } => {
                 ParamKind::Image { geometry, readable, writable }

@@ -6,7 +6,7 @@
 
 use std::ops::ControlFlow;
 
-use kp_ir::{Language, Scope};
+use kp_ir::Scope;
 use kp_report::Defect;
 
 use super::{Obligation, Sink, differ, pair_background, same_warp};
@@ -36,7 +36,7 @@ struct Generator<'a> {
 pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> ControlFlow<()> {
     let module = subject.module;
     let inputs = &summary.inputs;
-    let in_one_warp = same_warp(inputs, module.warp_size);
+    let in_one_warp = same_warp(inputs, module.target.warp_size);
     // A thread that misses a barrier has missed an earlier one with the same conditions too.
     let mut seen = Set::default();
     for barrier in &summary.barriers {
@@ -54,7 +54,7 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         };
         let mut generator =
             Generator { summary, barrier, level, mirror: Rewriter::mirror(level, false), together };
-        let is_optional = module.language != Language::OpenCl
+        let is_optional = module.target.memory_model().exit_is_arrival
             && !(subject.semantics.exit_diverges && *scope != Scope::Warp);
         let obligation = |query| {
             let what = if *scope == Scope::Warp { "warp operation" } else { "barrier" };

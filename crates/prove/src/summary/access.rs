@@ -127,7 +127,7 @@ impl Walker<'_> {
                 targets.iter().any(|(_, id)| memory.get(id).is_some_and(Contents::has_writes));
         }
         self.steers = true;
-        let size = types[0].size(self.subject.module.pointer_bits);
+        let size = types[0].size(self.subject.module.target.pointer_bits);
         if !ghost {
             self.access(
                 Region::at(pointer, size * types.len() as u64),
@@ -154,7 +154,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn run_store(&mut self, pointer: Pointer, values: &[Val], ty: Type) -> Vec<Val> {
-        let size = ty.size(self.subject.module.pointer_bits);
+        let size = ty.size(self.subject.module.target.pointer_bits);
         let bits: Vec<Term> =
             values.iter().map(|&value| self.convert(value, Type::I64).word().term).collect();
         self.access(
@@ -240,7 +240,8 @@ impl Walker<'_> {
         ty: Type,
         operand: Option<Val>,
     ) -> Val {
-        let (size, writes) = (ty.size(self.subject.module.pointer_bits), op != AtomicOp::Load);
+        let (size, writes) =
+            (ty.size(self.subject.module.target.pointer_bits), op != AtomicOp::Load);
         let first = self.summary.accesses.len();
         self.access(Region::at(pointer, size), AccessKind::Atomic { scope, writes }, &[], None);
         if writes {

@@ -34,7 +34,7 @@ fn commutes(op: &Op) -> bool {
 impl Walker<'_> {
     /// Notes a shuffle of a whole warp, the last barrier so far, if it swaps lanes in pairs.
     pub(super) fn note_exchange(&mut self, given: Val, source: Term, result: Val, ty: Type) {
-        let (inputs, size) = (&self.summary.inputs, self.subject.module.warp_size);
+        let (inputs, size) = (&self.summary.inputs, self.subject.module.target.warp_size);
         let lane = inputs.linear_id().modulo(u64::from(size));
         let threads = inputs.query(Query::LinearLocalSize, 0);
         self.summary.has_shuffles = true;

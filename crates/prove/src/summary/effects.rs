@@ -78,7 +78,8 @@ impl<'a> Walker<'a> {
                     .iter()
                     .zip(0..)
                     .map(|(&ty, index)| {
-                        let at = Term::from(index * ty.size(self.subject.module.pointer_bits));
+                        let at =
+                            Term::from(index * ty.size(self.subject.module.target.pointer_bits));
                         self.run_atomic(
                             AtomicOp::Load,
                             Scope::Device,

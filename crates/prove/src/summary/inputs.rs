@@ -62,7 +62,7 @@ impl Inputs {
         let Subject { setup, kernel, .. } = subject;
         let mut inputs = Self { work_dimensions: setup.grid.dimensions, ..Self::default() };
         for axis in &setup.grid.axes {
-            inputs.add_dimension(axis, subject.module.language, ranges);
+            inputs.add_dimension(axis, subject.module.target.language(), ranges);
         }
         let axes = &setup.grid.axes;
         if axes.iter().any(|axis| axis.local_size.is_none()) {

@@ -255,7 +255,7 @@ impl Walker<'_> {
     }
 
     fn look_up(&mut self, object: ObjectId, contents: &Contents, offset: Term, ty: Type) -> Val {
-        let size = ty.size(self.subject.module.pointer_bits);
+        let size = ty.size(self.subject.module.target.pointer_bits);
         let (base, shift) = offset.split_constant();
         let mut choices = Vec::new();
         let mut writes = contents.writes.iter().rev();
@@ -309,7 +309,7 @@ impl Walker<'_> {
     }
 
     fn in_halves(&mut self, object: ObjectId, contents: &Contents, offset: Term, ty: Type) -> Val {
-        let half = ty.size(self.subject.module.pointer_bits) / 2;
+        let half = ty.size(self.subject.module.target.pointer_bits) / 2;
         let half_type = integer_of_size(half);
         let [low, high] =
             [offset, offset + half].map(|at| self.look_up(object, contents, at, half_type).word());
@@ -327,7 +327,7 @@ impl Walker<'_> {
     }
 
     fn version_at(&mut self, id: ObjectId, version: &Version, offset: Term, ty: Type) -> Val {
-        let size = ty.size(self.subject.module.pointer_bits);
+        let size = ty.size(self.subject.module.target.pointer_bits);
         let level = self.agreement(id);
         let object = &self.summary.objects[id.0];
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);
@@ -362,7 +362,7 @@ impl Walker<'_> {
         ty: Type,
         unknown: Val,
     ) -> Option<Val> {
-        let size = ty.size(self.subject.module.pointer_bits);
+        let size = ty.size(self.subject.module.target.pointer_bits);
         let object = &self.summary.objects[id.0];
         let (bytes, length) = (object.known.clone()?, object.size?);
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);

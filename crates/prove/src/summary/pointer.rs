@@ -95,7 +95,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn address_type(&self) -> Type {
-        if self.subject.module.pointer_bits == 32 { Type::I32 } else { Type::I64 }
+        if self.subject.module.target.pointer_bits == 32 { Type::I32 } else { Type::I64 }
     }
 
     fn base(&mut self, object: ObjectId) -> Term {

@@ -98,10 +98,10 @@ impl Walker<'_> {
                     self.summary
                         .inputs
                         .linear_id()
-                        .quotient(u64::from(self.subject.module.warp_size)),
+                        .quotient(u64::from(self.subject.module.target.warp_size)),
                 );
                 self.meet_in_warp(mask)
-                    .is_some_and(|tiles| tiles.size == self.subject.module.warp_size)
+                    .is_some_and(|tiles| tiles.size == self.subject.module.target.warp_size)
             }
         };
         let shared = match op {

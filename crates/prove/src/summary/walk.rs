@@ -100,7 +100,7 @@ impl<'a> Walker<'a> {
             Object::new("a null pointer", Space::Global, Some(0), None),
             Object::new("an unknown pointer", Space::Global, None, None),
         ];
-        let tile_size = strategy.tile_size.unwrap_or(u32::MAX).min(subject.module.warp_size);
+        let tile_size = strategy.tile_size.unwrap_or(u32::MAX).min(subject.module.target.warp_size);
         Self {
             subject,
             strategy,

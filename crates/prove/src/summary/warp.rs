@@ -39,7 +39,7 @@ fn has_lane(lanes: Term, lane: Term) -> Cond {
 impl Walker<'_> {
     /// Holds if the thread is among `lanes`, given what is known of the masks that they derive from.
     fn is_among(&self, lanes: Term) -> Cond {
-        let size = self.subject.module.warp_size;
+        let size = self.subject.module.target.warp_size;
         let lane = self.summary.inputs.linear_id().modulo(u64::from(size));
         if let Some(mask) = lanes.as_constant() {
             let named = (0..u64::from(size)).filter(|bit| mask >> bit & 1 == 1);
@@ -60,13 +60,13 @@ impl Walker<'_> {
 
     pub(super) fn note_mask(&mut self, result: Val, has_own: Cond, awaits: Option<Cond>) {
         let result = result.word().term;
-        let lanes = result.modulo(1i128 << self.subject.module.warp_size);
+        let lanes = result.modulo(1i128 << self.subject.module.target.warp_size);
         self.known_masks.push(KnownMask { result, lanes, has_own, awaits });
     }
 
     fn tiles(&mut self, lanes: Term) -> Option<Tiles> {
         let (width, mut other) =
-            (self.subject.module.warp_size, Rewriter::mirror(Level::Thread, false));
+            (self.subject.module.target.warp_size, Rewriter::mirror(Level::Thread, false));
         let lane = self.summary.inputs.linear_id().modulo(u64::from(width));
         let ones = |size: u32| (1i128 << size) - 1;
         let mut sizes = (1..=width.ilog2()).rev().map(|bits| 1 << bits);
@@ -93,7 +93,7 @@ impl Walker<'_> {
 
     /// Records that the lanes of the mask meet here.
     pub(super) fn meet_in_warp(&mut self, mask: Word) -> Option<Tiles> {
-        let size = self.subject.module.warp_size;
+        let size = self.subject.module.target.warp_size;
         let lanes = mask.term.modulo(1i128 << size);
         let tiles = self.tiles(lanes);
         let mut other = Rewriter::mirror(Level::Thread, false);
