@@ -18,7 +18,11 @@ pub struct Kernel {
     pub required_local_size: Option<[u64; 3]>,
     /// From `__launch_bounds__`.
     pub max_group_threads: Option<u64>,
+    /// A library's header defines it, as CUB's and Thrust's do their own kernels.
+    pub in_library: bool,
     pub loc: Loc,
+    /// The last line of its body that has code, in the file of `loc`. That is usually the closing brace.
+    pub end: Loc,
 }
 
 /// An argument as the source declares it and the host passes it.

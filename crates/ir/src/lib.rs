@@ -23,6 +23,7 @@
 //! [`validate`] checks a module once, after lowering; all other code trusts it.
 
 pub mod analysis;
+mod effects;
 pub mod eval;
 pub mod format;
 mod function;
@@ -37,6 +38,7 @@ mod target;
 mod validate;
 
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use effects::*;
 pub use function::*;
 pub use kernel::*;
 pub use math::*;

@@ -125,16 +125,17 @@ pub enum Op {
     /// PTX's `cp.async`: a copy of one thread, which lasts until that thread has waited for it. It
     /// writes `bytes` bytes, of which the first `I64` `read` come from `from` and the rest are zero.
     /// Both addresses are multiples of `bytes`.
-    StartCopy {
+    CpAsync {
         to: Value,
         from: Value,
         read: Value,
         bytes: u64,
     },
-    /// Makes a batch of the copies that the thread has started since its last batch.
-    CommitCopies,
-    /// Waits for all of the thread's batches but the newest, of which the `I32` gives the number.
-    AwaitCopies(Value),
+    /// `cp.async.commit_group`: makes a batch of the copies that the thread has started since its last.
+    CpAsyncCommit,
+    /// `cp.async.wait_group`: waits for all of the thread's batches but the newest, of which the
+    /// `I32` gives the number.
+    CpAsyncWait(Value),
 
     /// Four results, the channels. Coordinates are `I32` or `F32`, one for each dimension of the
     /// geometry and one for an array's layer. The sampler is an `I32` of `CLK_*` flags.
@@ -167,6 +168,9 @@ pub enum Op {
     Assert(Value),
     /// Only launches and inputs for which the `I1` is true are of interest.
     Assume(Value),
+    /// The code that follows models a library in one of several ways that its specification allows.
+    /// It does nothing, but a verdict on a kernel that has it must list the premise.
+    Premise(Premise),
     /// The value that the operand has in another thread. An assertion or assumption that uses it
     /// speaks of every pair of distinct threads.
     Other(Value),
@@ -176,6 +180,15 @@ pub enum Op {
         /// It may touch memory or synchronise.
         has_effects: bool,
     },
+}
+
+/// What a model takes for granted though the specification leaves it open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Premise {
+    /// Which lane of a warp loads or stores which element of a `wmma` fragment.
+    WmmaLayout,
+    /// Which thread of a group copies which bytes of a `memcpy_async`.
+    MemcpyAsyncSplit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -250,10 +263,11 @@ pub enum Collective {
     Match,
     /// The exchange in PTX's `ldmatrix`. The operands are the four `I32` of the row that this lane
     /// holds, and eight lanes hold a matrix. There is an `I32` result for each matrix.
-    DealMatrices {
+    Ldmatrix {
         transposed: bool,
     },
-    MultiplyMatrices(MatrixProduct),
+    /// PTX's `mma`.
+    Mma(MatrixProduct),
     Reduce(Combiner),
     InclusiveScan(Combiner),
     ExclusiveScan(Combiner),
@@ -301,7 +315,8 @@ impl Op {
             | Self::Uninitialized(_)
             | Self::Declare(_)
             | Self::Release(_)
-            | Self::CommitCopies
+            | Self::CpAsyncCommit
+            | Self::Premise(_)
             | Self::Unmodelled { .. } => Values::new(),
             Self::Unary(_, a)
             | Self::Cast(_, a)
@@ -311,7 +326,7 @@ impl Op {
             | Self::Barrier { flags: a, .. }
             | Self::Fence { flags: a, .. }
             | Self::ImageQuery(_, a)
-            | Self::AwaitCopies(a)
+            | Self::CpAsyncWait(a)
             | Self::Assert(a)
             | Self::Assume(a)
             | Self::Other(a) => smallvec![*a],
@@ -323,7 +338,7 @@ impl Op {
             | Self::AsyncWait { count: a, events: b } => smallvec![*a, *b],
             Self::Select(a, b, c)
             | Self::Copy { to: a, from: b, bytes: c }
-            | Self::StartCopy { to: a, from: b, read: c, .. }
+            | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => smallvec![*a, *b, *c],
             Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
                 values.clone()
@@ -361,7 +376,8 @@ impl Op {
             | Self::Uninitialized(_)
             | Self::Declare(_)
             | Self::Release(_)
-            | Self::CommitCopies
+            | Self::CpAsyncCommit
+            | Self::Premise(_)
             | Self::Unmodelled { .. } => {}
             Self::Unary(_, a)
             | Self::Cast(_, a)
@@ -371,7 +387,7 @@ impl Op {
             | Self::Barrier { flags: a, .. }
             | Self::Fence { flags: a, .. }
             | Self::ImageQuery(_, a)
-            | Self::AwaitCopies(a)
+            | Self::CpAsyncWait(a)
             | Self::Assert(a)
             | Self::Assume(a)
             | Self::Other(a) => [a].into_iter().for_each(each),
@@ -383,7 +399,7 @@ impl Op {
             | Self::AsyncWait { count: a, events: b } => [a, b].into_iter().for_each(each),
             Self::Select(a, b, c)
             | Self::Copy { to: a, from: b, bytes: c }
-            | Self::StartCopy { to: a, from: b, read: c, .. }
+            | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => [a, b, c].into_iter().for_each(each),
             Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
                 values.iter_mut().for_each(each);

@@ -145,7 +145,7 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
         Op::Store { align, .. } => {
             first == Ptr && storable(&from[1..]) && to.is_empty() && align.is_power_of_two()
         }
-        Op::Copy { .. } | Op::StartCopy { .. } => is(&[Ptr, Ptr, I64], &[]),
+        Op::Copy { .. } | Op::CpAsync { .. } => is(&[Ptr, Ptr, I64], &[]),
         Op::Fill { .. } => is(&[Ptr, I8, I64], &[]),
         Op::Atomic { op, .. } => {
             let ty = to.first().or(from.get(1)).copied().unwrap_or(I1);
@@ -164,9 +164,9 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
         Op::CheckMember { .. } => is(&[I64], &[]),
         Op::WarpBarrier { .. } => is(&[I64, I32], &[]),
         Op::Declare(slot) | Op::Release(slot) => function.slots.is_valid(*slot) && to.is_empty(),
-        Op::Barrier { .. } | Op::Fence { .. } | Op::AwaitCopies(_) => is(&[I32], &[]),
+        Op::Barrier { .. } | Op::Fence { .. } | Op::CpAsyncWait(_) => is(&[I32], &[]),
         Op::NamedBarrier { .. } => is(&[I32, I32], &[]),
-        Op::CommitCopies => to.is_empty(),
+        Op::CpAsyncCommit | Op::Premise(_) => to.is_empty(),
         Op::Collective { op, mask, operands } => {
             let operands = types(function, operands);
             let are_words = |types: &[Type]| types.iter().all(|&ty| ty == I32);
@@ -176,10 +176,10 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
                     Collective::Ballot => operands[..] == [I1] && to[..] == [I64],
                     Collective::ActiveMask => operands.is_empty() && to[..] == [I64],
                     Collective::Match => operands.len() == 1 && to[..] == [I64],
-                    Collective::DealMatrices { .. } => {
+                    Collective::Ldmatrix { .. } => {
                         operands[..] == [I32; 4] && to.len() <= 4 && are_words(&to)
                     }
-                    Collective::MultiplyMatrices(product) => {
+                    Collective::Mma(product) => {
                         let [a, b, c] = product.words();
                         (operands.len(), to.len()) == (a + b + c, c)
                             && are_words(&operands)

@@ -50,7 +50,9 @@ pub fn module(signature: &str) -> Module {
         params,
         required_local_size: None,
         max_group_threads: None,
+        in_library: false,
         loc,
+        end: loc,
     };
     Module {
         target: Target::new(Arch::OpenCl),

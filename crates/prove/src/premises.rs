@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kp_ir::analysis::{Steering, reachable_functions, reachable_insts};
-use kp_ir::{BinaryOp, Cast, Inst, Language, Module, Op, Query, Scope};
+use kp_ir::{BinaryOp, Cast, Inst, Language, Module, Op, Premise, Query, Scope};
 use kp_report::{Checks, Defect};
 
 use crate::summary::{ClaimKind, Subject, Summary};
@@ -75,6 +75,14 @@ fn may_round_otherwise(op: &Op) -> bool {
 fn of_instruction(module: &Module, inst: &Inst) -> Option<String> {
     if let Op::Unmodelled { what, has_effects: false } = &inst.op {
         return Some(format!("no memory is touched, and no thread waits, in {what}"));
+    }
+    if let Op::Premise(premise) = inst.op {
+        return Some(match premise {
+            Premise::WmmaLayout => "the lanes share a `wmma` fragment as on an H100".into(),
+            Premise::MemcpyAsyncSplit => {
+                "a group shares out a `memcpy_async` as NVIDIA's headers do".into()
+            }
+        });
     }
     if let Op::Binary(BinaryOp::UMul24 | BinaryOp::SMul24, ..) = inst.op {
         return Some("the factors of `mul24` and `mad24` fit in 24 bits".into());

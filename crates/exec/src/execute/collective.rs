@@ -54,7 +54,7 @@ impl Executor<'_> {
                 column.spoil(&Row::Same(own.taint.union_of(|taint| taint)), u64::MAX, own.cause);
                 column
             }
-            Collective::DealMatrices { transposed } => self.mix(party, |lane, operand| {
+            Collective::Ldmatrix { transposed } => self.mix(party, |lane, operand| {
                 if !transposed {
                     return operand(8 * number + lane / 4, lane % 4);
                 }
@@ -62,12 +62,10 @@ impl Executor<'_> {
                     |row| operand(8 * number + row, lane / 8) >> (lane / 4 % 2 * 16) & 0xffff;
                 half(lane % 4 * 2) | half(lane % 4 * 2 + 1) << 16
             }),
-            Collective::MultiplyMatrices(product)
-                if self.launch.is_proof() && product.sum != Element::S32 =>
-            {
+            Collective::Mma(product) if self.launch.is_proof() && product.sum != Element::S32 => {
                 Column::tainted(Type::I32.mask(), Cause::Unknown)
             }
-            Collective::MultiplyMatrices(product) => {
+            Collective::Mma(product) => {
                 self.mix(party, |lane, operand| product.result(lane, number, operand))
             }
             Collective::Reduce(combiner) => self.scan(combiner, party, &own, |_| party.lanes.len()),

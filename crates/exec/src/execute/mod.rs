@@ -145,9 +145,9 @@ impl<'a> Executor<'a> {
             &Op::NamedBarrier { name, threads, waits } => {
                 self.meet_by_name(name, threads, waits)?
             }
-            &Op::StartCopy { to, from, read, bytes } => self.start_copy(to, from, read, bytes)?,
-            Op::CommitCopies => self.commit_copies()?,
-            &Op::AwaitCopies(newest) => self.await_copies(newest)?,
+            &Op::CpAsync { to, from, read, bytes } => self.start_copy(to, from, read, bytes)?,
+            Op::CpAsyncCommit => self.commit_copies()?,
+            &Op::CpAsyncWait(newest) => self.await_copies(newest)?,
             &Op::Fence { scope, order, flags } => self.fence(scope, order, flags),
             Op::ImageRead { image, geometry, sampler, coordinates } => {
                 self.read_image(*image, *geometry, *sampler, coordinates, results)?;
@@ -161,6 +161,7 @@ impl<'a> Executor<'a> {
             Op::Printf { format, arguments } => self.printf(*format, arguments, results)?,
             &Op::Assert(condition) => self.assert(condition)?,
             &Op::Assume(condition) => self.assume(condition)?,
+            Op::Premise(_) => {}
             &Op::Other(value) => self.other(value, results[0]),
             Op::Unmodelled { what, has_effects } => self.unmodelled(what, *has_effects, results)?,
         }

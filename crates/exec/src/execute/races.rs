@@ -252,7 +252,7 @@ impl<'a> Executor<'a> {
         ];
         let mut notes = vec![self.why_unordered(realm, lane, earlier)];
         let is_wait = |&pc: &Pc| {
-            matches!(self.launch.code.inst(pc), Some(Inst { op: Op::AwaitCopies(_), .. }))
+            matches!(self.launch.code.inst(pc), Some(Inst { op: Op::CpAsyncWait(_), .. }))
         };
         if let Some(wait) = [pc, self.group.pc].into_iter().find(is_wait) {
             notes.push(format!("a copy lasts until the wait on line {}", self.line_of(wait)));

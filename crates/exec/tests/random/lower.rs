@@ -37,7 +37,9 @@ pub fn lower(program: &Program) -> Module {
         params: vec![param("input", 0), param("output", 1)],
         required_local_size: None,
         max_group_threads: None,
+        in_library: false,
         loc,
+        end: loc,
     };
     let local = Global {
         name: "local".into(),

@@ -27,7 +27,8 @@ impl Essence {
             files: Vec::new(),
             ..*module
         };
-        let mut locs = vec![&mut code.kernels[0].loc];
+        let Kernel { loc, end, .. } = &mut code.kernels[0];
+        let mut locs = vec![loc, end];
         for global in code.globals.values_mut() {
             let pointers = global.initializer.iter_mut().flat_map(|start| &mut start.pointers);
             pointers.for_each(|pointer| pointer.target = global_ids[&pointer.target]);

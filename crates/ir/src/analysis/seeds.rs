@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::{Definitions, Flow, LoopId};
-use crate::{AtomicOp, BlockId, EntitySet, Inst, Op, SlotId, Terminator, Value};
+use crate::{AtomicOp, BlockId, Claim, EntitySet, Inst, Op, SlotId, Terminator, Value};
 
 /// What checks one guess.
 #[derive(Default)]
@@ -141,31 +141,25 @@ impl Definitions<'_> {
     }
 
     fn depends(&self, influence: &Influence, block: BlockId, inst: &Inst) -> bool {
-        let source = match inst.op {
-            Op::Load { pointer, .. } | Op::Copy { from: pointer, .. } => self.slot_of(pointer),
-            _ => None,
-        };
+        let is_influenced =
+            |pointer| self.slot_of(pointer).is_some_and(|it| influence.slots.contains(it));
         influence.blocks.contains(block)
-            || source.is_some_and(|slot| influence.slots.contains(slot))
+            || inst.op.effects().reads().any(is_influenced)
             || inst.op.operands().iter().any(|&value| influence.values.contains(value))
     }
 
     fn written_slot(&self, inst: &Inst) -> Option<SlotId> {
-        match inst.op {
-            Op::Store { pointer: to, .. } | Op::Copy { to, .. } | Op::Fill { to, .. } => {
-                self.slot_of(to)
-            }
-            _ => None,
-        }
+        inst.op.effects().writes().find_map(|pointer| self.slot_of(pointer))
     }
 
     /// Whether something outside the thread's own variables can show that it ran.
     fn has_effect(&self, inst: &Inst) -> bool {
-        match inst.op {
-            Op::Atomic { .. } | Op::Call(..) | Op::Printf { .. } => true,
-            Op::Declare(_) | Op::Release(_) | Op::CheckMember { .. } | Op::Assume(_) => false,
-            _ => inst.results.is_empty() && self.written_slot(inst).is_none(),
-        }
+        let effects = inst.op.effects();
+        effects.is_opaque
+            || effects.prints
+            || effects.synchronisation.is_some()
+            || effects.claim == Some(Claim::Assertion)
+            || effects.writes().any(|pointer| self.slot_of(pointer).is_none())
     }
 }
 

@@ -94,15 +94,39 @@ impl Steering {
             | Op::Barrier { .. }
             | Op::WarpBarrier { .. }
             | Op::NamedBarrier { .. }
-            | Op::StartCopy { .. }
+            | Op::CpAsync { .. }
             | Op::AsyncCopy(_)
             | Op::AsyncWait { .. }
             | Op::Assert(_)
             | Op::Assume(_) => inst.op.operands(),
-            op if inst.results.iter().any(|&result| self.contains(function, result)) => {
-                op.operands()
+            // These steer only through their results, if they have any.
+            Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Compare(..)
+            | Op::Cast(..)
+            | Op::Select(..)
+            | Op::Math(..)
+            | Op::Query(..)
+            | Op::Uninitialized(_)
+            | Op::Offset(..)
+            | Op::InSpace(..)
+            | Op::Declare(_)
+            | Op::Release(_)
+            | Op::Fence { .. }
+            | Op::Collective { .. }
+            | Op::CpAsyncCommit
+            | Op::CpAsyncWait(_)
+            | Op::ImageRead { .. }
+            | Op::ImageQuery(..)
+            | Op::TextureRead(_)
+            | Op::Call(..)
+            | Op::Printf { .. }
+            | Op::Premise(_)
+            | Op::Other(_)
+            | Op::Unmodelled { .. } => {
+                let steers = inst.results.iter().any(|&result| self.contains(function, result));
+                if steers { inst.op.operands() } else { Values::new() }
             }
-            _ => Values::new(),
         }
     }
 }

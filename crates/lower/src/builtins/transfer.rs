@@ -25,16 +25,16 @@ pub const TABLE: Table = &[
         Whole(3, |b, call| {
             let bytes = call.modifiers[1..].parse().map_err(|_| call.unsupported())?;
             let read = b.resize(call.scalar(2), Type::I64, false);
-            Ok(b.effect(Op::StartCopy { to: call.scalar(0), from: call.scalar(1), read, bytes }))
+            Ok(b.effect(Op::CpAsync { to: call.scalar(0), from: call.scalar(1), read, bytes }))
         }),
     ),
     (
         "commit_copies llvm.nvvm.cp.async.commit.group",
-        Whole(0, |b, _| Ok(b.effect(Op::CommitCopies))),
+        Whole(0, |b, _| Ok(b.effect(Op::CpAsyncCommit))),
     ),
     (
         "await_copies llvm.nvvm.cp.async.wait.group",
-        Whole(1, |b, call| Ok(b.effect(Op::AwaitCopies(call.scalar(0))))),
+        Whole(1, |b, call| Ok(b.effect(Op::CpAsyncWait(call.scalar(0))))),
     ),
     ("prefetch llvm.prefetch", Nothing),
 ];

@@ -74,13 +74,27 @@ impl Places {
         if let Some(&known) = self.file_nodes.get(&id) {
             return known;
         }
-        let in_library = |path: &String| {
-            self.library_folders.iter().any(|folder| std::path::Path::new(path).starts_with(folder))
-        };
-        let path = module.node(id).text("filename").filter(|path| !in_library(path));
+        let path = module.node(id).text("filename").filter(|path| !self.is_library(path));
         let number = path.map(|path| self.file_number(path));
         self.file_nodes.insert(id, number);
         number
+    }
+
+    fn is_library(&self, path: &str) -> bool {
+        self.library_folders.iter().any(|folder| std::path::Path::new(path).starts_with(folder))
+    }
+
+    pub fn is_in_library(&self, loc: Loc) -> bool {
+        self.is_library(&self.files[self.locations[loc].file as usize])
+    }
+
+    /// The last line among some places that is in the file of `start`, and not before it.
+    pub fn last_line(&mut self, module: &Module, start: Loc, nodes: &[NodeId]) -> Loc {
+        let Location { file, line, .. } = self.locations[start];
+        let places: Vec<Loc> = nodes.iter().map(|&id| self.of(module, id)).collect();
+        let own = places.iter().map(|&loc| &self.locations[loc]).filter(|it| it.file == file);
+        let line = own.map(|it| it.line).fold(line, u32::max);
+        self.add(Location { file, line, column: 0, called_from: None })
     }
 
     fn file_number(&mut self, path: String) -> u32 {

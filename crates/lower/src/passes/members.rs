@@ -8,7 +8,9 @@ use std::rc::Rc;
 
 use kp_ir::BinaryOp::{Add, And, Mul, Sub};
 use kp_ir::analysis::Flow;
-use kp_ir::{BlockId, Comparison, Inst, Op, SecondaryMap, Terminator, Type, Value};
+use kp_ir::{
+    Access, AccessKind, BlockId, Comparison, Inst, Op, SecondaryMap, Terminator, Type, Value,
+};
 
 use crate::builder::{Body, Builder, Steps};
 use crate::debug::SourceTypes;
@@ -181,20 +183,25 @@ impl Checker<'_, '_> {
             Some(bytes @ 1..) => fixed(pointer, bytes),
             _ => row(b, pointer, bytes, 1, one),
         };
-        match inst.op {
-            Op::Load { pointer, ghost: false, .. } => vec![fixed(pointer, size(b, &inst.results))],
-            Op::Store { pointer, ref values, .. } => vec![fixed(pointer, size(b, values))],
-            Op::Atomic { pointer, ref operands, .. } => {
-                vec![fixed(pointer, size(b, operands.get(..1).unwrap_or(&inst.results)))]
+        let accesses = inst.op.effects().accesses.into_iter();
+        let real = accesses.filter(|access| access.kind != AccessKind::Ghost);
+        real.filter_map(|Access { pointer, extent, .. }| match extent {
+            kp_ir::Extent::Results => Some(fixed(pointer, size(b, &inst.results))),
+            kp_ir::Extent::Values { like, count } => {
+                Some(fixed(pointer, size(b, &[like]) * count as u64))
             }
-            Op::Copy { to, from, bytes } => vec![span(b, from, bytes), span(b, to, bytes)],
-            Op::Fill { to, bytes, .. } => vec![span(b, to, bytes)],
-            Op::StartCopy { to, from, read, bytes } => vec![span(b, from, read), fixed(to, bytes)],
-            Op::AsyncCopy(ref copy) => [(copy.from, copy.from_stride), (copy.to, copy.to_stride)]
-                .map(|(pointer, stride)| row(b, pointer, copy.count, copy.element_size, stride))
-                .into(),
-            _ => Vec::new(),
-        }
+            kp_ir::Extent::Fixed(bytes) => Some(fixed(pointer, bytes)),
+            kp_ir::Extent::Bytes(bytes) => Some(span(b, pointer, bytes)),
+            kp_ir::Extent::Elements { count, size, stride } => {
+                Some(row(b, pointer, count, size, stride))
+            }
+            kp_ir::Extent::Events(count) => {
+                let (count, size) = (b.resize(count, Type::I64, true), b.size_of(Type::Ptr));
+                Some(row(b, pointer, count, size, one))
+            }
+            kp_ir::Extent::String | kp_ir::Extent::Pixels => None,
+        })
+        .collect()
     }
 
     /// Checks against the arrays whose bounds are firm, or else against the others.

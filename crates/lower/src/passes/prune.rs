@@ -1,6 +1,6 @@
 //! Removes block parameters that can hold only one value, and what nothing depends on.
 
-use kp_ir::{BinaryOp, Cast, EntitySet, Function, Inst, Op, SecondaryMap, Value};
+use kp_ir::{AccessKind, Claim, Effects, EntitySet, Function, Inst, Op, SecondaryMap, Value};
 
 /// Values that stand for others.
 #[derive(Default)]
@@ -107,29 +107,25 @@ fn live_values(
 
 /// Whether an instruction matters even if its results are not used. A dead load can race.
 fn must_run(function: &Function, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Binary(BinaryOp::SAdd | BinaryOp::SSub | BinaryOp::SMul, ..) => true,
-        Op::Binary(BinaryOp::UDiv | BinaryOp::URem | BinaryOp::SDiv | BinaryOp::SRem, _, by) => {
-            function
-                .constant(by)
-                .is_none_or(|bits| bits == 0 || bits == function.type_of(by).mask())
+    let Effects { accesses, synchronisation, claim, changes_scope, prints, is_opaque } =
+        inst.op.effects();
+    let may_fail = claim.is_some_and(|claim| match claim {
+        Claim::Divisor(by) => {
+            function.constant(by).is_none_or(|it| it == 0 || it == function.type_of(by).mask())
         }
-        Op::Cast(Cast::FloatToInt { saturate, .. }, _) => !saturate,
-        Op::Load { ghost, .. } => !ghost,
-        Op::Unmodelled { has_effects, .. } => has_effects,
-        Op::Unary(..)
-        | Op::Binary(..)
-        | Op::Compare(..)
-        | Op::Cast(..)
-        | Op::Select(..)
-        | Op::Math(..)
-        | Op::Query(..)
-        | Op::Uninitialized(_)
-        | Op::Offset(..)
-        | Op::InSpace(..)
-        | Op::ImageQuery(..)
-        | Op::TextureRead(_)
-        | Op::Other(_) => false,
-        _ => true,
-    }
+        // Wider factors give an undefined product, which does no harm while it is not used.
+        Claim::FactorsFit => false,
+        Claim::NoOverflow
+        | Claim::Convertible
+        | Claim::InMember
+        | Claim::Assertion
+        | Claim::Assumption
+        | Claim::Premise => true,
+    });
+    may_fail
+        || accesses.iter().any(|access| access.kind != AccessKind::Ghost)
+        || synchronisation.is_some()
+        || changes_scope
+        || prints
+        || is_opaque
 }

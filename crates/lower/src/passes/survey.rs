@@ -206,17 +206,11 @@ fn used_out_of_scope(function: &Function, plans: &Plans) -> Vec<SlotId> {
     for (id, block) in &function.blocks {
         block.terminator.edges().iter().for_each(|edge| predecessors[edge.to].push(id));
         for inst in &block.insts {
-            let pointers = match inst.op {
-                Op::Declare(slot) | Op::Release(slot) => {
-                    endings[slot].insert(id, matches!(inst.op, Op::Declare(_)));
-                    continue;
-                }
-                Op::Load { pointer, .. } | Op::Store { pointer, .. } => [pointer; 2],
-                Op::Fill { to, .. } => [to; 2],
-                Op::Copy { to, from, .. } => [to, from],
-                _ => continue,
-            };
-            for (slot, ..) in pointers.into_iter().filter_map(|pointer| plans.locate(pointer)) {
+            if let Op::Declare(slot) | Op::Release(slot) = inst.op {
+                endings[slot].insert(id, matches!(inst.op, Op::Declare(_)));
+            }
+            let accesses = inst.op.effects().accesses;
+            for (slot, ..) in accesses.iter().filter_map(|access| plans.locate(access.pointer)) {
                 match endings[slot].get(&id) {
                     Some(true) => {}
                     Some(false) => found.push(slot),

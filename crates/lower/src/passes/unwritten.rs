@@ -8,7 +8,7 @@ use kp_ir::{EntitySet, Function, GlobalId, Inst, Module, Op, Origin, SecondaryMa
 use crate::debug::UNPLACED;
 
 pub fn settle(module: &mut Module) {
-    let is_opaque = |inst: &Inst| matches!(inst.op, Op::Unmodelled { has_effects: true, .. });
+    let is_opaque = |inst: &Inst| inst.op.effects().is_opaque && !matches!(inst.op, Op::Call(..));
     if !module.globals.values().any(|global| global.host_writable)
         || module.functions.values().flat_map(Function::insts).any(is_opaque)
     {

@@ -66,11 +66,11 @@ impl Machine<'_, '_> {
     /// `cp.async`, and the instructions that wait for it.
     pub fn copy(&mut self, statement: &Statement) -> Option<()> {
         let op = match (&statement.words[1..], sources(statement, &statement.operands)?) {
-            (["async", "commit_group"], []) => Op::CommitCopies,
-            (["async", "wait_group"], [newest]) => Op::AwaitCopies(self.read(newest, Type::I32)?),
+            (["async", "commit_group"], []) => Op::CpAsyncCommit,
+            (["async", "wait_group"], [newest]) => Op::CpAsyncWait(self.read(newest, Type::I32)?),
             (["async", "wait_all"], []) => {
-                self.b.effect(Op::CommitCopies);
-                Op::AwaitCopies(self.b.constant(Type::I32, 0))
+                self.b.effect(Op::CpAsyncCommit);
+                Op::CpAsyncWait(self.b.constant(Type::I32, 0))
             }
             (["async", "ca" | "cg", ..], [to, from, size, rest @ ..]) => {
                 let size = self.read(size, Type::I32)?;
@@ -91,7 +91,7 @@ impl Machine<'_, '_> {
                     _ => return None,
                 };
                 let (to, from) = (self.address(to, true)?, self.address(from, false)?);
-                Op::StartCopy { to, from, read: self.b.resize(read, Type::I64, false), bytes }
+                Op::CpAsync { to, from, read: self.b.resize(read, Type::I64, false), bytes }
             }
             _ => return None,
         };
@@ -149,7 +149,7 @@ impl Machine<'_, '_> {
         let (lane, nothing) = (lane(self.b, WARP_SIZE), self.b.constant(Type::I32, 0));
         let gives_row = self.b.compare(Comparison::ULt, lane, matrices * 8);
         let words = self.b.when(gives_row, &[nothing; 4], |b| b.load(row, Type::I32, 4, 16));
-        let op = Collective::DealMatrices { transposed: statement.has("trans") };
+        let op = Collective::Ldmatrix { transposed: statement.has("trans") };
         Some(self.whole_warp(op, words, &vec![Type::I32; count]))
     }
 }

@@ -82,11 +82,7 @@ impl Machine<'_, '_> {
                 let operands =
                     registers.map(|name| self.read(name, Type::I32)).collect::<Option<_>>()?;
                 let results = vec![Type::I32; product.words()[2]];
-                return Some(self.whole_warp(
-                    Collective::MultiplyMatrices(product),
-                    operands,
-                    &results,
-                ));
+                return Some(self.whole_warp(Collective::Mma(product), operands, &results));
             }
             (["activemask", _], []) => {
                 return Some(self.whole_warp(Collective::ActiveMask, Values::new(), &[Type::I64]));

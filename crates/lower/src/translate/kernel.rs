@@ -87,6 +87,9 @@ impl<'t> Translator<'_, '_, 't> {
             self.builder.unmodelled(what, true, &[]);
         }
         let required = self.attached_list("reqd_work_group_size").into_iter().map(Node::integer);
+        let instructions = self.source.blocks.iter().flat_map(|block| &block.instructions);
+        let places: Vec<NodeId> = instructions.filter_map(|it| it.place).collect();
+        let loc = self.builder.function.loc;
         Ok(Kernel {
             name: self.builder.function.name.clone(),
             symbol: symbol.to_owned(),
@@ -95,7 +98,9 @@ impl<'t> Translator<'_, '_, 't> {
             params,
             required_local_size: required.flatten().collect::<Vec<_>>().try_into().ok(),
             max_group_threads: self.unit.source.max_threads(symbol, self.source),
-            loc: self.builder.function.loc,
+            in_library: self.unit.places.is_in_library(loc),
+            loc,
+            end: self.unit.places.last_line(self.unit.source, loc, &places),
         })
     }
 

@@ -129,14 +129,14 @@ impl<'a> Walker<'a> {
                 self.run_collective(*op, mask.first().map(|mask| mask.word()), operands, &types)
             }
             Op::NamedBarrier { waits, .. } => self.run_named_barrier(word(0), word(1), *waits),
-            Op::StartCopy { bytes, .. } => self.start_thread_copy(
+            Op::CpAsync { bytes, .. } => self.start_thread_copy(
                 self.pointer(args[0]),
                 self.pointer(args[1]),
                 word(2),
                 *bytes,
             ),
-            Op::CommitCopies => self.commit_copies(),
-            Op::AwaitCopies(_) => self.await_thread_copies(word(0)),
+            Op::CpAsyncCommit => self.commit_copies(),
+            Op::CpAsyncWait(_) => self.await_thread_copies(word(0)),
             Op::AsyncCopy(copy) => one(self.start_copy(&args, copy.element_size)),
             Op::AsyncWait { .. } => self.await_copies(word(0), self.pointer(args[1])),
             Op::ImageRead { coordinates, sampler, .. } => {
@@ -177,6 +177,7 @@ impl<'a> Walker<'a> {
                 self.assume(args[0].cond());
                 Vec::new()
             }
+            Op::Premise(_) => Vec::new(),
             Op::Other(_) => vec![args[0].rewrite(&mut Rewriter::mirror(Level::Group, false))],
             Op::Unmodelled { what, has_effects } => {
                 if *has_effects {

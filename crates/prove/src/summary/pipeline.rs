@@ -50,8 +50,8 @@ impl Pipeline {
             reachable_functions(module, kernel.function).into_iter().map(|id| &module.functions[id])
         {
             for inst in function.insts() {
-                has_copies |= matches!(inst.op, Op::StartCopy { .. });
-                if let Op::AwaitCopies(count) = inst.op {
+                has_copies |= matches!(inst.op, Op::CpAsync { .. });
+                if let Op::CpAsyncWait(count) = inst.op {
                     newest = newest.max(function.constant(count).unwrap_or(3).min(MAX_BATCHES));
                 }
             }

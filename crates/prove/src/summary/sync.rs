@@ -112,8 +112,8 @@ impl Walker<'_> {
             Collective::Ballot | Collective::Reduce(_) => Some(args),
             Collective::ActiveMask
             | Collective::Match
-            | Collective::DealMatrices { .. }
-            | Collective::MultiplyMatrices(_)
+            | Collective::Ldmatrix { .. }
+            | Collective::Mma(_)
             | Collective::InclusiveScan(_)
             | Collective::ExclusiveScan(_) => None,
         };
@@ -137,8 +137,8 @@ impl Walker<'_> {
             }
             Collective::Shuffle
             | Collective::Reduce(_)
-            | Collective::DealMatrices { .. }
-            | Collective::MultiplyMatrices(_)
+            | Collective::Ldmatrix { .. }
+            | Collective::Mma(_)
             | Collective::InclusiveScan(_)
             | Collective::ExclusiveScan(_) => {}
         }
