@@ -12,41 +12,48 @@ use std::time::Instant;
 use kp_child::Output;
 use kp_ir::Language;
 
+use crate::diagnostics::Rejection;
 use crate::dialect::{Dialect, requested_version, without_redundant_qualifiers};
+use crate::flags::{FOLDER_FLAGS, MACRO_FLAGS, forced_includes, without};
 use crate::headers::Headers;
+use crate::libraries::INSTALLED_FOLDERS;
+use crate::macros::{Side, predefined};
 use crate::preamble::Preamble;
 use crate::precompiled::{Recipe, hash, stamp};
-use crate::{Error, Source};
+use crate::{Error, Libraries, Source, Toolkit};
 
-/// Where the C and C++ libraries' headers are, and clang's own.
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/bin/../lib", "/lib"];
-/// The flags that only concern the user's own text. With a value attached or as the next word.
-const MACRO_FLAGS: [&str; 3] = ["-D", "-U", "-include"];
-const FOLDER_FLAGS: [&str; 3] = ["-I", "-isystem", "-iquote"];
 const LOAD_PRECOMPILED: [&str; 5] =
     ["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"];
 /// These override the dialect's. For a toolkit as old as this, a launch is a series of plain calls.
 const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
-    -fignore-exceptions -fno-stack-protector -Xclang -target-sdk-version=8.0 -U__HIP_DEVICE_COMPILE__";
+    -fignore-exceptions -fno-stack-protector -Xclang -target-sdk-version=8.0";
 const MAX_READ_BYTES: u64 = 64 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Product {
+    /// Unoptimised LLVM assembly.
+    Assembly,
+    Preprocessed,
+}
 
 pub struct Compilation<'c> {
     pub clang: &'c Path,
     pub headers: &'c Headers,
+    pub libraries: &'c Libraries,
     pub source: &'c Source,
     pub dialect: Dialect,
-    /// Compiles the host's half of a CUDA or HIP source, and not the device's.
-    pub is_for_host: bool,
+    pub side: Side,
+    pub product: Product,
     pub deadline: Instant,
 }
 
 impl Compilation<'_> {
-    /// The source as LLVM assembly.
-    pub fn assembly(&self) -> Result<String, Error> {
-        let (mut command, text) = (self.command()?, self.respelled());
+    pub fn output(&self) -> Result<String, Error> {
+        let (mut command, text) = (self.command(), self.respelled());
         // It only saves time, so a cache with no room for it costs no result.
-        let precompiled = self.dialect.is_precompiled().then(|| self.precompiled_prelude().ok());
+        let is_precompiled = self.dialect.is_precompiled() && self.product == Product::Assembly;
+        let precompiled = is_precompiled.then(|| self.precompiled_prelude().ok());
         if let Some(prelude) = precompiled.flatten() {
             // Messages about a source that does not compile come from the source as it stands.
             match self.after_preamble(&prelude, text.as_ref()) {
@@ -56,7 +63,7 @@ impl Compilation<'_> {
         } else {
             command.arg("-include").arg(self.headers.path(self.dialect.prelude()));
         }
-        command.args(self.dialect.macros()).args(&self.source.flags);
+        command.args(self.dialect.macros()).args(without(&self.source.flags, &[]));
         self.compile(command, text.as_ref().or(self.source.text.as_ref()))
     }
 
@@ -69,18 +76,16 @@ impl Compilation<'_> {
     ) -> Option<Result<String, Error>> {
         let Source { text, path, flags, .. } = self.source;
         // Clang does not list what `-include` reads.
-        self.toolkit_folder().filter(|_| {
-            !flags.iter().any(|flag| flag.starts_with("-include") || flag.starts_with("-imacros"))
-        })?;
+        self.toolkit().filter(|_| forced_includes(flags).next().is_none())?;
         let text = respelled.or(text.as_ref()).cloned().or_else(|| read_plain(path))?;
         let Preamble { directives, rest } =
             Preamble::of(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text), path.parent()?)?;
-        let mut command = self.command().ok()?;
-        command.args(LOAD_PRECOMPILED).arg(prelude).args(flags);
+        let mut command = self.command();
+        command.args(LOAD_PRECOMPILED).arg(prelude).args(without(flags, &[]));
         let key = hash((stamp(prelude), std::env::current_dir().ok()?));
         let recipe = Recipe { command, text: &directives, key, home: &self.headers.path("") };
         Some(recipe.make(|command| self.run(command, &[])).and_then(|preamble| {
-            let mut command = self.command()?;
+            let mut command = self.command();
             command.args(LOAD_PRECOMPILED).arg(preamble).args(without(flags, &MACRO_FLAGS));
             self.compile(command, Some(&rest))
         }))
@@ -88,7 +93,10 @@ impl Compilation<'_> {
 
     /// Compiles `text` as if it were the source, or else the source's file.
     fn compile(&self, mut command: Command, text: Option<&Vec<u8>>) -> Result<String, Error> {
-        command.args(["-S", "-emit-llvm", "-o", "-"]);
+        command.args(match self.product {
+            Product::Assembly => ["-S", "-emit-llvm", "-o", "-"].as_slice(),
+            Product::Preprocessed => &["-E"],
+        });
         let path = self.input_path();
         let file = text.filter(|_| path.is_file()).and_then(|_| File::open(&path).ok());
         let input = match (text, &file) {
@@ -113,7 +121,9 @@ impl Compilation<'_> {
         };
         let assembly =
             String::from_utf8_lossy(&self.run(&mut command, &input)?.stdout).into_owned();
-        if major_version(&assembly).is_some_and(|major| major < 19) {
+        if self.product == Product::Assembly
+            && major_version(&assembly).is_some_and(|major| major < 19)
+        {
             return Err(Error::OldClang(self.clang.display().to_string()));
         }
         Ok(assembly)
@@ -137,24 +147,19 @@ impl Compilation<'_> {
     }
 
     pub fn lowering(&self) -> kp_lower::Options {
-        let own = [self.headers.path("")].into_iter().chain(self.toolkit_folder());
-        let own = own.map(|folder| folder.display().to_string());
-        let system =
-            SYSTEM_FOLDERS.into_iter().filter(|folder| !self.source.path.starts_with(folder));
+        let library_folders = self.libraries.folders().iter();
         let version = requested_version(self.source);
         let (path, text) = (self.input_path(), self.source.text.clone());
         kp_lower::Options {
             target: kp_ir::Target {
                 arch: self.source.arch,
                 pointer_bits: self.source.pointer_bits,
-                warp_size: (self.source.sub_group_size)
-                    .filter(|_| self.source.language() == Language::OpenCl)
-                    .unwrap_or(self.source.arch.warp_size()),
+                warp_size: self.source.warp_size(),
                 allows_partial_groups: version
                     .is_some_and(|name| !name.starts_with("cl1") && name != "cl")
                     && !self.source.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size"),
             },
-            library_folders: own.chain(system.map(String::from)).collect(),
+            library_folders: library_folders.map(|folder| folder.display().to_string()).collect(),
             source_text: Arc::new(move |name| {
                 text.clone()
                     .filter(|_| path == Path::new(name))
@@ -164,31 +169,31 @@ impl Compilation<'_> {
         }
     }
 
-    fn toolkit_folder(&self) -> Option<PathBuf> {
-        let root =
-            self.source.cuda_path.as_ref().filter(|_| self.dialect == Dialect::CudaToolkit)?;
-        Some(std::path::absolute(root).ok()?.join("include"))
+    fn toolkit(&self) -> Option<&Toolkit> {
+        self.libraries.toolkit.as_ref().filter(|_| self.dialect == Dialect::CudaToolkit)
     }
 
-    fn command(&self) -> Result<Command, Error> {
+    fn command(&self) -> Command {
         let mut command = Command::new(self.clang);
         command.args(self.dialect.flags(self.source.pointer_bits));
-        command.args(HOST_FLAGS.split_whitespace().filter(|_| self.is_for_host));
+        command.args(HOST_FLAGS.split_whitespace().filter(|_| self.side == Side::Host));
+        command.args(predefined(self.source, self.side));
         command.arg("-isystem").arg(self.headers.path("override"));
-        if let Some(folder) = self.toolkit_folder() {
-            if !folder.join("cuda_runtime.h").is_file() {
-                return Err(Error::NoToolkit(self.source.cuda_path.clone().unwrap_or_default()));
-            }
-            // Since CUDA 13, CUB and Thrust have a folder of their own.
-            command.arg("-isystem").arg(&folder).arg("-isystem").arg(folder.join("cccl"));
+        // Naming a folder that clang searches anyway would put it before the C++ library.
+        let is_searched =
+            |folder: &&PathBuf| INSTALLED_FOLDERS.map(Path::new).contains(&&***folder);
+        for folder in self.toolkit().iter().flat_map(|kit| &kit.folders).filter(|f| !is_searched(f))
+        {
+            command.arg("-isystem").arg(folder);
         }
-        command.arg("-isystem").arg(self.headers.path("vendor"));
+        let order = if self.toolkit().is_some() { "-idirafter" } else { "-isystem" };
+        command.arg(order).arg(self.headers.path("vendor"));
         command.arg("-idirafter").arg(self.headers.path("fallback"));
-        Ok(command)
+        command
     }
 
     fn precompiled_prelude(&self) -> Result<PathBuf, Error> {
-        let mut command = self.command()?;
+        let mut command = self.command();
         command.args(without(&self.source.flags, &[MACRO_FLAGS, FOLDER_FLAGS].concat()));
         command.arg("-iquote").arg(self.headers.path(""));
         let text = format!("#include \"{}\"\n", self.dialect.prelude());
@@ -202,7 +207,9 @@ impl Compilation<'_> {
         let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
         match output.status.code() {
             Some(0) => Ok(output),
-            Some(1) if messages.contains("error: ") => Err(Error::Rejected(messages)),
+            Some(1) if messages.contains("error: ") => {
+                Err(Error::Rejected(Rejection::read(messages)))
+            }
             _ => {
                 let first_message = messages.lines().next().unwrap_or_default().to_owned();
                 Err(Error::Crashed { status: output.status, first_message })
@@ -223,23 +230,9 @@ fn remapping(path: &Path, file: &File) -> OsString {
 }
 
 /// The contents of a file that can be read twice, and is of modest size.
-fn read_plain(path: &Path) -> Option<Vec<u8>> {
+pub fn read_plain(path: &Path) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|data| data.is_file() && data.len() < MAX_READ_BYTES)?;
     fs::read(path).ok()
-}
-
-/// The flags other than those that start with one of `starts`, and their values.
-fn without<'f>(flags: &'f [String], starts: &[&str]) -> Vec<&'f String> {
-    let mut kept = Vec::new();
-    let mut words = flags.iter();
-    while let Some(flag) = words.next() {
-        match starts.iter().find(|&&start| flag.starts_with(start)) {
-            Some(start) if flag == start => drop(words.next()),
-            Some(_) => {}
-            None => kept.push(flag),
-        }
-    }
-    kept
 }
 
 fn major_version(assembly: &str) -> Option<u32> {

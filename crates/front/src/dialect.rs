@@ -2,7 +2,7 @@
 
 use kp_ir::Language;
 
-use crate::Source;
+use crate::{Libraries, Source};
 
 /// Clang's output must be what the source says, in full: no pass runs, but `-O1` gives inline
 /// functions their bodies and variables their scopes.
@@ -17,15 +17,15 @@ const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-ar
     --cuda-noopt-device-debug -Xclang -target-feature -Xclang +ptx80 -std=gnu++17 \
     -fno-threadsafe-statics -Xclang -fcuda-allow-variadic-functions \
     -Xclang -fno-cxx-modules";
-const HIP: &str = "-D__HIP__ -D__HIPCC__ -D__HIP_DEVICE_COMPILE__ -D__HIP_PLATFORM_AMD__ \
-    -D__AMDGCN_WAVEFRONT_SIZE=64 -D__AMDGCN_WAVEFRONT_SIZE__=64 -U__CUDA_ARCH__";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// With every optional feature, unless the flags name a version.
-    OpenCl,
-    /// Has fewer reserved names, and no generic address space.
+    /// What a driver builds when no flag names a version.
     OpenCl12,
+    /// The same to the preprocessor, but with the features of later versions, as drivers allow.
+    OpenCl12Extended,
+    /// 3.0 with every optional feature, unless the flags name a version.
+    OpenCl,
     Cuda,
     /// With the helpers that sources for GPUVerify take for granted.
     CudaForGpuVerify,
@@ -58,25 +58,30 @@ pub fn without_redundant_qualifiers(text: &[u8]) -> Option<Vec<u8>> {
 
 impl Dialect {
     /// A source has the first of these that clang accepts it in.
-    pub fn candidates(source: &Source) -> impl Iterator<Item = Self> {
+    pub fn candidates(source: &Source, libraries: &Libraries) -> impl Iterator<Item = Self> {
         let all: &[Self] = match source.language() {
             Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
-            Language::OpenCl => &[Self::OpenCl, Self::OpenCl12],
+            Language::OpenCl => &[Self::OpenCl12, Self::OpenCl12Extended, Self::OpenCl],
             Language::Cuda if source.cuda_path.is_some() => &[Self::CudaToolkit],
             Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify, Self::CudaWithOwnTypes],
             Language::Hip => &[Self::Hip],
         };
-        all.iter().copied()
+        // A toolkit that was not asked for comes last, so it costs nothing where it is not needed.
+        let is_unasked = libraries.toolkit.is_some() && source.cuda_path.is_none();
+        all.iter().copied().chain(is_unasked.then_some(Self::CudaToolkit))
     }
 
     pub fn flags(self, pointer_bits: u32) -> impl Iterator<Item = &'static str> {
         let (target, own): (_, &[&str]) = match self {
-            Self::OpenCl => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL3.0"]),
-            Self::OpenCl12 => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL1.2"]),
-            Self::Cuda | Self::CudaForGpuVerify | Self::CudaWithOwnTypes | Self::CudaToolkit => {
-                (["-m32", ""], &[CUDA])
+            Self::OpenCl | Self::OpenCl12Extended => {
+                (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL3.0"])
             }
-            Self::Hip => (["-m32", ""], &[CUDA, HIP]),
+            Self::OpenCl12 => (["--target=spir", "--target=spir64"], &[OPENCL, "-cl-std=CL1.2"]),
+            Self::Cuda
+            | Self::CudaForGpuVerify
+            | Self::CudaWithOwnTypes
+            | Self::CudaToolkit
+            | Self::Hip => (["-m32", ""], &[CUDA]),
         };
         let groups = [EVERY_DIALECT, target[usize::from(pointer_bits == 64)]];
         groups.into_iter().chain(own.iter().copied()).flat_map(str::split_whitespace)
@@ -85,23 +90,24 @@ impl Dialect {
     /// Our headers that precede the source.
     pub fn prelude(self) -> &'static str {
         match self {
-            Self::OpenCl | Self::OpenCl12 => "kernelproof/opencl.h",
+            Self::OpenCl | Self::OpenCl12 | Self::OpenCl12Extended => "kernelproof/opencl.h",
             Self::Cuda | Self::Hip => "kernelproof/cuda.h",
             Self::CudaForGpuVerify | Self::CudaWithOwnTypes => "kernelproof/gpuverify.h",
             Self::CudaToolkit => "kernelproof/toolkit.h",
         }
     }
 
-    /// Definitions that apply to the source, and not to the prelude.
+    /// Definitions that apply to the source, and not to a precompiled prelude.
     pub fn macros(self) -> &'static [&'static str] {
         match self {
             Self::CudaWithOwnTypes => &["-Dsize_t=size_t_", "-Dclock_t=clock_t_", "-Duchar=uchar_"],
+            Self::OpenCl12Extended => &["-D__KP_CLAIMS_OPENCL_1_2"],
             _ => &[],
         }
     }
 
     /// Whether the prelude takes longer to parse than to load.
     pub fn is_precompiled(self) -> bool {
-        !matches!(self, Self::OpenCl | Self::OpenCl12)
+        !matches!(self, Self::OpenCl | Self::OpenCl12 | Self::OpenCl12Extended)
     }
 }

@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/ordered.h"
     "kernelproof/pipeline.h"
     "kernelproof/random.h"
+    "kernelproof/release.h"
     "kernelproof/runtime.h"
     "kernelproof/textures.h"
     "kernelproof/threads.h"

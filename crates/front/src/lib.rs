@@ -1,20 +1,40 @@
 //! Source to IR: runs clang with our headers, and lowers what it emits.
 
 mod clang;
+mod diagnostics;
 mod dialect;
+mod flags;
 mod headers;
+mod libraries;
+mod macros;
+mod own_files;
 mod preamble;
 mod precompiled;
+mod preprocessed;
+mod targets;
+mod templates;
+mod tokens;
+mod toolkit;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use kp_ir::{Arch, Language, Module};
 
-use crate::clang::Compilation;
+use crate::clang::{Compilation, Product, read_plain};
+use crate::diagnostics::Cause;
+pub use crate::diagnostics::Rejection;
 use crate::dialect::Dialect;
 use crate::headers::Headers;
+pub use crate::libraries::Libraries;
+use crate::macros::Side;
+use crate::own_files::OwnFiles;
+use crate::precompiled::hash;
+use crate::preprocessed::Excerpt;
+pub use crate::templates::KernelTemplate;
+pub use crate::toolkit::Toolkit;
 
 /// The clangs whose output the lowering reads, in order of preference.
 const CLANG_NAMES: [&str; 5] = ["clang-19", "clang-20", "clang-21", "clang-22", "clang"];
@@ -54,6 +74,22 @@ impl Source {
     pub fn language(&self) -> Language {
         self.arch.language()
     }
+
+    /// Threads in a warp, wavefront or sub-group.
+    pub fn warp_size(&self) -> u32 {
+        let mut choices =
+            self.flags.iter().filter(|flag| flags::WAVE_FLAGS.contains(&flag.as_str()));
+        match self.arch {
+            Arch::OpenCl => self.sub_group_size.unwrap_or(self.arch.warp_size()),
+            Arch::Amd(_) if choices.next_back().is_some_and(|flag| flag == flags::WAVE_64) => 64,
+            Arch::Amd(_) | Arch::Nvidia(_) => self.arch.warp_size(),
+        }
+    }
+
+    /// `None` if the file cannot be read, or only once, as a pipe.
+    fn contents(&self) -> Option<Vec<u8>> {
+        self.text.clone().or_else(|| read_plain(&self.path))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +100,7 @@ pub enum Error {
     OldClang(String),
     /// Clang's own messages.
     #[error("{0}")]
-    Rejected(String),
+    Rejected(Rejection),
     #[error("clang crashed ({status}), as it does on code that nests very deeply. {first_message}")]
     Crashed { status: std::process::ExitStatus, first_message: String },
     #[error("compiling ran out of time; raise --timeout")]
@@ -97,6 +133,7 @@ impl From<kp_lower::Error> for Error {
 pub struct Toolchain {
     pub clang: PathBuf,
     headers: OnceLock<Headers>,
+    toolkit: OnceLock<Option<Toolkit>>,
 }
 
 impl Toolchain {
@@ -108,67 +145,144 @@ impl Toolchain {
             None => (CLANG_NAMES.iter().find_map(|name| which::which(name).ok()))
                 .ok_or_else(|| Error::NoClang("clang".into()))?,
         };
-        Ok(Self { clang, headers: OnceLock::new() })
+        Ok(Self { clang, headers: OnceLock::new(), toolkit: OnceLock::new() })
     }
 
     pub fn compile(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
-        self.first_accepted(source, false, deadline, |assembly, compilation| {
-            lower(&assembly, compilation)
-        })
+        self.first_accepted(source, Side::Device, Product::Assembly, deadline, lower)
     }
 
     /// What [`Self::compile`] lowers.
     pub fn device_assembly(&self, source: &Source, deadline: Instant) -> Result<String, Error> {
-        self.first_accepted(source, false, deadline, |assembly, _| Ok(assembly))
+        self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, _| Ok(text))
     }
 
     /// The host code of a CUDA or HIP source, as unoptimised LLVM assembly.
     pub fn host_assembly(&self, source: &Source, deadline: Instant) -> Result<String, Error> {
-        self.first_accepted(source, true, deadline, |assembly, _| Ok(assembly))
+        self.first_accepted(source, Side::Host, Product::Assembly, deadline, |text, _| Ok(text))
     }
 
-    /// Compiles in the first dialect that fits, and hands the assembly to `finish`.
+    /// The toolkit that is installed on this machine, if any. Starts no process.
+    pub fn installed_toolkit(&self) -> Option<&Toolkit> {
+        self.toolkit.get_or_init(Toolkit::installed).as_ref()
+    }
+
+    /// Starts no process.
+    pub fn libraries(&self, source: &Source) -> Result<Libraries, Error> {
+        let toolkit = match (source.language(), &source.cuda_path) {
+            (Language::OpenCl | Language::Hip, _) => None,
+            (Language::Cuda, None) => self.installed_toolkit().cloned(),
+            (Language::Cuda, Some(root)) => {
+                Some(Toolkit::at(root).ok_or_else(|| Error::NoToolkit(root.clone()))?)
+            }
+        };
+        Ok(Libraries::new(source, toolkit, self.headers()?.path("")))
+    }
+
+    /// For a CUDA source whose target nobody has named: one target, from `sm_70` on, for each text
+    /// that the user's own code has after preprocessing. `sm_80` stands for those like it, and comes
+    /// first. A target for which the source has an `#error` is left out, unless all are.
+    ///
+    /// For another language it is the source's own target. No process starts unless the source's
+    /// files have a test that tells two targets apart.
+    pub fn distinct_targets(&self, source: &Source, deadline: Instant) -> Result<Vec<Arch>, Error> {
+        if source.language() != Language::Cuda {
+            return Ok(vec![source.arch]);
+        }
+        let candidates = targets::candidates(&OwnFiles::of(source, &self.libraries(source)?));
+        if candidates.len() == 1 {
+            return Ok(candidates);
+        }
+        let (mut seen, mut distinct) = (HashSet::new(), Vec::new());
+        for &arch in &candidates {
+            let code = match self.own_code(&Source { arch, ..source.clone() }, deadline) {
+                Ok(code) => {
+                    Ok(hash(Vec::from_iter(tokens::tokens(&code.text).iter().map(|t| t.text))))
+                }
+                Err(Error::Rejected(why)) if why.causes.contains(&Cause::Refused) => continue,
+                // The compile for this target will report it.
+                Err(Error::Rejected(why)) => Err(why.causes),
+                Err(other) => return Err(other),
+            };
+            distinct.extend(seen.insert(code).then_some(arch));
+        }
+        Ok(if distinct.is_empty() { candidates[..1].to_vec() } else { distinct })
+    }
+
+    /// Each `__global__` template that the user's own files define for this target. `module` is
+    /// what the source compiled to. No process starts if each template in the text has an instance.
+    pub fn kernel_templates(
+        &self,
+        source: &Source,
+        module: &Module,
+        deadline: Instant,
+    ) -> Result<Vec<KernelTemplate>, Error> {
+        if source.language() == Language::OpenCl {
+            return Ok(Vec::new());
+        }
+        let files = OwnFiles::of(source, &self.libraries(source)?);
+        match templates::all_instantiated(&files, module) {
+            Some(all) => Ok(all),
+            None => Ok(templates::defined_in(&self.own_code(source, deadline)?, module)),
+        }
+    }
+
+    fn own_code(&self, source: &Source, deadline: Instant) -> Result<Excerpt, Error> {
+        self.first_accepted(source, Side::Device, Product::Preprocessed, deadline, |text, run| {
+            Ok(Excerpt::own_part(text.as_bytes(), run.libraries))
+        })
+    }
+
+    fn headers(&self) -> Result<&Headers, Error> {
+        if let Some(headers) = self.headers.get() {
+            return Ok(headers);
+        }
+        let unpacked = Headers::unpack().map_err(Error::Headers)?;
+        Ok(self.headers.get_or_init(|| unpacked))
+    }
+
+    /// Runs clang in the first dialect that fits, and hands its output to `finish`.
     fn first_accepted<T>(
         &self,
         source: &Source,
-        is_for_host: bool,
+        side: Side,
+        product: Product,
         deadline: Instant,
         finish: impl FnOnce(String, &Compilation) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let headers = match self.headers.get() {
-            Some(headers) => headers,
-            None => {
-                let unpacked = Headers::unpack().map_err(Error::Headers)?;
-                self.headers.get_or_init(|| unpacked)
+        let (clang, headers, libraries) = (&*self.clang, self.headers()?, &self.libraries(source)?);
+        let mut rejections: Vec<Rejection> = Vec::new();
+        for dialect in Dialect::candidates(source, libraries) {
+            let lacks_header =
+                rejections.last().is_some_and(|last| last.missing_header().is_some());
+            if lacks_header && dialect != Dialect::CudaToolkit {
+                continue;
             }
-        };
-        let mut rejections = Vec::new();
-        for dialect in Dialect::candidates(source) {
             let compilation =
-                Compilation { clang: &self.clang, headers, source, dialect, is_for_host, deadline };
-            match compilation.assembly() {
-                Ok(assembly) => return finish(assembly, &compilation),
-                Err(Error::Rejected(messages)) => rejections.push(messages),
+                Compilation { clang, headers, libraries, source, dialect, side, product, deadline };
+            match compilation.output() {
+                Ok(text) => return finish(text, &compilation),
+                Err(Error::Rejected(rejection)) => rejections.push(rejection),
                 Err(other) => return Err(other),
             }
         }
-        // The dialect that the source is written in objects least.
-        let fewest = rejections.into_iter().min_by_key(|text| text.matches("error: ").count());
-        Err(Error::Rejected(fewest.unwrap_or_default()))
+        // The dialect that the source is written in has its headers, and objects least.
+        let distance = |why: &Rejection| (why.missing_header().is_some(), why.causes.len());
+        Err(Error::Rejected(rejections.into_iter().min_by_key(distance).unwrap_or_default()))
     }
 }
 
 /// On a thread of its own, so that a fault in it costs one result.
-fn lower(assembly: &str, compilation: &Compilation) -> Result<Module, Error> {
+fn lower(assembly: String, compilation: &Compilation) -> Result<Module, Error> {
     let options = compilation.lowering();
     let lowered = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(LOWERING_STACK_BYTES);
-        thread.spawn_scoped(scope, || kp_lower::lower(assembly, &options)).ok()?.join().ok()
+        thread.spawn_scoped(scope, || kp_lower::lower(&assembly, &options)).ok()?.join().ok()
     });
     let mut module = lowered.ok_or(Error::LoweringFailed)??;
     let (passed, given) = (compilation.input_path(), &compilation.source.path);
     // Precompiling a header makes its path absolute.
-    let has_preamble = compilation.source.cuda_path.is_some() && given.is_relative();
+    let has_preamble = compilation.dialect == Dialect::CudaToolkit && given.is_relative();
     let here = std::env::current_dir().ok().filter(|_| has_preamble);
     for file in &mut module.files {
         let relative = here.as_ref().and_then(|here| Path::new(file).strip_prefix(here).ok());

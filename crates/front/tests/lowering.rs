@@ -180,8 +180,8 @@ fn an_odd_path_and_a_byte_order_mark_change_nothing() {
 #[test]
 fn failures_are_told_apart() {
     let broken = source("k.cu", "__global__ void k(float4 *v) {\n  *v = *v * 2.0f + missing;\n}");
-    let Err(Error::Rejected(messages)) = try_compile(&broken) else { panic!("it compiled") };
-    assert!(messages.starts_with("k.cu:2:"), "{messages}");
+    let Err(Error::Rejected(why)) = try_compile(&broken) else { panic!("it compiled") };
+    assert!(why.messages.starts_with("k.cu:2:"), "{why}");
 
     let crash = source("k.cl", "#pragma clang __debug crash\n");
     assert!(matches!(try_compile(&crash), Err(Error::Crashed { .. })));

@@ -6,8 +6,9 @@
 
 #ifndef __HIPCC__
 #define __CUDACC__ 1
-#define CUDA_VERSION 12060
-#define CUDART_VERSION 12060
+#define CUDA_VERSION __KP_CUDA_RELEASE
+#define CUDART_VERSION __KP_CUDA_RELEASE
+#include "release.h"
 #endif
 
 #include "annotations.h"

@@ -55,7 +55,7 @@ protected:
     return (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
   }
   static __device__ __kp_mask __tile_mask(unsigned size) {
-    if (size >= warpSize) return ~(__kp_mask)0;
+    if (size >= warpSize) return __kp_all_lanes;
     return (((__kp_mask)1 << size) - 1) << (__kp_lane() / size * size);
   }
 };

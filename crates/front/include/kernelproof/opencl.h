@@ -7,6 +7,11 @@
 
 #include "annotations.h"
 
+#ifdef __KP_CLAIMS_OPENCL_1_2
+#undef __OPENCL_C_VERSION__
+#define __OPENCL_C_VERSION__ 120
+#endif
+/* The version of the device, which is not that of the language. */
 #define __OPENCL_VERSION__ 300
 #define cl_intel_required_subgroup_size 1
 

@@ -18,10 +18,12 @@ __KP_COORDINATES(gridDim, nctaid)
 
 #ifdef __HIPCC__
 typedef unsigned long long __kp_mask;
+constexpr int warpSize = __AMDGCN_WAVEFRONT_SIZE;
 #else
 typedef unsigned __kp_mask;
+constexpr int warpSize = 32;
 #endif
-constexpr int warpSize = 8 * sizeof(__kp_mask);
+constexpr __kp_mask __kp_all_lanes = ~0ull >> (64 - warpSize);
 
 __device__ unsigned __kp_lane() __KP_IS("get_sub_group_local_id");
 __device__ unsigned __kp_rank() __KP_IS("get_local_linear_id");
@@ -39,7 +41,7 @@ __KP_INLINE void __threadfence_block() { __nvvm_membar_cta(); }
 __KP_INLINE void __threadfence() { __nvvm_membar_gl(); }
 __KP_INLINE void __threadfence_system() { __nvvm_membar_sys(); }
 
-__device__ void __syncwarp(__kp_mask = ~(__kp_mask)0) __KP_IS("warp_barrier");
+__device__ void __syncwarp(__kp_mask = __kp_all_lanes) __KP_IS("warp_barrier");
 __device__ __kp_mask __activemask() __KP_IS("active_mask");
 __device__ int __all_sync(__kp_mask, int) __KP_IS("warp_all");
 __device__ int __any_sync(__kp_mask, int) __KP_IS("warp_any");

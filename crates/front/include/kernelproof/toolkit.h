@@ -20,8 +20,7 @@
 #define __MATH_FUNCTIONS_H__
 #include <cuda_runtime.h>
 #include <cuda.h>
-#define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
-#define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)
+#include "release.h"
 
 #include "threads.h"
 #include "math.h"

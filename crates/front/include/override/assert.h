@@ -1,5 +1,5 @@
 /* The C library's header, with an `assert` that the lowering sees as one instruction. */
-#ifdef __CUDA__
+#ifndef __OPENCL_C_VERSION__
 #if __KP_HAS_LIBC
 #include_next <assert.h>
 #endif
