@@ -1,6 +1,7 @@
 //! A concrete grid, and the numbering of its groups and threads.
 
 use kp_launch::{Grid, Witness};
+use kp_report::Refusal;
 
 /// The most threads in a group.
 const MAX_GROUP_THREADS: u64 = 1 << 16;
@@ -14,8 +15,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// The error is the reason to refuse the launch.
-    pub fn new(grid: &Grid, witness: Option<&Witness>) -> Result<Self, String> {
+    pub fn new(grid: &Grid, witness: Option<&Witness>) -> Result<Self, Refusal> {
         let each = |part: fn(&kp_launch::Axis) -> Option<u64>| {
             let [x, y, z] = grid.axes.each_ref().map(part);
             Some([x?, y?, z?])
@@ -26,13 +26,12 @@ impl Geometry {
                 Some((each(|a| a.local_size)?, each(|a| a.global_size())?, each(|a| a.offset)?))
             })(),
         };
-        let (local_size, global_size, offset) =
-            sizes.ok_or("the launch has a size that is not fixed")?;
+        let (local_size, global_size, offset) = sizes.ok_or(Refusal::OpenSize)?;
         if local_size.contains(&0) || global_size.contains(&0) {
-            return Err("the launch has no threads".into());
+            return Err(Refusal::NoThreads);
         }
         if product(local_size) > MAX_GROUP_THREADS {
-            return Err(format!("a group may have at most {MAX_GROUP_THREADS} threads"));
+            return Err(Refusal::GroupLargerThan(MAX_GROUP_THREADS));
         }
         Ok(Self { dimensions: grid.dimensions, local_size, global_size, offset })
     }

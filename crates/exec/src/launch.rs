@@ -2,7 +2,7 @@
 
 use kp_ir::{Global, ImageGeometry, Module, ParamKind, Shape, Space, Type};
 use kp_launch::{Binding, Buffer, Cell, Contents, Fill, Garbage, Setup, Witness};
-use kp_report::Defect;
+use kp_report::{Defect, Refusal};
 
 use crate::code::Code;
 use crate::geometry::{Geometry, point};
@@ -44,13 +44,12 @@ pub struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    /// The error is the reason to refuse the launch.
     pub fn new(
         program: &'a Program<'a>,
         setup: &'a Setup,
         mode: Mode<'a>,
         options: &Options,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Refusal> {
         let witness = if let Mode::Replay(witness) = mode { Some(witness) } else { None };
         let first_buffer = 1 + program.code.globals.len();
         let mut launch = Self {
@@ -73,10 +72,10 @@ impl<'a> Launch<'a> {
         launch.draw_blueprints();
         let sizes = launch.blueprints.iter().filter_map(|blueprint| blueprint.size);
         if let Some(size) = sizes.max().filter(|&size| size > pointer::REACH as u64 / 2) {
-            return Err(format!("the launch needs {size} bytes for one object, which is too much"));
+            return Err(Refusal::ObjectOfBytes(size));
         }
         if launch.blueprints.len() > pointer::OBJECT_LIMIT {
-            return Err("the kernel has too many variables".into());
+            return Err(Refusal::TooManyVariables);
         }
         if launch.module.target.pointer_bits == 32 {
             let sizes: Vec<_> = launch.blueprints[1..].iter().map(|object| object.size).collect();
@@ -150,23 +149,23 @@ impl<'a> Launch<'a> {
         self.params_of(image).any(|kind| matches!(kind, ParamKind::Image { writable: true, .. }))
     }
 
-    fn check_groups(&mut self) -> Result<(), String> {
+    fn check_groups(&mut self) -> Result<(), Refusal> {
         let counts = self.geometry.groups();
         if let Some(groups) = &mut self.chosen {
             // A group that ran twice would race with itself.
             let mut seen = rustc_hash::FxHashSet::default();
             groups.retain(|group| seen.insert(*group));
             if groups.is_empty() || groups.iter().any(|id| (0..3).any(|i| id[i] >= counts[i])) {
-                return Err("the witness does not name groups of its grid".into());
+                return Err(Refusal::WitnessOutsideGrid);
             }
         }
         if self.group_count() > u64::from(u32::MAX) {
-            return Err(format!("a run may have at most {} groups", u32::MAX));
+            return Err(Refusal::MoreGroupsThan(u32::MAX.into()));
         }
         Ok(())
     }
 
-    fn bind_arguments(&self) -> Result<Vec<Option<u64>>, String> {
+    fn bind_arguments(&self) -> Result<Vec<Option<u64>>, Refusal> {
         let kernel = self.program.kernel;
         let function = self.code.routines[0].function;
         let params = kernel.params.iter().zip(function.params());
@@ -183,7 +182,7 @@ impl<'a> Launch<'a> {
                 (Binding::Free, Mode::Replay(witness)) => {
                     Some(witness.arguments.get(&param.name).map_or(0, |bits| bits & mask))
                 }
-                (Binding::Free, Mode::Run) => return Err(format!("`{}` has no value", param.name)),
+                (Binding::Free, Mode::Run) => return Err(Refusal::NoValue(param.name.clone())),
             })
         });
         bound.collect()

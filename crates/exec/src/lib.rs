@@ -29,9 +29,9 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use kp_ir::analysis::Steering;
-use kp_ir::{Collective, Kernel, Loc, Module, Op};
+use kp_ir::{Kernel, Loc, Module};
 use kp_launch::{Semantics, Setup, Witness};
-use kp_report::{Checks, Finding};
+use kp_report::{Checks, Choice, Finding, Refusal, Undetermined};
 
 use launch::{Launch, Mode};
 
@@ -67,11 +67,10 @@ pub enum End {
     /// What happens next depends on something that has no model or no known value.
     Undetermined {
         loc: Loc,
-        /// A clause, such as "a branch depends on an unknown value".
-        what: String,
+        what: Undetermined,
     },
     /// The launch cannot be run, for this reason.
-    Refused(String),
+    Refused(Refusal),
 }
 
 #[derive(Clone, Debug)]
@@ -90,7 +89,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn refused(reason: String) -> Self {
+    fn refused(reason: Refusal) -> Self {
         let end = End::Refused(reason);
         Self { end, findings: vec![], groups: vec![], output: String::new(), buffers: vec![] }
     }
@@ -108,12 +107,8 @@ impl<'m> Program<'m> {
     }
 
     /// What a run chooses that a device may choose otherwise.
-    pub fn choices(&self) -> Option<&'static str> {
-        let asks = |op: &Op| matches!(op, Op::Collective { op: Collective::ActiveMask, .. });
-        self.code
-            .ops()
-            .any(asks)
-            .then_some("`__activemask` names all the threads of a warp that take the same branches")
+    pub fn choices(&self) -> Vec<Choice> {
+        self.code.choices()
     }
 
     /// Runs the groups that `witness` names, on `setup` as the witness completes it. No finding

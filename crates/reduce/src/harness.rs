@@ -116,7 +116,8 @@ impl<'j> Harness<'j> {
             End::Finished => Ok(()),
             End::OutOfTime(_) => Err(unusable("the kernel does not end on the executor")),
             End::Excluded(_) => Err(unusable("the launch does not meet what the kernel assumes")),
-            End::Undetermined { what, .. } | End::Refused(what) => Err(unusable(what)),
+            End::Undetermined { what, .. } => Err(unusable(what)),
+            End::Refused(reason) => Err(unusable(reason)),
         }
     }
 

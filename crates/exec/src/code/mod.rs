@@ -11,8 +11,10 @@ mod survey;
 
 use kp_ir::analysis::reachable_functions;
 use kp_ir::{
-    EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId, Type, Value,
+    Collective, EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId,
+    Type, Value,
 };
+use kp_report::Choice;
 use rustc_hash::FxHashMap;
 
 pub use layout::warp_mask;
@@ -156,6 +158,12 @@ impl<'m> Code<'m> {
 
     pub fn ops(&self) -> impl Iterator<Item = &'m Op> {
         self.routines.iter().flat_map(|routine| routine.function.insts()).map(|inst| &inst.op)
+    }
+
+    /// What a run of this code chooses that a device may choose otherwise.
+    pub fn choices(&self) -> Vec<Choice> {
+        let asks = |op: &Op| matches!(op, Op::Collective { op: Collective::ActiveMask, .. });
+        self.ops().any(asks).then_some(Choice::ActiveMask).into_iter().collect()
     }
 
     pub fn routine(&self, function: FunctionId) -> &Routine<'m> {

@@ -2,9 +2,8 @@
 //! `dangling` and `misaligned`.
 
 use kp_ir::{Space, Value};
-use kp_report::Defect;
+use kp_report::{Defect, Undetermined, ValueUse};
 
-use super::verdicts::Use;
 use super::{Executor, Flow};
 use crate::launch::Mode;
 use crate::memory::{ObjectId, all_bits};
@@ -151,7 +150,7 @@ impl Executor<'_> {
     ) -> Flow {
         let is_garbage = pointers.cause.is_unset();
         if is_garbage && !request.ghost {
-            self.require(pointers, Use::Address)?;
+            self.require(pointers, ValueUse::Address)?;
         }
         // In a replay, garbage is an address like any other.
         let counts_taint = !(is_garbage && self.launch.witness().is_some());
@@ -203,9 +202,9 @@ impl Executor<'_> {
                 return self.note_wild_read(object);
             }
             Fault::Wild | Fault::Meaningless if pointers.cause.is_unset() => return Ok(()),
-            Fault::Wild | Fault::Meaningless => return self.require(pointers, Use::Address),
+            Fault::Wild | Fault::Meaningless => return self.require(pointers, ValueUse::Address),
             Fault::Lost if size.is_none() => {
-                return Err(self.undetermined("an address is too far from its buffer to follow"));
+                return Err(self.undetermined(Undetermined::AddressTooFar));
             }
             Fault::NoObject => self.report(Defect::Bounds, &all, |_, _| {
                 let what = if object == ObjectId::NONE {
@@ -237,7 +236,7 @@ impl Executor<'_> {
             if fault == Fault::Outside && request.kind == Kind::Read {
                 return self.note_wild_read(object);
             }
-            return Err(self.undetermined("an access is outside its object"));
+            return Err(self.undetermined(Undetermined::Possible(Defect::Bounds)));
         }
         Ok(())
     }
@@ -281,7 +280,7 @@ impl Executor<'_> {
             })?;
         }
         // The access itself reports an uninitialised address.
-        if at.cause.is_unset() { Ok(()) } else { self.require(&at, Use::Address) }
+        if at.cause.is_unset() { Ok(()) } else { self.require(&at, ValueUse::Address) }
     }
 
     /// The numbers of `size` bytes that lie `skip` bytes into the target.
@@ -362,7 +361,7 @@ impl Executor<'_> {
             return Ok(value);
         }
         if !value.cause.is_unset() {
-            self.require(&value, Use::Output)?;
+            self.require(&value, ValueUse::Output)?;
         } else if self.launch.blueprint(id).taint != Cause::None {
             return Ok(value);
         }
@@ -378,7 +377,7 @@ impl Executor<'_> {
         if !is_result {
             return Ok(value);
         }
-        self.require(&value, Use::Output)?;
+        self.require(&value, ValueUse::Output)?;
         Ok(value.bits.into())
     }
 }

@@ -1,19 +1,16 @@
 //! Instructions at which a whole group, or the whole grid, meets; and the `divergence` check.
 
 use kp_ir::{Inst, Language, Op, Scope};
-use kp_report::Defect;
+use kp_report::{Defect, Undetermined, ValueUse};
 
-use super::control::OPEN_BRANCH_WHILE_WAITING;
 use super::group::{Group, Path};
-use super::verdicts::{Draft, Use};
+use super::verdicts::Draft;
 use super::{Executor, Flow, Restart};
 use crate::code::Home;
 use crate::lanes::Mask;
 use crate::race::Realm;
 use crate::schedule::can_run_all_groups;
 use crate::value::{Column, Row};
-
-const TOO_MANY_GROUPS: &str = "too many groups would have to run to pass a grid barrier";
 
 /// Lanes that wait at one execution of one instruction.
 pub struct Arrival<'a> {
@@ -41,7 +38,7 @@ impl<'a> Executor<'a> {
 
     pub(super) fn require_certainty(&self) -> Flow {
         match self.group.doubtful {
-            Some(_) => Err(self.undetermined("whether threads meet depends on an unknown value")),
+            Some(_) => Err(self.undetermined(Undetermined::OpenMeeting)),
             None => Ok(()),
         }
     }
@@ -52,7 +49,7 @@ impl<'a> Executor<'a> {
         let mut seen = Mask::none(group.width);
         for path in group.ready.iter().filter(|_| self.launch.is_proof()) {
             if !seen.within(&path.mask).is_empty() {
-                return Err(self.undetermined(OPEN_BRANCH_WHILE_WAITING));
+                return Err(self.undetermined(Undetermined::OpenBranchWhileWaiting));
             }
             seen.add(&path.mask);
         }
@@ -137,7 +134,7 @@ impl<'a> Executor<'a> {
             if can_run_all_groups(self.launch) {
                 return Err(Restart::WithAllGroups.into());
             }
-            return Err(self.undetermined(TOO_MANY_GROUPS));
+            return Err(self.undetermined(Undetermined::TooManyGroupsAtGridBarrier));
         }
         self.group.at_barrier.push(first);
         Ok(true)
@@ -153,7 +150,7 @@ impl<'a> Executor<'a> {
         let astray = astray.map(|index| (groups[index].id, &arrivals[index].path));
         std::mem::swap(&mut self.group, &mut groups[0]);
         if !all_started {
-            return Err(self.undetermined(TOO_MANY_GROUPS));
+            return Err(self.undetermined(Undetermined::TooManyGroupsAtGridBarrier));
         }
         if astray.is_some() || has_deserters {
             self.diverge(|executor| {
@@ -183,7 +180,7 @@ impl<'a> Executor<'a> {
             return self.record(Defect::Divergence, [self.group.pc; 2], 1, describe);
         }
         if self.launch.is_proof() {
-            return Err(self.undetermined("threads diverge at a barrier"));
+            return Err(self.undetermined(Undetermined::Possible(Defect::Divergence)));
         }
         Ok(())
     }
@@ -227,7 +224,7 @@ impl<'a> Executor<'a> {
     fn perform_together(&mut self, inst: &'a Inst) -> Flow {
         if let Op::Barrier { flags, .. } = inst.op {
             let flags = self.read(flags);
-            self.require(&flags, Use::Synchronisation)?;
+            self.require(&flags, ValueUse::Synchronisation)?;
             self.barrier(flags.bits.settled());
             Ok(())
         } else if let Op::AsyncCopy(copy) = &inst.op {
@@ -245,7 +242,7 @@ impl<'a> Executor<'a> {
 
     /// All lanes must pass the same packed `operand`.
     pub(super) fn require_agreement(&mut self, operand: &Column) -> Flow {
-        self.require(operand, Use::Synchronisation)?;
+        self.require(operand, ValueUse::Synchronisation)?;
         let first = operand.bits.get(0);
         let differs = self.credible(operand.bits.map(|bits| bits ^ first), &[operand]);
         let Some(index) = differs.entries().iter().position(|&bits| bits != 0) else {

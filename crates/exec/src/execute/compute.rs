@@ -1,6 +1,7 @@
 //! Instructions that touch no memory.
 
 use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value, eval};
+use kp_report::Undetermined;
 use smallvec::SmallVec;
 
 use super::{Executor, Flow};
@@ -187,7 +188,7 @@ impl Executor<'_> {
 
     pub(super) fn unmodelled(&mut self, what: &str, has_effects: bool, results: &[Value]) -> Flow {
         if has_effects {
-            return Err(self.undetermined(format!("{what} has no model")));
+            return Err(self.undetermined(Undetermined::Unmodelled(what.to_owned())));
         }
         self.write_without_model(results);
         Ok(())

@@ -7,10 +7,10 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use kp_ir::{BinaryOp, FunctionId, Type, Value};
+use kp_report::{Undetermined, ValueUse};
 use smallvec::SmallVec;
 
 use super::group::{Frame, Group, Path, Patience};
-use super::verdicts::Use;
 use super::{Executor, Flow, Pause};
 use crate::code::{Pc, Step};
 use crate::lanes::Mask;
@@ -24,9 +24,6 @@ const IDLE_POLLS_FOR_GROUPS: u32 = 32;
 /// How often a proof lets loops go on that may have ended.
 const MAX_OPEN_EXITS: u32 = 1 << 12;
 const MAX_CALL_DEPTH: usize = 1 << 10;
-
-pub const OPEN_BRANCH_WHILE_WAITING: &str =
-    "a branch depends on an unknown value while threads wait";
 
 impl Patience {
     /// Whether other groups are to get a turn.
@@ -225,7 +222,7 @@ impl<'a> Executor<'a> {
                 open =
                     Some(self.group.lanes_where(&column.taint)).filter(|lanes| !lanes.is_empty());
             } else {
-                self.require(&column, Use::Branch)?;
+                self.require(&column, ValueUse::Branch)?;
             }
         }
         let group = &self.group;
@@ -253,10 +250,10 @@ impl<'a> Executor<'a> {
     fn take_both_sides(&mut self, leaves_loop: bool) -> Flow {
         self.group.patience.open_exits += u32::from(leaves_loop);
         if self.group.patience.open_exits > MAX_OPEN_EXITS {
-            return Err(self.undetermined("the end of a loop depends on an unknown value"));
+            return Err(self.undetermined(Undetermined::OpenLoopEnd));
         }
         if self.group.is_tangled {
-            return Err(self.undetermined(OPEN_BRANCH_WHILE_WAITING));
+            return Err(self.undetermined(Undetermined::OpenBranchWhileWaiting));
         }
         Ok(())
     }
@@ -316,7 +313,7 @@ impl<'a> Executor<'a> {
         };
         let objects = self.launch.blueprints.len() + frame.recursion * self.launch.code.slots.len();
         if frame.depth > MAX_CALL_DEPTH || objects > pointer::OBJECT_LIMIT {
-            return Err(self.undetermined(format!("calls nest more than {} deep", frame.depth - 1)));
+            return Err(self.undetermined(Undetermined::CallsDeeperThan(frame.depth - 1)));
         }
         let end = frame.base + routine.registers;
         if self.group.registers.len() < end {

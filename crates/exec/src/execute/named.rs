@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use kp_ir::{FENCE_ALL, Value};
+use kp_report::{Undetermined, ValueUse};
 
 use super::group::Path;
-use super::verdicts::Use;
 use super::{Executor, Flow};
 use crate::lanes::Mask;
 use crate::race::Past;
@@ -66,8 +66,8 @@ impl<'a> Executor<'a> {
     pub(super) fn meet_by_name(&mut self, name: Value, threads: Value, waits: bool) -> Flow {
         self.require_certainty()?;
         let [names, counts] = [name, threads].map(|operand| self.read(operand));
-        self.require(&names, Use::Synchronisation)?;
-        self.require(&counts, Use::Synchronisation)?;
+        self.require(&names, ValueUse::Synchronisation)?;
+        self.require(&counts, ValueUse::Synchronisation)?;
         let keys = names.bits.zip(&counts.bits, |name, threads| name << 32 | threads).settled();
         let request =
             |key: u64| Request { name: key >> 32, threads: key & u64::from(u32::MAX), waits };
@@ -149,10 +149,10 @@ impl<'a> Executor<'a> {
         let (request, first) = parts[0].clone();
         self.group.visit(first);
         if parts.iter().any(|part| part.0 != request) {
-            return Err(self.undetermined("the threads of one warp go to different named barriers"));
+            return Err(self.undetermined(Undetermined::WarpAtSeveralBarriers));
         }
         if !request.threads.is_multiple_of(size.into()) {
-            return Err(self.undetermined("a named barrier counts threads that are no whole warps"));
+            return Err(self.undetermined(Undetermined::BarrierOfPartialWarps));
         }
         let whole = width.next_multiple_of(size as usize) as u64;
         let threads = if request.threads == 0 { whole } else { request.threads };
@@ -177,9 +177,7 @@ impl<'a> Executor<'a> {
             paths.for_each(|path| self.group.make_ready(Path { pc: path.pc + 1, ..path }));
         }
         if !is_in_turn {
-            let what =
-                format!("which warps meet at barrier {} depends on their schedule", request.name);
-            return Err(self.undetermined(what));
+            return Err(self.undetermined(Undetermined::BarrierSchedule(request.name)));
         }
         if !agrees {
             self.diverge(|executor| {
@@ -224,7 +222,7 @@ impl<'a> Executor<'a> {
             let what = format!("only {count} of {} threads reach barrier {name}", barrier.threads);
             self.group.visit(barrier.waiting[0].clone());
             if name == 0 && !self.group.at_barrier.is_empty() {
-                return Err(self.undetermined("warps meet at `bar.sync 0` and at `__syncthreads`"));
+                return Err(self.undetermined(Undetermined::BarrierZeroInTwoForms));
             }
             self.diverge(|executor| executor.divergence(&what))?;
             self.open_named(name);

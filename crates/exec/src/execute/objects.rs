@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use kp_ir::{EntityRef, SlotId, Space};
-use kp_report::Defect;
+use kp_report::{Defect, Undetermined};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Executor, Flow};
@@ -237,7 +237,7 @@ impl<'a> Executor<'a> {
         for (id, &pc) in &self.provenance.wild_reads {
             if is_written(&self.shared[id.index()]) || self.provenance.written_locals.contains(id) {
                 let name = self.launch.blueprint(*id).name;
-                let what = format!("`{name}` is written, and read at an unknown address");
+                let what = Undetermined::OpenRead(name.to_owned());
                 return Err(End::Undetermined { loc: self.launch.code.site(pc).loc, what }.into());
             }
         }

@@ -7,13 +7,13 @@
 use std::collections::VecDeque;
 
 use kp_ir::{Space, Value};
-use kp_report::Defect;
+use kp_report::{Defect, ValueUse};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
 use super::races::Access;
-use super::verdicts::{Draft, Use};
+use super::verdicts::Draft;
 use super::{Executor, Flow};
 use crate::code::Pc;
 use crate::memory::ObjectId;
@@ -115,7 +115,7 @@ impl Executor<'_> {
     pub(super) fn start_copy(&mut self, to: Value, from: Value, read: Value, bytes: u64) -> Flow {
         self.require_certainty()?;
         let read = self.read(read);
-        self.require(&read, Use::Address)?;
+        self.require(&read, ValueUse::Address)?;
         self.for_each_class(&read.bits.map(|read| read.min(bytes)), |executor, read| {
             executor.access(to, Request::new(Kind::Write, bytes, bytes), |executor, target| {
                 if read > 0 {
@@ -189,7 +189,7 @@ impl Executor<'_> {
     pub(super) fn await_copies(&mut self, newest: Value) -> Flow {
         self.require_certainty()?;
         let (newest, lanes) = (self.read(newest), self.group.active.lanes.clone());
-        self.require(&newest, Use::Synchronisation)?;
+        self.require(&newest, ValueUse::Synchronisation)?;
         loop {
             let mut due = vec![None; self.group.width];
             for (index, &lane) in lanes.iter().enumerate() {

@@ -2,12 +2,11 @@
 
 use kp_ir::{ImageGeometry, ImageQuery, Type, Value, eval};
 use kp_launch::Fill;
-use kp_report::Defect;
+use kp_report::{Defect, Undetermined, ValueUse};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::Target;
 use super::races::Access;
-use super::verdicts::Use;
 use super::{Executor, Flow};
 use crate::image::{Format, Image, Number, Sampler};
 use crate::memory::{ObjectId, all_bits};
@@ -25,7 +24,7 @@ impl Executor<'_> {
         mut body: impl FnMut(&mut Self, ObjectId, Image, Format) -> Flow,
     ) -> Flow {
         let images = self.read(image);
-        self.require(&images, Use::Address)?;
+        self.require(&images, ValueUse::Address)?;
         self.for_each_class(&images.bits, |executor, bits| {
             let id = pointer::object(bits);
             let blueprint = executor.launch.blueprint(id);
@@ -40,9 +39,7 @@ impl Executor<'_> {
             };
             match image.format.filter(fits).filter(|_| blueprint.shape.is_none()) {
                 Some(format) => body(executor, id, image, format),
-                None => {
-                    Err(executor.undetermined("an image is missing, or its format has no model"))
-                }
+                None => Err(executor.undetermined(Undetermined::UnmodelledImage)),
             }
         })
     }
@@ -115,7 +112,7 @@ impl Executor<'_> {
                 executor.write_without_model(results);
                 return executor.note_wild_read(id);
             }
-            operands.iter().try_for_each(|operand| executor.require(operand, Use::Address))?;
+            operands.iter().try_for_each(|operand| executor.require(operand, ValueUse::Address))?;
 
             let sampler_of = |index| Sampler(samplers.bits.get(index));
             let taps: Vec<SmallVec<[Tap; 4]>> = (0..executor.group.active.count())
@@ -218,7 +215,7 @@ impl Executor<'_> {
             let is_open = executor.launch.blueprint(id).image.is_none();
             let columns: SmallVec<[Column; 3]> =
                 coordinates.iter().map(|&at| executor.read(at)).collect();
-            columns.iter().try_for_each(|column| executor.require(column, Use::Address))?;
+            columns.iter().try_for_each(|column| executor.require(column, ValueUse::Address))?;
             let pixel = |index: usize| {
                 std::array::from_fn(|axis| {
                     columns.get(axis).map_or(0, |at| Type::I32.signed(at.bits.get(index)))
@@ -239,7 +236,7 @@ impl Executor<'_> {
             }
             executor.for_each_class(&outside, |executor, is_outside| {
                 if is_outside != 0 && executor.launch.is_proof() {
-                    return Err(executor.undetermined("a write may be outside its image"));
+                    return Err(executor.undetermined(Undetermined::Possible(Defect::Bounds)));
                 } else if is_outside != 0 {
                     return Ok(());
                 }

@@ -4,10 +4,9 @@ use std::ffi::CString;
 
 use kp_ir::format::{Directive, directive, precision};
 use kp_ir::{Language, Type, Value, Values, eval};
-use kp_report::Defect;
+use kp_report::{Defect, Undetermined, ValueUse};
 
 use super::races::Access;
-use super::verdicts::Use;
 use super::{Executor, Flow};
 use crate::memory::ObjectId;
 use crate::race::Kind;
@@ -87,7 +86,7 @@ impl Executor<'_> {
         self.printed_bytes += out.len();
         if self.printed_bytes > MAX_OUTPUT_BYTES {
             return Err(
-                self.undetermined(format!("the kernel prints over {} MiB", MAX_OUTPUT_BYTES >> 20))
+                self.undetermined(Undetermined::OutputOverMiB(MAX_OUTPUT_BYTES as u64 >> 20))
             );
         }
         self.printed.push((self.group.place, out));
@@ -96,7 +95,11 @@ impl Executor<'_> {
 
     fn print_value(&mut self, column: &Column) -> Flow {
         let matters = column.cause.is_unset() || self.launch.witness().is_none();
-        if matters && !self.launch.is_proof() { self.require(column, Use::Output) } else { Ok(()) }
+        if matters && !self.launch.is_proof() {
+            self.require(column, ValueUse::Output)
+        } else {
+            Ok(())
+        }
     }
 
     /// Prints for the one active lane. False if the format is wrong or lacks an argument.
@@ -120,7 +123,7 @@ impl Executor<'_> {
                     return Ok(false);
                 };
                 let number = self.read(number);
-                self.require(&number, Use::Address)?;
+                self.require(&number, ValueUse::Address)?;
                 layout += &(number.bits.get(0) as i32).to_string();
             }
             let Some(elements) = arguments.next() else { return Ok(false) };
@@ -165,12 +168,12 @@ impl Executor<'_> {
     /// Reads up to a zero, or `limit` bytes. Devices print a null pointer as a word of their own.
     fn string_at(&mut self, address: Value, limit: Option<u64>) -> Flow<Vec<u8>> {
         let start = self.read(address);
-        self.require(&start, Use::Address)?;
+        self.require(&start, ValueUse::Address)?;
         let (start, mut text) = (start.bits.get(0), Vec::new());
         let object = pointer::object(start);
         while object != ObjectId::NONE && limit.is_none_or(|limit| (text.len() as u64) < limit) {
             if text.len() == MAX_STRING_BYTES {
-                return Err(self.undetermined("a printed string is too long to follow"));
+                return Err(self.undetermined(Undetermined::StringTooLong));
             }
             let at = Row::Same(pointer::moved(start, text.len() as u64));
             let Some(target) = self.target_of(&at, 1) else {
@@ -183,7 +186,7 @@ impl Executor<'_> {
             self.observe(&target, Access::new(Kind::Read, 1))?;
             let byte = self.fetch(&target, 0, 1);
             if self.launch.is_proof() {
-                self.require(&byte, Use::Address)?;
+                self.require(&byte, ValueUse::Address)?;
             }
             self.print_value(&byte)?;
             match byte.bits.get(0) {

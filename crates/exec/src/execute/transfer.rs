@@ -1,11 +1,11 @@
 //! Plain accesses: loads, stores, copies and fills.
 
 use kp_ir::{AsyncCopy, Scope, Space, Type, Value};
+use kp_report::{Undetermined, ValueUse};
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
 use super::races::Access;
-use super::verdicts::Use;
 use super::{Executor, Flow};
 use crate::lanes::Mask;
 use crate::memory::all_bits;
@@ -90,7 +90,7 @@ impl Executor<'_> {
         mut body: impl FnMut(&mut Self, u64) -> Flow,
     ) -> Flow {
         let lengths = self.read(bytes);
-        self.require(&lengths, Use::Address)?;
+        self.require(&lengths, ValueUse::Address)?;
         self.for_each_class(
             &self.credible(lengths.bits.clone(), &[&lengths]),
             |executor, length| {
@@ -134,7 +134,7 @@ impl Executor<'_> {
             return Ok(bytes.min(NUMBERS_AT_A_TIME));
         }
         if bytes > MAX_OPEN_TRANSFER && self.launch.blueprint(target.object).size.is_none() {
-            return Err(self.undetermined("a copy is too long to follow"));
+            return Err(self.undetermined(Undetermined::CopyTooLong));
         }
         Ok(bytes)
     }

@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use kp_ir::{Loc, Op, Value};
-use kp_report::{Defect, Finding, Kind, Location, Severity};
+use kp_report::{Defect, Finding, Kind, Location, Severity, Undetermined, ValueSource, ValueUse};
 
 use super::arithmetic::arithmetic_message;
 use super::{Executor, Flow, Restart, Stop};
@@ -36,35 +36,13 @@ impl Budget {
     }
 }
 
-/// What a value is used for, where it must mean something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
-    Address,
-    Branch,
-    Assertion,
-    Synchronisation,
-    Output,
-}
-
-impl Use {
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Address => "an address",
-            Self::Branch => "a branch",
-            Self::Assertion => "an assertion",
-            Self::Synchronisation => "a synchronisation",
-            Self::Output => "a result",
-        }
-    }
-}
-
 impl Executor<'_> {
     pub(super) fn loc(&self) -> Loc {
         self.launch.code.site(self.group.pc).loc
     }
 
-    pub(super) fn undetermined(&self, what: impl Into<String>) -> Box<Stop> {
-        End::Undetermined { loc: self.loc(), what: what.into() }.into()
+    pub(super) fn undetermined(&self, what: Undetermined) -> Box<Stop> {
+        End::Undetermined { loc: self.loc(), what }.into()
     }
 
     /// To be called on every way round a cycle.
@@ -100,31 +78,34 @@ impl Executor<'_> {
         }
         let limit = MAX_SPARSE_BYTES[usize::from(matches!(self.launch.mode, Mode::Run))];
         if self.paged_bytes() + self.race_bytes() > limit {
-            return Err(self.undetermined(format!("the launch needs over {} MiB", limit >> 20)));
+            return Err(self.undetermined(Undetermined::MemoryOverMiB(limit >> 20)));
         }
         Ok(())
     }
 
     /// Checks the use of a packed column. Execution goes on with its bits, if it can go on.
     #[inline]
-    pub(super) fn require(&mut self, column: &Column, usage: Use) -> Flow {
+    pub(super) fn require(&mut self, column: &Column, usage: ValueUse) -> Flow {
         if column.is_clean() { Ok(()) } else { self.use_tainted(column, usage) }
     }
 
     #[cold]
-    fn use_tainted(&mut self, column: &Column, usage: Use) -> Flow {
-        let noun = usage.noun();
+    fn use_tainted(&mut self, column: &Column, usage: ValueUse) -> Flow {
         let code = self.launch.code;
         let name = match column.cause {
             Cause::None | Cause::Excused => return Ok(()),
             Cause::Undefined(pc, defect) => return self.use_undefined(column, pc, defect, usage),
             Cause::Unknown => {
-                return Err(self.undetermined(format!("{noun} depends on an unknown value")));
+                return Err(self.undetermined(Undetermined::OpenValue(usage)));
             }
             Cause::NoModel(pc) => {
                 let line = self.launch.module.locations[code.site(pc).loc].line;
                 let source = without_model(code.inst(pc).map(|inst| &inst.op));
-                return Err(self.undetermined(format!("{noun} depends on {source} (line {line})")));
+                return Err(self.undetermined(Undetermined::UnmodelledValue {
+                    usage,
+                    source,
+                    line,
+                }));
             }
             Cause::UnsetMemory(object) => Some(self.launch.blueprint(object).name),
             Cause::Unset(pc) => code.inst(pc).and_then(|inst| {
@@ -137,14 +118,14 @@ impl Executor<'_> {
                 Some(name) => format!("an uninitialised value from `{name}`"),
                 None => "the value of a thread that took no part in a shuffle".into(),
             };
-            (format!("{noun} depends on {source}"), "uses it here".into())
+            (format!("{usage} depends on {source}"), "uses it here".into())
         })
     }
 
-    fn use_undefined(&mut self, column: &Column, pc: Pc, defect: Defect, usage: Use) -> Flow {
+    fn use_undefined(&mut self, column: &Column, pc: Pc, defect: Defect, usage: ValueUse) -> Flow {
         let lanes = self.group.lanes_where(&column.taint);
         self.record(defect, [pc, pc], lanes.count() as u64, |executor| {
-            let action = format!("uses that element in {}", usage.noun());
+            let action = format!("uses that element in {usage}");
             let label = executor.label(lanes.first().unwrap_or(0), &action);
             let origin = executor.location(pc, "in an element of this vector".into());
             Draft::new(
@@ -180,7 +161,7 @@ impl Executor<'_> {
         self.report(Defect::Assert, &failed, |_, _| {
             ("assertion failed".into(), "finds it false".into())
         })?;
-        self.require(&condition, Use::Assertion)
+        self.require(&condition, ValueUse::Assertion)
     }
 
     pub(super) fn assume(&mut self, condition: Value) -> Flow {
@@ -188,7 +169,7 @@ impl Executor<'_> {
         if self.is_certain(&self.credible(condition.bits.map(|bit| bit ^ 1), &[&condition])) {
             return Err(End::Excluded(self.loc()).into());
         }
-        if self.launch.is_proof() { Ok(()) } else { self.require(&condition, Use::Assertion) }
+        if self.launch.is_proof() { Ok(()) } else { self.require(&condition, ValueUse::Assertion) }
     }
 
     pub(super) fn reach_unreachable(&mut self) -> Flow {
@@ -239,7 +220,8 @@ impl Executor<'_> {
             budget.max_steps = budget.max_steps.min(2 * budget.spent + STEPS_AFTER_FINDING);
         }
         let Draft { message, object, locations, notes, other_group } = describe(self);
-        let stop = self.launch.is_proof().then(|| self.undetermined(format!("possible {message}")));
+        let stop =
+            self.launch.is_proof().then(|| self.undetermined(Undetermined::Possible(defect)));
         let finding = Finding::new(Kind::Defect(defect), Severity::Error, message, locations);
         let other_group = other_group.filter(|&other| other != self.group.id);
         let entry = Entry {
@@ -268,15 +250,15 @@ impl Draft {
 }
 
 /// Names what an instruction yielded that has no model.
-fn without_model(op: Option<&Op>) -> String {
+fn without_model(op: Option<&Op>) -> ValueSource {
     if let Some(Op::Unmodelled { what, .. }) = op {
-        format!("{what}, which has no model")
+        ValueSource::Construct(what.clone())
     } else if let Some(
         Op::Load { .. } | Op::Cast(kp_ir::Cast::IntToPtr | kp_ir::Cast::SharedToPtr, _),
     ) = op
     {
-        "a value from outside any object, or a pointer of unknown origin".into()
+        ValueSource::UnknownMemory
     } else {
-        "a value that the language leaves to the device".into()
+        ValueSource::LeftToDevice
     }
 }

@@ -4,10 +4,11 @@
 //! the same mask, even at different places; and lanes that have exited are not waited for.
 
 use kp_ir::{Collective, Inst, Language, Op, Value};
+use kp_report::ValueUse;
 
 use super::collective::Party;
 use super::group::Path;
-use super::verdicts::{Draft, Use};
+use super::verdicts::Draft;
 use super::{Executor, Flow};
 use crate::code::warp_mask;
 use crate::lanes::Mask;
@@ -50,10 +51,10 @@ impl<'a> Executor<'a> {
             }
         } else {
             self.require_certainty()?;
-            self.require(&self.read(mask), Use::Synchronisation)?;
+            self.require(&self.read(mask), ValueUse::Synchronisation)?;
             self.check_own_bits(mask)?;
         }
-        self.require(&self.flags_of_warp_barrier(inst), Use::Synchronisation)?;
+        self.require(&self.flags_of_warp_barrier(inst), ValueUse::Synchronisation)?;
         let mut gatherings = Vec::new();
         self.gather(inst, &mut gatherings);
         let path = self.group.path_at(self.group.pc);

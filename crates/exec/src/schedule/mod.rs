@@ -8,7 +8,7 @@ mod pass;
 mod worker;
 
 use kp_ir::Space;
-use kp_report::Defect;
+use kp_report::{Defect, Refusal};
 
 pub use pass::{Commuting, Pass, Watch};
 
@@ -88,7 +88,7 @@ fn dense_bytes(launch: &Launch) -> u64 {
 }
 
 /// Asks the system once for all that the launch may need, so that no later allocation fails.
-fn check_memory(launch: &Launch) -> Result<(), String> {
+fn check_memory(launch: &Launch) -> Result<(), Refusal> {
     let copies = if launch.checks(Defect::Race) { 4 } else { 2 };
     let in_group = launch.blueprints.iter().filter_map(|object| match object.space {
         Space::Private => object.size?.checked_mul(launch.geometry.width() as u64),
@@ -98,7 +98,7 @@ fn check_memory(launch: &Launch) -> Result<(), String> {
     if matches!(launch.mode, Mode::Run)
         && Vec::<u8>::new().try_reserve_exact(needed as usize).is_err()
     {
-        return Err(format!("the launch needs {} MiB of memory, which is too much", needed >> 20));
+        return Err(Refusal::MemoryOfMiB(needed >> 20));
     }
     Ok(())
 }

@@ -76,7 +76,11 @@ fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {
                 Finding::new(Kind::Rule("crash".into()), Severity::Error, message, Vec::new());
             crash.notes.extend(fault.message().map(|said| format!("it said:\n{said}")));
             crash.notes.push("without --device, `run` tells whether the kernel is at fault".into());
-            Ok(Run { end: End::Refused(fault.to_string()), findings: vec![crash], ..finished() })
+            Ok(Run {
+                end: End::Refused(kp_report::Refusal::DriverCrashed),
+                findings: vec![crash],
+                ..finished()
+            })
         }
         Fault::Hung(_) => {
             Err(Verdict::Unknown(format!("{message}; it may need a larger --timeout")))

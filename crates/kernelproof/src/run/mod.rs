@@ -161,7 +161,7 @@ impl Runner {
         let mut outcome = self.conclude(run, &module, kernel);
         outcome.assumptions = [bound.assumptions, self.assumptions.clone()].concat();
         if self.device.is_none() {
-            outcome.assumptions.extend(program.choices().map(String::from));
+            outcome.assumptions.extend(program.choices().iter().map(ToString::to_string));
         }
         if witness.is_some() {
             outcome.assumptions.push("only the groups that the witness names matter".to_owned());
@@ -195,7 +195,7 @@ impl Runner {
             (End::Undetermined { loc, what }, None) => {
                 Verdict::Unknown(format!("{}: {what}", at(loc)))
             }
-            (End::Refused(reason), None) => Verdict::Error(reason),
+            (End::Refused(reason), None) => Verdict::Error(reason.to_string()),
         };
         let output = Some(output).filter(|output| !output.is_empty());
         Outcome { warnings, output, ..Outcome::new("", &kernel.name, verdict) }

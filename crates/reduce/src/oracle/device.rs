@@ -11,8 +11,12 @@ use super::{Sighting, compare};
 use crate::harness::Valid;
 use crate::{Candidate, Job};
 
-const BUILDING: &str = "while building";
-const LAUNCHING: &str = "while launching";
+/// What the driver was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Building,
+    Launching,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bug {
@@ -43,8 +47,7 @@ enum Behaviour {
     /// Only built, because nothing was to be launched.
     Built,
     Ran(Results),
-    /// With what it was doing.
-    Failed(Fault, &'static str),
+    Failed(Fault, Stage),
 }
 
 impl OnDevice {
@@ -71,15 +74,11 @@ impl OnDevice {
             (Bug::Crash, Behaviour::Failed(Fault::Crashed(crash), stage), ..) => {
                 sighting(format!("{} {stage}", crash.ending), &crash.message)
             }
-            (Bug::Hang, Behaviour::Failed(Fault::Hung(_), stage), _, None)
-                if *stage == LAUNCHING =>
-            {
-                Err(format!(
-                    "{seen}, but the kernel does not run to its end on the executor either"
-                ))
-            }
+            (Bug::Hang, Behaviour::Failed(Fault::Hung(_), Stage::Launching), _, None) => Err(
+                format!("{seen}, but the kernel does not run to its end on the executor either"),
+            ),
             (Bug::Hang, Behaviour::Failed(Fault::Hung(_), stage), ..) => {
-                sighting((*stage).into(), "")
+                sighting(stage.to_string(), "")
             }
             (Bug::BuildFailure, Behaviour::Rejected(built), ..) => {
                 sighting(built.status.to_string(), &built.log)
@@ -132,11 +131,11 @@ impl Target {
         let built =
             driver.build(Recipe::Source(Unit::of_file(&job.source.path, text, flags, &options)));
         match (built, call) {
-            (Err(fault), _) => Behaviour::Failed(fault, BUILDING),
+            (Err(fault), _) => Behaviour::Failed(fault, Stage::Building),
             (Ok(built), _) if !built.status.is_success() => Behaviour::Rejected(built),
             (Ok(_), None) => Behaviour::Built,
             (Ok(_), Some(call)) => (driver.launch(call))
-                .map_or_else(|fault| Behaviour::Failed(fault, LAUNCHING), Behaviour::Ran),
+                .map_or_else(|fault| Behaviour::Failed(fault, Stage::Launching), Behaviour::Ran),
         }
     }
 }
@@ -161,6 +160,15 @@ impl fmt::Display for Behaviour {
             Self::Ran(_) => f.write_str("it builds and runs"),
             Self::Failed(fault, stage) => write!(f, "{fault} {stage}"),
         }
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Building => "while building",
+            Self::Launching => "while launching",
+        })
     }
 }
 
