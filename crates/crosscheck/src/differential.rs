@@ -3,7 +3,7 @@
 use kp_exec::Program;
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Language, Module};
-use kp_launch::{Dims, Fill, Garbage, Launch, Memory, Semantics, Sizes, Span, Witness};
+use kp_launch::{Dims, Fill, Garbage, Launch, ParamId, Semantics, Sizes, Span, Witness};
 use kp_report::{Checks, Verdict};
 
 use crate::generate::{self, M_VALUES, N_VALUES, WILD_M_VALUES};
@@ -76,10 +76,15 @@ fn compare(
     let is_checked = matches!(verdict, Verdict::Pass | Verdict::Unknown(_))
         || (generated.is_finite && given_groups.is_some());
     let defect = inputs.by_ref().take_while(|_| is_checked).find_map(|(fill, (n, m))| {
-        witness.arguments = [("n".into(), n.into()), ("m".into(), m.into())].into();
-        witness.memory = ["a", "b", "in", "count"]
-            .map(|name| (name.into(), Memory { fill, cells: Vec::new() }))
-            .into();
+        let params = kernel.params.iter().enumerate();
+        witness.arguments = params
+            .filter_map(|(index, param)| match param.name.as_str() {
+                "n" => Some((ParamId(index), n.into())),
+                "m" => Some((ParamId(index), m.into())),
+                _ => None,
+            })
+            .collect();
+        witness.memory = trial.filled_buffers(fill);
         witness.uninitialized = if fill == Fill::Zero { Garbage::Zero } else { Garbage::Varying };
         trial
             .replay(&program, &witness)

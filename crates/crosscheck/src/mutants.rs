@@ -10,7 +10,7 @@ use kp_ir::{
     BlockId, Cast, Function, Inst, Kernel, Language, Module, Op, Origin, ParamKind, Type, Value,
     ValueData, eval,
 };
-use kp_launch::{Fill, Garbage, Launch, Memory, Semantics, Span, Witness};
+use kp_launch::{Fill, Garbage, Launch, ParamId, Semantics, Span, Witness};
 use kp_report::{Checks, Defect, Verdict};
 
 use crate::trial::{Tally, Trial, compile};
@@ -146,7 +146,8 @@ fn find_defect(
     let program = Program::new(module, kernel);
     let mut runs = 0;
     for attempt in 0..20 * LAUNCHES {
-        let scalars = kernel.params.iter().zip(function.params()).filter_map(|(param, &value)| {
+        let params = kernel.params.iter().zip(function.params()).enumerate();
+        let scalars = params.filter_map(|(index, (param, &value))| {
             let ParamKind::Scalar(scalar) = param.kind else { return None };
             let constants = compared_with(function, value);
             let bits = match constants.first() {
@@ -156,16 +157,11 @@ fn find_defect(
                     constants.into_iter().chain([1, 2, 16, 256, 4096]).collect::<Vec<_>>(),
                 )?,
             };
-            Some((param.name.clone(), bits & scalar.ty.mask()))
+            Some((ParamId(index), bits & scalar.ty.mask()))
         });
         witness.arguments = scalars.collect::<BTreeMap<_, _>>();
         let fill = [Fill::Index, Fill::Random { seed: 5, below: 100 }, Fill::Zero][attempt % 3];
-        witness.memory = trial
-            .setup
-            .buffers
-            .iter()
-            .map(|buffer| (buffer.name.clone(), Memory { fill, cells: Vec::new() }))
-            .collect();
+        witness.memory = trial.filled_buffers(fill);
         match trial.replay(&program, &witness) {
             Ok(Some(defect)) => return Some(defect),
             Err(End::Excluded(_)) => {}

@@ -1,15 +1,16 @@
 //! One kernel put before the prover and the executor, and the count of how such trials end.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use kp_exec::{End, Program};
 use kp_front::{Source, Toolchain};
 use kp_ir::{Kernel, Language, Module};
-use kp_launch::{Launch, Purpose, Semantics, Setup, Witness};
-use kp_prove::Solver;
-use kp_report::{Checks, Verdict};
+use kp_launch::{Fill, Launch, Memory, Purpose, Semantics, Setup, Storage, Witness};
+use kp_prove::{Decision, Solver};
+use kp_report::{Checks, Evidence, Verdict};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_STEPS: u64 = 50_000_000;
@@ -59,9 +60,24 @@ impl<'m> Trial<'m> {
             explain: false,
             advise: false,
         };
-        SOLVER.with_borrow_mut(|solver| {
-            kp_prove::verify(self.module, self.kernel, &self.setup, &options, solver).verdict
-        })
+        let conclusion = SOLVER.with_borrow_mut(|solver| {
+            kp_prove::verify(self.module, self.kernel, &self.setup, &options, solver)
+        });
+        match conclusion.decision {
+            Decision::Proved(_) => Verdict::Pass,
+            Decision::Refuted { counterexamples, .. } => {
+                let findings = counterexamples.into_iter().map(|each| each.finding).collect();
+                Verdict::Fail(Evidence::new(findings).expect("a counterexample is an error"))
+            }
+            Decision::Open(reason) => Verdict::Unknown(reason.to_string()),
+            Decision::Contradiction => Verdict::Error("the preconditions contradict".into()),
+        }
+    }
+
+    /// The memory of a witness in which every buffer holds `fill`.
+    pub fn filled_buffers(&self, fill: Fill) -> BTreeMap<Storage, Memory> {
+        let filled = |(id, _)| (Storage::Buffer(id), Memory { fill, cells: Vec::new() });
+        self.setup.each_buffer().map(filled).collect()
     }
 
     /// The first defect that the launch shows, or how it ended if that was early and without one.

@@ -1,7 +1,9 @@
 //! A launch bound to a program: its grid, its arguments, and a blueprint for each object.
 
-use kp_ir::{Global, ImageGeometry, Module, ParamKind, Shape, Space, Type};
-use kp_launch::{Binding, Buffer, Cell, Contents, Fill, Garbage, Setup, Witness};
+use kp_ir::{GlobalId, ImageGeometry, Module, ParamKind, Shape, Space, Type};
+use kp_launch::{
+    Binding, Buffer, BufferId, Cell, Contents, Fill, Garbage, ParamId, Setup, Storage, Witness,
+};
 use kp_report::{Defect, Refusal};
 
 use crate::code::Code;
@@ -168,8 +170,8 @@ impl<'a> Launch<'a> {
     fn bind_arguments(&self) -> Result<Vec<Option<u64>>, Refusal> {
         let kernel = self.program.kernel;
         let function = self.code.routines[0].function;
-        let params = kernel.params.iter().zip(function.params());
-        let bound = params.zip(&self.setup.bindings).map(|((param, &value), binding)| {
+        let params = kernel.params.iter().zip(function.params()).enumerate();
+        let bound = params.zip(&self.setup.bindings).map(|((index, (param, &value)), binding)| {
             let mask = function.type_of(value).mask();
             Ok(match (*binding, self.mode) {
                 (Binding::Bits(bits), _) => Some(bits & mask),
@@ -180,7 +182,7 @@ impl<'a> Launch<'a> {
                 }
                 (Binding::Free, Mode::Proof) => None,
                 (Binding::Free, Mode::Replay(witness)) => {
-                    Some(witness.arguments.get(&param.name).map_or(0, |bits| bits & mask))
+                    Some(witness.arguments.get(&ParamId(index)).map_or(0, |bits| bits & mask))
                 }
                 (Binding::Free, Mode::Run) => return Err(Refusal::NoValue(param.name.clone())),
             })
@@ -192,7 +194,7 @@ impl<'a> Launch<'a> {
         let nothing = self.blank("null", Space::Constant, Some(0), None);
         self.blueprints.push(nothing);
         for &id in &self.code.globals {
-            self.blueprints.push(self.variable(&self.module.globals[id]));
+            self.blueprints.push(self.variable(id));
         }
         for (index, buffer) in self.setup.buffers.iter().enumerate() {
             self.blueprints.push(self.buffer(index, buffer));
@@ -235,12 +237,11 @@ impl<'a> Launch<'a> {
     }
 
     /// Lets a proof leave the object's contents open, and a witness choose them.
-    fn leave_open(&self, object: &mut Blueprint) {
+    fn leave_open(&self, storage: Storage, object: &mut Blueprint) {
         if self.is_proof() {
             object.taint = Cause::Unknown;
         }
-        let Some(memory) = self.witness().and_then(|witness| witness.memory.get(object.name))
-        else {
+        let Some(memory) = self.witness().and_then(|witness| witness.memory.get(&storage)) else {
             return;
         };
         let ty = object.shape.and_then(|shape| shape.scalar).map_or(Type::I32, |scalar| scalar.ty);
@@ -252,7 +253,8 @@ impl<'a> Launch<'a> {
         object.taint = Cause::None;
     }
 
-    fn variable(&self, global: &'a Global) -> Blueprint<'a> {
+    fn variable(&self, id: GlobalId) -> Blueprint<'a> {
+        let global = &self.module.globals[id];
         let size = if global.space == Space::Local {
             global.size.or(self.setup.shared_bytes)
         } else {
@@ -264,7 +266,7 @@ impl<'a> Launch<'a> {
             None => self.leave_unset(&mut object),
         }
         if global.host_writable || global.initializer.is_none() {
-            self.leave_open(&mut object);
+            self.leave_open(Storage::Variable(id), &mut object);
         }
         object
     }
@@ -279,12 +281,13 @@ impl<'a> Launch<'a> {
         };
         let mut object = self.blank(&buffer.name, space, buffer.size, shape);
         object.image = buffer.image;
+        let storage = Storage::Buffer(BufferId(index));
         match &buffer.contents {
             Contents::Bytes(bytes) => object.pattern.prefix = bytes,
-            Contents::Arbitrary => self.leave_open(&mut object),
+            Contents::Arbitrary => self.leave_open(storage, &mut object),
             Contents::Uninitialized => {
                 self.leave_unset(&mut object);
-                self.leave_open(&mut object);
+                self.leave_open(storage, &mut object);
             }
         }
         object

@@ -29,7 +29,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use kp_ir::analysis::Steering;
-use kp_ir::{Kernel, Loc, Module};
+use kp_ir::{Kernel, Loc, Module, Space};
 use kp_launch::{Semantics, Setup, Witness};
 use kp_report::{Checks, Choice, Finding, Refusal, Undetermined};
 
@@ -78,6 +78,8 @@ pub struct Run {
     pub end: End,
     /// Each stands on its own, however the run ended.
     pub findings: Vec<Finding>,
+    /// One for each of `findings`.
+    pub sites: Vec<Site>,
     /// The one or two groups that show the first finding, or the possible defect at which a run
     /// with unknowns gave up.
     pub groups: Vec<[u64; 3]>,
@@ -88,10 +90,25 @@ pub struct Run {
     pub buffers: Vec<Option<Vec<u8>>>,
 }
 
+/// Where in the IR a finding first showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub loc: Loc,
+    /// For a race, the memory that it is in.
+    pub space: Option<Space>,
+}
+
 impl Run {
     fn refused(reason: Refusal) -> Self {
         let end = End::Refused(reason);
-        Self { end, findings: vec![], groups: vec![], output: String::new(), buffers: vec![] }
+        Self {
+            end,
+            findings: vec![],
+            sites: vec![],
+            groups: vec![],
+            output: String::new(),
+            buffers: vec![],
+        }
     }
 }
 

@@ -11,6 +11,7 @@ pub type Key = (Defect, Position, Position);
 
 pub struct Entry {
     pub finding: Finding,
+    pub site: crate::Site,
     /// The place of its group in the order of the run, and that group's work until then.
     pub when: (u64, u64),
     pub groups: Vec<[u64; 3]>,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kp_ir::{GlobalId, Module};
 use serde::{Deserialize, Serialize};
 
 /// What is left `None`, `Free` or `Arbitrary` takes every value in a proof. The executor needs a
@@ -15,7 +16,38 @@ pub struct Setup {
     pub buffers: Vec<Buffer>,
     pub shared_bytes: Option<u64>,
     /// The buffers into which a proof takes an index to be in range if memory gives or bounds it.
-    pub trusted: Vec<String>,
+    pub trusted: Vec<BufferId>,
+}
+
+/// One of [`Setup::buffers`], by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BufferId(pub usize);
+
+/// One of a kernel's `params`, by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ParamId(pub usize);
+
+/// Memory that exists before a thread starts. Several may have one name, as a buffer and the
+/// `__shared__` array of a helper function can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Storage {
+    Buffer(BufferId),
+    Variable(GlobalId),
+}
+
+impl Setup {
+    /// Each buffer, with its handle.
+    pub fn each_buffer(&self) -> impl Iterator<Item = (BufferId, &Buffer)> {
+        self.buffers.iter().enumerate().map(|(index, buffer)| (BufferId(index), buffer))
+    }
+
+    /// What the source calls `storage`. It is for people to read, and need not be unique.
+    pub fn name_of<'a>(&'a self, storage: Storage, module: &'a Module) -> &'a str {
+        match storage {
+            Storage::Buffer(BufferId(index)) => &self.buffers[index].name,
+            Storage::Variable(global) => &module.globals[global].name,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

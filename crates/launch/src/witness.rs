@@ -2,25 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use kp_ir::Param;
+use kp_ir::analysis::{reachable_functions, reachable_globals};
+use kp_ir::{Kernel, Module};
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Dims, Launch, NamedBuffer, Positional, Setup, Sizes, Span};
+use crate::{Binding, Dims, Launch, NamedBuffer, ParamId, Positional, Setup, Sizes, Span, Storage};
 
-/// Completes a [`crate::Setup`]: it fixes all that the setup leaves open, and keeps the rest.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Witness {
+/// Completes a [`Setup`]: it fixes all that the setup leaves open, and keeps the rest.
+///
+/// `P` names a parameter and `S` a buffer or variable. Handles mean something only beside their
+/// module and setup, so what is stored or cached is a [`SavedWitness`], which has names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(bound(deserialize = "P: Deserialize<'de>, S: Deserialize<'de>"))]
+pub struct Witness<P: Ord = ParamId, S: Ord = Storage> {
     pub local_size: [u64; 3],
     pub global_size: [u64; 3],
     pub global_offset: [u64; 3],
     /// The groups to run, in this order.
     pub groups: Vec<[u64; 3]>,
-    /// The bits of each scalar parameter, by name.
-    pub arguments: BTreeMap<String, u64>,
-    /// Buffers and variables with arbitrary contents, by name. One that is left out holds its
+    /// The bits of each scalar parameter.
+    pub arguments: BTreeMap<P, u64>,
+    /// Buffers and variables with arbitrary contents. One that is left out holds its
     /// initialiser, or else zeros.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub memory: BTreeMap<String, Memory>,
+    pub memory: BTreeMap<S, Memory>,
     /// Textures, and images with no given contents, hold a hash of the coordinates in `0..=texel`.
     #[serde(default)]
     pub texel: i32,
@@ -32,14 +37,52 @@ pub struct Witness {
     pub partners: Option<[u64; 2]>,
 }
 
-impl Witness {
+impl Default for Witness {
+    fn default() -> Self {
+        Self {
+            local_size: [0; 3],
+            global_size: [0; 3],
+            global_offset: [0; 3],
+            groups: Vec::new(),
+            arguments: BTreeMap::new(),
+            memory: BTreeMap::new(),
+            texel: 0,
+            uninitialized: Garbage::Zero,
+            partners: None,
+        }
+    }
+}
+
+impl<P: Ord, S: Ord> Witness<P, S> {
+    /// The same launch, with its arguments and memory under other keys.
+    fn rekeyed<Q: Ord, T: Ord>(
+        &self,
+        arguments: BTreeMap<Q, u64>,
+        memory: BTreeMap<T, Memory>,
+    ) -> Witness<Q, T> {
+        let Self { local_size, global_size, global_offset, texel, uninitialized, partners, .. } =
+            *self;
+        let groups = self.groups.clone();
+        Witness {
+            local_size,
+            global_size,
+            global_offset,
+            groups,
+            arguments,
+            memory,
+            texel,
+            uninitialized,
+            partners,
+        }
+    }
+
     /// Of the whole launch, of which `groups` may be a part.
     pub fn num_groups(&self) -> [u64; 3] {
         std::array::from_fn(|axis| self.global_size[axis].div_ceil(self.local_size[axis]))
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Memory {
     pub fill: Fill,
     /// Laid over the fill.
@@ -82,7 +125,7 @@ impl Fill {
 }
 
 /// `size` bytes (at most 8) at `offset`, as a little-endian number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cell {
     pub offset: i64,
     pub size: u8,
@@ -114,15 +157,47 @@ pub struct SavedWitness {
     pub aliases: Vec<(String, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_bytes: Option<u64>,
+    /// Objects that share a name are `name#1`, `name#2` and so on: first a buffer, then the
+    /// variables in the order of the source. A plain name stands for every object that has it.
     #[serde(flatten)]
-    pub witness: Witness,
+    pub witness: Witness<String, String>,
+}
+
+/// The numbered name of each object of the kernel that shares its name with another.
+fn numbered_names(module: &Module, kernel: &Kernel, setup: &Setup) -> BTreeMap<Storage, String> {
+    let mut variables = reachable_globals(module, &reachable_functions(module, kernel.function));
+    variables.sort_unstable();
+    let buffers = setup.each_buffer().map(|(id, _)| Storage::Buffer(id));
+    let mut namesakes: BTreeMap<&str, Vec<Storage>> = BTreeMap::new();
+    for storage in buffers.chain(variables.into_iter().map(Storage::Variable)) {
+        namesakes.entry(setup.name_of(storage, module)).or_default().push(storage);
+    }
+    let shared = namesakes.into_iter().filter(|(_, all)| all.len() > 1);
+    let numbered = shared.flat_map(|(name, all)| {
+        all.into_iter().zip(1..).map(move |(storage, number)| (storage, format!("{name}#{number}")))
+    });
+    numbered.collect()
 }
 
 impl SavedWitness {
     pub const FORMAT: u32 = 1;
 
-    /// `kernel` is the name that picks the kernel out of its file.
-    pub fn new(mut witness: Witness, kernel: &str, params: &[Param], setup: &Setup) -> Self {
+    /// `name` is the name that picks the kernel out of its file.
+    pub fn new(
+        witness: &Witness,
+        name: &str,
+        module: &Module,
+        kernel: &Kernel,
+        setup: &Setup,
+    ) -> Self {
+        let (params, numbered) = (&kernel.params, numbered_names(module, kernel, setup));
+        let key = |storage| {
+            numbered.get(&storage).map_or(setup.name_of(storage, module), String::as_str).to_owned()
+        };
+        let mut witness = witness.rekeyed(
+            witness.arguments.iter().map(|(id, &bits)| (params[id.0].name.clone(), bits)).collect(),
+            witness.memory.iter().map(|(&id, memory)| (key(id), memory.clone())).collect(),
+        );
         let (mut buffer_sizes, mut aliases) = (BTreeMap::new(), Vec::new());
         let lowest = |index| {
             let first =
@@ -147,7 +222,7 @@ impl SavedWitness {
         }
         Self {
             format: Self::FORMAT,
-            kernel: Some(kernel.to_owned()),
+            kernel: Some(name.to_owned()),
             entry: None,
             dimensions: Some(setup.grid.dimensions),
             buffer_sizes,
@@ -155,6 +230,22 @@ impl SavedWitness {
             shared_bytes: setup.shared_bytes,
             witness,
         }
+    }
+
+    /// The witness for a replay of `kernel` on `setup`. Names that mean nothing there are left out.
+    pub fn resolve(&self, module: &Module, kernel: &Kernel, setup: &Setup) -> Witness {
+        let Witness { arguments, memory, .. } = &self.witness;
+        let params = kernel.params.iter().enumerate();
+        let arguments = params
+            .filter_map(|(index, param)| Some((ParamId(index), *arguments.get(&param.name)?)));
+        let numbered = numbered_names(module, kernel, setup);
+        let buffers = setup.each_buffer().map(|(id, _)| Storage::Buffer(id));
+        let objects = buffers.chain(module.globals.keys().map(Storage::Variable));
+        let memory = objects.filter_map(|storage| {
+            let own = numbered.get(&storage).and_then(|name| memory.get(name));
+            Some((storage, own.or_else(|| memory.get(setup.name_of(storage, module)))?.clone()))
+        });
+        self.witness.rekeyed(arguments.collect(), memory.collect())
     }
 
     /// The witness's sizes.

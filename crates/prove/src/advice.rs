@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use kp_report::{Checks, Verdict};
+use kp_report::{Advice, Checks, Obstacle, Unproved};
 
+use crate::Decision;
 use crate::attempt::{Attempts, Outcome};
 use crate::ladder::{Aim, Open};
 use crate::obligation::Obligation;
@@ -19,25 +20,20 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_REMEDIES: usize = 5;
 
 /// Says what could not be shown, and what stood in the way.
-pub fn reason(open: &Open) -> String {
-    let Obligation { statement, query, concern, .. } = &open.obligation;
-    let atoms = atoms_of(&query.goal, &[]);
-    let unknown =
-        atoms.iter().filter_map(|atom| atom.symbol()).find_map(|symbol| match symbol.role() {
-            Role::Opaque | Role::Contents { is_initial: false, .. } => {
-                Some(format!("it depends on {}, whose value is not tracked", symbol.name()))
-            }
-            _ => None,
-        });
-    let may_wrap = open.obligation.wrapping().next().is_some();
-    let obstacle = match unknown {
-        _ if concern.is_none() => return format!("cannot show that {statement}"),
-        _ if !open.is_satisfiable => "the arithmetic is too hard for the solver".into(),
-        Some(unknown) => unknown,
-        None if may_wrap => "unsigned arithmetic may wrap around, but no launch that shows it is short enough to replay".into(),
-        None => "the solver's counterexamples do not replay".into(),
+pub fn reason(open: &Open) -> Unproved {
+    let Obligation { goal, query, concern, .. } = &open.obligation;
+    let mut symbols = atoms_of(&query.goal, &[]).into_iter().filter_map(|atom| atom.symbol());
+    let untracked = symbols.find(|symbol| {
+        matches!(symbol.role(), Role::Opaque | Role::Contents { is_initial: false, .. })
+    });
+    let obstacle = match untracked {
+        _ if concern.is_none() => Obstacle::Unmodelled,
+        _ if !open.is_satisfiable => Obstacle::Arithmetic,
+        Some(symbol) => Obstacle::Untracked(symbol.name()),
+        None if open.obligation.wrapping().next().is_some() => Obstacle::WrapAround,
+        None => Obstacle::NoReplay,
     };
-    format!("cannot show that {statement}: {obstacle}")
+    Unproved::Open { goal: goal.clone(), obstacle }
 }
 
 /// Adds conditions one by one, each for the first obligation that those before it leave open.
@@ -88,23 +84,18 @@ pub fn advise(
     subject: Subject<'_>,
     checks: Checks,
     solver: &mut Solver,
-    verdict: &mut Verdict,
+    decision: &mut Decision,
 ) -> Option<String> {
     let is_open = !subject.setup.grid.is_concrete()
         || subject.setup.bindings.contains(&kp_launch::Binding::Free);
-    (is_open && matches!(verdict, Verdict::Unknown(_) | Verdict::Fail(_))).then_some(())?;
+    (is_open && matches!(decision, Decision::Open(_) | Decision::Refuted { .. })).then_some(())?;
     let subject = Subject { deadline: subject.deadline.min(Instant::now() + PATIENCE), ..subject };
     let mut search = Search { subject, checks, solver, proofs: 0, scalars: None };
     let sufficient = search.extend(&[], 0);
-    if let Verdict::Unknown(reason) = verdict {
-        match (&sufficient, &search.scalars.unwrap_or_default()[..]) {
-            (Some(text), _) => *reason += &format!("; it is proved with --assume '{text}'"),
-            (None, []) => {}
-            (None, scalars) => {
-                *reason +=
-                    &format!("; an --arg or --assume for {} may settle it", scalars.join(", "))
-            }
-        }
+    let scalars = search.scalars.filter(|scalars| !scalars.is_empty());
+    let advice = sufficient.clone().map(Advice::Assume).or(scalars.map(Advice::Constrain));
+    if let (Decision::Open(reason), Some(advice)) = (decision, advice) {
+        *reason = Unproved::Advised { reason: Box::new(reason.clone()), advice };
     }
     sufficient
 }

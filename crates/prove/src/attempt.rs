@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use kp_report::{Checks, Defect, Evidence, Verdict};
+use kp_report::{Checks, Defect, Premise, Unproved};
 
 use crate::algebra::{Answer, Query};
 use crate::execution::Execution;
@@ -12,7 +12,7 @@ use crate::remedy::Hints;
 use crate::smt::{Solver, Theory};
 use crate::summary::{ClaimKind, Obstacle, Strategy, Subject, Summary};
 use crate::witness::Witnesses;
-use crate::{Conclusion, Options, advice, place, premises, signs, sizes};
+use crate::{Conclusion, Decision, Options, advice, place, premises, signs, sizes};
 
 /// Instructions times threads for a proof by execution, as a last resort.
 const LONG_EXECUTION_STEPS: u64 = 3_000_000_000;
@@ -30,12 +30,13 @@ const FIRST_STRATEGY: Strategy = Strategy {
 /// How an attempt with one summary ends, unless it finds a witness.
 pub enum Outcome {
     /// With its assumptions.
-    Proved(Vec<String>),
+    Proved(Vec<Premise>),
     /// No launch meets the preconditions.
     Contradiction,
     /// A proof that says nothing, and why. No other summary would do better.
-    Vacuous(String),
-    Open(String),
+    Vacuous(Unproved),
+    /// With the reason, unless time ran out before there was one.
+    Open(Option<Unproved>),
 }
 
 pub struct Attempts<'a, 's> {
@@ -56,37 +57,34 @@ pub fn conclude(subject: Subject<'_>, options: &Options, solver: &mut Solver) ->
     let mut attempts =
         Attempts::new(Subject { deadline, ..subject }, options.checks, solver, Aim::Verdict);
     attempts.rungs.witnesses.log = options.explain.then(String::new);
-    let mut outcome = attempts.run();
-    if let Outcome::Open(reason) = &mut outcome {
-        if Instant::now() >= deadline {
-            reason.insert_str(0, "out of time; ");
-        }
-        reason.extend(attempts.rungs.solver.trouble.take().map(|trouble| format!(" ({trouble})")));
-    }
+    let outcome = attempts.run();
+    let (is_late, fault) = (Instant::now() >= deadline, attempts.rungs.solver.trouble.take());
     let Attempts { rungs: Rungs { witnesses, .. }, .. } = attempts;
-    let findings = match subject.setup.grid.local_size_is_guessed {
+    let shown = match subject.setup.grid.local_size_is_guessed {
         true => sizes::confirm(subject, solver, witnesses.shown),
-        false => Ok(witnesses.shown.into_iter().map(|shown| shown.finding).collect()),
+        false => Ok(witnesses.shown.into_iter().map(|shown| shown.example).collect()),
     };
-    let (mut verdict, assumptions) = match (findings.map(Evidence::new), outcome) {
-        (Ok(Some(evidence)), _) => {
-            (Verdict::Fail(evidence), premises::of_witness(subject).into_iter().collect())
+    let mut decision = match (shown, outcome) {
+        (Ok(counterexamples), _) if !counterexamples.is_empty() => {
+            let premises = premises::of_witness(subject).into_iter().collect();
+            Decision::Refuted { counterexamples, premises }
         }
-        (Err(reason), _) | (Ok(None), Outcome::Vacuous(reason) | Outcome::Open(reason)) => {
-            (Verdict::Unknown(reason), Vec::new())
-        }
-        (Ok(None), Outcome::Proved(assumptions)) => (Verdict::Pass, assumptions),
-        (Ok(None), Outcome::Contradiction) => {
-            (Verdict::Error(crate::CONTRADICTION.into()), Vec::new())
-        }
+        (Err(reason), _) | (Ok(_), Outcome::Vacuous(reason)) => Decision::Open(reason),
+        (Ok(_), Outcome::Open(Some(open))) if !is_late => Decision::Open(match fault {
+            Some(fault) => Unproved::SolverFault { fault, open: Box::new(open) },
+            None => open,
+        }),
+        (Ok(_), Outcome::Open(open)) => Decision::Open(Unproved::OutOfTime(open.map(Box::new))),
+        (Ok(_), Outcome::Proved(premises)) => Decision::Proved(premises),
+        (Ok(_), Outcome::Contradiction) => Decision::Contradiction,
     };
     let safe_if = options
         .advise
-        .then(|| advice::advise(subject, options.checks, solver, &mut verdict))
+        .then(|| advice::advise(subject, options.checks, solver, &mut decision))
         .flatten()
         .into_iter()
         .collect();
-    Conclusion { verdict, assumptions, safe_if, explanation: witnesses.log.unwrap_or_default() }
+    Conclusion { decision, safe_if, explanation: witnesses.log.unwrap_or_default() }
 }
 
 /// The assumptions of a proof that holds for each input on its own.
@@ -94,7 +92,7 @@ pub fn prove_each(
     subject: Subject<'_>,
     checks: Checks,
     solver: &mut Solver,
-) -> Option<Vec<String>> {
+) -> Option<Vec<Premise>> {
     let summary = Summary::of(subject, FIRST_STRATEGY).ok()?;
     let spared = vacuity::spares_all(&summary, &vacuity::allowed_inputs(&summary)?);
     match spared.then(|| Attempts::new(subject, checks, solver, Aim::Proof).run())? {
@@ -130,7 +128,7 @@ impl<'a, 's> Attempts<'a, 's> {
         while let Some(&strategy) = self.strategies.get(next).filter(|_| !self.has_witness()) {
             next += 1;
             match self.attempt(strategy) {
-                Outcome::Open(reason) => _ = first_reason.get_or_insert(reason),
+                Outcome::Open(reason) => first_reason = first_reason.or(reason),
                 settled => return settled,
             }
         }
@@ -144,7 +142,7 @@ impl<'a, 's> Attempts<'a, 's> {
                 None,
             ));
         }
-        Outcome::Open(first_reason.unwrap_or_default())
+        Outcome::Open(first_reason)
     }
 
     fn attempt(&mut self, strategy: Strategy) -> Outcome {
@@ -206,9 +204,7 @@ impl<'a, 's> Attempts<'a, 's> {
         if let Some((hints, worst)) = self.hints.as_mut().zip(worst) {
             *hints = Hints::of(&summary, subject, &worst.obligation);
         }
-        Outcome::Open(
-            worst.map_or_else(|| "not every obligation was looked at".into(), advice::reason),
-        )
+        Outcome::Open(worst.map(advice::reason))
     }
 
     /// The outcome of a proof that holds only because what it assumes cannot.
@@ -222,25 +218,17 @@ impl<'a, 's> Attempts<'a, 's> {
                 Answer::Satisfiable(_) => {}
                 Answer::Unsatisfiable => return Some(Outcome::Contradiction),
                 Answer::Undecided => {
-                    return Some(Outcome::Vacuous(
-                        "cannot find an input that meets the preconditions".into(),
-                    ));
+                    return Some(Outcome::Vacuous(Unproved::NoInput));
                 }
             }
         }
         let claim = vacuity::unavoidable(summary, inputs)?;
         let at = place(subject.module, claim.site.loc);
-        Some(match claim.kind {
-            ClaimKind::Precondition => Outcome::Vacuous(format!(
-                "no input lets every thread of the launch meet the precondition at {at}"
-            )),
-            ClaimKind::NarrowFactor => Outcome::Vacuous(format!(
-                "a factor at {at} does not fit in 24 bits in some thread of this launch; use `*`"
-            )),
-            _ => Outcome::Vacuous(format!(
-                "the signed arithmetic at {at} overflows in some thread of this launch; use a wider or an unsigned type"
-            )),
-        })
+        Some(Outcome::Vacuous(match claim.kind {
+            ClaimKind::Precondition => Unproved::BrokenPrecondition { at },
+            ClaimKind::NarrowFactor => Unproved::WideFactor { at },
+            _ => Unproved::Overflow { at },
+        }))
     }
 
     fn without_summary(&mut self, obstacle: &Obstacle) -> Outcome {
@@ -251,13 +239,12 @@ impl<'a, 's> Attempts<'a, 's> {
             witnesses.resume(&summary);
         }
         Outcome::Open(match obstacle {
-            Obstacle::Unmodelled { loc, what } => {
-                format!("{what} at {} has no model", place(subject.module, *loc))
-            }
-            Obstacle::TooLarge => "the kernel is too large to summarise".into(),
-            Obstacle::OutOfTime | Obstacle::ContradictoryPreconditions => {
-                "the kernel was not summarised".into()
-            }
+            Obstacle::Unmodelled { loc, construct } => Some(Unproved::Unmodelled {
+                construct: construct.clone(),
+                at: place(subject.module, *loc),
+            }),
+            Obstacle::TooLarge => Some(Unproved::TooLarge),
+            Obstacle::OutOfTime | Obstacle::ContradictoryPreconditions => None,
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use kp_report::{Checks, Defect};
+use kp_report::{Checks, Defect, Premise};
 
 use crate::algebra::{Answer, Query};
 use crate::execution::Execution;
@@ -55,7 +55,7 @@ pub struct Ladder<'a, 's, 'r> {
     summary: &'r Summary,
     rungs: &'r mut Rungs<'a, 's>,
     pub open: Vec<Open>,
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Premise>,
     /// Some obligations were never looked at.
     is_incomplete: bool,
     is_executed: bool,
@@ -196,7 +196,7 @@ impl<'a, 's, 'r> Ladder<'a, 's, 'r> {
             Some(Theory::BitVectors) => "bit-vectors",
         };
         let (statement, goal) =
-            (&obligation.statement, || Cond::all(obligation.query.goal.iter().copied()));
+            (&obligation.goal, || Cond::all(obligation.query.goal.iter().copied()));
         self.rungs.witnesses.note(|| match answer {
             Answer::Unsatisfiable => format!("proved by {rung}: {statement}"),
             Answer::Satisfiable(_) => format!("doubted by {rung}: {statement}\n  {}", goal()),

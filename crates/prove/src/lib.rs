@@ -25,15 +25,13 @@ mod witness;
 use std::time::Instant;
 
 use kp_ir::{Kernel, Loc, Module};
-use kp_launch::{Semantics, Setup};
-use kp_report::{Checks, Verdict};
+use kp_launch::{Semantics, Setup, Witness};
+use kp_report::{Checks, Finding, Location, Premise, Unproved};
 
 pub use smt::Solver;
 
 /// The stack that a thread needs to call [`verify`].
 pub const STACK_BYTES: usize = 256 << 20;
-/// The reason of the `error` for a setup that no launch meets.
-pub const CONTRADICTION: &str = "the preconditions contradict each other or the launch";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -46,10 +44,33 @@ pub struct Options {
     pub advise: bool,
 }
 
+/// What the prover says of one kernel and launch.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// No launch that the setup covers has a defect of the kinds checked, given these premises.
+    Proved(Vec<Premise>),
+    /// The executor showed each of these, of which there is at least one.
+    Refuted {
+        counterexamples: Vec<Counterexample>,
+        premises: Vec<Premise>,
+    },
+    Open(Unproved),
+    /// The preconditions contradict each other or the launch.
+    Contradiction,
+}
+
+/// A defect, and the launch whose replay showed it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counterexample {
+    /// An error. Its own `witness`, which is for the stored form, is not set.
+    pub finding: Finding,
+    pub witness: Witness,
+}
+
+#[derive(Clone, Debug)]
 pub struct Conclusion {
-    /// The `witness` of each finding of a `Fail` is a [`kp_launch::Witness`].
-    pub verdict: Verdict,
-    pub assumptions: Vec<String>,
+    pub decision: Decision,
+    /// Conditions under which the kernel is proved.
     pub safe_if: Vec<String>,
     /// The access summary, and each obligation with the rung that settled it.
     pub explanation: String,
@@ -68,14 +89,14 @@ pub fn verify(
 }
 
 /// Looks only for a proof, and only for one in which the assumption of no overflow rules out no
-/// input. Each launch that `setup` covers then passes, under the assumptions returned.
+/// input. Each launch that `setup` covers then passes, under the premises returned.
 pub fn prove_each(
     module: &Module,
     kernel: &Kernel,
     setup: &Setup,
     options: &Options,
     solver: &mut Solver,
-) -> Option<Vec<String>> {
+) -> Option<Vec<Premise>> {
     let proof =
         attempt::prove_each(subject(module, kernel, setup, options), options.checks, solver);
     term::clear();
@@ -92,8 +113,13 @@ fn subject<'a>(
     summary::Subject { module, kernel, setup, semantics, deadline, conditions: &[] }
 }
 
-/// `file:line`, for messages.
-fn place(module: &Module, loc: Loc) -> String {
+fn place(module: &Module, loc: Loc) -> Location {
     let location = &module.locations[loc];
-    format!("{}:{}", module.files[location.file as usize], location.line)
+    let known = |number: u32| (number != 0).then_some(number);
+    Location {
+        file: module.files[location.file as usize].clone(),
+        line: known(location.line),
+        column: known(location.column),
+        ..Location::default()
+    }
 }

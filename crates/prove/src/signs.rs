@@ -27,7 +27,7 @@ pub fn divisors(inputs: &Inputs, conds: &[Cond]) -> Vec<usize> {
 /// A proof, if each case has one or has no input. Otherwise the outcome of the first case that is
 /// left, whose findings `rungs` gets. The case in which all are positive comes first.
 pub fn settle_by_cases(rungs: &mut Rungs<'_, '_>, inputs: &[usize]) -> Outcome {
-    let (subject, mut assumptions) = (rungs.subject, None::<Vec<String>>);
+    let (subject, mut assumptions) = (rungs.subject, None::<Vec<kp_report::Premise>>);
     for case in 0..3usize.pow(inputs.len() as u32) {
         let signs = inputs.iter().zip(0..).map(|(&input, digit)| {
             [
@@ -49,7 +49,8 @@ pub fn settle_by_cases(rungs: &mut Rungs<'_, '_>, inputs: &[usize]) -> Outcome {
                 all.extend(more.into_iter().filter(|each| !all.contains(each)).collect::<Vec<_>>());
             }
             Outcome::Contradiction => {}
-            Outcome::Vacuous(reason) | Outcome::Open(reason) => return Outcome::Open(reason),
+            Outcome::Vacuous(reason) => return Outcome::Open(Some(reason)),
+            open @ Outcome::Open(_) => return open,
         }
     }
     assumptions.map_or(Outcome::Contradiction, Outcome::Proved)

@@ -5,8 +5,9 @@ use std::time::Instant;
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Op, Query};
 use kp_launch::{Extent, Setup, Witness};
-use kp_report::{Checks, Finding};
+use kp_report::{Checks, Finding, Unproved};
 
+use crate::Counterexample;
 use crate::attempt::{Attempts, Outcome};
 use crate::ladder::Aim;
 use crate::smt::Solver;
@@ -21,17 +22,17 @@ pub fn confirm(
     subject: Subject<'_>,
     solver: &mut Solver,
     shown: Vec<Shown>,
-) -> Result<Vec<Finding>, String> {
+) -> Result<Vec<Counterexample>, Unproved> {
     let (mut confirmed, mut doubt) = (Vec::new(), None);
     let shares = (1..=shown.len() as u32).rev();
     for (each, share) in shown.into_iter().zip(shares) {
         let now = Instant::now();
         let deadline = now + subject.deadline.saturating_duration_since(now) / share;
         match with_usual_sizes(Subject { deadline, ..subject }, solver, &each) {
-            Ok(usual) => confirmed.push(usual.unwrap_or(each.finding)),
+            Ok(usual) => confirmed.push(usual.unwrap_or(each.example)),
             Err(size) => {
                 let size = (Instant::now() < deadline).then_some(size);
-                doubt.get_or_insert_with(|| reason(&each.finding, size));
+                doubt.get_or_insert_with(|| reason(&each.example.finding, size));
             }
         }
     }
@@ -39,16 +40,9 @@ pub fn confirm(
 }
 
 /// `size` does not show the defect. It is `None` if time ran out.
-fn reason(finding: &Finding, size: Option<u64>) -> String {
-    let place = finding.locations.first();
-    let at = place.and_then(|at| Some(format!(" at {}:{}", at.file, at.line?))).unwrap_or_default();
-    let others = size.map_or("time ran out before the usual ones were tried".into(), |size| {
-        format!("none was found with {size} threads")
-    });
-    format!(
-        "some group sizes show a defect{at} ({}), but {others}; give --local-size",
-        finding.message
-    )
+fn reason(finding: &Finding, clean_size: Option<u64>) -> Unproved {
+    let at = finding.locations.first().filter(|at| at.line.is_some()).cloned();
+    Unproved::GroupSize { defect: finding.message.clone(), at, clean_size }
 }
 
 /// The finding with the least usual size that the launch allows, which is more convincing than one
@@ -57,9 +51,9 @@ fn with_usual_sizes(
     subject: Subject<'_>,
     solver: &mut Solver,
     shown: &Shown,
-) -> Result<Option<Finding>, u64> {
+) -> Result<Option<Counterexample>, u64> {
     let limit = subject.kernel.max_group_threads.unwrap_or(u64::MAX);
-    let (mut example, mut first) = (shown.witness.clone(), None);
+    let (mut example, mut first) = (shown.example.witness.clone(), None);
     let mut sizes = USUAL_SIZES.map(|threads| threads.min(1 << limit.max(1).ilog2())).to_vec();
     sizes.dedup();
     for threads in sizes {
@@ -70,8 +64,8 @@ fn with_usual_sizes(
         attempts.witnesses().seek(shown.concern, resized(&example, &setup));
         if !matches!(attempts.run(), Outcome::Contradiction) {
             let again = attempts.witnesses().shown.pop().ok_or(threads)?;
-            example = again.witness;
-            first.get_or_insert(again.finding);
+            example = again.example.witness.clone();
+            first.get_or_insert(again.example);
         }
     }
     Ok(first)

@@ -260,11 +260,7 @@ impl Executor<'_> {
                     locations,
                 );
                 draft.notes.push("the copy lasts until its thread has waited for it".into());
-                Draft {
-                    object: Some(executor.launch.blueprint(side.object).name.into()),
-                    other_group: Some(group),
-                    ..draft
-                }
+                Draft { object: Some(side.object), other_group: Some(group), ..draft }
             })?;
         }
         Ok(())

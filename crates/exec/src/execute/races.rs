@@ -267,8 +267,7 @@ impl<'a> Executor<'a> {
             }
             _ => {}
         }
-        let object = Some(self.launch.blueprint(id).name.to_string());
-        Draft { message, object, locations, notes, other_group: Some(other_group) }
+        Draft { message, object: Some(id), locations, notes, other_group: Some(other_group) }
     }
 
     fn why_unordered(&self, realm: Realm, lane: u32, earlier: &Collision) -> String {

@@ -11,8 +11,9 @@ use super::{Executor, Flow, Restart, Stop};
 use crate::code::Pc;
 use crate::launch::Mode;
 use crate::log::{Entry, Key};
+use crate::memory::ObjectId;
 use crate::value::{Cause, Column, Row};
-use crate::{End, Options};
+use crate::{End, Options, Site};
 
 /// Steps from one look at the clock to the next.
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 16;
@@ -224,8 +225,13 @@ impl Executor<'_> {
             self.launch.is_proof().then(|| self.undetermined(Undetermined::Possible(defect)));
         let finding = Finding::new(Kind::Defect(defect), Severity::Error, message, locations);
         let other_group = other_group.filter(|&other| other != self.group.id);
+        let object = object.map(|id| self.launch.blueprint(id));
         let entry = Entry {
-            finding: Finding { object, notes, count, ..finding },
+            finding: Finding { object: object.map(|it| it.name.into()), notes, count, ..finding },
+            site: Site {
+                loc: self.launch.code.site(steps[0]).loc,
+                space: object.map(|it| it.space),
+            },
             when: (self.group.place, self.group.steps),
             groups: other_group.into_iter().chain([self.group.id]).collect(),
         };
@@ -237,7 +243,7 @@ impl Executor<'_> {
 /// The words of a finding.
 pub struct Draft {
     pub message: String,
-    pub object: Option<String>,
+    pub object: Option<ObjectId>,
     pub locations: Vec<Location>,
     pub notes: Vec<String>,
     pub other_group: Option<[u64; 3]>,

@@ -107,11 +107,10 @@ fn conclude(launch: &Launch, last: Yield) -> Run {
     let Yield { mut end, log, output, buffers, .. } = last;
     let entries = Log::in_order(log);
     let groups = entries.first().map(|entry| entry.groups.clone()).unwrap_or_default();
-    let mut findings: Vec<_> = entries.into_iter().map(|entry| entry.finding).collect();
-    if launch.is_proof() {
-        findings.clear();
-    } else if matches!(end, End::Excluded(_)) && !findings.is_empty() {
+    let shown = entries.into_iter().filter(|_| !launch.is_proof());
+    let (findings, sites): (Vec<_>, _) = shown.map(|entry| (entry.finding, entry.site)).unzip();
+    if matches!(end, End::Excluded(_)) && !findings.is_empty() {
         end = End::Finished;
     }
-    Run { end, findings, groups, output, buffers }
+    Run { end, findings, sites, groups, output, buffers }
 }

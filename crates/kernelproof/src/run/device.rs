@@ -65,7 +65,7 @@ impl OnDevice {
 
 fn finished() -> Run {
     let (findings, groups, output, buffers) = Default::default();
-    Run { end: End::Finished, findings, groups, output, buffers }
+    Run { end: End::Finished, sites: Vec::new(), findings, groups, output, buffers }
 }
 
 fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {

@@ -145,7 +145,10 @@ impl Runner {
             (Some(device), _) => {
                 device.run(&compiled.source, kernel, &bound.setup, self.timeout)?
             }
-            (None, Some(saved)) => program.replay(&bound.setup, &saved.witness, &options),
+            (None, Some(saved)) => {
+                let witness = saved.resolve(&compiled.module, kernel, &bound.setup);
+                program.replay(&bound.setup, &witness, &options)
+            }
             (None, None) => program.run(&bound.setup, &options),
         };
         if run.end == End::Finished && witness.is_none() {

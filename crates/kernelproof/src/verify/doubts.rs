@@ -4,7 +4,7 @@ use kp_exec::Program;
 use kp_host::HostLaunch;
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Op, Scope};
-use kp_launch::{Launch, NamedBuffer};
+use kp_launch::{BufferId, Launch, NamedBuffer, Setup};
 use kp_report::{Checks, Defect, Evidence, Finding, Kind, Outcome, Verdict};
 
 use super::repeat::{Subject, witness_of};
@@ -18,17 +18,24 @@ pub const FROM_OTHER_FILES: &str = "`main` calls into other files, which may cal
     function with any arguments; if they do not, make it `static`";
 
 /// The buffers whose sizes come from the host code. `given` is what the user gave of `launch`.
-pub fn inferred_sizes(launch: &Launch, given: &Launch) -> Vec<String> {
+pub fn inferred_sizes(launch: &Launch, given: &Launch, setup: &Setup) -> Vec<BufferId> {
     let is_inferred = |entry: &&(String, NamedBuffer)| {
         matches!(entry.1, NamedBuffer::Bytes(_)) && !given.buffers.contains(entry)
     };
-    launch.buffers.iter().filter(is_inferred).map(|entry| entry.0.clone()).collect()
+    let inferred: Vec<_> =
+        launch.buffers.iter().filter(is_inferred).map(|entry| &entry.0).collect();
+    setup
+        .each_buffer()
+        .filter(|(_, buffer)| inferred.contains(&&buffer.name))
+        .map(|(id, _)| id)
+        .collect()
 }
 
 /// Whether an overrun among the findings is gone once all memory holds zeros. In `table[ids[i]]`,
 /// the host's size for `table` is known, but not what it put in `ids`.
 pub fn needs_contents(findings: &[Finding], subject: &Subject) -> bool {
     let witness = findings.iter().find(|finding| is_overrun(finding)).and_then(witness_of);
+    let witness = witness.map(|saved| saved.resolve(subject.module, subject.kernel, subject.setup));
     let Some(mut witness) = witness.filter(|witness| !witness.memory.is_empty()) else {
         return false;
     };
@@ -46,7 +53,7 @@ fn is_overrun(finding: &Finding) -> bool {
 pub fn weigh(verdict: &mut Verdict, host: &HostLaunch, subject: &Subject, has_sizes: bool) {
     let groups = |finding: &Finding| {
         let witness = witness_of(finding).filter(|_| host.is_grid_lost);
-        witness.map_or(1, |witness| witness.num_groups().iter().product())
+        witness.map_or(1, |saved| saved.witness.num_groups().iter().product())
     };
     let huge = format!("a grid of over {MAX_LIKELY_GROUPS} groups shows");
     doubt(verdict, &huge, "the size of the host code's grid is not known", |finding| {

@@ -18,10 +18,10 @@ use indicatif::ProgressBar;
 use kp_front::Toolchain;
 use kp_host::HostLaunch;
 use kp_ir::{Kernel, Module};
-use kp_launch::{Bound, Error, Launch, Purpose, Semantics};
+use kp_launch::{Bound, BufferId, Error, Launch, Purpose, Semantics};
 use kp_project::Acceptance;
-use kp_prove::{Conclusion, Options, Solver};
-use kp_report::{Checks, Defect, Kind, Outcome, Verdict};
+use kp_prove::{Conclusion, Decision, Options, Solver};
+use kp_report::{Checks, Defect, Evidence, Kind, Outcome, Premise, Verdict};
 use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
@@ -34,6 +34,9 @@ use repeat::Repeater;
 
 /// A general proof is only a short cut, so it gets a small part of the time for one result.
 const GENERAL_TIME_DIVISOR: u32 = 10;
+
+/// The reason of the `error` for a setup that no launch meets.
+const CONTRADICTION: &str = "the preconditions contradict each other or the launch";
 
 thread_local! {
     /// Each worker keeps its Z3 from one kernel to the next.
@@ -75,7 +78,7 @@ struct Task<'a> {
     host: Option<&'a HostLaunch>,
     checks: Checks,
     /// As [`kp_launch::Setup::trusted`].
-    trusted: &'a [String],
+    trusted: &'a [BufferId],
 }
 
 impl Verifier {
@@ -161,9 +164,10 @@ impl Verifier {
             })
         });
         let seconds = (compiled.time + start.elapsed()).as_secs_f64() / items.len() as f64;
-        let each = |((position, bound), proof): ((usize, Bound), Option<Vec<String>>)| {
+        let each = |((position, bound), proof): ((usize, Bound), Option<Vec<Premise>>)| {
             let mut outcome = Outcome::new("", &kernel.name, Verdict::Pass);
-            outcome.assumptions = [bound.assumptions, self.assumptions.clone(), proof?].concat();
+            outcome.assumptions =
+                [bound.assumptions, self.assumptions.clone(), texts(&proof?)].concat();
             outcome.details.insert("shared_proof".into(), true.into());
             Some((position, Outcome { seconds, ..outcome }))
         };
@@ -205,7 +209,7 @@ impl Verifier {
             });
             plan.label(outcome, host)
         };
-        let is_void = |outcome: &Outcome| outcome.verdict.reason() == Some(kp_prove::CONTRADICTION);
+        let is_void = |outcome: &Outcome| outcome.verdict.reason() == Some(CONTRADICTION);
         let judge = |host: &HostLaunch| {
             let outcome = verify(Some(host));
             if is_void(&outcome) && !host.launch.assumptions.is_empty() {
@@ -260,6 +264,8 @@ impl Verifier {
         setup.trusted = trusted.to_vec();
         let narrowed = kp_launch::assume(module, kernel, &preconditions).map_err(unusable)?;
         let time = self.timeout.saturating_sub(compiled.time);
+        let semantics = self.semantics;
+        let subject = repeat::Subject { module, kernel, launch, setup: &setup, semantics };
         let mut outcome = proofs::recall_or(
             self.cache.as_ref(),
             (&narrowed, kernel),
@@ -278,14 +284,11 @@ impl Verifier {
                 if self.explain {
                     output::log(format_args!("{}:\n{}", kernel.name, conclusion.explanation));
                 }
-                let Conclusion { verdict, assumptions, safe_if, .. } = conclusion;
-                Outcome { assumptions, safe_if, ..Outcome::new("", &kernel.name, verdict) }
+                outcome_of(conclusion, &subject)
             },
         );
         outcome.assumptions.splice(0..0, [assumptions, self.assumptions.clone()].concat());
-        let semantics = self.semantics;
-        let subject = repeat::Subject { module, kernel, launch, setup: &setup, semantics };
-        let inferred = doubts::inferred_sizes(launch, given);
+        let inferred = doubts::inferred_sizes(launch, given, &setup);
         if let Verdict::Fail(evidence) = &outcome.verdict
             && trusted != inferred
             && doubts::needs_contents(evidence.findings(), &subject)
@@ -311,6 +314,26 @@ impl Verifier {
         SOLVER.set(Some(solver));
         result
     }
+}
+
+fn outcome_of(conclusion: Conclusion, subject: &repeat::Subject) -> Outcome {
+    let Conclusion { decision, safe_if, .. } = conclusion;
+    let (verdict, premises) = match decision {
+        Decision::Proved(premises) => (Verdict::Pass, premises),
+        Decision::Refuted { counterexamples, premises } => {
+            let findings = counterexamples.into_iter().map(|each| repeat::saved(each, subject));
+            let evidence = Evidence::new(findings.collect());
+            (Verdict::Fail(evidence.expect("a counterexample is an error")), premises)
+        }
+        Decision::Open(reason) => (Verdict::Unknown(reason.to_string()), Vec::new()),
+        Decision::Contradiction => (Verdict::Error(CONTRADICTION.into()), Vec::new()),
+    };
+    let outcome = Outcome::new("", &subject.kernel.name, verdict);
+    Outcome { assumptions: texts(&premises), safe_if, ..outcome }
+}
+
+fn texts(premises: &[Premise]) -> Vec<String> {
+    premises.iter().map(Premise::to_string).collect()
 }
 
 /// The entries of `kernelproof.toml` that accept something of this kernel.

@@ -13,6 +13,7 @@ use kp_launch::{
     Semantics, Setup, Sizes, Span, Witness, alias_target, shell,
 };
 use kp_project::Input;
+use kp_prove::Counterexample;
 use kp_report::{Checks, Finding, Kind, Outcome, Verdict};
 
 use crate::input::Origin;
@@ -38,6 +39,13 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// The name that picks the kernel out of its file.
+    fn name(&self) -> &str {
+        let Self { module, kernel, .. } = self;
+        let namesakes = module.kernels.iter().filter(|other| other.name == kernel.name);
+        if namesakes.count() > 1 { &kernel.symbol } else { &kernel.name }
+    }
+
     /// For a short run.
     pub fn options(&self, checks: Checks) -> kp_exec::Options {
         let (semantics, max_steps) = (self.semantics, Some(MAX_PLAIN_STEPS));
@@ -45,19 +53,22 @@ impl Subject<'_> {
     }
 }
 
-/// As the prover gives it.
-pub fn witness_of(finding: &Finding) -> Option<Witness> {
+/// The finding, with its witness in the form that is stored.
+pub fn saved(Counterexample { finding, witness }: Counterexample, subject: &Subject) -> Finding {
+    let Subject { module, kernel, setup, .. } = subject;
+    let saved = SavedWitness::new(&witness, subject.name(), module, kernel, setup);
+    Finding { witness: serde_json::to_value(saved).ok(), ..finding }
+}
+
+/// What [`saved`] has put into the finding.
+pub fn witness_of(finding: &Finding) -> Option<SavedWitness> {
     serde_json::from_value(finding.witness.clone()?).ok()
 }
 
-/// Makes the finding's witness stand on its own, and sets `repeat` to the flags of its launch.
+/// Sets the finding's `repeat` to the flags of its launch.
 pub fn prepare(finding: &mut Finding, subject: &Subject) {
-    let Subject { module, kernel, setup, .. } = subject;
-    let witness = witness_of(finding);
-    let (Some(witness), &Kind::Defect(defect)) = (witness, &finding.kind) else { return };
-    let overloaded = module.kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
-    let name = if overloaded { &kernel.symbol } else { &kernel.name };
-    let saved = SavedWitness::new(witness, name, &kernel.params, setup);
+    let (module, name) = (subject.module, subject.name());
+    let (Some(saved), &Kind::Defect(defect)) = (witness_of(finding), &finding.kind) else { return };
     let checks = Checks::NONE.with(defect);
     let given = own_part(subject, name);
     let plain =
@@ -66,7 +77,6 @@ pub fn prepare(finding: &mut Finding, subject: &Subject) {
     words.extend(["--check".to_owned(), checks.to_string()]);
     words.extend(plain.is_none().then(|| WITNESS_FLAG.to_owned()));
     finding.repeat = Some(shell::hint(&words));
-    finding.witness = serde_json::to_value(saved).ok();
 }
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.

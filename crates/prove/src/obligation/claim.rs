@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use kp_ir::Module;
-use kp_report::Defect;
+use kp_report::{Defect, Goal};
 
 use super::{Obligation, Sink, differ, pair_background};
 use crate::algebra::Query;
@@ -36,18 +36,14 @@ pub fn generate(
     let mut seen = Set::default();
     for claim in &summary.claims {
         let at = || place(module, claim.site.loc);
-        let statement = match (&claim.kind, defect) {
-            (ClaimKind::Assertion, Some(Defect::Assert)) => {
-                format!("the assertion at {} holds", at())
-            }
+        let goal = match (&claim.kind, defect) {
+            (ClaimKind::Assertion, Some(Defect::Assert)) => Goal::Assertion { at: at() },
             (ClaimKind::InBounds(name), Some(Defect::Bounds)) => {
-                format!("the access at {} stays inside {name}", at())
+                Goal::InBounds { object: name.clone(), at: at() }
             }
-            (ClaimKind::InOwnMask, Some(Defect::Divergence)) => {
-                format!("the mask at {} names each thread that gives it", at())
-            }
+            (ClaimKind::InOwnMask, Some(Defect::Divergence)) => Goal::InOwnMask { at: at() },
             (ClaimKind::Unmodelled(what), None) => {
-                format!("no thread gets to {}, where there is {what}", at())
+                Goal::Unreached { construct: what.clone(), at: at() }
             }
             _ => continue,
         };
@@ -59,7 +55,7 @@ pub fn generate(
                 spans_groups,
                 ..Obligation::new(
                     defect,
-                    statement,
+                    goal,
                     if defect.is_some() { claim.site.path } else { Cond::TRUE },
                     query,
                 )
@@ -68,13 +64,10 @@ pub fn generate(
     }
     let strays = summary.accesses.iter().filter(|access| access.object == ObjectId::UNKNOWN);
     for access in strays.filter(|_| defect.is_none()) {
-        let statement = format!(
-            "the pointer used at {} points into a known object",
-            place(module, access.site.loc)
-        );
+        let goal = Goal::KnownPointer { at: place(module, access.site.loc) };
         sink.settle(Obligation::new(
             None,
-            statement,
+            goal,
             Cond::TRUE,
             summary.reaching(&access.site, Cond::TRUE),
         ))?;

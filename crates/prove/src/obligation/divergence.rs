@@ -7,7 +7,7 @@
 use std::ops::ControlFlow;
 
 use kp_ir::Scope;
-use kp_report::Defect;
+use kp_report::{Defect, Goal};
 
 use super::{Obligation, Sink, differ, pair_background, same_warp};
 use crate::algebra::Query;
@@ -57,13 +57,15 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         let is_optional = module.target.memory_model().exit_is_arrival
             && !(subject.semantics.exit_diverges && *scope != Scope::Warp);
         let obligation = |query| {
-            let what = if *scope == Scope::Warp { "warp operation" } else { "barrier" };
-            let statement =
-                format!("all threads reach the {what} at {} together", place(module, site.loc));
+            let at = place(module, site.loc);
+            let goal = match scope {
+                Scope::Warp => Goal::UniformWarpOperation { at },
+                Scope::Group | Scope::Device => Goal::UniformBarrier { at },
+            };
             let defect = (*tolerates_exit || !is_optional).then_some(Defect::Divergence);
             Obligation {
                 spans_groups: level == Level::Group,
-                ..Obligation::new(defect, statement, site.path, query)
+                ..Obligation::new(defect, goal, site.path, query)
             }
         };
         for miss in generator.misses() {

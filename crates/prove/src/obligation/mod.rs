@@ -8,7 +8,7 @@ pub mod vacuity;
 
 use std::ops::ControlFlow;
 
-use kp_report::Defect;
+use kp_report::{Defect, Goal};
 
 use crate::algebra::Query;
 use crate::summary::{Inputs, Summary};
@@ -33,8 +33,8 @@ impl From<Defect> for Concern {
 pub struct Obligation {
     /// What a solution would be. `None` if it would only void the proof.
     pub concern: Option<Concern>,
-    /// What is to be shown, in words that follow "cannot show that".
-    pub statement: String,
+    /// What is to be shown.
+    pub goal: Goal,
     pub query: Query,
     /// Holds if a thread gets to the code in question.
     pub path: Cond,
@@ -64,10 +64,10 @@ impl Obligation {
         atoms_of(&self.query.goal, &[]).into_iter().filter(|atom| atom.is_wrap())
     }
 
-    fn new(defect: Option<Defect>, statement: String, path: Cond, query: Query) -> Self {
+    fn new(defect: Option<Defect>, goal: Goal, path: Cond, query: Query) -> Self {
         Self {
             concern: defect.map(Concern::from),
-            statement,
+            goal,
             query,
             path,
             refinement: Cond::TRUE,

@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 
 use kp_ir::{Scope, Space};
-use kp_report::Defect;
+use kp_report::{Defect, Goal, Premise};
 
 use super::ticket::Tickets;
 use super::{Concern, Obligation, Sink, differ, pair_background, same_warp};
@@ -36,7 +36,7 @@ struct Generator<'a> {
 }
 
 /// Returns the assumptions that the obligations rest on.
-pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> Vec<String> {
+pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> Vec<Premise> {
     let tickets = Tickets::of(summary, subject);
     let classes = classes(summary);
     let (local, global): (Vec<_>, Vec<_>) =
@@ -326,15 +326,11 @@ impl<'a> Generator<'a> {
 
     fn obligation(&mut self, a: &Access, b: &Access, query: Query) -> Obligation {
         let module = self.subject.module;
-        let describe = |access: &Access| {
-            format!("the {} at {}", access.kind.name(), place(module, access.site.loc))
+        let goal = Goal::NoRace {
+            object: self.summary.objects[a.object.0].name.clone(),
+            accesses: Box::new([a, b].map(|each| (each.kind.mode(), place(module, each.site.loc)))),
+            across_groups: !self.same_group,
         };
-        let (name, across) = (
-            &self.summary.objects[a.object.0].name,
-            if self.same_group { "" } else { " in another group" },
-        );
-        let statement =
-            format!("{} never races on {name} with {}{across}", describe(a), describe(b));
         Obligation {
             concern: Some(Concern {
                 defect: Defect::Race,
@@ -343,7 +339,7 @@ impl<'a> Generator<'a> {
             refinement: self.values_differ(a, b),
             accessed: Some((a.offset, a.bytes)),
             spans_groups: !self.same_group,
-            ..Obligation::new(None, statement, b.site.path, query)
+            ..Obligation::new(None, goal, b.site.path, query)
         }
     }
 

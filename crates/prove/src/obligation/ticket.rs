@@ -5,6 +5,8 @@
 
 use std::cell::RefCell;
 
+use kp_report::Premise;
+
 use crate::summary::{Access, AccessKind, ObjectId, Subject, Summary, Ticket};
 use crate::term::{Cond, Map, Rewriter, Set, atoms_of};
 
@@ -20,7 +22,7 @@ struct Counter {
 
 pub struct Tickets {
     counters: Map<ObjectId, Counter>,
-    assumed: RefCell<Vec<String>>,
+    assumed: RefCell<Vec<Premise>>,
 }
 
 fn modulus(access: &Access) -> i128 {
@@ -137,17 +139,16 @@ impl Tickets {
                         .implies(gap.at_least(own.step) & (gap + step).at_most(modulus(x))),
                 );
                 if counter.may_wrap {
-                    self.assumed.borrow_mut().push(format!(
-                        "the atomic counter in {} does not wrap around",
-                        object.name
-                    ));
+                    self.assumed
+                        .borrow_mut()
+                        .push(Premise::CounterDoesNotWrap(object.name.clone()));
                 }
             }
         }
         lemmas
     }
 
-    pub fn assumptions(self) -> Vec<String> {
+    pub fn assumptions(self) -> Vec<Premise> {
         let mut assumed = self.assumed.into_inner();
         assumed.sort_unstable();
         assumed.dedup();

@@ -46,9 +46,9 @@ impl Walker<'_> {
             let is_shared =
                 object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
             if let Some(size) = object.size {
-                let name = object.name.clone();
+                let (name, storage) = (object.name.clone(), object.storage);
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
-                if inside == Cond::TRUE || !is_shared || !self.trusts(&name, offset) {
+                if inside == Cond::TRUE || !is_shared || !self.trusts(storage, offset) {
                     self.claim(guard.implies(inside), ClaimKind::InBounds(name));
                 }
             } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {

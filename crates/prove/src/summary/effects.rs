@@ -1,6 +1,7 @@
 //! The meaning of each instruction for the summary.
 
 use kp_ir::{AtomicOp, BinaryOp, Inst, Op, Scope, Space, Type, Value};
+use kp_report::Construct;
 
 use super::object::{ObjectId, Source};
 use super::walk::{Frame, Stop, Walker};
@@ -181,7 +182,7 @@ impl<'a> Walker<'a> {
             Op::Other(_) => vec![args[0].rewrite(&mut Rewriter::mirror(Level::Group, false))],
             Op::Unmodelled { what, has_effects } => {
                 if *has_effects {
-                    self.claim(Cond::FALSE, ClaimKind::Unmodelled(what.clone()));
+                    self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::Other(what.clone())));
                 }
                 self.arbitrary_results(what, &types)
             }

@@ -1,6 +1,7 @@
 //! OpenCL's asynchronous copies, which a whole group starts and waits for.
 
 use kp_ir::{BinaryOp, Scope, Type};
+use kp_report::Construct;
 
 use super::access::Region;
 use super::scalar::ring;
@@ -113,10 +114,7 @@ impl Walker<'_> {
         }
         self.converge(Scope::Group, agreed);
         if count.as_constant().is_none_or(|count| count > MAX_EVENTS) {
-            self.claim(
-                Cond::FALSE,
-                ClaimKind::Unmodelled("waiting for a varying number of events".into()),
-            );
+            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::VaryingEventCount));
         }
         Vec::new()
     }

@@ -5,6 +5,7 @@
 
 use kp_ir::Type;
 use kp_ir::analysis::LoopId;
+use kp_report::Construct;
 
 use super::closed_form::ClosedForm;
 use super::phase::{Phase, Point};
@@ -31,7 +32,7 @@ impl<'a> Walker<'a> {
         let header = &frame.function.blocks[frame.flow.loops[id].header];
         self.loc = header.loc;
         if self.loops.len() as u32 >= Uses::MAX_DEPTH {
-            return Err(self.unmodelled("a very deep nest of loops"));
+            return Err(self.unmodelled(Construct::DeepLoopNest));
         }
         let probe = self.probe(frame, id, &entry)?;
         (self.loc, self.state) = (header.loc, entry.state.clone());
@@ -162,10 +163,7 @@ impl<'a> Walker<'a> {
         if ends
             .any(|end| pending(&end.state).iter().any(|copy| !pending(&entry.state).contains(copy)))
         {
-            self.claim(
-                Cond::FALSE,
-                ClaimKind::Unmodelled("an asynchronous copy that outlasts its iteration".into()),
-            );
+            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::CopyAcrossIterations));
         }
 
         let mut last =

@@ -36,7 +36,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use kp_ir::{Kernel, Loc, Module, Scope};
-use kp_launch::{Semantics, Setup};
+use kp_launch::{Semantics, Setup, Storage};
+use kp_report::{AccessMode, Construct};
 
 use crate::algebra::{Context, Query};
 use crate::term::{self, Cond, Rewriter, Set, Term, Uses};
@@ -193,7 +194,7 @@ pub enum ClaimKind {
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
     /// The named construct is never reached.
-    Unmodelled(String),
+    Unmodelled(Construct),
     /// Assumed: a signed operation does not overflow.
     NoOverflow,
     /// Assumed: a factor of `mul24` fits in 24 bits.
@@ -211,11 +212,11 @@ pub struct Ticket {
 }
 
 impl AccessKind {
-    pub fn name(self) -> &'static str {
+    pub fn mode(self) -> AccessMode {
         match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Atomic { .. } => "atomic",
+            Self::Read => AccessMode::Read,
+            Self::Write => AccessMode::Write,
+            Self::Atomic { .. } => AccessMode::Atomic,
         }
     }
 
@@ -226,7 +227,7 @@ impl AccessKind {
 
 /// Why there is no summary.
 pub enum Obstacle {
-    Unmodelled { loc: Loc, what: &'static str },
+    Unmodelled { loc: Loc, construct: Construct },
     TooLarge,
     OutOfTime,
     ContradictoryPreconditions,
@@ -327,6 +328,11 @@ impl Summary {
     pub fn arbitrary_objects(&self) -> impl Iterator<Item = ObjectId> {
         let is_free = |id: &ObjectId| *id > ObjectId::UNKNOWN && self.objects[id.0].is_arbitrary;
         self.loaded.iter().copied().filter(is_free)
+    }
+
+    /// Whether some access is to `storage`.
+    pub fn touches(&self, storage: Storage) -> bool {
+        self.accesses.iter().any(|access| self.objects[access.object.0].storage == Some(storage))
     }
 
     pub fn counters(&self, site: &Site) -> Vec<Term> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kp_ir::{FunctionId, GlobalId, InitialPointer, ParamKind, Scalar, Shape, SlotId, Space, Type};
-use kp_launch::{Binding, Contents, ImageLayout};
+use kp_launch::{Binding, BufferId, Contents, ImageLayout, Storage};
 
 use super::Subject;
 use crate::term::{Level, Term};
@@ -32,6 +32,8 @@ pub(super) enum Source {
 #[derive(Clone)]
 pub struct Object {
     pub name: String,
+    /// `None` for a private variable, and for the objects that stand for bad pointers.
+    pub storage: Option<Storage>,
     pub space: Space,
     pub size: Option<u64>,
     /// What its elements consist of; a struct counts as `int`s.
@@ -51,6 +53,7 @@ impl Object {
             shape.and_then(|shape| shape.scalar).unwrap_or(Scalar { ty: Type::I32, signed: true });
         Self {
             name: name.into(),
+            storage: None,
             space,
             size,
             scalar,
@@ -68,10 +71,11 @@ impl Object {
                 let slot = &module.functions[function].slots[slot];
                 Self::new(&slot.name, Space::Private, Some(slot.size), Some(&slot.shape))
             }
-            Source::Global(global) => {
-                let global = &module.globals[global];
+            Source::Global(id) => {
+                let global = &module.globals[id];
                 let size = global.size.or(setup.shared_bytes);
                 let mut object = Self::new(&global.name, global.space, size, Some(&global.shape));
+                object.storage = Some(Storage::Variable(id));
                 let is_blank = |given: &kp_ir::Initializer| {
                     given.pointers.is_empty() && given.bytes.iter().all(|&byte| byte == 0)
                 };
@@ -95,7 +99,7 @@ impl Object {
                     .iter()
                     .position(is_bound)
                     .map(|param| &kernel.params[param].kind);
-                let buffer = &setup.buffers[buffer];
+                let (id, buffer) = (BufferId(buffer), &setup.buffers[buffer]);
                 let mut object = match kind {
                     Some(ParamKind::Pointer { space, shape }) => {
                         Self::new(&buffer.name, *space, buffer.size, Some(shape))
@@ -105,6 +109,7 @@ impl Object {
                         ..Self::new(&buffer.name, Space::Global, None, None)
                     },
                 };
+                object.storage = Some(Storage::Buffer(id));
                 if let Contents::Bytes(bytes) = &buffer.contents {
                     object.known = Some(bytes.clone());
                 }

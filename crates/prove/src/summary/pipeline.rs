@@ -7,6 +7,7 @@
 
 use kp_ir::analysis::reachable_functions;
 use kp_ir::{Op, Scope, Type};
+use kp_report::Construct;
 
 use super::access::Region;
 use super::memory::Data;
@@ -171,8 +172,7 @@ impl Walker<'_> {
                 .extend(strict.map(|it| super::Barrier { tolerates_exit: false, ..it }));
         }
         if scope == Scope::Device {
-            let what = "a barrier of the grid among asynchronous copies";
-            self.claim(Cond::FALSE, ClaimKind::Unmodelled(what.into()));
+            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::GridBarrierAmongCopies));
         }
     }
 }

@@ -46,7 +46,7 @@ impl Summary {
             );
         }
         for access in &self.accesses {
-            let verb = access.kind.name();
+            let verb = access.kind.mode();
             let (at, name) = (place(module, access.site.loc), &self.objects[access.object.0].name);
             let (offset, bytes, phase) =
                 (access.offset, access.bytes, describe(&access.phases.group));

@@ -1,6 +1,7 @@
 //! Barriers and collective operations: the points at which threads meet.
 
 use kp_ir::{Collective, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Scope, Type};
+use kp_report::Construct;
 
 use super::object::ObjectId;
 use super::phase::{Phase, Point};
@@ -69,7 +70,7 @@ impl Walker<'_> {
         let [name, threads] = [name, threads].map(|word| word.read(Type::I32, false).term);
         let size = self.summary.inputs.group_threads();
         let is_whole = Cond::from(waits) & (threads.equals(0) | threads.equals(size));
-        self.claim(is_whole, ClaimKind::Unmodelled("a named barrier for part of a group".into()));
+        self.claim(is_whole, ClaimKind::Unmodelled(Construct::PartialNamedBarrier));
         if is_whole == Cond::FALSE {
             return Vec::new();
         }

@@ -4,8 +4,8 @@
 //! result lists it as an assumption. An access that memory only switches on or off, as under
 //! `if (mask[i])`, keeps its claim.
 
-use kp_ir::{Loc, Module};
-use kp_report::Finding;
+use kp_ir::Loc;
+use kp_launch::{BufferId, Storage};
 
 use super::walk::Walker;
 use crate::term::{Atom, Cond, Rewriter, Role, Set, Term, atoms_of};
@@ -13,19 +13,15 @@ use crate::term::{Atom, Cond, Rewriter, Role, Set, Term, atoms_of};
 #[derive(Default)]
 pub struct Trust {
     /// The buffers that have an access without a claim.
-    pub used: std::collections::BTreeSet<String>,
+    pub used: std::collections::BTreeSet<BufferId>,
     /// The accesses whose index may stem from memory, so that an overrun there is no evidence.
     doubted: Set<Loc>,
 }
 
 impl Trust {
-    pub fn doubts(&self, finding: &Finding, module: &Module) -> bool {
-        let Some(shown) = finding.locations.first() else { return false };
-        let callers = |&loc| std::iter::successors(Some(loc), |&l| module.locations[l].called_from);
-        self.doubted.iter().flat_map(callers).any(|loc| {
-            let place = &module.locations[loc];
-            (shown.line, shown.column) == (Some(place.line), Some(place.column))
-        })
+    /// Whether an overrun by the instruction at `loc` is no evidence.
+    pub fn doubts(&self, loc: Loc) -> bool {
+        self.doubted.contains(&loc)
     }
 }
 
@@ -43,9 +39,10 @@ fn bounding(cond: Cond, index: &[Atom]) -> Vec<Atom> {
 }
 
 impl Walker<'_> {
-    /// Whether an access to the buffer `name` is taken to be in range.
-    pub(super) fn trusts(&mut self, name: &String, offset: Term) -> bool {
-        if !self.subject.setup.trusted.contains(name) {
+    /// Whether an access to `storage` is taken to be in range.
+    pub(super) fn trusts(&mut self, storage: Option<Storage>, offset: Term) -> bool {
+        let Some(Storage::Buffer(buffer)) = storage else { return false };
+        if !self.subject.setup.trusted.contains(&buffer) {
             return false;
         }
         let (site, index) = (self.site(), atoms_of(&[], &[offset]));
@@ -59,7 +56,7 @@ impl Walker<'_> {
         };
         let is_trusted = values.iter().any(is_read);
         self.summary.trust.doubted.extend((!values.is_empty()).then_some(site.loc));
-        self.summary.trust.used.extend(is_trusted.then(|| name.clone()));
+        self.summary.trust.used.extend(is_trusted.then_some(buffer));
         is_trusted
     }
 }

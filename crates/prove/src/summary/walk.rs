@@ -9,6 +9,7 @@ use kp_ir::{
     Type, Value,
 };
 use kp_launch::Binding;
+use kp_report::Construct;
 
 use super::butterfly::Butterflies;
 use super::memory::Memory;
@@ -164,8 +165,8 @@ impl<'a> Walker<'a> {
         Summary { loaded: self.memory.loaded, describes_kernel: true, ..self.summary }
     }
 
-    pub fn unmodelled(&self, what: &'static str) -> Stop {
-        Stop::Obstacle(Obstacle::Unmodelled { loc: self.loc, what })
+    pub fn unmodelled(&self, construct: Construct) -> Stop {
+        Stop::Obstacle(Obstacle::Unmodelled { loc: self.loc, construct })
     }
 
     /// The results, unless the function never returns.
@@ -173,11 +174,11 @@ impl<'a> Walker<'a> {
         let function = &self.subject.module.functions[id];
         let flow = self.flows.entry(id).or_insert_with(|| Rc::new(Flow::of(function))).clone();
         if self.calls.contains(&id) {
-            return Err(self.unmodelled("recursion"));
+            return Err(self.unmodelled(Construct::Recursion));
         }
         if !flow.reducible {
             self.loc = function.loc;
-            return Err(self.unmodelled("a loop with two entries"));
+            return Err(self.unmodelled(Construct::IrreducibleLoop));
         }
         self.calls.push(id);
         for slot in function.slots.keys() {
@@ -305,10 +306,7 @@ impl<'a> Walker<'a> {
                 Vec::new()
             }
             Terminator::Unreachable => {
-                self.claim(
-                    Cond::FALSE,
-                    ClaimKind::Unmodelled("a point declared unreachable".into()),
-                );
+                self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::Unreachable));
                 Vec::new()
             }
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kp_ir::{Space, eval};
-use kp_launch::{Cell, Fill, Garbage, Memory, Witness};
+use kp_launch::{Cell, Fill, Garbage, Memory, ParamId, Witness};
 
 use super::Witnesses;
 use crate::summary::Summary;
@@ -62,9 +62,7 @@ impl Witnesses<'_> {
             .then_some(partners);
         witness.groups = groups;
         let function = &self.subject.module.functions[self.subject.kernel.function];
-        for ((param, term), &value) in
-            self.subject.kernel.params.iter().zip(&inputs.scalars).zip(function.params())
-        {
+        for (param, (term, &value)) in inputs.scalars.iter().zip(function.params()).enumerate() {
             let (Some(term), ty) = (*term, function.type_of(value)) else { continue };
             let mut bits = model.value(term) as u64 & ty.mask();
             // A model knows floats only as bits, and leaves them zero or tiny.
@@ -75,7 +73,7 @@ impl Witnesses<'_> {
             {
                 bits = eval::float_bits(ty, 1.5);
             }
-            witness.arguments.insert(param.name.clone(), bits);
+            witness.arguments.insert(ParamId(param), bits);
         }
         let mut memory: BTreeMap<usize, Memory> = BTreeMap::new();
         if !is_plain {
@@ -119,7 +117,7 @@ impl Witnesses<'_> {
             .for_each(|memory| memory.cells.sort_by_key(|cell| (cell.offset, cell.size)));
         witness.memory = memory
             .into_iter()
-            .map(|(object, memory)| (summary.objects[object].name.clone(), memory))
+            .filter_map(|(object, memory)| Some((summary.objects[object].storage?, memory)))
             .collect();
         witness
     }

@@ -8,8 +8,9 @@ use std::time::Instant;
 use kp_exec::{End, Program, Run};
 use kp_ir::{Scalar, Space, Type};
 use kp_launch::Witness;
-use kp_report::{Checks, Defect, Finding, Kind};
+use kp_report::{Checks, Defect, Kind};
 
+use crate::Counterexample;
 use crate::algebra::{Answer, Query};
 use crate::obligation::{Concern, Obligation};
 use crate::summary::{Input, InputKind, Subject, Summary};
@@ -38,8 +39,7 @@ const AMPLE: i128 = 256;
 /// A finding, and the launch whose replay showed it.
 pub struct Shown {
     pub concern: Concern,
-    pub finding: Finding,
-    pub witness: Witness,
+    pub example: Counterexample,
 }
 
 /// Collects one replayed finding for each concern.
@@ -47,7 +47,7 @@ pub struct Witnesses<'a> {
     subject: Subject<'a>,
     checks: Checks,
     program: Option<Program<'a>>,
-    tried: Set<String>,
+    tried: Set<Witness>,
     /// The launches whose short replay did not end, and how many of them have had a long one.
     unfinished: Vec<Witness>,
     resumed: usize,
@@ -223,7 +223,7 @@ impl<'a> Witnesses<'a> {
                 return;
             }
             let witness = self.witness(summary, &mut model, spans_groups, filling);
-            if !self.tried.insert(format!("{witness:?}")) {
+            if !self.tried.insert(witness.clone()) {
                 continue;
             }
             if matches!(self.replay(summary, &witness, SHORT_REPLAY), End::OutOfTime(_)) {
@@ -247,32 +247,22 @@ impl<'a> Witnesses<'a> {
 
     fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> End {
         let (setup, options) = (self.subject.setup, self.options(self.checks, steps));
-        let Run { end, findings, .. } = self.program().replay(setup, witness, &options);
-        self.note(|| {
-            format!(
-                "replayed with {} findings, {end:?}: {}",
-                findings.len(),
-                serde_json::json!(witness)
-            )
-        });
+        let Run { end, findings, sites, .. } = self.program().replay(setup, witness, &options);
+        self.note(|| format!("replayed with {} findings, {end:?}: {witness:?}", findings.len()));
         let mut is_legal = None;
-        for mut finding in findings {
+        for (finding, site) in findings.into_iter().zip(sites) {
             let Kind::Defect(defect) = finding.kind else { continue };
-            let is_local_race = summary.objects.iter().any(|object| {
-                object.space == Space::Local && finding.object.as_ref() == Some(&object.name)
-            });
-            let concern = Concern { defect, is_local_race };
+            let concern = Concern { defect, is_local_race: site.space == Some(Space::Local) };
             let is_doubted = defect == Defect::Bounds
                 && !setup.trusted.is_empty()
-                && (!summary.describes_kernel
-                    || summary.trust.doubts(&finding, self.subject.module));
+                && (!summary.describes_kernel || summary.trust.doubts(site.loc));
             if self.checks.contains(defect)
                 && !is_doubted
                 && self.lacks(concern)
                 && *is_legal.get_or_insert_with(|| self.preconditions_hold(summary, witness))
             {
-                finding.witness = serde_json::to_value(witness).ok();
-                self.shown.push(Shown { concern, finding, witness: witness.clone() });
+                let example = Counterexample { finding, witness: witness.clone() };
+                self.shown.push(Shown { concern, example });
             }
         }
         end

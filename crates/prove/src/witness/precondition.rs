@@ -1,15 +1,15 @@
 //! Checks that a witness meets the preconditions in the threads that its replay does not speak for.
 
 use kp_exec::End;
+use kp_ir::Op;
 use kp_ir::analysis::reachable_insts;
-use kp_ir::{Op, Scalar};
-use kp_launch::{Fill, Memory, Witness};
+use kp_launch::{Fill, Memory, ParamId, Witness};
 use kp_report::Checks;
 
 use super::{FUEL, LONG_REPLAY, Witnesses};
 use crate::algebra::Query;
 use crate::obligation::claim;
-use crate::summary::{ClaimKind, InputKind, Subject, Summary};
+use crate::summary::{ClaimKind, Subject, Summary};
 use crate::term::{Interval, Map, Rewriter, Role, Set, Term, Uses};
 
 const MAX_GROUPS_CHECKED: u64 = 1 << 16;
@@ -75,24 +75,18 @@ fn instantiation(summary: &Summary, witness: &Witness, subject: Subject<'_>) -> 
         .into_iter()
         .filter_map(|(term, value)| Some((term.as_atom()?.symbol()?, value.into())))
         .collect();
-    for (input, param) in inputs.free.iter().filter_map(|input| {
-        Some((input, subject.kernel.params.iter().find(|param| param.name == input.name)?))
-    }) {
-        let (InputKind::Scalar(Scalar { ty, .. }), Some(symbol)) =
-            (input.kind, input.term.as_atom().and_then(|atom| atom.symbol()))
-        else {
-            continue;
-        };
-        values.insert(
-            symbol,
-            Term::from(witness.arguments[&param.name])
-                .wrap(Interval::of_type(ty, symbol.range().low < 0)),
-        );
+    for (param, term) in inputs.scalars.iter().enumerate() {
+        let Some(symbol) = term.and_then(|term| term.as_atom()?.symbol()) else { continue };
+        let range =
+            Interval::of_type(subject.kernel.params[param].kind.ty(), symbol.range().low < 0);
+        values.insert(symbol, Term::from(witness.arguments[&ParamId(param)]).wrap(range));
     }
     let objects: Vec<_> = summary
         .objects
         .iter()
-        .map(|object| (object.scalar, witness.memory.get(&object.name).cloned()))
+        .map(|object| {
+            (object.scalar, object.storage.and_then(|id| witness.memory.get(&id).cloned()))
+        })
         .collect();
     let arbitrary: Set<usize> = summary.arbitrary_objects().map(|object| object.0).collect();
     Rewriter::defining(move |symbol, args| {

@@ -1,0 +1,75 @@
+//! What a verdict of the prover rests on, beyond the launch that it was given.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Something that the prover takes to be true without checking it. No premise names a place, so a
+/// proof stays valid when its kernel moves.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Premise {
+    /// Signed operations that feed an address or a branch do not overflow.
+    NoSignedOverflow,
+    /// A warp has this many threads, on a target that leaves the number to the device.
+    WarpSize(u32),
+    /// This construct, which has no model, touches no memory and waits for no thread.
+    NoEffects(String),
+    /// Nothing depends on the addresses of variables in shared memory.
+    AnySharedLayout,
+    /// The factors of `mul24` and `mad24` fit in 24 bits.
+    NarrowFactors,
+    /// All groups are resident at once, as a barrier for the whole grid needs.
+    CooperativeLaunch,
+    /// The device rounds as the executor does, where that decides an address or a branch.
+    SameRounding,
+    /// The lanes of a warp share the elements of a `wmma` fragment as they do on an H100.
+    WmmaLayout,
+    /// A group divides a `memcpy_async` among its threads as NVIDIA's headers do.
+    MemcpyAsyncSplit,
+    /// These objects have no known size, so no access to them counts as out of bounds.
+    UnknownSizes(Vec<String>),
+    /// An index into this buffer is in range if a value in memory gives or bounds it.
+    IndicesInRange(String),
+    /// The additions to an atomic counter in this object total less than the counter holds.
+    CounterDoesNotWrap(String),
+}
+
+impl fmt::Display for Premise {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoSignedOverflow => {
+                f.write_str("no signed overflow in operations that feed an address or a branch")
+            }
+            Self::WarpSize(threads) => write!(f, "a sub-group or wavefront has {threads} threads"),
+            Self::NoEffects(construct) => {
+                write!(f, "no memory is touched, and no thread waits, in {construct}")
+            }
+            Self::AnySharedLayout => {
+                f.write_str("nothing depends on where variables lie in shared memory")
+            }
+            Self::NarrowFactors => f.write_str("the factors of `mul24` and `mad24` fit in 24 bits"),
+            Self::CooperativeLaunch => {
+                f.write_str("the launch is cooperative, as a barrier for the whole grid needs")
+            }
+            Self::SameRounding => f.write_str(
+                "where floating-point results decide an address or a branch, \
+                 the device rounds them as kernelproof does",
+            ),
+            Self::WmmaLayout => f.write_str("the lanes share a `wmma` fragment as on an H100"),
+            Self::MemcpyAsyncSplit => {
+                f.write_str("a group shares out a `memcpy_async` as NVIDIA's headers do")
+            }
+            Self::UnknownSizes(objects) => {
+                write!(f, "bounds are not checked where no size is known: {}", objects.join(", "))
+            }
+            Self::IndicesInRange(buffer) => write!(
+                f,
+                "the indices into {buffer} that values in memory give or bound are in range"
+            ),
+            Self::CounterDoesNotWrap(object) => {
+                write!(f, "the atomic counter in {object} does not wrap around")
+            }
+        }
+    }
+}
