@@ -13,6 +13,7 @@ use kp_prove::{Decision, Solver};
 use kp_report::{Checks, Evidence, Verdict};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MEMORY_LIMIT: u64 = 2 << 30;
 const MAX_STEPS: u64 = 50_000_000;
 
 thread_local! {
@@ -57,6 +58,7 @@ impl<'m> Trial<'m> {
             checks,
             semantics,
             deadline: Instant::now() + TIME_LIMIT,
+            memory: MEMORY_LIMIT,
             explain: false,
             advise: false,
         };

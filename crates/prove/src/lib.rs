@@ -38,6 +38,8 @@ pub struct Options {
     pub checks: Checks,
     pub semantics: Semantics,
     pub deadline: Instant,
+    /// The bytes that the proof may take, with its Z3.
+    pub memory: u64,
     /// Fill [`Conclusion::explanation`].
     pub explain: bool,
     /// Look for [`Conclusion::safe_if`], which takes further proofs.

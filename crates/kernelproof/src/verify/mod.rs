@@ -306,8 +306,15 @@ impl Verifier {
 
     fn with_solver<T>(&self, time: Duration, prove: impl FnOnce(&Options, &mut Solver) -> T) -> T {
         let Self { checks, semantics, explain, .. } = *self;
-        let options =
-            Options { checks, semantics, deadline: Instant::now() + time, explain, advise: true };
+        let memory = memory::available() / rayon::current_num_threads() as u64;
+        let options = Options {
+            checks,
+            semantics,
+            deadline: Instant::now() + time,
+            memory,
+            explain,
+            advise: true,
+        };
         // Taken out for the call, so that a panic drops a solver whose state is in doubt.
         let mut solver = SOLVER.take().unwrap_or_else(|| Solver::new(self.z3.clone()));
         let result = prove(&options, &mut solver);
