@@ -61,13 +61,29 @@ pub struct Limits {
     pub global_size: [u64; 3],
 }
 
-/// The rules of synchronisation in which the languages differ.
+/// The rules of execution in which the languages differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryModel {
     /// A thread that has exited counts as having arrived at every barrier and warp operation.
     pub exit_is_arrival: bool,
     /// An atomic operation orders only the address space that it is in.
     pub orders_spaces_apart: bool,
+    pub release_sequence: ReleaseSequence,
+    /// An integer division that has no result, and a conversion of a float that is out of range,
+    /// give an unspecified value. Otherwise they are undefined behaviour.
+    pub has_unspecified_results: bool,
+}
+
+/// What becomes of a release when its own thread then stores to the same atomic object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReleaseSequence {
+    /// The store ends it, as any thread's does.
+    Cpp20,
+    /// The store passes it on, unless another thread's store came between.
+    C11,
+    /// The store passes it on in any case: PTX's "release pattern". Likewise, an acquire takes in
+    /// what its thread's earlier atomic reads of the object saw.
+    Ptx,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,11 +108,21 @@ impl Target {
     }
 
     pub fn memory_model(&self) -> MemoryModel {
+        let cuda = MemoryModel {
+            exit_is_arrival: true,
+            orders_spaces_apart: false,
+            release_sequence: ReleaseSequence::Ptx,
+            has_unspecified_results: false,
+        };
         match self.language() {
-            Language::OpenCl => MemoryModel { exit_is_arrival: false, orders_spaces_apart: true },
-            Language::Cuda | Language::Hip => {
-                MemoryModel { exit_is_arrival: true, orders_spaces_apart: false }
-            }
+            Language::OpenCl => MemoryModel {
+                exit_is_arrival: false,
+                orders_spaces_apart: true,
+                release_sequence: ReleaseSequence::C11,
+                has_unspecified_results: true,
+            },
+            Language::Cuda => cuda,
+            Language::Hip => MemoryModel { release_sequence: ReleaseSequence::Cpp20, ..cuda },
         }
     }
 

@@ -1,36 +1,32 @@
 //! The `division`, `overflow` and `conversion` checks. Each runs only after the lane loop has seen
 //! its operation undefined in some lane, though perhaps in none that counts.
 
-use kp_ir::{BinaryOp, Cast, Inst, Op, Value, eval};
+use kp_ir::{BinaryOp, Cast, Claim, Value, eval};
 use kp_report::Defect;
 
 use super::{Executor, Flow};
 use crate::End;
 use crate::launch::Mode;
-use crate::value::{Cause, Row};
-
-fn has_narrow_factors(op: BinaryOp) -> bool {
-    matches!(op, BinaryOp::UMul24 | BinaryOp::SMul24)
-}
-
-/// The message for a defect of `inst`.
-pub fn arithmetic_message(defect: Defect, inst: Option<&Inst>) -> &'static str {
-    match defect {
-        _ if matches!(inst, Some(&Inst { op: Op::Binary(op, ..), .. }) if has_narrow_factors(op)) => {
-            "a factor of `mul24` or `mad24` does not fit in 24 bits"
-        }
-        Defect::Division => "division by zero",
-        Defect::Conversion => "conversion of a value that its new type cannot hold",
-        _ => "signed integer overflow",
-    }
-}
+use crate::value::{Cause, Row, Undefined};
 
 impl Executor<'_> {
     #[cold]
     pub(super) fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
         let (ty, launch) = (self.type_of(a), self.launch);
-        let divides =
-            matches!(op, BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem);
+        let claim = launch.code.inst(self.group.pc).and_then(|inst| inst.op.effects().claim);
+        let (divides, excess) = match claim {
+            Some(Claim::Divisor(_)) => (true, Undefined::Quotient),
+            Some(Claim::FactorsFit) => (false, Undefined::WideFactor),
+            Some(Claim::NoOverflow) => (false, Undefined::Overflow),
+            Some(
+                Claim::Convertible
+                | Claim::InMember
+                | Claim::Assertion
+                | Claim::Assumption
+                | Claim::Premise,
+            )
+            | None => unreachable!("{op:?} is defined for all operands"),
+        };
         let steers = !matches!(launch.mode, Mode::Run)
             && launch.program.steering().contains(self.group.frame.routine.id, result);
         if !(divides || steers || launch.checks(Defect::Overflow)) {
@@ -43,14 +39,14 @@ impl Executor<'_> {
         let overflows = self.credible(undefined.zip(&by_zero, |all, zero| all & !zero), &[&a, &b]);
 
         let certain = self.credible(by_zero.clone(), &[&b]);
-        if !self.report_now_or_at_use(Defect::Division, &certain, result, |_| {
+        if !self.report_now_or_at_use(Undefined::DivisionByZero, &certain, result, |_| {
             "divides by zero".into()
         })? {
             self.spoil_result(result, &by_zero, self.undefined());
         }
-        self.report_now_or_at_use(Defect::Overflow, &overflows, result, |index| {
+        self.report_now_or_at_use(excess, &overflows, result, |index| {
             let (a, b) = (ty.signed(a.bits.get(index)), ty.signed(b.bits.get(index)));
-            let bits = if has_narrow_factors(op) { 24 } else { ty.bits() };
+            let bits = if excess == Undefined::WideFactor { 24 } else { ty.bits() };
             format!("computes {a} {} {b} in {bits} bits", symbol(op))
         })?;
         if steers && self.is_certain(&overflows) {
@@ -70,7 +66,7 @@ impl Executor<'_> {
             format!("converts {number:e} to {sign} integer of {} bits", to.bits())
         };
         let certain = self.credible(undefined.clone(), &[&a]);
-        if !self.report_now_or_at_use(Defect::Conversion, &certain, result, action)? {
+        if !self.report_now_or_at_use(Undefined::Conversion, &certain, result, action)? {
             self.spoil_result(result, &undefined, self.undefined());
         }
         Ok(())
@@ -79,21 +75,25 @@ impl Executor<'_> {
     /// Returns whether the report is left to the uses of `result`.
     fn report_now_or_at_use(
         &mut self,
-        defect: Defect,
+        why: Undefined,
         flags: &Row,
         result: Value,
         action: impl FnOnce(usize) -> String,
     ) -> Flow<bool> {
         let (launch, pc) = (self.launch, self.group.pc);
-        let waits = matches!(launch.mode, Mode::Run)
-            && launch.checks(defect)
-            && launch.code.site(pc).is_element;
+        let gives_value = match why {
+            Undefined::WideFactor => true,
+            Undefined::DivisionByZero | Undefined::Quotient | Undefined::Conversion => {
+                launch.module.target.memory_model().has_unspecified_results
+            }
+            // Vector code cannot branch around an element, so it computes all and selects afterwards.
+            Undefined::Overflow => launch.code.site(pc).is_element,
+        };
+        let waits = gives_value && matches!(launch.mode, Mode::Run) && launch.checks(why.defect());
         if waits {
-            self.spoil_result(result, flags, Cause::Undefined(pc, defect));
+            self.spoil_result(result, flags, Cause::Unspecified(pc, why));
         } else {
-            self.report(defect, flags, |_, index| {
-                (arithmetic_message(defect, launch.code.inst(pc)).into(), action(index))
-            })?;
+            self.report(why.defect(), flags, |_, index| (why.message().into(), action(index)))?;
         }
         Ok(waits)
     }

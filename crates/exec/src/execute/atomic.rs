@@ -1,15 +1,13 @@
 //! Atomic operations and fences.
 
-use kp_ir::{
-    AtomicOp, BinaryOp, FENCE_ALL, FENCE_LOCAL, Language, Order, Scope, Space, Type, Value, eval,
-};
+use kp_ir::{AtomicOp, BinaryOp, FENCE_ALL, FENCE_LOCAL, Order, Scope, Space, Type, Value, eval};
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
 use super::races::Access;
 use super::{Executor, Flow, Restart};
 use crate::memory::{ObjectId, Taint, all_bits};
-use crate::race::{Kind, Link};
+use crate::race::{AtomicAccess, Kind, Link};
 use crate::schedule::Commuting;
 use crate::value::{Cause, Column, Row};
 
@@ -49,10 +47,10 @@ impl Executor<'_> {
                 let column = executor.use_as_result(target, executor.read(operand))?;
                 columns.push(if ty == Type::Ptr { executor.address_of(column) } else { column });
             }
-            executor.synchronise(atomic, target, |_| false);
+            executor.synchronise(atomic, (target, size), |_| false);
             executor.observe(target, Access::new(kind, size))?;
             let mut old = executor.apply(atomic, target, (ty, size as usize), &mut columns)?;
-            executor.synchronise(atomic, target, |index| match atomic.op {
+            executor.synchronise(atomic, (target, size), |index| match atomic.op {
                 AtomicOp::CompareExchange => old.bits.get(index) == columns[0].bits.get(index),
                 op => op != AtomicOp::Load,
             });
@@ -151,31 +149,51 @@ impl Executor<'_> {
     }
 
     /// Lets each lane in turn acquire, and release if it `wrote`.
-    fn synchronise(&mut self, atomic: Atomic, target: &Target, wrote: impl Fn(usize) -> bool) {
+    fn synchronise(
+        &mut self,
+        atomic: Atomic,
+        (target, bytes): (&Target, u64),
+        wrote: impl Fn(usize) -> bool,
+    ) {
         let space = self.launch.blueprint(target.object).space;
         if !self.follows_chains() || !target.is_valid || space == Space::Private {
             return;
         }
-        // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side.
-        let is_lenient =
-            atomic.op != AtomicOp::Load && !self.launch.options.semantics.same_value_writes_race;
-        let is_local = space == Space::Local;
+        // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side. A
+        // thread that ignores the result cannot know whom it came after, so it gets no such favour.
+        let is_lenient = atomic.op != AtomicOp::Load
+            && self.launch.code.site(self.group.pc).is_observed
+            && !self.launch.options.semantics.same_value_writes_race;
+        let (model, is_local) = (self.launch.module.target.memory_model(), space == Space::Local);
         let scope = if is_local { atomic.scope.min(Scope::Group) } else { atomic.scope };
-        let flags = match self.launch.module.target.language() {
-            Language::OpenCl if is_local => FENCE_LOCAL,
-            Language::OpenCl => FENCE_ALL & !FENCE_LOCAL,
-            Language::Cuda | Language::Hip => FENCE_ALL,
+        let flags = match (model.orders_spaces_apart, is_local) {
+            (true, true) => FENCE_LOCAL,
+            (true, false) => FENCE_ALL & !FENCE_LOCAL,
+            (false, _) => FENCE_ALL,
         };
         let link = Link { scope, order: atomic.order, flags, is_fence: false };
-        let (clocks, device) = (&mut self.group.clocks, &mut self.races.releases);
-        let channels = &self.launch.code.channels;
-        for (index, &lane) in self.group.active.lanes.iter().enumerate() {
-            let access = (lane, (target.object, target.offsets.get(index) as i64));
-            if atomic.op != AtomicOp::Store {
-                clocks.acquire(access, (link, is_lenient), channels, device);
+        let (group, channels) = (&mut self.group, &self.launch.code.channels);
+        let sequences = if is_local { &mut group.sequences } else { &mut self.races.sequences };
+        let is_store = atomic.op == AtomicOp::Store;
+        for (index, &lane) in group.active.lanes.iter().enumerate() {
+            let address = (target.object, target.offsets.get(index) as i64);
+            let access = AtomicAccess { lane, address, bytes, link, rule: model.release_sequence };
+            if !is_store {
+                group.clocks.acquire(access, is_lenient, channels, sequences);
             }
             if wrote(index) {
-                clocks.release(access, link, channels, device);
+                group.clocks.release(access, is_store, channels, sequences);
+            }
+        }
+    }
+
+    /// A plain write ends the release sequences of the atomic objects that it covers.
+    #[cold]
+    pub(super) fn end_sequences(&mut self, target: &Target, access: &Access) {
+        for &offset in target.offsets.entries() {
+            for sequences in [&mut self.group.sequences, &mut self.races.sequences] {
+                let address = (target.object, offset as i64 + access.skip);
+                sequences.overwrite(address, access.bytes, false);
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::code::{Pc, Routine};
 use crate::geometry::{point, product};
 use crate::lanes::{Active, Mask};
 use crate::launch::Launch;
-use crate::race::{Clocks, History, Screen, Stamps};
+use crate::race::{Clocks, History, Screen, Sequences, Stamps};
 use crate::value::{Cause, Column, Row};
 
 /// One call of a function, by any number of lanes.
@@ -98,6 +98,8 @@ pub struct Group<'a> {
     pub screens: Vec<Option<Screen<'a>>>,
     pub clocks: Clocks,
     pub history: History,
+    /// Those of local memory.
+    pub sequences: Sequences,
 }
 
 impl<'a> Group<'a> {
@@ -138,6 +140,7 @@ impl<'a> Group<'a> {
             screens: Vec::new(),
             clocks: Clocks::default(),
             history: History::default(),
+            sequences: Sequences::default(),
         }
     }
 
@@ -198,9 +201,10 @@ impl<'a> Executor<'a> {
         (group.named, group.pipelines, group.pending) = Default::default();
         group.stamps = Stamps::new(place, launch.group_count(), launch.geometry.width());
         if self.pass.watch.keeps_history() {
-            let lockstep = launch.options.semantics.lockstep.filter(|&unit| unit > 1);
-            group.clocks =
-                Clocks::new(place as u32, group.width, launch.module.target.warp_size, lockstep);
+            let (warp_size, semantics) =
+                (launch.module.target.warp_size, &launch.options.semantics);
+            group.clocks = Clocks::new(place as u32, group.width, warp_size, semantics);
+            group.sequences.clear();
             group.history.clear();
         }
         for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {

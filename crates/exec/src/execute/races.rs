@@ -12,7 +12,7 @@ use super::{Executor, Flow, Restart};
 use crate::code::Pc;
 use crate::memory::{Background, Block, ObjectId, Pattern, Plane};
 use crate::race::{
-    Clocks, Collision, History, Kind, Realm, Record, Releases, Screen, Suspects, Visit,
+    Clocks, Collision, History, Kind, Realm, Record, Screen, Sequences, Suspects, Visit,
 };
 use crate::schedule::{Pass, Watch};
 use crate::value::{Cause, Column};
@@ -54,7 +54,7 @@ pub struct Races<'a> {
     /// Objects that were written with no screen, or with one too coarse to tell neighbours apart.
     pub finer_grains: Vec<(ObjectId, u32)>,
     pub history: History,
-    pub releases: Releases,
+    pub sequences: Sequences,
     pub pending: Pending,
 }
 
@@ -67,6 +67,11 @@ impl<'a> Executor<'a> {
             && !matches!(self.pass.watch, Watch::Only(..))
         {
             self.check_pending_copies(target, &access)?;
+        }
+        let has_sequences =
+            || !(self.group.sequences.is_empty() && self.races.sequences.is_empty());
+        if access.kind == Kind::Write && has_sequences() && target.is_valid {
+            self.end_sequences(target, &access);
         }
         self.show_to_detector(target, access)
     }
@@ -176,8 +181,8 @@ impl<'a> Executor<'a> {
                 if watched.is_some_and(|words| !words.contains(id, word)) {
                     continue;
                 }
-                let mut record =
-                    *made.get_or_insert_with(|| self.new_record(lane, time, access.kind));
+                let mut record = *made
+                    .get_or_insert_with(|| self.new_record(lane, time, access.kind, (id, start)));
                 let mut visit = Visit { pc: self.group.pc, kind: access.kind, bytes: 0 };
                 for at in start.max(word << 2)..end.min((word + 1) << 2) {
                     visit.bytes |= 1 << (at & 3);
@@ -216,13 +221,13 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    fn new_record(&self, lane: u32, time: u64, kind: Kind) -> Record {
+    fn new_record(&mut self, lane: u32, time: u64, kind: Kind, at: (ObjectId, i64)) -> Record {
         let passes_on = matches!(kind, Kind::Atomic { writes: true, .. });
         Record {
             group: self.group.place as u32,
             lane,
             time,
-            after_fence: if passes_on { self.group.clocks.since_fence(lane) } else { 0 },
+            alias: if passes_on { self.group.clocks.alias(lane, at) } else { None },
             variables: self.variable_values(lane),
             ..Record::default()
         }
@@ -263,7 +268,10 @@ impl<'a> Executor<'a> {
                 notes.push(format!("both are atomic, but only within {scope}"));
             }
             (Kind::Write, Kind::Write) if record.unequal != 0 && !self.launch.is_proof() => {
-                notes.push("an uninitialised value does not count as the same as another".into());
+                notes.push(
+                    "an uninitialised or unspecified value does not count as the same as another"
+                        .into(),
+                );
             }
             _ => {}
         }
@@ -326,10 +334,10 @@ fn add_byte(
         match column.cause {
             // A witness says what garbage is, and two threads may have read the same.
             Cause::Unset(_) | Cause::UnsetMemory(_) if is_replay => {}
-            Cause::Unset(_) | Cause::UnsetMemory(_) | Cause::Unknown => record.unequal |= 1 << at,
-            Cause::None | Cause::Undefined(..) | Cause::Excused | Cause::NoModel(_) => {
-                record.unknown |= 1 << at
+            Cause::Unset(_) | Cause::UnsetMemory(_) | Cause::Unspecified(..) | Cause::Unknown => {
+                record.unequal |= 1 << at
             }
+            Cause::None | Cause::Excused | Cause::NoModel(_) => record.unknown |= 1 << at,
         }
     }
 }

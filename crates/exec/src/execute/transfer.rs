@@ -243,24 +243,24 @@ impl Executor<'_> {
         if count == 0 {
             return Ok(());
         }
-        self.access(
-            events,
-            Request::new(Kind::Read, count as u64 * size as u64, 1),
-            |executor, list| {
-                for skip in
-                    (0..executor.reach(list, count as u64 * size as u64)? as i64).step_by(size)
-                {
-                    let events = executor.fetch(list, skip, size);
-                    executor.require_agreement(&events)?;
-                    events
-                        .bits
-                        .entries()
-                        .iter()
-                        .for_each(|&event| executor.group.clocks.wait_for(event));
-                }
-                Ok(())
-            },
-        )
+        let bytes = count as u64 * size as u64;
+        // The lanes' lists may be different variables, and must still hold the same events.
+        let mut lists: Vec<Column> = Vec::new();
+        self.access(events, Request::new(Kind::Read, bytes, 1), |executor, list| {
+            for (index, skip) in (0..executor.reach(list, bytes)? as i64).step_by(size).enumerate()
+            {
+                let events = executor.fetch(list, skip, size);
+                lists.resize_with(lists.len().max(index + 1), Column::default);
+                lists[index].unpack(executor.group.width, &executor.group.active.lanes, &events);
+            }
+            Ok(())
+        })?;
+        for events in lists {
+            let events = events.pack(&self.group.active.lanes);
+            self.require_agreement(&events)?;
+            events.bits.entries().iter().for_each(|&event| self.group.clocks.wait_for(event));
+        }
+        Ok(())
     }
 }
 

@@ -6,13 +6,12 @@ use std::time::Instant;
 use kp_ir::{Loc, Op, Value};
 use kp_report::{Defect, Finding, Kind, Location, Severity, Undetermined, ValueSource, ValueUse};
 
-use super::arithmetic::arithmetic_message;
 use super::{Executor, Flow, Restart, Stop};
 use crate::code::Pc;
 use crate::launch::Mode;
 use crate::log::{Entry, Key};
 use crate::memory::ObjectId;
-use crate::value::{Cause, Column, Row};
+use crate::value::{Cause, Column, Row, Undefined};
 use crate::{End, Options, Site};
 
 /// Steps from one look at the clock to the next.
@@ -95,7 +94,7 @@ impl Executor<'_> {
         let code = self.launch.code;
         let name = match column.cause {
             Cause::None | Cause::Excused => return Ok(()),
-            Cause::Undefined(pc, defect) => return self.use_undefined(column, pc, defect, usage),
+            Cause::Unspecified(pc, why) => return self.use_unspecified(column, pc, why, usage),
             Cause::Unknown => {
                 return Err(self.undetermined(Undetermined::OpenValue(usage)));
             }
@@ -123,14 +122,20 @@ impl Executor<'_> {
         })
     }
 
-    fn use_undefined(&mut self, column: &Column, pc: Pc, defect: Defect, usage: ValueUse) -> Flow {
+    fn use_unspecified(
+        &mut self,
+        column: &Column,
+        pc: Pc,
+        why: Undefined,
+        usage: ValueUse,
+    ) -> Flow {
         let lanes = self.group.lanes_where(&column.taint);
-        self.record(defect, [pc, pc], lanes.count() as u64, |executor| {
-            let action = format!("uses that element in {usage}");
+        self.record(why.defect(), [pc, pc], lanes.count() as u64, |executor| {
+            let action = format!("uses that value in {usage}");
             let label = executor.label(lanes.first().unwrap_or(0), &action);
-            let origin = executor.location(pc, "in an element of this vector".into());
+            let origin = executor.location(pc, "this gives an unspecified value".into());
             Draft::new(
-                arithmetic_message(defect, executor.launch.code.inst(pc)).into(),
+                why.message().into(),
                 vec![origin, executor.location(executor.group.pc, label)],
             )
         })

@@ -5,13 +5,13 @@
 //! fences for local and global memory (the API specification's "Memory Ordering Rules").
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
-use kp_ir::{FENCE_ALL, FENCE_GLOBAL, FENCE_LOCAL, Order, Scope};
-use rustc_hash::FxHashMap;
+use kp_ir::{FENCE_ALL, FENCE_GLOBAL, FENCE_LOCAL, Order, ReleaseSequence, Scope};
 
 use super::Clocks;
 use super::knowledge::Knowledge;
-use crate::memory::ObjectId;
+use super::sequence::{Address, Sequences, Thread};
 
 /// What both a release and an acquire must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,11 +26,6 @@ pub type Channel = (Scope, Pairing);
 
 /// What waits in each channel.
 pub type Offers = BTreeMap<Channel, Knowledge>;
-
-type Address = (ObjectId, i64);
-
-/// What the atomic writes to each address have released. The number is that of the warp, or zero.
-pub type Releases = FxHashMap<(Address, Channel, u32), Knowledge>;
 
 /// The channels that a kernel could tell apart.
 pub fn channels(has_warp_scope: bool, has_separate_memories: bool) -> Vec<Channel> {
@@ -78,6 +73,16 @@ impl Link {
     }
 }
 
+/// One lane's part in an atomic operation.
+#[derive(Clone, Copy)]
+pub struct AtomicAccess {
+    pub lane: u32,
+    pub address: Address,
+    pub bytes: u64,
+    pub link: Link,
+    pub rule: ReleaseSequence,
+}
+
 impl Clocks {
     pub fn fence(&mut self, lane: u32, link: Link, channels: &[Channel]) {
         let is_whole = link.flags & FENCE_ALL == FENCE_ALL;
@@ -95,60 +100,86 @@ impl Clocks {
         }
     }
 
-    /// The value of [`Record::after_fence`](super::Record) for an atomic access that `lane` makes now.
-    pub fn since_fence(&self, lane: u32) -> u32 {
-        let narrowest = self.lanes.get(lane as usize).and_then(|it| it.fenced.values().next());
-        let own = narrowest.and_then(|past| past.times(self.group, lane).1.into_iter().max());
-        own.filter(|&own| own != 0).map_or(0, |own| (self.time + 1 - own) as u32)
+    /// The value of [`Record::alias`](super::Record) for an atomic write that `lane` makes now.
+    pub fn alias(&mut self, lane: u32, address: Address) -> Option<NonZeroU32> {
+        self.lanes.get(lane as usize).filter(|state| !state.fenced.is_empty())?;
+        let next = Self::FIRST_ALIAS + self.aliases.len() as u32;
+        NonZeroU32::new(*self.aliases.entry((lane, address)).or_insert(next))
     }
 
-    fn key(&self, lane: u32, address: Address, channel: Channel) -> (Address, Channel, u32) {
-        (address, channel, if channel.0 == Scope::Warp { lane / self.warp_size } else { 0 })
+    fn thread(&self, lane: u32) -> Thread {
+        Thread { group: self.group, warp: lane / self.warp_size, lane }
     }
 
-    /// An atomic read by `lane`, which `is_fenced` if it counts as followed by a fence of its scope.
+    /// An atomic read, which `is_fenced` if it counts as followed by a fence of its scope.
     pub fn acquire(
         &mut self,
-        (lane, address): (u32, Address),
-        (link, is_fenced): (Link, bool),
+        AtomicAccess { lane, address, bytes, link, rule }: AtomicAccess,
+        is_fenced: bool,
         channels: &[Channel],
-        device: &Releases,
+        sequences: &mut Sequences,
     ) {
+        let (thread, sequence) = (self.thread(lane), sequences.get(address, bytes));
         for &channel in channels.iter().filter(|channel| channel.0 <= link.scope) {
-            let releases = if channel.0 == Scope::Device { device } else { &self.releases };
-            let Some(found) = releases.get(&self.key(lane, address, channel)).cloned() else {
+            let key = (lane, address, channel);
+            if link.acquires(channel)
+                && let Some(earlier) = self.seen.remove(&key)
+            {
+                self.learn(lane, &earlier);
+            }
+            let Some(found) = sequence.as_ref().and_then(|it| it.released_to(thread, channel))
+            else {
                 continue;
             };
             if link.acquires(channel) || is_fenced && channel.1 != Pairing::Sequential {
-                self.learn(lane, &found);
-            } else {
-                let offered = self.lane(lane).offered.remove(&channel).unwrap_or_default();
-                let offered = self.join(&offered, &found);
-                self.lane(lane).offered.insert(channel, offered);
+                self.learn(lane, found);
+                continue;
+            }
+            let offered = self.lane(lane).offered.remove(&channel).unwrap_or_default();
+            let offered = self.join(&offered, found);
+            self.lane(lane).offered.insert(channel, offered);
+            match rule {
+                ReleaseSequence::Ptx => {
+                    let earlier = self.seen.remove(&key).unwrap_or_default();
+                    let seen = self.join(&earlier, found);
+                    self.seen.insert(key, seen);
+                }
+                ReleaseSequence::Cpp20 | ReleaseSequence::C11 => {}
             }
         }
     }
 
-    /// An atomic write by `lane`. It continues what earlier ones released.
+    /// An atomic write: a store, or else a read-modify-write.
     pub fn release(
         &mut self,
-        (lane, address): (u32, Address),
-        link: Link,
+        AtomicAccess { lane, address, bytes, link, rule }: AtomicAccess,
+        is_store: bool,
         channels: &[Channel],
-        device: &mut Releases,
+        sequences: &mut Sequences,
     ) {
-        let mut now = None;
+        let thread = self.thread(lane);
+        sequences.overwrite(address, bytes, true);
+        if is_store && let Some(sequence) = sequences.get(address, bytes) {
+            sequence.store(thread, link.scope, rule);
+        }
+        let (mut now, mut itself) = (None, None);
         for &channel in channels.iter().filter(|channel| channel.0 <= link.scope) {
-            let past = match link.releases(channel) {
-                true => Some(&*now.get_or_insert_with(|| self.past_of(lane))),
-                false => self.lanes.get(lane as usize).and_then(|it| it.fenced.get(&channel)),
+            let past = if link.releases(channel) {
+                let past = link.carries(channel, now.get_or_insert_with(|| self.past_of(lane)));
+                sequences.entry(address, bytes).start(thread, channel, past.clone());
+                past
+            } else {
+                let fenced = self.lanes.get(lane as usize).and_then(|it| it.fenced.get(&channel));
+                let Some(fenced) = fenced.cloned() else { continue };
+                // It follows the fence, but a thread that acquires from it has seen it too.
+                let itself = itself.get_or_insert_with(|| {
+                    let alias = self.alias(lane, address).map(NonZeroU32::get);
+                    Knowledge::of(self.group, 0, alias.into_iter(), self.tick())
+                });
+                link.carries(channel, &fenced.join(itself))
             };
-            let Some(past) = past.map(|past| link.carries(channel, past)) else { continue };
-            let (key, is_far) = (self.key(lane, address, channel), channel.0 == Scope::Device);
-            let entry =
-                if is_far { &mut *device } else { &mut self.releases }.entry(key).or_default();
-            *entry = entry.join(&past);
-            self.has_released |= is_far;
+            sequences.entry(address, bytes).add(thread, channel, &past);
+            self.has_released |= channel.0 == Scope::Device;
         }
     }
 }

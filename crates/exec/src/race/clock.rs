@@ -3,10 +3,15 @@
 //! A group has one clock, which ticks at every access and synchronisation. An access is ordered
 //! before a lane's next one if its time is less than what that lane knows of its thread.
 
-use kp_ir::FENCE_ALL;
+use std::num::NonZeroU32;
 
-use super::chain::{Offers, Releases};
+use kp_ir::FENCE_ALL;
+use kp_launch::Semantics;
+use rustc_hash::FxHashMap;
+
+use super::chain::{Channel, Offers};
 use super::knowledge::Knowledge;
+use super::sequence::Address;
 use super::{Realm, Record};
 
 /// What a lane knows, or several together.
@@ -33,8 +38,12 @@ pub struct Clocks {
     /// Empty until something other than a barrier synchronises.
     pub(super) lanes: Vec<Lane>,
     width: usize,
-    /// Those in the channels that do not reach other groups.
-    pub(super) releases: Releases,
+    /// A barrier lets one thread's fence serve another thread's atomic operation.
+    shares_fences: bool,
+    /// See [`Record::alias`].
+    pub(super) aliases: FxHashMap<(u32, Address), u32>,
+    /// What each lane's relaxed reads of an address have seen, until it acquires there.
+    pub(super) seen: FxHashMap<(u32, Address, Channel), Knowledge>,
     /// Some access of this group may be ordered before one of another.
     pub has_released: bool,
     /// The event of each async copy, until it is waited for.
@@ -47,9 +56,12 @@ pub struct Clocks {
 impl Clocks {
     /// Async copy `i` makes its accesses as lane `FIRST_COPY + i`.
     pub const FIRST_COPY: u32 = 1 << 24;
+    pub(super) const FIRST_ALIAS: u32 = 1 << 31;
 
-    pub fn new(group: u32, width: usize, warp_size: u32, lockstep: Option<u32>) -> Self {
-        Self { group, time: 1, warp_size, lockstep, width, ..Self::default() }
+    pub fn new(group: u32, width: usize, warp_size: u32, semantics: &Semantics) -> Self {
+        let lockstep = semantics.lockstep.filter(|&unit| unit > 1);
+        let shares_fences = !semantics.same_value_writes_race;
+        Self { group, time: 1, warp_size, lockstep, width, shares_fences, ..Self::default() }
     }
 
     pub fn tick(&mut self) -> u64 {
@@ -81,14 +93,20 @@ impl Clocks {
                 return true;
             }
         }
-        // A copy starts after what the whole group knows, which any lane stands in for.
-        let knower = if lane < Self::FIRST_COPY { lane } else { 0 };
-        self.lanes.get(knower as usize).is_some_and(|state| {
+        let knows = |state: &Lane| {
             let (floor, own) = state.known.times(earlier.group, earlier.lane);
-            let own = own[realm as usize];
-            earlier.time - u64::from(earlier.after_fence)
-                < if is_ours { own } else { own.max(floor) }
-        })
+            // A group's barriers do not end its async copies.
+            let is_floored = !is_ours && earlier.lane < Self::FIRST_COPY;
+            let of_alias = |alias: NonZeroU32| state.known.times(earlier.group, alias.get()).1;
+            earlier.time < own[realm as usize]
+                || is_floored && earlier.time < floor
+                || earlier.alias.is_some_and(|alias| earlier.time < of_alias(alias)[realm as usize])
+        };
+        if lane < Self::FIRST_COPY {
+            return self.lanes.get(lane as usize).is_some_and(knows);
+        }
+        // Any thread may carry out a copy, so it starts after what all of them know.
+        !self.lanes.is_empty() && self.lanes.iter().all(knows)
     }
 
     /// A barrier orders the earlier accesses of each lane whose `flags` name their realm.
@@ -150,6 +168,10 @@ impl Clocks {
 
     /// Lets `members` know `pooled`, which holds all that they know, for the realms that `flags` name.
     pub fn receive(&mut self, members: &[u32], pooled: &Lane, flags: u64) {
+        if !self.shares_fences {
+            let known = pooled.known.limited(flags);
+            return members.iter().for_each(|&lane| self.learn(lane, &known));
+        }
         if flags & FENCE_ALL == FENCE_ALL {
             return members.iter().for_each(|&lane| self.lanes[lane as usize] = pooled.clone());
         }
@@ -187,7 +209,10 @@ impl Clocks {
         let unit = self.lockstep.unwrap_or(1);
         let peers =
             lane / unit * unit..(lane / unit + 1).saturating_mul(unit).min(self.width as u32);
-        let own = Knowledge::of(self.group, self.floors[Realm::Global as usize], peers, now);
+        let copies = (Self::FIRST_COPY..).zip(&self.copies);
+        let finished = copies.filter(|(_, event)| event.is_none()).map(|(lane, _)| lane);
+        let floor = self.floors[Realm::Global as usize];
+        let own = Knowledge::of(self.group, floor, peers.chain(finished), now);
         self.lanes.get(lane as usize).map_or(own.clone(), |state| state.known.join(&own))
     }
 

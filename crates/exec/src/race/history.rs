@@ -3,6 +3,8 @@
 //! A record is dropped only if every later access that races with it also races with a record that
 //! is kept, so no pair of instructions that races is missed.
 
+use std::num::NonZeroU32;
+
 use kp_ir::Scope;
 use kp_launch::Semantics;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,9 +21,10 @@ pub struct Record {
     pub group: u32,
     pub lane: u32,
     pub time: u64,
-    /// How much earlier the fence was whose effects this atomic access passes on. A thread that
-    /// has acquired those effects has seen the access too.
-    pub after_fence: u32,
+    /// For an atomic write after a fence: a further lane number, which stands for its thread's writes
+    /// to this one address. A thread that acquires through them has seen them, but nothing else
+    /// that follows the fence.
+    pub alias: Option<NonZeroU32>,
     /// What a plain write stored, with each byte in its place in the word.
     pub value: u32,
     /// A bit for each byte of `value` that equals no other.

@@ -10,13 +10,15 @@ mod clock;
 mod history;
 mod knowledge;
 mod screen;
+mod sequence;
 
 use kp_ir::Scope;
 
-pub use chain::{Channel, Link, Releases, channels};
+pub use chain::{AtomicAccess, Channel, Link, channels};
 pub use clock::{Clocks, Lane as Past};
 pub use history::{Collision, History, Record, Visit};
 pub use screen::{Screen, Stamps, Suspects};
+pub use sequence::Sequences;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

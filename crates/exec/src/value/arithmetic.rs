@@ -237,7 +237,7 @@ pub fn offset(base: &Column, bytes: &Column, pointer_bits: u32) -> Column {
         Cause::None
         | Cause::UnsetMemory(_)
         | Cause::Unset(_)
-        | Cause::Undefined(..)
+        | Cause::Unspecified(..)
         | Cause::Excused => &bytes.bits,
     };
     let bits = if pointer_bits == 32 {

@@ -4,7 +4,9 @@ mod arithmetic;
 pub mod pointer;
 mod row;
 mod taint;
+mod undefined;
 
 pub use arithmetic::{binary, cast, compare, fused_multiply_add, math, offset, select, unary};
 pub use row::{Row, vectorised};
 pub use taint::{Cause, Column};
+pub use undefined::Undefined;

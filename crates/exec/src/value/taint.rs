@@ -3,9 +3,7 @@
 //! One mechanism serves uninitialised values, values that have no model, and the unknowns of a
 //! proof. It is exact to the bit, so that bit-fields and partly set structs raise no false alarm.
 
-use kp_report::Defect;
-
-use super::Row;
+use super::{Row, Undefined};
 use crate::code::Pc;
 use crate::memory::ObjectId;
 
@@ -18,9 +16,8 @@ pub enum Cause {
     UnsetMemory(ObjectId),
     /// This instruction gave a variable that nothing was assigned to.
     Unset(Pc),
-    /// This instruction, on an element of a vector, has this defect if its result is used. Vector
-    /// code cannot branch around an element, so it computes all of them and selects afterwards.
-    Undefined(Pc, Defect),
+    /// This instruction gave an unspecified value, which is a defect only if it is used.
+    Unspecified(Pc, Undefined),
     /// A stand-in that execution may follow, but that no check looks at: what a run goes on with
     /// after a defect, or a two-thread condition's value in a thread that it is not asked about.
     Excused,
