@@ -1,12 +1,12 @@
 //! Compares the prover's verdict on generated kernels with runs of every small launch.
 
-use kp_exec::Program;
+use kp_exec::{End, Program};
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Language, Module};
 use kp_launch::{Dims, Fill, Garbage, Launch, ParamId, Semantics, Sizes, Span, Witness};
 use kp_report::{Checks, Verdict};
 
-use crate::generate::{self, M_VALUES, N_VALUES, WILD_M_VALUES};
+use crate::generate::{self, Construct, SCALAR_PARAMS};
 use crate::trial::{Tally, Trial, compile};
 
 /// Kernels in one compile.
@@ -14,11 +14,35 @@ pub const BATCH: u64 = 100;
 const FILLS: [Fill; 4] =
     [Fill::Zero, Fill::Index, Fill::Random { seed: 11, below: 8 }, Fill::Constant(-2)];
 
-pub fn batch(toolchain: &Toolchain, first_seed: u64, count: u64) -> anyhow::Result<Tally> {
-    let language = if first_seed / BATCH % 3 == 2 { Language::Cuda } else { Language::OpenCl };
+/// What the batches hold, in turn.
+const ROTATION: [(Language, Construct); 10] = [
+    (Language::OpenCl, Construct::Barrier),
+    (Language::Cuda, Construct::Shuffle),
+    (Language::Cuda, Construct::Syncwarp),
+    (Language::Cuda, Construct::CpAsync),
+    (Language::Cuda, Construct::NamedBarrier),
+    (Language::Cuda, Construct::Vote),
+    (Language::Cuda, Construct::Barrier),
+    (Language::OpenCl, Construct::Barrier),
+    (Language::Cuda, Construct::Barrier),
+    (Language::OpenCl, Construct::Barrier),
+];
+
+/// Kernels of one construct: the `chosen` one, or else the one whose turn it is.
+pub fn batch(
+    toolchain: &Toolchain,
+    first_seed: u64,
+    count: u64,
+    chosen: Option<Construct>,
+) -> anyhow::Result<(Construct, Tally)> {
+    let turns = ROTATION.into_iter().filter(|turn| chosen.is_none_or(|chosen| chosen == turn.1));
+    let turns = Vec::from_iter(turns);
+    let (language, construct) = turns[(first_seed / BATCH) as usize % turns.len()];
     let seeds = first_seed..first_seed + count;
-    let generated: Vec<_> =
-        seeds.clone().map(|seed| generate::kernel(&format!("k{seed}"), language, seed)).collect();
+    let generated: Vec<_> = seeds
+        .clone()
+        .map(|seed| generate::kernel(&format!("k{seed}"), language, construct, seed))
+        .collect();
     let text: String = generated.iter().map(|kernel| kernel.source.as_str()).collect();
     let module = compile(toolchain, "generated".as_ref(), Some(text), language, vec!["-w".into()])?;
     anyhow::ensure!(module.kernels.len() == generated.len(), "kernels were lost in compiling");
@@ -26,7 +50,7 @@ pub fn batch(toolchain: &Toolchain, first_seed: u64, count: u64) -> anyhow::Resu
     for ((kernel, generated), seed) in module.kernels.iter().zip(&generated).zip(seeds) {
         compare(&module, kernel, generated, seed, &mut tally)?;
     }
-    Ok(tally)
+    Ok((construct, tally))
 }
 
 fn compare(
@@ -37,7 +61,7 @@ fn compare(
     tally: &mut Tally,
 ) -> anyhow::Result<()> {
     let mut rng = fastrand::Rng::with_seed(!seed);
-    let (size, groups) = ([2, 3, 4, 4, 8][rng.usize(..5)], rng.u64(1..4));
+    let (size, groups) = (generated.size, rng.u64(1..4));
     // Sometimes the prover is not told the number of groups, and must cover every number.
     let given_groups = Some(groups).filter(|_| rng.u8(..5) > 0);
     let dims = |number| Dims::new([number]).map_err(anyhow::Error::msg);
@@ -60,44 +84,27 @@ fn compare(
         Checks::PROVABLE,
     )?;
     let verdict = trial.prove();
-    let mut witness = Witness {
-        local_size: [size, 1, 1],
-        global_size: [size * groups, 1, 1],
-        groups: (0..groups).map(|group| [group, 0, 0]).collect(),
-        ..Witness::default()
+    // The prover has replayed the witness of a `fail`. Runs add to that only if they cover all inputs.
+    let is_checked =
+        !matches!(verdict, Verdict::Fail(_)) || generated.is_finite && given_groups.is_some();
+    let runs = match is_checked {
+        true => run_all(&trial, &Program::new(module, kernel), generated, groups),
+        false => Runs::default(),
     };
-    let program = Program::new(module, kernel);
-    let arguments = N_VALUES
-        .iter()
-        .flat_map(|&n| M_VALUES.iter().chain(&WILD_M_VALUES).map(move |&m| (n as u32, m)));
-    let mut inputs = FILLS
-        .into_iter()
-        .flat_map(|fill| arguments.clone().map(move |arguments| (fill, arguments)));
-    let is_checked = matches!(verdict, Verdict::Pass | Verdict::Unknown(_))
-        || (generated.is_finite && given_groups.is_some());
-    let defect = inputs.by_ref().take_while(|_| is_checked).find_map(|(fill, (n, m))| {
-        let params = kernel.params.iter().enumerate();
-        witness.arguments = params
-            .filter_map(|(index, param)| match param.name.as_str() {
-                "n" => Some((ParamId(index), n.into())),
-                "m" => Some((ParamId(index), m.into())),
-                _ => None,
-            })
-            .collect();
-        witness.memory = trial.filled_buffers(fill);
-        witness.uninitialized = if fill == Fill::Zero { Garbage::Zero } else { Garbage::Varying };
-        trial
-            .replay(&program, &witness)
-            .ok()?
-            .map(|message| format!("{message}, with n = {}, m = {m} and {fill:?}", n as i32))
-    });
+    let defect = runs.defect;
     let disagreement = match (&verdict, &defect) {
         (Verdict::Pass, Some(defect)) => Some(format!("passed, but has {defect}")),
-        (Verdict::Fail(evidence), None) if is_checked => {
+        (Verdict::Pass, None) => {
+            runs.stop.map(|end| format!("passed, but a run ends with {end:?}"))
+        }
+        (_, Some(defect)) if generated.is_correct => {
+            Some(format!("is correct, but ran into {defect}"))
+        }
+        (Verdict::Fail(evidence), None) if is_checked || generated.is_correct => {
             Some(format!("runs clean, but failed with {}", evidence.findings()[0].message))
         }
-        (Verdict::Error(reason), _) => Some(reason.clone()),
-        _ => None,
+        (Verdict::Error(reason), _) => Some(reason.to_string()),
+        (Verdict::Fail(_) | Verdict::Unknown(_) | Verdict::Skip(_), _) => None,
     };
     let (strict, given) = (if is_strict { " --strict" } else { "" }, dims(given_groups)?);
     let describe = |what: &str| {
@@ -113,4 +120,42 @@ fn compare(
         describe,
     );
     Ok(())
+}
+
+/// What the runs of one kernel showed.
+#[derive(Default)]
+struct Runs {
+    defect: Option<String>,
+    /// How one ended that the executor could not finish.
+    stop: Option<End>,
+}
+
+/// Runs all `groups` on each input, up to the first defect.
+fn run_all(trial: &Trial, program: &Program, generated: &generate::Kernel, groups: u64) -> Runs {
+    let mut witness = Witness {
+        local_size: [generated.size, 1, 1],
+        global_size: [generated.size * groups, 1, 1],
+        groups: (0..groups).map(|group| [group, 0, 0]).collect(),
+        ..Witness::default()
+    };
+    let mut stop = None;
+    for fill in FILLS {
+        witness.memory = trial.filled_buffers(fill);
+        witness.uninitialized = if fill == Fill::Zero { Garbage::Zero } else { Garbage::Varying };
+        for &[n, m] in &generated.arguments {
+            witness.arguments =
+                SCALAR_PARAMS.map(ParamId).into_iter().zip([n.into(), m.into()]).collect();
+            match trial.replay(program, &witness) {
+                Ok(Some(message)) => {
+                    let defect = format!("{message}, with n = {}, m = {m} and {fill:?}", n as i32);
+                    return Runs { defect: Some(defect), stop };
+                }
+                Ok(None) | Err(End::Finished | End::Excluded(_)) => {}
+                Err(end @ (End::OutOfTime(_) | End::Undetermined { .. } | End::Refused(_))) => {
+                    stop = Some(end)
+                }
+            }
+        }
+    }
+    Runs { defect: None, stop }
 }

@@ -5,13 +5,15 @@ mod generate;
 mod mutants;
 mod trial;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use kp_front::Toolchain;
 use rayon::prelude::*;
 
+use generate::Construct;
 use trial::Tally;
 
 /// Compare the prover with the executor; exit with 1 if they disagree
@@ -35,6 +37,9 @@ enum Kernels {
         /// The seed of the first kernel
         #[arg(long, default_value_t = 0)]
         seed: u64,
+        /// Only kernels of this construct
+        #[arg(long)]
+        construct: Option<Construct>,
     },
     /// The proved kernels of a corpus, each with a barrier deleted or an index shifted
     Mutants { corpus: PathBuf },
@@ -48,16 +53,18 @@ fn main() -> anyhow::Result<ExitCode> {
         .build_global()?;
     let toolchain = Toolchain::find()?;
     let tallies: anyhow::Result<Vec<Tally>> = match args.kernels {
-        Kernels::Generated { count, seed } => {
+        Kernels::Generated { count, seed, construct } => {
             let firsts: Vec<u64> = (0..count).step_by(differential::BATCH as usize).collect();
             let batch = |&first: &u64| {
                 differential::batch(
                     &toolchain,
                     seed + first,
                     differential::BATCH.min(count - first),
+                    construct,
                 )
             };
-            firsts.par_iter().with_max_len(1).map(batch).collect()
+            let batches: anyhow::Result<_> = firsts.par_iter().with_max_len(1).map(batch).collect();
+            Ok(print_by_construct(batches?))
         }
         Kernels::Mutants { corpus } => kp_bench::sources(&corpus)?
             .par_iter()
@@ -78,4 +85,18 @@ fn main() -> anyhow::Result<ExitCode> {
         tally.disagreements.len()
     );
     Ok(if tally.disagreements.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints a line for each construct, and returns their tallies.
+fn print_by_construct(batches: Vec<(Construct, Tally)>) -> Vec<Tally> {
+    let mut tallies: BTreeMap<Construct, Tally> = BTreeMap::new();
+    for (construct, more) in batches {
+        let tally = tallies.entry(construct).or_default();
+        *tally = std::mem::take(tally).join(more);
+    }
+    for (construct, Tally { passed, failed, undecided, .. }) in &tallies {
+        let name = construct.to_possible_value().expect("each construct has a name");
+        println!("{}: pass {passed}, fail {failed}, unknown {}", name.get_name(), undecided.len());
+    }
+    tallies.into_values().collect()
 }
