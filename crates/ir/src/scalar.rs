@@ -16,6 +16,12 @@ pub enum Type {
 }
 
 impl Type {
+    /// The smallest integer type that holds this many bits, or the largest.
+    pub fn integer(bits: u64) -> Self {
+        let fits = |ty: &Self| u64::from(ty.bits()) >= bits;
+        [Self::I1, Self::I8, Self::I16, Self::I32].into_iter().find(fits).unwrap_or(Self::I64)
+    }
+
     /// Bits in a register.
     #[inline]
     pub const fn bits(self) -> u32 {

@@ -3,19 +3,15 @@
 //! - [`llvm`] reads the text, and only the parts that a kernel reaches.
 //! - [`translate`] turns each function into scalar IR, with every variable still in memory.
 //!   [`builtins`] and [`ptx`] expand library calls and inline assembly on the way.
-//! - [`passes`] inlines calls, moves variables into registers, and adds the checks of array members.
+//! - [`kp_build`] then inlines calls, moves variables into registers, and checks array members.
 //!
 //! LLVM's own passes are of no use here: they may delete or invent the very accesses, overflows
 //! and uninitialised reads that the tools look for. Loading its library would also cost about as
 //! much as running clang does.
 
-mod builder;
 mod builtins;
 mod debug;
-mod lanes;
 pub mod llvm;
-mod member;
-mod passes;
 mod ptx;
 mod translate;
 
@@ -50,6 +46,15 @@ pub enum Error {
     Invalid(#[from] kp_ir::Invalid),
 }
 
+impl From<kp_build::Error> for Error {
+    fn from(error: kp_build::Error) -> Self {
+        match error {
+            kp_build::Error::Timeout => Self::Timeout,
+            kp_build::Error::Invalid(invalid) => Self::Invalid(invalid),
+        }
+    }
+}
+
 /// Why a construct has no model, in words for a report. It becomes an `Op::Unmodelled`.
 #[derive(Debug)]
 struct Unsupported(String);
@@ -61,7 +66,6 @@ pub fn lower(assembly: &str, options: &Options) -> Result<Module, Error> {
     let mut usable = required.filter(|&size| size.is_power_of_two() && size <= 64);
     let warp_size = usable.next().unwrap_or(options.target.warp_size);
     let options = &Options { target: Target { warp_size, ..options.target }, ..options.clone() };
-    let module = passes::finish(translate::program(&source, options)?, options)?;
-    kp_ir::validate(&module)?;
-    Ok(module)
+    let (program, types) = translate::program(&source, options)?;
+    Ok(program.finish(&|member| types.member_name(member), options.deadline)?)
 }

@@ -1,12 +1,12 @@
 //! Atomic functions, of OpenCL 1.x and CUDA and of C11, and fences.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::*;
 use kp_ir::{AtomicOp, Comparison, MathFn, Op, Order, Scope, Type, Value, Values};
 
 use super::Rule::Whole;
 use super::{Call, Expansion, Table, one};
 use crate::Unsupported;
-use crate::builder::Builder;
 use crate::llvm::container;
 
 pub const TABLE: Table = &[

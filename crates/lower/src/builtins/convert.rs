@@ -1,12 +1,12 @@
 //! `convert_T`, with its modifiers for saturation and rounding.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::{SMax, SMin, UMin};
 use kp_ir::eval::integer_range;
 use kp_ir::{Cast, MathFn, Rounding, Type, Value};
 
 use super::Rule::One;
 use super::{Call, Table};
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[("convert_*", One(convert))];
 

@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::{FAdd, FDiv, FMul, FSub};
 use kp_ir::Comparison::{FEq, FLt, FNe};
 use kp_ir::MathFn::{self, *};
@@ -11,7 +12,6 @@ use kp_ir::{Cast, Rounding, Type, Value, Values};
 
 use super::Rule::{Binary, Math, One, Three, Two, Unary, Whole};
 use super::{Call, Expansion, Table, one};
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[
     ("fabs llvm.fabs", Unary(FAbs)),
@@ -65,7 +65,7 @@ pub const TABLE: Table = &[
         "step",
         Two(|b, _, edge, x| {
             let is_below = b.compare(FLt, x, edge);
-            let one = crate::builder::Operand::value(1.0, b, b.type_of(x));
+            let one = kp_build::Operand::value(1.0, b, b.type_of(x));
             b.select(is_below, 0.0, one)
         }),
     ),

@@ -1,5 +1,6 @@
 //! Barriers, and the functions that a work-group, a sub-group or a warp carries out together.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::*;
 use kp_ir::Comparison::ULe;
 use kp_ir::{Collective, Combiner, Op, Query, Scope, Type, Value, Values};
@@ -9,7 +10,6 @@ use super::Rule::Whole;
 use super::launch::lane;
 use super::{Call, Expansion, Table, one};
 use crate::Unsupported;
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[
     (

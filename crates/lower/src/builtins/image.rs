@@ -1,11 +1,11 @@
 //! Images, samplers and textures.
 
+use kp_build::Builder;
 use kp_ir::{Cast, ImageGeometry, ImageQuery, Op, Origin, Rounding, Type, Value, Values};
 
 use super::Rule::{One, Whole};
 use super::{Call, Expansion, Table, one};
 use crate::Unsupported;
-use crate::builder::Builder;
 use crate::llvm::Ty;
 
 pub const TABLE: Table = &[

@@ -1,5 +1,6 @@
 //! Integer functions, spelled out so that the prover sees their arithmetic.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::*;
 use kp_ir::Comparison::{Eq, Ne, SLt, ULt};
 use kp_ir::eval::integer_range;
@@ -8,7 +9,6 @@ use smallvec::smallvec;
 
 use super::Rule::{Binary, One, Three, Two, Unary, Whole};
 use super::{Call, Expansion, Table};
-use crate::builder::Builder;
 use crate::llvm::{Ty, container};
 
 pub const TABLE: Table = &[

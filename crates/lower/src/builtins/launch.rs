@@ -1,11 +1,11 @@
 //! Work-item functions: a thread's place in the launch.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::{Add, Mul, Sub, UDiv, UMin, URem};
 use kp_ir::{Comparison, Query, Type, Value};
 
 use super::Rule::Whole;
 use super::{Call, Expansion, Table, one};
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[
     ("get_work_dim", Whole(0, |b, _| one(b.query(Query::Dimensions, 0)))),

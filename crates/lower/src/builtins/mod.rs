@@ -19,6 +19,7 @@ mod transfer;
 use std::sync::LazyLock;
 
 pub use group::{exchange, vote};
+use kp_build::Builder;
 use kp_ir::{BinaryOp, MathFn, Type, UnaryOp, Value, Values};
 pub use launch::{lane, special_register};
 use rustc_hash::FxHashMap;
@@ -26,7 +27,6 @@ pub use special::shared_pointer;
 pub use symbol::{Symbol, source_name};
 
 use crate::Unsupported;
-use crate::builder::Builder;
 use crate::llvm::Ty;
 
 /// Names with spaces between them, and their rule. A name that ends in `*` stands for all that

@@ -1,5 +1,6 @@
 //! Relational functions, selections and shuffles of lanes.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::{And, Or, Xor};
 use kp_ir::Comparison::{self, Eq, FEq, FLe, FLt, FNe, SLt, ULt};
 use kp_ir::UnaryOp::FAbs;
@@ -7,7 +8,6 @@ use kp_ir::{BinaryOp, Type, Value, Values};
 
 use super::Rule::{One, Three, Two, Whole};
 use super::{Call, Expansion, Table, one};
-use crate::builder::Builder;
 use crate::llvm::container;
 
 /// The classes of floats, as `llvm.is.fpclass` numbers them.

@@ -1,10 +1,10 @@
 //! Annotations, printing, address spaces, and what LLVM's hints come to.
 
+use kp_build::Builder;
 use kp_ir::{Cast, Op, Space, Type, Value};
 
 use super::Rule::{Nothing, One, Whole};
 use super::{Call, Expansion, Table, one};
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[
     (

@@ -1,12 +1,12 @@
 //! Vector loads and stores, and the asynchronous copies of a group or a thread.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::Mul;
 use kp_ir::{AsyncCopy, Cast, Op, Rounding, Type, Value, Values};
 
 use super::Rule::{Nothing, Whole};
 use super::convert::rounding;
 use super::{Call, Expansion, Table};
-use crate::builder::Builder;
 
 pub const TABLE: Table = &[
     ("vload*", Whole(2, load)),

@@ -3,5 +3,5 @@
 mod places;
 mod types;
 
-pub use places::{Places, UNPLACED};
+pub use places::Places;
 pub use types::{Leaf, SourceTypes, shape_of_layout};

@@ -1,21 +1,17 @@
-//! The table of source locations.
+//! The places in the source that debug information names.
 
-use kp_ir::{Loc, Location, PrimaryMap};
+use kp_build::UNPLACED;
+use kp_ir::{Loc, Location};
 use rustc_hash::FxHashMap;
 
 use crate::SourceText;
 use crate::llvm::{Module, Node, NodeId};
 
-/// Code from a library, or that clang made up. It takes the place of the call that inlines it.
-pub const UNPLACED: Loc = Loc::FIRST;
-
 const MAX_STATEMENT_LINES: usize = 16;
 
 pub struct Places {
-    pub locations: PrimaryMap<Loc, Location>,
-    pub files: Vec<String>,
+    pub table: kp_build::Places,
     library_folders: Vec<String>,
-    numbers: FxHashMap<Location, Loc>,
     nodes: FxHashMap<NodeId, Loc>,
     /// For each `DIFile`, its index in `files`, unless it is part of a library.
     file_nodes: FxHashMap<NodeId, Option<u32>>,
@@ -26,12 +22,9 @@ pub struct Places {
 
 impl Places {
     pub fn new(library_folders: &[String]) -> Self {
-        let nowhere = Location { file: 0, line: 0, column: 0, called_from: None };
         Self {
-            locations: [nowhere].into_iter().collect(),
-            files: Vec::new(),
+            table: kp_build::Places::default(),
             library_folders: library_folders.to_vec(),
-            numbers: FxHashMap::default(),
             nodes: FxHashMap::default(),
             file_nodes: FxHashMap::default(),
             scope_files: FxHashMap::default(),
@@ -44,7 +37,8 @@ impl Places {
         if let Some(&loc) = self.nodes.get(&id) {
             return loc;
         }
-        let loc = self.read(module, module.node(id)).map_or(UNPLACED, |place| self.add(place));
+        let loc =
+            self.read(module, module.node(id)).map_or(UNPLACED, |place| self.table.add(place));
         self.nodes.insert(id, loc);
         loc
     }
@@ -53,9 +47,9 @@ impl Places {
     pub fn of_kernel(&mut self, module: &Module, id: Option<NodeId>) -> Loc {
         let node = id.map(|id| module.node(id));
         let file = node.and_then(|node| module.node(node.link("file")?).text("filename"));
-        let file = self.file_number(file.unwrap_or_default());
+        let file = self.table.file_number(file.unwrap_or_default());
         let line = node.and_then(|node| node.number("line")).unwrap_or(0) as u32;
-        self.add(Location { file, line, column: 0, called_from: None })
+        self.table.add(Location { file, line, column: 0, called_from: None })
     }
 
     fn read(&mut self, module: &Module, node: Node) -> Option<Location> {
@@ -75,7 +69,7 @@ impl Places {
             return known;
         }
         let path = module.node(id).text("filename").filter(|path| !self.is_library(path));
-        let number = path.map(|path| self.file_number(path));
+        let number = path.map(|path| self.table.file_number(path));
         self.file_nodes.insert(id, number);
         number
     }
@@ -85,34 +79,22 @@ impl Places {
     }
 
     pub fn is_in_library(&self, loc: Loc) -> bool {
-        self.is_library(&self.files[self.locations[loc].file as usize])
+        self.table.path(loc).is_some_and(|path| self.is_library(path))
     }
 
     /// The last line among some places that is in the file of `start`, and not before it.
     pub fn last_line(&mut self, module: &Module, start: Loc, nodes: &[NodeId]) -> Loc {
-        let Location { file, line, .. } = self.locations[start];
+        let Location { file, line, .. } = *self.table.location(start);
         let places: Vec<Loc> = nodes.iter().map(|&id| self.of(module, id)).collect();
-        let own = places.iter().map(|&loc| &self.locations[loc]).filter(|it| it.file == file);
+        let own = places.iter().map(|&loc| self.table.location(loc)).filter(|it| it.file == file);
         let line = own.map(|it| it.line).fold(line, u32::max);
-        self.add(Location { file, line, column: 0, called_from: None })
-    }
-
-    fn file_number(&mut self, path: String) -> u32 {
-        let known = self.files.iter().position(|file| *file == path);
-        known.unwrap_or_else(|| {
-            self.files.push(path);
-            self.files.len() - 1
-        }) as u32
-    }
-
-    fn add(&mut self, place: Location) -> Loc {
-        *self.numbers.entry(place).or_insert_with_key(|place| self.locations.push(place.clone()))
+        self.table.add(Location { file, line, column: 0, called_from: None })
     }
 
     /// The text of the statement at a place, from its start on that line to where it seems to end.
     pub fn statement(&mut self, loc: Loc, read: &SourceText) -> String {
-        let Location { file, line, column, .. } = self.locations[loc];
-        let Some(name) = self.files.get(file as usize).filter(|_| line != 0) else {
+        let Location { file, line, column, .. } = *self.table.location(loc);
+        let Some(name) = self.table.path(loc).filter(|_| line != 0) else {
             return String::new();
         };
         let lines = self.lines.entry(file).or_insert_with(|| {
@@ -127,15 +109,5 @@ impl Places {
         let ends = [";", ") {", "){", ")\n{"].iter().filter_map(|end| after.find(end));
         let start = before.rsplit(';').next().unwrap_or_default();
         [start, &after[..ends.min().unwrap_or(after.len())]].concat()
-    }
-
-    /// Where `loc` is once its function is inlined at `call`.
-    pub fn inlined(&mut self, loc: Loc, call: Loc) -> Loc {
-        if loc == UNPLACED || call == UNPLACED {
-            return loc.max(call);
-        }
-        let place = self.locations[loc].clone();
-        let caller = place.called_from.map_or(call, |inner| self.inlined(inner, call));
-        self.add(Location { called_from: Some(caller), ..place })
     }
 }

@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use kp_build::Member;
 use kp_ir::{Scalar, Shape, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{Module, Node, NodeId, Ty, container};
-use crate::member::Member;
 
 /// Longer chains of typedefs, scopes or nested members are cut off, which also ends cycles.
 const MAX_DEPTH: usize = 256;

@@ -13,7 +13,8 @@ mod syntax;
 mod types;
 
 pub use cursor::unescape;
+pub use kp_build::Field;
 pub use metadata::{Node, NodeId};
 pub use module::{Module, symbols};
 pub use syntax::*;
-pub use types::{Field, Struct, Ty, container};
+pub use types::{Struct, Ty, container};

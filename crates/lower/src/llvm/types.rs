@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use kp_build::{Bound, Field, Layout, Member};
 use kp_ir::{ImageGeometry, Type};
 
 use super::Module;
@@ -48,16 +49,11 @@ pub struct Struct {
     pub members: Vec<(u64, Ty)>,
     /// Among its members, or among theirs.
     pub has_array: bool,
+    /// What the passes know of it.
+    outline: Rc<kp_build::Struct>,
     size: u64,
     align: u64,
     scalars: u64,
-}
-
-/// One scalar of a type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Field {
-    pub offset: u64,
-    pub ty: Type,
 }
 
 impl Struct {
@@ -75,14 +71,29 @@ impl Struct {
         let has_array = members.iter().any(|(_, ty)| {
             matches!(ty, Ty::Array(..)) || matches!(ty, Ty::Struct(inner) if inner.has_array)
         });
-        Self {
-            name: name.into(),
-            members,
-            has_array,
-            size: end.next_multiple_of(align),
-            align,
-            scalars,
-        }
+        let size = end.next_multiple_of(align);
+        let mut starts = std::iter::successors(members.first().map(|(_, ty)| ty), |ty| ty.inner(0));
+        let starts_with = starts.find_map(|ty| match ty {
+            Ty::Struct(inner) => Some(inner.outline.clone()),
+            _ => None,
+        });
+        let outline = Rc::new(kp_build::Struct { name: name.into(), size, starts_with });
+        Self { name: name.into(), members, has_array, outline, size, align, scalars }
+    }
+
+    /// The step to a member.
+    pub fn member(&self, index: usize) -> Option<Member> {
+        let (offset, ty) = self.members.get(index)?;
+        let bound = match ty {
+            // An array of no length is the start of whatever follows its struct.
+            _ if ty.size() == 0 || self.is_union() => None,
+            Ty::Array(1, _) if index > 0 && index + 1 == self.members.len() => {
+                Some(Bound::MayBeFlexible)
+            }
+            Ty::Array(..) => Some(Bound::Firm),
+            _ => None,
+        };
+        Some(Member { owner: Some(self.outline.clone()), offset: *offset, size: ty.size(), bound })
     }
 
     pub fn is_union(&self) -> bool {
@@ -92,8 +103,7 @@ impl Struct {
 
 /// The smallest integer type of the IR that holds this many bits, or the largest.
 pub fn container(bits: u64) -> Type {
-    let fits = |ty: &Type| u64::from(ty.bits()) >= bits;
-    [Type::I1, Type::I8, Type::I16, Type::I32].into_iter().find(fits).unwrap_or(Type::I64)
+    Type::integer(bits)
 }
 
 impl Ty {
@@ -157,6 +167,12 @@ impl Ty {
         let mut fields = Vec::new();
         self.visit(0, &mut |offset, ty| fields.push(Field { offset, ty }));
         fields
+    }
+
+    /// `None` if it has too many scalars for the passes to split a copy of it.
+    pub fn layout(&self) -> Option<Layout> {
+        (self.scalar_count() <= Layout::MAX_FIELDS)
+            .then(|| Layout { fields: self.fields(), uses_padding: self.has_union() })
     }
 
     pub fn scalars(&self) -> smallvec::SmallVec<[Type; 16]> {

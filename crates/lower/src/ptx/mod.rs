@@ -8,12 +8,12 @@ mod memory;
 mod syntax;
 mod warp;
 
+use kp_build::Builder;
 use kp_ir::{Cast, Comparison, Op, Order, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use syntax::{Statement, elements, number};
 
 use crate::Unsupported;
-use crate::builder::Builder;
 use crate::builtins::{shared_pointer, special_register};
 use crate::llvm::{Assembly, container, unescape};
 

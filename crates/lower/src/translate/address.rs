@@ -5,7 +5,6 @@ use kp_ir::{BinaryOp, Type, Value};
 use super::function::Translator;
 use super::{Failure, malformed};
 use crate::llvm::{Operand, Ty};
-use crate::member::Member;
 
 impl<'t> Translator<'_, '_, 't> {
     pub fn address(&mut self, through: &Ty, operands: &[Operand<'t>]) -> Result<Value, Failure> {
@@ -17,7 +16,7 @@ impl<'t> Translator<'_, '_, 't> {
                 Ty::Struct(owner) if position > 0 => {
                     let found = index
                         .bits()
-                        .and_then(|index| Member::of(owner, index as usize).zip(ty.inner(index)));
+                        .and_then(|index| owner.member(index as usize).zip(ty.inner(index)));
                     let member;
                     (member, ty) = found.ok_or_else(|| malformed("a lost member"))?;
                     match owner.has_array {

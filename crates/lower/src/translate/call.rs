@@ -1,7 +1,5 @@
 //! Calls: direct, through a pointer, to a built-in, and to a function that has no body.
 
-use std::rc::Rc;
-
 use kp_ir::{Comparison, Edge, Op, Origin, Type, Value, Values};
 use smallvec::smallvec;
 
@@ -156,10 +154,10 @@ impl<'t> Translator<'_, '_, 't> {
 
     /// CUDA's vector types are structs, which clang copies. The device moves one in a single access
     /// that must be aligned to its size, and a copy could not say so.
-    fn copied_vector(&self, ends: [Value; 2], bytes: Value, align: Option<u32>) -> Option<Rc<Ty>> {
+    fn copied_vector(&self, ends: [Value; 2], bytes: Value, align: Option<u32>) -> Option<Ty> {
         let size = self.builder.known(bytes).filter(|&size| Some(size) == align.map(u64::from))?;
         let layouts = ends.into_iter().filter_map(|end| match self.builder.origin(end) {
-            Origin::Slot(slot) => self.builder.layout(slot),
+            Origin::Slot(slot) => self.slot_types[slot].clone(),
             _ => None,
         });
         layouts.filter(|ty| size <= 16 && ty.size() == size && !ty.has_union()).find(|ty| {
@@ -178,7 +176,7 @@ impl<'t> Translator<'_, '_, 't> {
     fn print_list(&mut self, format: &Operand<'t>, list: &Operand<'t>) -> Result<Values, Failure> {
         let (format, list) = (self.single(format)?, self.single(list)?);
         let layout = match self.builder.origin(list) {
-            Origin::Slot(slot) => self.builder.layout(slot),
+            Origin::Slot(slot) => self.slot_types[slot].clone(),
             Origin::Constant(0) => None,
             _ => return unsupported("`vprintf` with a list that is made elsewhere"),
         };

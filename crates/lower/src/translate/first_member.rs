@@ -3,12 +3,12 @@
 //! For a variable `s` outside functions, `s.a` and `(int *)&s` are the same constant. The type that
 //! is indexed may tell them apart, and else only the text of the statement does.
 
+use kp_build::{Bound, Member};
 use kp_ir::{Origin, Value, Values};
 
 use super::Failure;
 use super::function::Translator;
 use crate::llvm::{Expr, Kind, Operand, Ty};
-use crate::member::{Bound, Member};
 
 impl<'t> Translator<'_, '_, 't> {
     /// An operand that is stored, chosen or passed on.
@@ -75,7 +75,7 @@ impl<'t> Translator<'_, '_, 't> {
         let (mut ty, mut members) = (Some(declared), Vec::new());
         while let Some(outer) = ty.filter(|_| ty != through) {
             if let Ty::Struct(owner) = outer {
-                members.extend(Member::of(owner, 0));
+                members.extend(owner.member(0));
             }
             ty = outer.inner(0);
         }

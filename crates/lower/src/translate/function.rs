@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use kp_ir::{BlockId, Op, Origin, Slot, Type, Value, Values};
+use kp_build::{Body, Builder, UNPLACED};
+use kp_ir::{BlockId, Op, Origin, SecondaryMap, Slot, SlotId, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::components::Components;
 use super::{Failure, Role, Unit, malformed, unsupported};
 use crate::Error;
-use crate::builder::{Body, Builder};
-use crate::debug::{UNPLACED, shape_of_layout};
+use crate::debug::shape_of_layout;
 use crate::llvm::{self, Expr, Instruction, Kind, Local, NodeId, Operand, Operation, Ty};
 
 /// A value that LLVM keeps in one register has at most this many scalars.
@@ -25,7 +25,7 @@ pub(super) struct Translator<'f, 'm, 't> {
     /// How often each value is an operand.
     pub uses: Vec<u32>,
     pub blocks: FxHashMap<Local, (&'f llvm::Block<'t>, BlockId)>,
-
+    pub slot_types: SecondaryMap<SlotId, Option<Ty>>,
     pub components: Components,
     /// The instructions being translated compute a precondition.
     pub in_precondition: bool,
@@ -70,7 +70,7 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             components: Components::of(source, &uses),
             uses,
             blocks: FxHashMap::default(),
-
+            slot_types: SecondaryMap::new(),
             in_precondition: false,
         })
     }
@@ -182,7 +182,8 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             shape: shape_of_layout(ty),
             loc: self.builder.loc,
         };
-        let id = self.builder.new_slot(slot, Some(Rc::new(ty.clone())));
+        let id = self.builder.new_slot(slot, ty.layout().map(Rc::new));
+        self.slot_types[id] = Some(ty.clone());
         self.builder.fixed(Type::Ptr, Origin::Slot(id))
     }
 

@@ -1,12 +1,13 @@
 //! Variables outside functions, and their initial contents.
 
+use kp_build::UNPLACED;
 use kp_ir::{Global, GlobalId, InitialPointer, Initializer, Language, Origin, PrimaryMap, Space};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
 use crate::Error;
 use crate::builtins::source_name;
-use crate::debug::{UNPLACED, shape_of_layout};
+use crate::debug::shape_of_layout;
 use crate::llvm::{self, Expr, Kind, Operand, Operation, Ty, Variable};
 
 /// Functions have no object. The address of one is its number plus this, which is not null.

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use kp_build::align_at;
 use kp_ir::{AtomicOp, BinaryOp, Comparison, MathFn, Op, Order, Scope, Type, Value, Values};
 use smallvec::smallvec;
 
 use super::components::{LaneSet, Lanes};
 use super::function::Translator;
 use super::{Failure, unsupported};
-use crate::builder::align_at;
 use crate::llvm::{Atomicity, Field, Instruction, Kind, Operand, Operation, Ty};
 
 /// How a value lies in memory. An integer of odd width is a row of bytes.

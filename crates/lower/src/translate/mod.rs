@@ -14,21 +14,12 @@ mod wide;
 
 use std::time::Instant;
 
-use kp_ir::{FunctionId, Global, GlobalId, Kernel, PrimaryMap};
+use kp_build::Program;
+use kp_ir::{FunctionId, PrimaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::builder::Body;
 use crate::debug::{Places, SourceTypes};
 use crate::{Error, Options, llvm};
-
-/// A module before the passes have run.
-pub struct Program<'m, 't> {
-    pub bodies: PrimaryMap<FunctionId, Body>,
-    pub globals: PrimaryMap<GlobalId, Global>,
-    pub kernels: Vec<Kernel>,
-    pub places: Places,
-    pub types: SourceTypes<'m, 't>,
-}
 
 /// A kernel that another calls is a plain function there, so it is translated once for each role.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +47,7 @@ struct Unit<'m, 't> {
 pub fn program<'m, 't>(
     source: &'m llvm::Module<'t>,
     options: &'m Options,
-) -> Result<Program<'m, 't>, Error> {
+) -> Result<(Program, SourceTypes<'m, 't>), Error> {
     let mut unit = Unit {
         source,
         options,
@@ -84,7 +75,8 @@ pub fn program<'m, 't>(
     }
     unit.initialize_globals()?;
     let Unit { globals, places, types, .. } = unit;
-    Ok(Program { bodies, globals: globals.defined, kernels, places, types })
+    let (target, globals, places) = (options.target, globals.defined, places.table);
+    Ok((Program { target, bodies, globals, kernels, places }, types))
 }
 
 impl<'t> Unit<'_, 't> {

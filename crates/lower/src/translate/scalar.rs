@@ -1,11 +1,11 @@
 //! Instructions that only compute: arithmetic, comparisons, conversions and moves between lanes.
 
+use kp_build::Builder;
 use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Rounding, Type, UnaryOp, Value, Values};
 use smallvec::smallvec;
 
 use super::function::{Translator, check_size};
 use super::{Failure, malformed, unsupported, wide};
-use crate::builder::Builder;
 use crate::llvm::{Expr, Kind, Operand, Operation, Ty};
 
 impl<'t> Translator<'_, '_, 't> {

@@ -1,11 +1,11 @@
 //! Integers of 128 bits, as a low and a high word. In OpenCL C every `ULL` constant is one.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::{self, *};
 use kp_ir::Comparison::{Eq, SLt, ULt};
 use kp_ir::{Type, Value, Values};
 use smallvec::smallvec;
 
-use crate::builder::Builder;
 use crate::llvm::{Kind, Ty};
 
 type Wide = [Value; 2];

@@ -5,7 +5,7 @@
 use kp_ir::analysis::Flow;
 use kp_ir::{EntitySet, Function, GlobalId, Inst, Module, Op, Origin, SecondaryMap, Value};
 
-use crate::debug::UNPLACED;
+use crate::UNPLACED;
 
 pub fn settle(module: &mut Module) {
     let is_opaque = |inst: &Inst| inst.op.effects().is_opaque && !matches!(inst.op, Op::Call(..));

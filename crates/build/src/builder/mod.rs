@@ -1,7 +1,7 @@
 //! Appends instructions to a function, folding them on the way.
-//!
-//! A fold never removes a defect: an operation that overflows or divides by zero is left for the
-//! executor to report.
+
+mod fold;
+mod lanes;
 
 use std::rc::Rc;
 
@@ -13,30 +13,8 @@ use kp_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use crate::llvm::Ty;
-use crate::member::Member;
-
-/// By their results, the offsets that step to a member. No fold looks through one.
-pub type Steps = SecondaryMap<Value, Option<Rc<Member>>>;
-
-/// A function, with what the passes need to know beyond the IR.
-#[derive(Clone)]
-pub struct Body {
-    pub function: Function,
-    pub layouts: SecondaryMap<SlotId, Option<Rc<Ty>>>,
-    pub steps: Steps,
-}
-
-impl Body {
-    pub fn size(&self) -> usize {
-        let all: usize = self.function.blocks.values().map(|block| block.insts.len() + 1).sum();
-        all - self.step_count()
-    }
-
-    pub fn step_count(&self) -> usize {
-        self.steps.values().flatten().count()
-    }
-}
+use crate::body::Steps;
+use crate::{Body, Layout, Member};
 
 /// A value, or a number that takes the type of the operand beside it.
 pub trait Operand: Copy {
@@ -71,7 +49,7 @@ enum Definition {
 
 pub struct Builder {
     pub function: Function,
-    layouts: SecondaryMap<SlotId, Option<Rc<Ty>>>,
+    layouts: SecondaryMap<SlotId, Option<Rc<Layout>>>,
     steps: Steps,
     pub pointer_bits: u32,
     /// Where instructions go, and the place that they get.
@@ -99,7 +77,7 @@ impl Builder {
         builder
     }
 
-    pub fn over(Body { function, layouts, steps }: Body, pointer_bits: u32) -> Self {
+    pub(crate) fn over(Body { function, layouts, steps }: Body, pointer_bits: u32) -> Self {
         Self {
             block: function.entry(),
             loc: function.loc,
@@ -138,14 +116,10 @@ impl Builder {
         self.fixed(ty, Origin::Constant(bits & ty.mask()))
     }
 
-    pub fn new_slot(&mut self, slot: Slot, layout: Option<Rc<Ty>>) -> SlotId {
+    pub fn new_slot(&mut self, slot: Slot, layout: Option<Rc<Layout>>) -> SlotId {
         let id = self.function.slots.push(slot);
         self.layouts[id] = layout;
         id
-    }
-
-    pub fn layout(&self, slot: SlotId) -> Option<Rc<Ty>> {
-        self.layouts[slot].clone()
     }
 
     pub fn new_block(&mut self, params: &[Type]) -> BlockId {
@@ -239,100 +213,6 @@ impl Builder {
         results
     }
 
-    fn has_no_effect(&self, op: &Op) -> bool {
-        match *op {
-            Op::CheckMember { at, bytes, size, .. } => {
-                self.known(at).is_some_and(|at| at.saturating_add(bytes) <= size)
-            }
-            Op::Copy { bytes, .. } | Op::Fill { bytes, .. } => self.known(bytes) == Some(0),
-            Op::Assert(condition) | Op::Assume(condition) => self.known(condition) == Some(1),
-            _ => false,
-        }
-    }
-
-    fn fold(&mut self, op: &Op, ty: Type) -> Option<Value> {
-        let bits = match *op {
-            Op::Unary(op, a) => eval::unary(op, ty, self.known(a)?),
-            Op::Binary(op, a, b) => return self.fold_binary(op, a, b),
-            Op::Compare(op, a, b) => return self.fold_comparison(op, a, b),
-            Op::Select(_, a, b) if a == b && self.known(a).is_some() => return Some(a),
-            Op::Select(condition, a, b) => {
-                return Some(if self.known(condition)? != 0 { a } else { b });
-            }
-            // A proof that rests on our rounding must be able to see that it does.
-            Op::Math(function, ref operands) if function.is_exact() => {
-                let known: Option<Vec<u64>> = operands.iter().map(|&a| self.known(a)).collect();
-                function.apply(self.type_of(operands[0]), &known?)
-            }
-            Op::Other(a) => self.known(a)?,
-            _ => return None,
-        };
-        Some(self.constant(ty, bits))
-    }
-
-    fn fold_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-        use BinaryOp::*;
-        let ty = self.type_of(a);
-        match (self.known(a), op, self.known(b)) {
-            (Some(a), _, Some(b)) => eval::binary_is_defined(op, ty, a, b)
-                .then(|| self.constant(ty, eval::binary(op, ty, a, b))),
-            (_, Add | SAdd | Sub | SSub | Or | Xor | Shl | LShr | AShr, Some(0))
-            | (_, Mul | SMul | UDiv | SDiv, Some(1)) => Some(a),
-            (Some(0), Add | SAdd | Or | Xor, _) | (Some(1), Mul | SMul, _) => Some(b),
-            (_, And, Some(mask)) if mask == ty.mask() => Some(a),
-            (Some(mask), And, _) if mask == ty.mask() => Some(b),
-            _ => None,
-        }
-    }
-
-    fn fold_comparison(&mut self, op: Comparison, a: Value, b: Value) -> Option<Value> {
-        let truth = match (self.origin(a), op, self.known(b)?) {
-            (Origin::Constant(x), _, y) => eval::compare(op, self.type_of(a), x, y),
-            (Origin::Slot(_) | Origin::Global(_), Comparison::Eq | Comparison::Ne, 0) => {
-                op == Comparison::Ne
-            }
-            (_, Comparison::Ne, 0) => {
-                let Definition::Cast(Cast::Unsigned, inner) = self.definitions[a]? else {
-                    return None;
-                };
-                return Some(inner).filter(|&inner| self.type_of(inner) == Type::I1);
-            }
-            _ => return None,
-        };
-        Some(self.constant(Type::I1, truth.into()))
-    }
-
-    pub fn cast(&mut self, cast: Cast, value: Value, to: Type) -> Value {
-        let from = self.type_of(value);
-        if from == to {
-            return value;
-        }
-        if let Some(bits) = self.known(value)
-            && eval::cast_is_defined(cast, from, to, bits)
-        {
-            return self.constant(to, eval::cast(cast, from, to, bits));
-        }
-        if let Some(Definition::Cast(first, source)) = self.definitions[value] {
-            let width = self.type_of(source).bits();
-            match (first, cast) {
-                (Cast::PtrToInt, Cast::IntToPtr)
-                | (Cast::PtrToShared, Cast::SharedToPtr)
-                | (Cast::Bits, Cast::Bits) => return source,
-                (Cast::Signed, Cast::Signed) => return self.cast(first, source, to),
-                (Cast::Unsigned | Cast::Signed, Cast::Unsigned) if to.bits() <= from.bits() => {
-                    return self.resize(source, to, first == Cast::Signed);
-                }
-                (Cast::Unsigned, Cast::Unsigned | Cast::Signed) if width < from.bits() => {
-                    return self.cast(first, source, to);
-                }
-                _ => {}
-            }
-        }
-        let result = self.push(Op::Cast(cast, value), &[to])[0];
-        self.definitions[result] = Some(Definition::Cast(cast, value));
-        result
-    }
-
     /// An integer in another width.
     pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
         let extends_sign = signed && to.bits() > self.type_of(value).bits();
@@ -341,7 +221,7 @@ impl Builder {
 
     /// The bits of a scalar as one of another type, cut off or extended with zeros.
     pub fn reinterpret(&mut self, value: Value, to: Type) -> Value {
-        let integer = |ty: Type| crate::llvm::container(ty.bits().into());
+        let integer = |ty: Type| Type::integer(ty.bits().into());
         let from = self.type_of(value);
         if from == to {
             return value;

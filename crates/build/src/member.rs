@@ -5,7 +5,14 @@
 
 use std::rc::Rc;
 
-use crate::llvm::{Struct, Ty};
+/// A struct type. Two are the same type only if they are the same `Rc`.
+#[derive(Debug, PartialEq)]
+pub struct Struct {
+    pub name: String,
+    pub size: u64,
+    /// The struct that its first member is, or is an array of.
+    pub starts_with: Option<Rc<Struct>>,
+}
 
 #[derive(Clone)]
 pub struct Member {
@@ -29,30 +36,16 @@ pub enum Bound {
 }
 
 impl Member {
-    pub fn of(owner: &Rc<Struct>, index: usize) -> Option<Self> {
-        let (offset, ty) = owner.members.get(index)?;
-        let bound = match ty {
-            // An array of no length is the start of whatever follows its struct.
-            _ if ty.size() == 0 || owner.is_union() => None,
-            Ty::Array(1, _) if index > 0 && index + 1 == owner.members.len() => {
-                Some(Bound::MayBeFlexible)
-            }
-            Ty::Array(..) => Some(Bound::Firm),
-            _ => None,
-        };
-        Some(Self { owner: Some(owner.clone()), offset: *offset, size: ty.size(), bound })
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         let key = |it: &Self| (it.owner.as_ref().map(Rc::as_ptr), it.offset, it.size, it.bound);
         key(self) == key(other)
     }
 
     /// Whether this step shows that a pointer from `array` was cast back to the struct around it.
-    pub fn steps_out_of(&self, array: &Self) -> bool {
-        let Some(from) = self.owner.clone().map(Ty::Struct) else { return false };
-        let Some(owner) = &array.owner else { return from.size() >= array.size };
-        let mut starts = std::iter::successors(Some(&from), |ty| ty.inner(0));
-        starts.any(|ty| matches!(ty, Ty::Struct(start) if Rc::ptr_eq(start, owner)))
+    pub(crate) fn steps_out_of(&self, array: &Self) -> bool {
+        let Some(from) = &self.owner else { return false };
+        let Some(owner) = &array.owner else { return from.size >= array.size };
+        let mut starts = std::iter::successors(Some(from), |it| it.starts_with.as_ref());
+        starts.any(|start| Rc::ptr_eq(start, owner))
     }
 }

@@ -11,8 +11,7 @@ use kp_ir::{
 use smallvec::{SmallVec, smallvec};
 
 use super::Context;
-use crate::builder::{Body, Builder};
-use crate::debug::UNPLACED;
+use crate::{Body, Builder, UNPLACED};
 
 pub(super) fn rebuild(
     context: &mut Context,
@@ -20,7 +19,7 @@ pub(super) fn rebuild(
     inlines: &dyn Fn(FunctionId) -> bool,
 ) -> Body {
     let source = &body.function;
-    let bits = context.options.target.pointer_bits;
+    let bits = context.pointer_bits;
     let mut builder = Builder::new(source.name.clone(), source.results.clone(), source.loc, bits);
     let entry = builder.block;
     let params = source.params().iter();

@@ -3,7 +3,7 @@
 use kp_ir::{Inst, Op, Type, Value, Values};
 
 use super::survey::{Plan, Plans};
-use crate::builder::{Body, Builder};
+use crate::{Body, Builder};
 
 /// The widest access that a split makes.
 const MAX_LANES: usize = 16;

@@ -9,7 +9,6 @@ use smallvec::smallvec;
 
 use super::prune::Aliases;
 use super::survey::Plans;
-use crate::llvm::container;
 
 /// One piece of one slot.
 struct Variable {
@@ -202,14 +201,14 @@ impl Promotion<'_> {
     /// The same bytes as another type of the same size in memory.
     fn convert(&mut self, block: BlockId, value: Value, to: Type, loc: Loc) -> Value {
         let from = self.function.type_of(value);
-        let integer = container(self.plans.size_of(from) * 8);
+        let integer = Type::integer(self.plans.size_of(from) * 8);
         let (cast, ty) = match (from, to) {
             _ if from == to => return value,
             (Type::Ptr, _) => (Cast::PtrToInt, Type::I64),
             (Type::I64, Type::Ptr) => (Cast::IntToPtr, to),
             _ if from.is_float() => (Cast::Bits, integer),
             (_, Type::Ptr) => (Cast::Unsigned, Type::I64),
-            _ if from.bits() != to.bits() => (Cast::Unsigned, container(to.bits().into())),
+            _ if from.bits() != to.bits() => (Cast::Unsigned, Type::integer(to.bits().into())),
             _ => (Cast::Bits, to),
         };
         let step = self.append(block, Op::Cast(cast, value), ty, loc);

@@ -12,9 +12,8 @@ use kp_ir::{
     Access, AccessKind, BlockId, Comparison, Inst, Op, SecondaryMap, Terminator, Type, Value,
 };
 
-use crate::builder::{Body, Builder, Steps};
-use crate::debug::SourceTypes;
-use crate::member::{Bound, Member};
+use crate::body::Steps;
+use crate::{Body, Bound, Builder, Member, MemberNames};
 
 /// For each pointer, the array members that it may be in.
 type Arrays = SecondaryMap<Value, Vec<Rc<Member>>>;
@@ -36,9 +35,9 @@ struct Extent {
     happens: Value,
 }
 
-struct Checker<'c, 't> {
+struct Checker<'c> {
     b: Builder,
-    types: &'c SourceTypes<'c, 't>,
+    names: MemberNames<'c>,
     steps: Steps,
     arrays: &'c Arrays,
     /// One for each of the pointer's arrays.
@@ -46,11 +45,11 @@ struct Checker<'c, 't> {
 }
 
 /// Afterwards the steps to members are offsets like any other.
-pub fn check(mut body: Body, types: &SourceTypes, pointer_bits: u32) -> Body {
+pub fn check(mut body: Body, names: MemberNames, pointer_bits: u32) -> Body {
     let order = Flow::of(&body.function).order;
     let (arrays, steps) = (&find_arrays(&body, &order), std::mem::take(&mut body.steps));
     let b = Builder::over(body, pointer_bits);
-    let mut checker = Checker { b, types, steps, arrays, positions: SecondaryMap::new() };
+    let mut checker = Checker { b, names, steps, arrays, positions: SecondaryMap::new() };
     order.iter().for_each(|&block| checker.add_params(block));
     order.iter().for_each(|&block| checker.rewrite(block));
     checker.b.finish()
@@ -88,7 +87,7 @@ fn find_arrays(body: &Body, order: &[BlockId]) -> Arrays {
     arrays
 }
 
-impl Checker<'_, '_> {
+impl Checker<'_> {
     fn add_params(&mut self, block: BlockId) {
         for param in self.b.function.blocks[block].params.clone() {
             for _ in &self.arrays[param] {
@@ -231,7 +230,7 @@ impl Checker<'_, '_> {
         if b.known(at).is_some_and(|at| at.saturating_add(bytes) <= size) {
             return;
         }
-        let member = self.types.member_name(array).unwrap_or_else(|| "an array member".into());
+        let member = (self.names)(array).unwrap_or_else(|| "an array member".into());
         let doubt = match array.bound {
             Some(Bound::MayBeCast) => "is a cast of its struct",
             Some(Bound::MayBeFlexible) => "takes it to be flexible (declare it with `[]` then)",

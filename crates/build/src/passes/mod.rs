@@ -1,4 +1,4 @@
-//! From translated functions to the finished module: inlining, and variables into registers.
+//! From built functions to the finished module: inlining, and variables into registers.
 //!
 //! No pass reorders, merges or removes an access to memory that threads share, a barrier, or an
 //! operation that may be a defect. Loops keep the form that the source gave them.
@@ -19,10 +19,7 @@ use kp_ir::{
     SecondaryMap,
 };
 
-use crate::builder::Body;
-use crate::debug::{Places, UNPLACED};
-use crate::translate::Program;
-use crate::{Error, Options};
+use crate::{Body, Error, MemberNames, Places, Program, UNPLACED};
 
 /// A function of at most this many instructions is inlined everywhere.
 const SMALL_FUNCTION: usize = 48;
@@ -38,7 +35,8 @@ struct Context<'p> {
     bodies: &'p PrimaryMap<FunctionId, Body>,
     globals: &'p PrimaryMap<GlobalId, Global>,
     places: &'p mut Places,
-    options: &'p Options,
+    pointer_bits: u32,
+    deadline: Instant,
 }
 
 /// What inlining a function with all that it calls would add.
@@ -48,11 +46,15 @@ struct Expansion {
     depth: usize,
 }
 
-pub fn finish(mut program: Program, options: &Options) -> Result<Module, Error> {
+pub fn finish(
+    mut program: Program,
+    names: MemberNames,
+    deadline: Instant,
+) -> Result<Module, Error> {
     let roots: Vec<FunctionId> = program.kernels.iter().map(|kernel| kernel.function).collect();
-    simplify_all(&mut program, &roots, options)?;
-    check_members(&mut program, &roots, options)?;
-    let Program { bodies, globals, mut kernels, places, .. } = program;
+    simplify_all(&mut program, &roots, deadline)?;
+    check_members(&mut program, &roots, names, deadline)?;
+    let Program { target, bodies, globals, mut kernels, places } = program;
     let mut live = callees_first(&bodies, &roots);
     live.sort();
     let renumber =
@@ -68,14 +70,14 @@ pub fn finish(mut program: Program, options: &Options) -> Result<Module, Error> 
         }
     }
     let mut module = Module {
-        target: options.target,
+        target,
         functions,
         globals,
         kernels,
         locations: places.locations,
         files: places.files,
     };
-    if options.target.language() == Language::OpenCl {
+    if target.language() == Language::OpenCl {
         unwritten::settle(&mut module);
     }
     place_the_rest(&mut module);
@@ -85,8 +87,9 @@ pub fn finish(mut program: Program, options: &Options) -> Result<Module, Error> 
 fn simplify_all(
     program: &mut Program,
     roots: &[FunctionId],
-    options: &Options,
+    deadline: Instant,
 ) -> Result<(), Error> {
+    let pointer_bits = program.target.pointer_bits;
     let Program { bodies, globals, places, .. } = program;
     // `None` for a function that is recursive or calls too deeply.
     let mut expansions: SecondaryMap<FunctionId, Option<Expansion>> = SecondaryMap::new();
@@ -96,7 +99,7 @@ fn simplify_all(
             let limit = if is_library { KERNEL_BUDGET } else { SMALL_FUNCTION };
             expansions[callee].is_some_and(|expansion| expansion.size <= limit)
         };
-        let mut context = Context { bodies, globals, places, options };
+        let mut context = Context { bodies, globals, places, pointer_bits, deadline };
         let mut body = context.simplified(&bodies[id], &is_small)?;
         let size = callees(&body).filter_map(|callee| expansions[callee]).map(|inner| inner.size);
         let size = size.fold(body.size(), usize::saturating_add);
@@ -116,14 +119,16 @@ fn simplify_all(
 fn check_members(
     program: &mut Program,
     roots: &[FunctionId],
-    options: &Options,
+    names: MemberNames,
+    deadline: Instant,
 ) -> Result<(), Error> {
-    let Program { bodies, globals, places, types, .. } = program;
+    let pointer_bits = program.target.pointer_bits;
+    let Program { bodies, globals, places, .. } = program;
     for id in callees_first(bodies, roots) {
         if bodies[id].step_count() > 0 {
-            let body = members::check(bodies[id].clone(), types, options.target.pointer_bits);
-            bodies[id] =
-                Context { bodies, globals, places, options }.simplified(&body, &|_| false)?;
+            let body = members::check(bodies[id].clone(), names, pointer_bits);
+            bodies[id] = Context { bodies, globals, places, pointer_bits, deadline }
+                .simplified(&body, &|_| false)?;
         }
     }
     Ok(())
@@ -151,10 +156,10 @@ impl Context<'_> {
         body: &Body,
         inlines: &dyn Fn(FunctionId) -> bool,
     ) -> Result<Body, Error> {
-        let pointer_bits = self.options.target.pointer_bits;
+        let pointer_bits = self.pointer_bits;
         let mut body = rebuild::rebuild(self, body, inlines);
         for _ in 0..MAX_ROUNDS {
-            if Instant::now() >= self.options.deadline {
+            if Instant::now() >= self.deadline {
                 return Err(Error::Timeout);
             }
             let plans = survey::plan(&body, pointer_bits);

@@ -9,11 +9,7 @@ use std::ops::Range;
 
 use kp_ir::{BlockId, EntitySet, Function, Op, Origin, SecondaryMap, SlotId, Type, Value};
 
-use crate::builder::Body;
-use crate::llvm::Field;
-
-/// A copy is split into at most this many scalars.
-const MAX_COPIED_PIECES: u64 = 512;
+use crate::{Body, Field};
 
 /// The scalars of a slot, by offset. They do not overlap.
 pub type Pieces = BTreeMap<u64, Type>;
@@ -107,19 +103,16 @@ impl Plan {
 
     /// Adds pieces for the bytes that only copies touch. False if a copy would cut a piece.
     fn cover_spans(&mut self, body: &Body, slot: SlotId, bits: u32) -> bool {
-        let layout = body.layouts[slot].as_ref();
-        let Some(layout) = layout.filter(|ty| ty.scalar_count() <= MAX_COPIED_PIECES) else {
-            return false;
-        };
+        let Some(layout) = &body.layouts[slot] else { return false };
         let size = body.function.slots[slot].size;
         let bytes = |range: Range<u64>| range.map(|at| Field { offset: at, ty: Type::I8 });
-        for field in layout.fields() {
+        for &field in &layout.fields {
             let end = field.offset + field.ty.size(bits);
             if field.ty == Type::I1 || !self.fill(field, bits) {
                 bytes(field.offset..end).for_each(|byte| _ = self.fill(byte, bits));
             }
         }
-        if layout.has_union() {
+        if layout.uses_padding {
             bytes(0..size).for_each(|byte| _ = self.fill(byte, bits));
         }
         let is_boundary = |at: u64| self.overlap(at, at, bits).is_none();

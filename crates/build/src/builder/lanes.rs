@@ -3,7 +3,6 @@
 use kp_ir::{BinaryOp, Comparison, Type, Value, Values};
 
 use crate::builder::Builder;
-use crate::llvm::container;
 
 impl Builder {
     /// `a op b || b op a`.
@@ -26,7 +25,7 @@ impl Builder {
         let mut repack = |to: Type| {
             let wanted = start..start + to.bits();
             start = wanted.end;
-            let integer = container(to.bits().into());
+            let integer = Type::integer(to.bits().into());
             let mut packed = self.constant(integer, 0);
             let mut at = 0;
             for &lane in lanes {
@@ -36,7 +35,7 @@ impl Builder {
                     return self.reinterpret(lane, to);
                 }
                 if low < wanted.end && wanted.start < at {
-                    let bits = self.reinterpret(lane, container(from.bits().into()));
+                    let bits = self.reinterpret(lane, Type::integer(from.bits().into()));
                     let skipped = u64::from(wanted.start.saturating_sub(low));
                     let part = self.binary(BinaryOp::LShr, bits, skipped);
                     let part = self.resize(part, integer, false);
