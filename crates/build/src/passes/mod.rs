@@ -4,6 +4,7 @@
 //! operation that may be a defect. Loops keep the form that the source gave them.
 
 mod choices;
+mod convergence;
 mod copies;
 mod members;
 mod promote;
@@ -79,6 +80,9 @@ pub fn finish(
     };
     if target.language() == Language::OpenCl {
         unwritten::settle(&mut module);
+        for kernel in &module.kernels {
+            convergence::settle_masks(&mut module.functions[kernel.function]);
+        }
     }
     place_the_rest(&mut module);
     Ok(module)

@@ -5,9 +5,10 @@
 //! `kp.min.u` is the unsigned `min`. LLVM's intrinsics are listed as `llvm.NAME`.
 
 mod atomic;
+mod barrier;
+mod collective;
 mod convert;
 mod float;
-mod group;
 mod image;
 mod integer;
 mod launch;
@@ -18,7 +19,7 @@ mod transfer;
 
 use std::sync::LazyLock;
 
-pub use group::{exchange, vote};
+pub use collective::{exchange, vote};
 use kp_build::Builder;
 use kp_ir::{BinaryOp, MathFn, Type, UnaryOp, Value, Values};
 pub use launch::{lane, special_register};
@@ -35,9 +36,10 @@ type Table = &'static [(&'static str, Rule)];
 
 const TABLES: &[Table] = &[
     atomic::TABLE,
+    barrier::TABLE,
+    collective::TABLE,
     convert::TABLE,
     float::TABLE,
-    group::TABLE,
     image::TABLE,
     integer::TABLE,
     launch::TABLE,

@@ -1,7 +1,7 @@
 //! Annotations, printing, address spaces, and what LLVM's hints come to.
 
 use kp_build::Builder;
-use kp_ir::{Cast, Op, Space, Type, Value};
+use kp_ir::{Cast, Op, Premise, Space, Type, Value};
 
 use super::Rule::{Nothing, One, Whole};
 use super::{Call, Expansion, Table, one};
@@ -32,6 +32,11 @@ pub const TABLE: Table = &[
     // The modifiers of these two are the words for a report, with dots for spaces.
     ("arbitrary", Whole(0, |b, call| Ok(b.unmodelled(words(call), false, call.results)))),
     ("unmodelled", Whole(0, |b, call| Ok(b.unmodelled(words(call), true, call.results)))),
+    ("premise.wmma_layout", Whole(0, |b, _| Ok(b.effect(Op::Premise(Premise::WmmaLayout))))),
+    (
+        "premise.memcpy_async_split",
+        Whole(0, |b, _| Ok(b.effect(Op::Premise(Premise::MemcpyAsyncSplit)))),
+    ),
     (
         "printf",
         Whole(1, |b, call| {

@@ -100,7 +100,9 @@ impl Places {
         let lines = self.lines.entry(file).or_insert_with(|| {
             let text = read(name).unwrap_or_default();
             let code = |line: &str| line.split("//").next().unwrap_or_default().to_owned();
-            String::from_utf8_lossy(&text).lines().map(code).collect()
+            let lines: Vec<String> = String::from_utf8_lossy(&text).lines().map(code).collect();
+            // After `#line`, a place's number would lead to the text of another statement.
+            if lines.iter().any(|line| renumbers(line)) { Vec::new() } else { lines }
         });
         let lines = lines.iter().skip(line as usize - 1).take(MAX_STATEMENT_LINES);
         let text = lines.map(String::as_str).collect::<Vec<_>>().join("\n");
@@ -110,4 +112,10 @@ impl Places {
         let start = before.rsplit(';').next().unwrap_or_default();
         [start, &after[..ends.min().unwrap_or(after.len())]].concat()
     }
+}
+
+/// Whether a line is `#line 7`, or the preprocessor's own `# 7 "file"`.
+fn renumbers(line: &str) -> bool {
+    let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+    directive.starts_with("line") || directive.starts_with(|first: char| first.is_ascii_digit())
 }

@@ -30,6 +30,16 @@ pub fn symbols(text: &str) -> impl Iterator<Item = &str> {
     text.split('@').skip(1).filter_map(|named| Cursor::new(named).name().ok())
 }
 
+/// The attributes `const` and `pure` of C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purity {
+    /// It touches no memory.
+    Const,
+    /// It only reads memory.
+    Pure,
+    Unknown,
+}
+
 impl<'t> Module<'t> {
     pub fn index(text: &'t str, pointer_bits: u32) -> Result<Self, Error> {
         let mut module = Self { pointer_size: u64::from(pointer_bits / 8), ..Self::default() };
@@ -129,15 +139,16 @@ impl<'t> Module<'t> {
         Parser::new(self).function(self.functions[number.ok_or_else(missing)?].1)
     }
 
-    /// Whether a function without a body is declared to touch no memory. One of LLVM's own that is
+    /// What a function without a body is declared to leave alone. One of LLVM's own that is
     /// convergent may synchronise; clang marks every other function so.
-    pub fn only_computes(&self, name: &str) -> bool {
+    pub fn purity(&self, name: &str) -> Purity {
         let text = self.declarations.get(name).and_then(|text| text.rsplit(')').next());
         let group = text.and_then(|text| self.attribute_groups.get(&number_after(text, "#")?));
-        group.is_some_and(|group| {
-            group.contains("memory(none)")
-                && !(name.starts_with("llvm.") && group.contains("convergent"))
-        })
+        match group.filter(|group| !(name.starts_with("llvm.") && group.contains("convergent"))) {
+            Some(group) if group.contains("memory(none)") => Purity::Const,
+            Some(group) if group.contains("memory(read)") => Purity::Pure,
+            _ => Purity::Unknown,
+        }
     }
 
     pub fn variable(&self, name: &str) -> Option<Result<Variable<'t>, Error>> {

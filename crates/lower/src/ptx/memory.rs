@@ -12,13 +12,16 @@ pub fn scope(statement: &Statement) -> Option<Scope> {
     (!statement.has("cluster")).then_some(scope)
 }
 
+/// `None` for a weak access. PTX defines a volatile one as relaxed, at the scope of the system.
 pub fn ordering(statement: &Statement) -> Option<Order> {
     use Order::*;
     let orders = [
         ("relaxed", Relaxed),
+        ("volatile", Relaxed),
         ("acquire", Acquire),
         ("release", Release),
         ("acq_rel", AcquireRelease),
+        ("sc", Sequential),
     ];
     orders.into_iter().find(|(name, _)| statement.has(name)).map(|(_, order)| order)
 }
@@ -108,8 +111,12 @@ impl Machine<'_, '_> {
                 (_, [destination, address, sources @ ..]) => (*destination, address, sources),
                 _ => return None,
             };
+        // In a vector, `_` stands for an element that is not accessed.
+        let has_gap =
+            |vector: &&str| vector.starts_with('{') && elements(vector).any(|it| it == "_");
         let is_plain =
-            ["param", "async", "bulk", "cluster"].iter().all(|word| !statement.has(word));
+            ["param", "async", "bulk", "cluster"].iter().all(|word| !statement.has(word))
+                && !statement.operands.iter().any(has_gap);
         let pointer = self.address(address, statement.has("shared")).filter(|_| is_plain)?;
         let sources = sources.iter().flat_map(|source| elements(source));
         let operands: Values = sources.map(|source| self.read_or_arbitrary(source, ty)).collect();
@@ -130,10 +137,17 @@ impl Machine<'_, '_> {
                 };
                 let needed = usize::from(op != AtomicOp::Load)
                     + usize::from(op == AtomicOp::CompareExchange);
-                (given == needed && count == 1).then_some(())?;
+                // Each element of a vector is an atomic operation of its own.
+                let lanes = if destination.is_empty() { given } else { count };
+                (given == needed * lanes).then_some(())?;
                 let (scope, order) = (scope(statement)?, order.unwrap_or(Order::Relaxed));
                 let results = if op == AtomicOp::Store { &[][..] } else { &[ty] };
-                self.b.emit(Op::Atomic { op, pointer, operands, scope, order }, results)
+                let element = |lane: usize| {
+                    let pointer = self.b.offset(pointer, lane as u64 * size);
+                    let operands = operands[lane * needed..][..needed].into();
+                    self.b.emit(Op::Atomic { op, pointer, operands, scope, order }, results)
+                };
+                (0..lanes).flat_map(element).collect()
             }
         };
         let widen = |&value| if signed { self.b.resize(value, Type::I64, true) } else { value };

@@ -1,7 +1,8 @@
 //! Inline PTX, judged instruction by instruction: LLVM takes `asm("ld.global...")` to be pure.
 //!
 //! Accesses, barriers, fences, exchanges within a warp and common arithmetic have a model. Another
-//! instruction that only computes gives arbitrary results. Any other makes the whole statement unmodelled.
+//! instruction that only computes gives arbitrary results, and still needs its warp if it is `.sync`.
+//! Any other makes the whole statement unmodelled.
 
 mod compute;
 mod memory;
@@ -19,7 +20,7 @@ use crate::llvm::{Assembly, container, unescape};
 
 /// Those that read and write registers alone. The ones that a warp runs together order no memory.
 const COMPUTING: &str = "abs activemask add addc and bfe bfi bfind bmsk brev clz cnot copysign \
-    cos cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad mad24 madc match max min mma mov movmatrix mul \
+    cos createpolicy cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad mad24 madc match max min mma mov movmatrix mul \
     mul24 neg not or popc prmt rcp redux rem rsqrt sad selp set setp shf shfl shl shr sin slct \
     sqrt sub subc szext tanh testp vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 \
     vmad vmax vmax2 vmax4 vmin vmin2 vmin4 vote vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor";
@@ -40,11 +41,18 @@ pub fn expand(
     results: &[Type],
 ) -> Result<Values, Unsupported> {
     let text = syntax::clean(&String::from_utf8_lossy(&unescape(assembly.text)));
+    if syntax::shadows_a_register(&text) {
+        return Err(Unsupported("inline assembly that has two registers of one name".into()));
+    }
     let mut machine = Machine { b, registers: FxHashMap::default(), results };
     let inputs = assembly.constraints.split(',').filter(|item| !item.starts_with(['=', '~']));
     for ((position, constraint), argument) in (results.len()..).zip(inputs).zip(arguments) {
         // An operand that is read and written is an input tied to the output of that number.
         let tied = constraint.parse().ok();
+        let argument: Values = match constraint {
+            "n" | "i" => argument.iter().map(|&value| immediate(machine.b, value)).collect(),
+            _ => argument.clone(),
+        };
         for (operand, &value) in tied.into_iter().chain([position]).zip(argument.iter().cycle()) {
             machine.registers.insert(format!("${operand}"), value);
         }
@@ -57,6 +65,12 @@ pub fn expand(
     }
     let outputs = results.iter().enumerate();
     Ok(outputs.map(|(at, &ty)| machine.read_or_arbitrary(&format!("${at}"), ty)).collect())
+}
+
+/// The compiler writes an integer constant into the text as a signed number, so it has no width.
+fn immediate(b: &mut Builder, value: Value) -> Value {
+    let ty = b.type_of(value);
+    if ty.is_integer() { b.resize(value, Type::I64, ty != Type::I1) } else { value }
 }
 
 /// The type that the last modifier of this kind names, and whether it is signed.
@@ -80,8 +94,9 @@ impl Machine<'_, '_> {
     fn read(&mut self, operand: &str, ty: Type) -> Option<Value> {
         let value = match (self.registers.get(operand), number(operand)) {
             (Some(&value), _) => value,
-            // Only its bits can give a float.
-            (None, Some(1..)) if ty.is_float() && !operand.starts_with('0') => return None,
+            (None, Some(1..)) if ty.is_float() && syntax::float_type(operand) != Some(ty) => {
+                return None;
+            }
             (None, Some(bits)) => self.b.constant(ty, bits),
             (None, None) if operand == "WARP_SZ" => self.b.constant(ty, WARP_SIZE),
             (None, None) => special_register(self.b, operand.strip_prefix('%')?, WARP_SIZE)?,
@@ -111,7 +126,8 @@ impl Machine<'_, '_> {
     fn register_type(&self, register: &str) -> Type {
         let output =
             register.strip_prefix('$').and_then(|at| self.results.get(at.parse::<usize>().ok()?));
-        output.copied().unwrap_or(Type::I64)
+        let held = self.registers.get(register).map(|&value| self.b.type_of(value));
+        output.copied().or(held.filter(|&ty| ty == Type::I1)).unwrap_or(Type::I64)
     }
 
     fn guarded(&mut self, statement: &Statement) -> Option<()> {
@@ -165,10 +181,10 @@ impl Machine<'_, '_> {
                 self.write(to, &[address]);
             }
             (opcode, [to, ..]) if COMPUTING.split_whitespace().any(|known| known == opcode) => {
-                let values = self
-                    .exchange(statement)
-                    .or_else(|| self.compute(statement))
-                    .unwrap_or_default();
+                let values = match statement.has("sync") || opcode == "activemask" {
+                    true => self.exchange(statement).or_else(|| self.meet(statement))?,
+                    false => self.compute(statement).unwrap_or_default(),
+                };
                 let what =
                     format!("the result of the PTX instruction `{}`", statement.words.join("."));
                 for (at, register) in elements(to).enumerate() {

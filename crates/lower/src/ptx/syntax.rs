@@ -1,5 +1,7 @@
 //! Splits the text of an `asm` statement into PTX instructions.
 
+use kp_ir::Type;
+
 pub struct Statement<'t> {
     /// The predicate register, and whether it must be true.
     pub guard: Option<(&'t str, bool)>,
@@ -21,6 +23,27 @@ pub fn clean(text: &str) -> String {
     let mut parts = text.split("/*");
     let first = parts.next().into_iter();
     first.chain(parts.map(|part| part.split_once("*/").map_or("", |(_, rest)| rest))).collect()
+}
+
+/// Whether a scope declares a register that one around it has too. Registers are known by name alone.
+pub fn shadows_a_register(text: &str) -> bool {
+    let mut scopes: Vec<Vec<&str>> = vec![Vec::new()];
+    for piece in text.split_inclusive([';', '{', '}']) {
+        if let Some(declaration) = piece.trim_start().strip_prefix(".reg") {
+            let words = declaration.split([' ', '\t', ',', ';']);
+            for name in words.filter(|word| !word.is_empty() && !word.starts_with('.')) {
+                if scopes.iter().flatten().any(|&outer| outer == name) {
+                    return true;
+                }
+                scopes.last_mut().into_iter().for_each(|scope| scope.push(name));
+            }
+        } else if piece.ends_with('{') {
+            scopes.push(Vec::new());
+        } else if piece.ends_with('}') && scopes.len() > 1 {
+            scopes.pop();
+        }
+    }
+    false
 }
 
 /// Scopes and declarations are left out. A label stays part of the opcode, which makes it unknown.
@@ -55,6 +78,15 @@ fn statement(mut text: &str) -> Statement<'_> {
 /// The registers of `{a, b}` or `a|b`, or the one that the operand is.
 pub fn elements(operand: &str) -> impl Iterator<Item = &str> {
     operand.trim_matches(['{', '}']).split([',', '|']).map(str::trim)
+}
+
+/// The type of a float that is given by its bits.
+pub fn float_type(text: &str) -> Option<Type> {
+    match text.get(..2)? {
+        "0f" | "0F" => Some(Type::F32),
+        "0d" | "0D" => Some(Type::F64),
+        _ => None,
+    }
 }
 
 /// An integer, or a float given by its bits.

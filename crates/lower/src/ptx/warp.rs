@@ -5,7 +5,7 @@ use kp_ir::{Collective, Combiner, Comparison, Element, MatrixProduct, Op, Type, 
 use smallvec::smallvec;
 
 use super::syntax::{Statement, elements};
-use super::{Machine, WARP_SIZE};
+use super::{Machine, WARP_SIZE, named_type};
 use crate::builtins::{exchange, lane, vote};
 
 const ELEMENTS: [(&str, Element); 7] = [
@@ -71,6 +71,19 @@ impl Machine<'_, '_> {
         Some(())
     }
 
+    /// A `.sync` instruction whose results have no model. An `.aligned` one needs the whole warp,
+    /// and any other the lanes that its last operand names.
+    pub fn meet(&mut self, statement: &Statement) -> Option<Values> {
+        let here = smallvec![self.b.constant(Type::I1, 1)];
+        if statement.has("aligned") {
+            self.whole_warp(Collective::Ballot, here, &[Type::I64]);
+        } else {
+            let mask = self.mask(statement.operands.last()?)?;
+            exchange(self.b, Collective::Ballot, Some(mask), here);
+        }
+        Some(Values::new())
+    }
+
     /// `None` if the instruction is no exchange that has a model.
     pub fn exchange(&mut self, statement: &Statement) -> Option<Values> {
         let value = match (&statement.words[..], &statement.operands[1..]) {
@@ -101,6 +114,10 @@ impl Machine<'_, '_> {
                     "ballot" => exchange(self.b, Collective::Ballot, mask, smallvec![x]),
                     _ => return None,
                 }
+            }
+            (["match", "any", "sync", kind], &[x, mask]) => {
+                let (x, mask) = (self.read(x, named_type(kind)?.0)?, self.mask(mask)?);
+                exchange(self.b, Collective::Match, Some(mask), smallvec![x])
             }
             (["redux", "sync", join, kind @ ("s32" | "u32" | "b32")], &[x, mask]) => {
                 let (least, greatest) = if *kind == "s32" { (SMin, SMax) } else { (UMin, UMax) };

@@ -7,13 +7,10 @@ use super::function::Translator;
 use super::{Failure, Role, Unit, unsupported};
 use crate::Error;
 use crate::builtins::{self, Symbol};
-use crate::llvm::{Expr, Instruction, Kind, Operand, Operation, Ty};
+use crate::llvm::{Expr, Instruction, Kind, Operand, Operation, Purity, Ty};
 
 /// Clang 21 moves the body of an OpenCL kernel to a function whose name has this in it.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
-
-/// A function whose name starts so belongs to an implementation, and may well synchronise.
-const BUILT_IN_PREFIXES: [&str; 6] = ["__", "work_group_", "sub_group_", "intel_", "amd_", "cuda"];
 
 /// A function that a pointer may hold.
 #[derive(Clone)]
@@ -84,8 +81,8 @@ impl<'t> Translator<'_, '_, 't> {
         Ok(builtin.expand(&mut self.builder, &call)?)
     }
 
-    /// A function without a body may do anything with a pointer that it is given. One of the
-    /// user's that gets only values has no way to the kernel's buffers, and is taken to compute.
+    /// Another file may define the function as a barrier, or have it write to a variable, so its
+    /// arguments say nothing of what it does. Only its declaration can.
     fn call_unknown(
         &mut self,
         symbol: &Symbol,
@@ -93,12 +90,14 @@ impl<'t> Translator<'_, '_, 't> {
         results: &[Type],
     ) -> Result<Values, Failure> {
         let what = format!("a call to `{}`, which has no body here", symbol.name);
-        let is_reserved = symbol.text.starts_with("llvm.")
-            || BUILT_IN_PREFIXES.iter().any(|prefix| symbol.name.starts_with(prefix));
         let gets_pointer =
             arguments.iter().any(|argument| argument.ty.scalars().contains(&Type::Ptr));
-        let has_effects =
-            (is_reserved || gets_pointer) && !self.unit.source.only_computes(symbol.text);
+        let has_effects = match self.unit.source.purity(symbol.text) {
+            Purity::Const => false,
+            // What it reads through a pointer may race, or be out of bounds.
+            Purity::Pure => gets_pointer,
+            Purity::Unknown => true,
+        };
         Ok(self.builder.unmodelled(what, has_effects, results))
     }
 
