@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kp_ir::{GlobalId, Module};
+use kp_ir::{GlobalId, Kernel, Limits, Module};
 use serde::{Deserialize, Serialize};
 
 /// What is left `None`, `Free` or `Arbitrary` takes every value in a proof. The executor needs a
@@ -88,6 +88,47 @@ impl Grid {
         self.axes.iter().all(|axis| {
             axis.local_size.is_some() && axis.extent != Extent::Free && axis.offset.is_some()
         })
+    }
+
+    /// The most threads in a group that has a free size.
+    pub fn most_group_threads(kernel: &Kernel, limits: &Limits) -> u64 {
+        let own = kernel.max_group_threads.unwrap_or(u64::MAX);
+        own.min(limits.group_threads).min(Self::MAX_FREE_GROUP_THREADS)
+    }
+
+    /// Whether the grid stands for a launch of these sizes: those that it gives are the same, and
+    /// those that it leaves free keep to the limits of the target, the kernel and free sizes.
+    pub fn covers(
+        &self,
+        local_size: [u64; 3],
+        global_size: [u64; 3],
+        kernel: &Kernel,
+        limits: &Limits,
+    ) -> bool {
+        let fits = |(d, axis): (usize, &Axis)| {
+            let (local, global) = (local_size[d], global_size[d]);
+            let (groups, is_whole) = (global.div_ceil(local), global.is_multiple_of(local));
+            let has_size = axis
+                .local_size
+                .map_or(local <= limits.local_size[d] && is_whole, |given| given == local);
+            let has_extent = match axis.extent {
+                Extent::Free => is_whole && global <= limits.global_size[d],
+                Extent::Groups(given) => is_whole && given == groups,
+                Extent::Threads(given) => given == global,
+            };
+            has_size
+                && has_extent
+                && (axis.num_groups().is_some() || groups <= limits.num_groups[d])
+        };
+        let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
+        let is_given =
+            |size: fn(&Axis) -> Option<u64>| self.axes.iter().all(|axis| size(axis).is_some());
+        !local_size.contains(&0)
+            && !global_size.contains(&0)
+            && self.axes.iter().enumerate().all(fits)
+            && (is_given(|axis| axis.local_size)
+                || product(local_size) <= Self::most_group_threads(kernel, limits))
+            && (is_given(Axis::global_size) || product(global_size) < Self::FREE_THREAD_LIMIT)
     }
 
     /// One number for each dimension, as a flag takes them.

@@ -1,34 +1,44 @@
 //! Proves a kernel free of races, barrier divergence, bad accesses and failing assertions, or
 //! finds a launch on which the executor shows one.
 //!
-//! [`summary`] describes one generic thread in the [`term`] language. [`obligation`] turns that
-//! into many small queries, which the [`ladder`] gives to our own [`algebra`] and then to Z3
-//! ([`smt`]). A query with a solution goes to [`witness`] for replay. [`attempt`] decides what to
-//! try in which order, and [`advice`] finds what a user could add when nothing settles the kernel.
+//! `summary` describes one generic thread in the `term` language. `obligation` turns that into many
+//! small queries, which the `ladder` gives to our own `algebra` and then to Z3 (`smt`). A query with
+//! a solution goes to `witness` for replay.
+//!
+//! [`verify`] has three stages, and each follows one of the plans in `ladder/plan.rs`: it seeks a
+//! verdict, confirms a defect with the usual `group_sizes`, and looks for `advice`.
 
 mod advice;
 mod algebra;
-mod attempt;
-mod execution;
+mod budget;
+mod explain;
+mod group_sizes;
 mod ladder;
-mod layout;
 mod obligation;
 mod premises;
-mod remedy;
-mod signs;
-mod sizes;
+mod runner;
 mod smt;
+mod subject;
 mod summary;
+mod survey;
 mod term;
 mod witness;
 
 use std::time::Instant;
 
-use kp_ir::{Kernel, Loc, Module};
+use kp_ir::{Kernel, Limits, Module};
 use kp_launch::{Semantics, Setup, Witness};
-use kp_report::{Checks, Finding, Location, Premise, Unproved};
+use kp_report::{Checks, Finding, Premise, Unproved};
 
+use budget::{Budget, Shortage};
+use explain::Explanation;
+use ladder::{Doubt, Outcome, Yield, plan};
+use obligation::{kinds, vacuity};
 pub use smt::Solver;
+use subject::Subject;
+use summary::Summary;
+use survey::Survey;
+use witness::Sought;
 
 /// The stack that a thread needs to call [`verify`].
 pub const STACK_BYTES: usize = 256 << 20;
@@ -85,9 +95,65 @@ pub fn verify(
     options: &Options,
     solver: &mut Solver,
 ) -> Conclusion {
-    let conclusion = attempt::conclude(subject(module, kernel, setup, options), options, solver);
-    term::clear();
-    conclusion
+    let (survey, limits) = (Survey::of(module, kernel), module.target.limits());
+    let subject = subject(module, kernel, &survey, setup, &limits, options);
+    let explanation = Explanation::new(options.explain);
+    // Advice matters most when time runs out, so it keeps a share.
+    let first = Subject { budget: subject.budget.share(14, 15), ..subject };
+    let (outcome, shown) = seek_verdict(first, solver, &explanation);
+    let counterexamples = match setup.grid.local_size_is_guessed {
+        true => group_sizes::confirm(subject, solver, shown),
+        false => Ok(shown.into_iter().map(|shown| shown.example).collect()),
+    };
+    let mut decision = match counterexamples {
+        Ok(counterexamples) if counterexamples.is_empty() => outcome,
+        Ok(counterexamples) => {
+            Decision::Refuted { counterexamples, premises: premises::of_witness(subject) }
+        }
+        Err(reason) => Decision::Open(reason),
+    };
+    let safe_if = options.advise.then(|| advice::advise(subject, solver, &mut decision));
+    let safe_if = safe_if.into_iter().flatten().collect();
+    Conclusion { decision, safe_if, explanation: explanation.into_text() }
+}
+
+/// The decision if no defect shows, and those that do.
+fn seek_verdict(
+    subject: Subject<'_>,
+    solver: &mut Solver,
+    explanation: &Explanation,
+) -> (Decision, Vec<witness::Shown>) {
+    if let Some(defect) = undecidable(subject.checks) {
+        return (Decision::Open(Unproved::NoMethod(defect)), Vec::new());
+    }
+    solver.fault = None;
+    let Yield { outcome, shown, .. } =
+        ladder::climb(subject, &plan::VERDICT, Sought::Any, solver, explanation);
+    let decision = match outcome {
+        Outcome::Proved(premises) => Decision::Proved(premises),
+        Outcome::Contradiction => Decision::Contradiction,
+        Outcome::Vacuous(reason) => Decision::Open(reason),
+        Outcome::Open(Doubt { reason, shortage }) => {
+            let open = reason.map(Box::new);
+            Decision::Open(match (shortage, solver.fault.take(), open) {
+                (Some(Shortage::Time), _, open) => Unproved::OutOfTime(open),
+                (Some(Shortage::Memory), _, open) | (None, Some(smt::Fault::OutOfMemory), open) => {
+                    Unproved::OutOfMemory { bytes: subject.budget.bytes, open }
+                }
+                (None, Some(smt::Fault::Other(fault)), Some(open)) => {
+                    Unproved::SolverFault { fault, open }
+                }
+                (None, None, Some(open)) => *open,
+                (None, _, None) => Unproved::TooLarge,
+            })
+        }
+    };
+    (decision, shown)
+}
+
+/// A kind among `checks` that the prover has no method for.
+fn undecidable(checks: Checks) -> Option<kp_report::Defect> {
+    kinds::each(checks).find(|&defect| kinds::method(defect).is_none())
 }
 
 /// Looks only for a proof, and only for one in which the assumption of no overflow rules out no
@@ -99,29 +165,50 @@ pub fn prove_each(
     options: &Options,
     solver: &mut Solver,
 ) -> Option<Vec<Premise>> {
-    let proof =
-        attempt::prove_each(subject(module, kernel, setup, options), options.checks, solver);
-    term::clear();
-    proof
+    // The target's limits bound only free sizes, and the launches that are covered were given.
+    let limits = Limits {
+        group_threads: u64::MAX,
+        local_size: [u64::MAX; 3],
+        num_groups: [u64::MAX; 3],
+        global_size: [u64::MAX; 3],
+    };
+    let survey = Survey::of(module, kernel);
+    let subject = subject(module, kernel, &survey, setup, &limits, options);
+    let spares_all = |summary: Summary| {
+        vacuity::allowed_inputs(&summary).is_some_and(|it| vacuity::spares_all(&summary, &it))
+    };
+    if undecidable(options.checks).is_some()
+        || !Summary::of(subject, plan::FIRST_STRATEGY).is_ok_and(spares_all)
+    {
+        return None;
+    }
+    match ladder::climb(subject, &plan::PROOF, Sought::Any, solver, &Explanation::default()).outcome
+    {
+        Outcome::Proved(premises) => Some(premises),
+        Outcome::Contradiction | Outcome::Vacuous(_) | Outcome::Open(_) => None,
+    }
 }
 
 fn subject<'a>(
     module: &'a Module,
     kernel: &'a Kernel,
+    survey: &'a Survey,
     setup: &'a Setup,
+    limits: &'a Limits,
     options: &Options,
-) -> summary::Subject<'a> {
-    let Options { semantics, deadline, .. } = *options;
-    summary::Subject { module, kernel, setup, semantics, deadline, conditions: &[] }
-}
-
-fn place(module: &Module, loc: Loc) -> Location {
-    let location = &module.locations[loc];
-    let known = |number: u32| (number != 0).then_some(number);
-    Location {
-        file: module.files[location.file as usize].clone(),
-        line: known(location.line),
-        column: known(location.column),
-        ..Location::default()
+) -> Subject<'a> {
+    let Options { checks, semantics, deadline, memory, .. } = *options;
+    let (stated_grid, budget) = (&setup.grid, Budget { deadline, bytes: memory });
+    Subject {
+        module,
+        kernel,
+        survey,
+        setup,
+        stated_grid,
+        limits,
+        conditions: &[],
+        checks,
+        semantics,
+        budget,
     }
 }

@@ -1,29 +1,41 @@
 //! What a verdict assumes, because of the instructions that the kernel has and the sizes that it lacks.
 
-use std::collections::BTreeSet;
-
-use kp_ir::analysis::{Steering, reachable_functions, reachable_insts};
-use kp_ir::{BinaryOp, Cast, Inst, Language, Module, Op, Query, Scope};
+use kp_ir::Language;
 use kp_launch::Storage;
-use kp_report::{Checks, Defect, Premise};
+use kp_report::{Defect, Premise};
 
-use crate::summary::{ClaimKind, Subject, Summary};
+use crate::subject::Subject;
+use crate::summary::{Assumption, ClaimKind, Summary};
 
 /// Without a summary the proof is by execution, and nothing is known of which premises it needs.
-pub fn of_proof(subject: Subject<'_>, checks: Checks, summary: Option<&Summary>) -> Vec<Premise> {
-    let may_overflow = summary
-        .is_none_or(|summary| summary.claims.iter().any(|it| it.kind == ClaimKind::NoOverflow));
-    let mut premises = Vec::from_iter(may_overflow.then_some(Premise::NoSignedOverflow));
-    premises.extend(of_code(subject, summary));
-    if checks.contains(Defect::Bounds) {
-        premises.extend(of_unknown_sizes(subject, summary));
-        premises.extend(
-            summary.iter().flat_map(|summary| &summary.trust.used).map(|buffer| {
-                Premise::IndicesInRange(subject.setup.buffers[buffer.0].name.clone())
-            }),
-        );
-    }
+pub fn of_proof(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Premise> {
+    let uses = &subject.survey.uses;
+    let may = |test: fn(&Summary) -> bool| summary.is_none_or(test);
+    let may_overflow = may(|summary| {
+        summary.claims.iter().any(|it| it.kind == ClaimKind::Assumed(Assumption::NoOverflow))
+    });
+    // `Steering` does not follow values through memory.
+    let may_round = uses.inexact_steering
+        || (uses.inexact_floats && may(|summary| summary.steers_by_own_writes));
+    let mut premises = uses.premises.clone();
+    premises.extend(may_overflow.then_some(Premise::NoSignedOverflow));
+    premises.extend(may_round.then_some(Premise::SameRounding));
+    // A summary leaves the addresses of variables open, but the executor chooses them.
     premises
+        .extend((uses.shared_addresses && summary.is_none()).then_some(Premise::AnySharedLayout));
+    premises.extend(of_warps(subject));
+    if subject.checks.contains(Defect::Bounds) {
+        premises.extend(of_unknown_sizes(subject, summary));
+        let trusted = summary.iter().flat_map(|summary| &summary.trust.used);
+        let names = trusted.map(|buffer| subject.setup.buffers[buffer.0].name.clone());
+        premises.extend(names.map(Premise::IndicesInRange));
+    }
+    premises.into_iter().collect()
+}
+
+/// What a defect rests on too.
+pub fn of_witness(subject: Subject<'_>) -> Vec<Premise> {
+    of_warps(subject).into_iter().collect()
 }
 
 fn of_unknown_sizes(subject: Subject<'_>, summary: Option<&Summary>) -> Option<Premise> {
@@ -37,68 +49,10 @@ fn of_unknown_sizes(subject: Subject<'_>, summary: Option<&Summary>) -> Option<P
     (!names.is_empty()).then_some(Premise::UnknownSizes(names))
 }
 
-fn of_code(
-    Subject { module, kernel, .. }: Subject<'_>,
-    summary: Option<&Summary>,
-) -> BTreeSet<Premise> {
-    let mut premises = BTreeSet::new();
-    let steering = std::cell::LazyCell::new(|| Steering::of(module, kernel.function));
-    // `Steering` does not follow values through memory.
-    let may_all_steer = summary.is_none_or(|summary| summary.steers_by_own_writes);
-    for id in reachable_functions(module, kernel.function) {
-        for inst in module.functions[id].insts() {
-            premises.extend(of_instruction(module, inst));
-            if may_round_otherwise(&inst.op)
-                && (may_all_steer || steering.contains(id, inst.results[0]))
-            {
-                premises.insert(Premise::SameRounding);
-            }
-            if summary.is_none() && matches!(inst.op, Op::Cast(Cast::PtrToShared, _)) {
-                premises.insert(Premise::AnySharedLayout);
-            }
-        }
-    }
-    premises
-}
-
-/// A compiler may fuse a product with a sum, and OpenCL lets a quotient be inexact.
-fn may_round_otherwise(op: &Op) -> bool {
-    matches!(op, Op::Binary(BinaryOp::FMul | BinaryOp::FDiv, ..))
-        || matches!(op, Op::Math(function, _) if !function.is_exact())
-}
-
-fn of_instruction(module: &Module, inst: &Inst) -> Option<Premise> {
-    if let Op::Unmodelled { what, has_effects: false } = &inst.op {
-        return Some(Premise::NoEffects(what.clone()));
-    }
-    if let Op::Premise(premise) = inst.op {
-        return Some(match premise {
-            kp_ir::Premise::WmmaLayout => Premise::WmmaLayout,
-            kp_ir::Premise::MemcpyAsyncSplit => Premise::MemcpyAsyncSplit,
-        });
-    }
-    if let Op::Binary(BinaryOp::UMul24 | BinaryOp::SMul24, ..) = inst.op {
-        return Some(Premise::NarrowFactors);
-    }
-    if let Op::Barrier { scope: Scope::Device, .. } = inst.op {
-        return Some(Premise::CooperativeLaunch);
-    }
-    of_warps(module, inst)
-}
-
-/// What a defect rests on too.
-pub fn of_witness(Subject { module, kernel, .. }: Subject<'_>) -> Option<Premise> {
-    reachable_insts(module, kernel.function).find_map(|inst| of_warps(module, inst))
-}
-
-/// Only CUDA has one size of warp on every device.
-fn of_warps(module: &Module, inst: &Inst) -> Option<Premise> {
-    let is_about_warps = matches!(
-        inst.op,
-        Op::WarpBarrier { .. }
-            | Op::Collective { mask: Some(_), .. }
-            | Op::Query(Query::LinearLocalId, _)
-    );
-    (is_about_warps && module.target.language() != Language::Cuda)
-        .then_some(Premise::WarpSize(module.target.warp_size))
+fn of_warps(Subject { module, survey, .. }: Subject<'_>) -> Option<Premise> {
+    let differs_by_device = match module.target.language() {
+        Language::Cuda => false,
+        Language::OpenCl | Language::Hip => true,
+    };
+    (survey.uses.warps && differs_by_device).then_some(Premise::WarpSize(module.target.warp_size))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Location;
+use crate::{Defect, Location};
 
 /// The kind of obstacle behind an `unknown`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,6 +76,8 @@ pub enum Unproved {
     Open { goal: Goal, obstacle: Obstacle },
     /// The kernel could not be summarised, because of this construct.
     Unmodelled { construct: Construct, at: Location },
+    /// The prover does not decide this kind of defect.
+    NoMethod(Defect),
     /// The kernel takes too many steps to summarise.
     TooLarge,
     /// No solver finds an input that meets the preconditions, or shows that there is none.
@@ -180,7 +182,7 @@ impl Unproved {
                 Obstacle::Untracked(_) => Cause::Untracked,
                 Obstacle::WrapAround | Obstacle::NoReplay => Cause::NoReplay,
             },
-            Self::Unmodelled { .. } => Cause::Unmodelled,
+            Self::Unmodelled { .. } | Self::NoMethod(_) => Cause::Unmodelled,
             Self::TooLarge => Cause::TooLarge,
             Self::NoInput | Self::BrokenPrecondition { .. } => Cause::Precondition,
             Self::Overflow { .. } | Self::WideFactor { .. } => Cause::Overflow,
@@ -233,6 +235,7 @@ impl fmt::Display for Unproved {
             Self::Unmodelled { construct, at } => {
                 write!(f, "{construct} at {} has no model", Line(at))
             }
+            Self::NoMethod(defect) => write!(f, "only `run` checks `{}`", defect.name()),
             Self::TooLarge => f.write_str("the kernel is too large to summarise"),
             Self::NoInput => f.write_str("cannot find an input that meets the preconditions"),
             Self::BrokenPrecondition { at } => write!(
@@ -266,7 +269,7 @@ impl fmt::Display for Unproved {
                 open.iter().try_for_each(|open| write!(f, "; {open}"))
             }
             Self::OutOfMemory { bytes, open } => {
-                write!(f, "out of memory: the proof needs over {} MiB", bytes >> 20)?;
+                write!(f, "out of memory: the proof needs more than its {} MiB", bytes >> 20)?;
                 open.iter().try_for_each(|open| write!(f, "; {open}"))
             }
             Self::SolverFault { fault, open } => write!(f, "{open} (Z3 {fault})"),

@@ -14,7 +14,9 @@ mod system;
 #[cfg(test)]
 mod tests;
 
-use crate::term::{Atom, AtomNode, Cond, Interval, Map, Model, Rewriter, Role, Term, atoms_of};
+use crate::term::{
+    self, Atom, AtomNode, Cond, Interval, Map, Model, Rewriter, Role, Term, atoms_of,
+};
 use linear::Failure;
 use refine::{Case, Refiner, Step};
 use system::System;
@@ -55,6 +57,11 @@ pub enum Answer {
 impl Query {
     pub fn conds(&self) -> Vec<Cond> {
         [&self.goal[..], &self.background].concat()
+    }
+
+    /// The memory that a copy takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of::<Cond>() * (self.goal.len() + self.background.len())
     }
 
     #[must_use]
@@ -187,6 +194,9 @@ struct Search<'q> {
 impl Search<'_> {
     fn explore(&mut self, mut branch: Branch) -> Result<Model, Failure> {
         loop {
+            if term::shortage().is_some() {
+                return Err(Failure::GaveUp);
+            }
             self.fuel = self
                 .fuel
                 .checked_sub(50 + 10 * branch.facts.len() as u64)

@@ -1,11 +1,9 @@
 //! Each rung against brute force, on random formulas.
 
-use std::time::{Duration, Instant};
-
 use super::{Answer, Query};
 use crate::smt::{Solver, Theory};
-use crate::term::tests::Domain;
-use crate::term::{Cond, Interval, Level, Role, Symbol, Term, clear};
+use crate::term::tests::{Domain, ample_budget};
+use crate::term::{Cond, Interval, Level, Role, Store, Symbol, Term};
 
 /// Checks every answer, and returns how many queries were refuted, satisfied and left open.
 fn agrees_with_brute_force(seeds: u64, mut solve: impl FnMut(&Query) -> Answer) -> [u64; 3] {
@@ -47,9 +45,7 @@ fn agrees_with_brute_force(seeds: u64, mut solve: impl FnMut(&Query) -> Answer) 
 
 fn z3_agrees(theory: Theory) -> [u64; 3] {
     let mut solver = Solver::new("z3".into());
-    agrees_with_brute_force(250, |query| {
-        solver.solve(query, theory, 10_000_000, Instant::now() + Duration::from_secs(600))
-    })
+    agrees_with_brute_force(250, |query| solver.solve(query, theory, 10_000_000, ample_budget()))
 }
 
 #[test]
@@ -71,7 +67,7 @@ fn the_bit_vector_encoding_is_right_and_complete() {
 
 #[test]
 fn a_mixed_radix_index_is_injective_only_below_its_radices() {
-    clear();
+    let _store = Store::open(ample_budget());
     let word = |name: &str| {
         Symbol::new(name, Interval::new(0, i32::MAX.into()), Level::Launch, Role::Input).term()
     };

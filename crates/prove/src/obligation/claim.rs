@@ -2,12 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use kp_ir::Module;
 use kp_report::{Defect, Goal};
 
-use super::{Obligation, Sink, differ, pair_background};
+use super::{Obligation, Sink, differ, kinds, pair_background};
 use crate::algebra::Query;
-use crate::place;
+use crate::subject::Subject;
 use crate::summary::{Claim, ClaimKind, ObjectId, Summary};
 use crate::term::{Cond, Level, Rewriter, Set, Uses};
 
@@ -29,24 +28,17 @@ pub fn violation(summary: &Summary, claim: &Claim) -> Query {
 /// The obligations about `defect`; with `None`, those about unmodelled constructs.
 pub fn generate(
     summary: &Summary,
-    module: &Module,
+    subject: Subject<'_>,
     defect: Option<Defect>,
     sink: &mut dyn Sink,
 ) -> ControlFlow<()> {
     let mut seen = Set::default();
     for claim in &summary.claims {
-        let at = || place(module, claim.site.loc);
-        let goal = match (&claim.kind, defect) {
-            (ClaimKind::Assertion, Some(Defect::Assert)) => Goal::Assertion { at: at() },
-            (ClaimKind::InBounds(name), Some(Defect::Bounds)) => {
-                Goal::InBounds { object: name.clone(), at: at() }
-            }
-            (ClaimKind::InOwnMask, Some(Defect::Divergence)) => Goal::InOwnMask { at: at() },
-            (ClaimKind::Unmodelled(what), None) => {
-                Goal::Unreached { construct: what.clone(), at: at() }
-            }
-            _ => continue,
-        };
+        let ClaimKind::Required(requirement) = &claim.kind else { continue };
+        let (kind, goal) = kinds::requirement(requirement, subject.place(claim.site.loc));
+        if kind != defect {
+            continue;
+        }
         // An equal claim further on only has more facts to go by.
         if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
             let query = violation(summary, claim);
@@ -64,7 +56,7 @@ pub fn generate(
     }
     let strays = summary.accesses.iter().filter(|access| access.object == ObjectId::UNKNOWN);
     for access in strays.filter(|_| defect.is_none()) {
-        let goal = Goal::KnownPointer { at: place(module, access.site.loc) };
+        let goal = Goal::KnownPointer { at: subject.place(access.site.loc) };
         sink.settle(Obligation::new(
             None,
             goal,

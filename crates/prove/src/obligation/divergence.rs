@@ -11,8 +11,8 @@ use kp_report::{Defect, Goal};
 
 use super::{Obligation, Sink, differ, pair_background, same_warp};
 use crate::algebra::Query;
-use crate::place;
-use crate::summary::{Barrier, Site, Subject, Summary};
+use crate::subject::Subject;
+use crate::summary::{Barrier, Site, Summary};
 use crate::term::{Cond, Level, Rewriter, Role, Set, Symbol, Term};
 
 /// A way for the second thread to miss a barrier.
@@ -57,7 +57,7 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         let is_optional = module.target.memory_model().exit_is_arrival
             && !(subject.semantics.exit_diverges && *scope != Scope::Warp);
         let obligation = |query| {
-            let at = place(module, site.loc);
+            let at = subject.place(site.loc);
             let goal = match scope {
                 Scope::Warp => Goal::UniformWarpOperation { at },
                 Scope::Group | Scope::Device => Goal::UniformBarrier { at },

@@ -1,14 +1,15 @@
 //! What has to be impossible for a kernel to be correct, as queries over its summary.
 
 pub mod claim;
-pub mod divergence;
-pub mod race;
+mod divergence;
+pub mod kinds;
+mod race;
 mod ticket;
 pub mod vacuity;
 
 use std::ops::ControlFlow;
 
-use kp_report::{Defect, Goal};
+use kp_report::{Defect, Goal, Premise};
 
 use crate::algebra::Query;
 use crate::summary::{Inputs, Summary};
@@ -20,6 +21,13 @@ use crate::term::{Atom, Cond, Level, Rewriter, Term, Uses, atoms_of};
 pub struct Concern {
     pub defect: Defect,
     pub is_local_race: bool,
+}
+
+impl Concern {
+    pub fn all_of(defect: Defect) -> impl Iterator<Item = Self> {
+        let local = (defect == Defect::Race).then_some(Self { defect, is_local_race: true });
+        local.into_iter().chain([defect.into()])
+    }
 }
 
 impl From<Defect> for Concern {
@@ -51,7 +59,10 @@ pub trait Sink {
     /// A quick attempt at a stronger statement than is needed. Failing it means nothing.
     fn refutes(&mut self, query: &Query) -> bool;
 
-    /// Breaks when time has run out.
+    /// Notes that an obligation takes this for granted.
+    fn rest_on(&mut self, premise: Premise);
+
+    /// Breaks when the budget has run out.
     fn proceed(&mut self) -> ControlFlow<()>;
 
     /// Breaks when further obligations of this kind are of no use.

@@ -6,13 +6,13 @@
 use std::ops::ControlFlow;
 
 use kp_ir::{Scope, Space};
-use kp_report::{Defect, Goal, Premise};
+use kp_report::{Defect, Goal};
 
 use super::ticket::Tickets;
 use super::{Concern, Obligation, Sink, differ, pair_background, same_warp};
 use crate::algebra::Query;
-use crate::place;
-use crate::summary::{Access, AccessKind, ObjectId, Progress, Subject, Summary};
+use crate::subject::Subject;
+use crate::summary::{Access, AccessKind, ObjectId, Progress, Summary};
 use crate::term::{Cond, Interval, Level, Map, Rewriter, Role, Symbol, Term, Uses, gcd};
 
 /// An access at its class's offset plus a constant.
@@ -35,8 +35,7 @@ struct Generator<'a> {
     choices: Map<(u8, i128), Term>,
 }
 
-/// Returns the assumptions that the obligations rest on.
-pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> Vec<Premise> {
+pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> ControlFlow<()> {
     let tickets = Tickets::of(summary, subject);
     let classes = classes(summary);
     let (local, global): (Vec<_>, Vec<_>) =
@@ -56,11 +55,14 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         };
         objects.iter().try_for_each(|object| generator.object(object))
     };
+    // A race in local memory and one elsewhere are sought apart, so neither ends the other's search.
     let _ = pass(&local, true);
-    if pass(&global, true).is_continue() && !subject.semantics.only_intra_group {
-        let _ = pass(&global, false);
+    pass(&global, true)?;
+    if subject.semantics.only_intra_group {
+        ControlFlow::Continue(())
+    } else {
+        pass(&global, false)
     }
-    tickets.assumptions()
 }
 
 fn is_local(summary: &Summary, access: &Access) -> bool {
@@ -260,6 +262,7 @@ impl<'a> Generator<'a> {
     }
 
     fn pair(&mut self, first: &[Member<'a>], second: &[Member<'a>]) -> ControlFlow<()> {
+        self.sink.proceed()?;
         // The facts before the earliest member hold for all.
         let [a, b] = [first, second].map(|class| {
             class
@@ -299,6 +302,7 @@ impl<'a> Generator<'a> {
                 b,
                 &mut self.mirror,
                 self.same_group,
+                self.sink,
             ));
         }
         let query = Query { goal, background };
@@ -325,10 +329,11 @@ impl<'a> Generator<'a> {
     }
 
     fn obligation(&mut self, a: &Access, b: &Access, query: Query) -> Obligation {
-        let module = self.subject.module;
         let goal = Goal::NoRace {
             object: self.summary.objects[a.object.0].name.clone(),
-            accesses: Box::new([a, b].map(|each| (each.kind.mode(), place(module, each.site.loc)))),
+            accesses: Box::new(
+                [a, b].map(|each| (each.kind.mode(), self.subject.place(each.site.loc))),
+            ),
             across_groups: !self.same_group,
         };
         Obligation {

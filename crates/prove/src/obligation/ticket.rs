@@ -3,11 +3,11 @@
 //! While a cell changes only by atomic additions whose total is at most its modulus, the ranges
 //! `old .. old + step` of any two of them are disjoint, modulo that modulus.
 
-use std::cell::RefCell;
-
 use kp_report::Premise;
 
-use crate::summary::{Access, AccessKind, ObjectId, Subject, Summary, Ticket};
+use super::Sink;
+use crate::subject::Subject;
+use crate::summary::{Access, AccessKind, ObjectId, Summary, Ticket};
 use crate::term::{Cond, Map, Rewriter, Set, atoms_of};
 
 /// A loop that can run more often than this is taken to have no known bound.
@@ -22,7 +22,6 @@ struct Counter {
 
 pub struct Tickets {
     counters: Map<ObjectId, Counter>,
-    assumed: RefCell<Vec<Premise>>,
 }
 
 fn modulus(access: &Access) -> i128 {
@@ -36,7 +35,7 @@ impl Tickets {
         let counters = objects
             .into_iter()
             .filter_map(|object| Some((object, Self::counter(summary, subject, object)?)));
-        Self { counters: counters.collect(), assumed: RefCell::default() }
+        Self { counters: counters.collect() }
     }
 
     fn counter(summary: &Summary, subject: Subject<'_>, object: ObjectId) -> Option<Counter> {
@@ -87,6 +86,7 @@ impl Tickets {
         b: &Access,
         mirror: &mut Rewriter,
         same_group: bool,
+        sink: &mut dyn Sink,
     ) -> Vec<Cond> {
         let used_by = |access: &Access| -> Vec<&Ticket> {
             let atoms = if self.counters.is_empty() {
@@ -139,19 +139,10 @@ impl Tickets {
                         .implies(gap.at_least(own.step) & (gap + step).at_most(modulus(x))),
                 );
                 if counter.may_wrap {
-                    self.assumed
-                        .borrow_mut()
-                        .push(Premise::CounterDoesNotWrap(object.name.clone()));
+                    sink.rest_on(Premise::CounterDoesNotWrap(object.name.clone()));
                 }
             }
         }
         lemmas
-    }
-
-    pub fn assumptions(self) -> Vec<Premise> {
-        let mut assumed = self.assumed.into_inner();
-        assumed.sort_unstable();
-        assumed.dedup();
-        assumed
     }
 }

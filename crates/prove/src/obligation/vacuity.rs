@@ -3,11 +3,16 @@
 //! Preconditions, and the assumption that signed operations which steer do not overflow, may rule
 //! out inputs but not threads: there must be an input for which every thread meets them.
 
+use kp_report::Unproved;
+
 use crate::algebra::{Answer, Query};
-use crate::summary::{Claim, ClaimKind, Summary};
+use crate::smt::{Solver, Theory};
+use crate::subject::Subject;
+use crate::summary::{Assumption, Claim, ClaimKind, Summary};
 use crate::term::{Atom, Cond, Level, Model, Rewriter, Role, Term, Uses, atoms_of};
 
 const FUEL: u64 = 100_000;
+const SOLVER_EFFORT: u64 = 20_000_000;
 const ROUNDS: usize = 6;
 
 /// An assumption, and the condition on which a thread violates it.
@@ -16,21 +21,48 @@ type Violation<'s> = (&'s Claim, Cond);
 /// Asks for an input that satisfies the preconditions in some thread. `None` if there is certainly none.
 pub fn allowed_inputs(summary: &Summary) -> Option<Query> {
     let single = summary.preconditions.iter().filter(|cond| !cond.uses().any(Uses::MIRRORED));
-    let query =
-        Query { goal: single.copied().collect(), background: summary.inputs.constraints.clone() };
+    let goal = single.chain(&summary.inputs.tight_limits).copied().collect();
+    let query = Query { goal, background: summary.inputs.constraints.clone() };
     (query.goal.is_empty() || !query.is_refuted(FUEL)).then_some(query)
+}
+
+/// Why a proof may say nothing.
+pub enum Vacuity {
+    Contradiction,
+    Suspected(Unproved),
+}
+
+/// `inputs` is from [`allowed_inputs`].
+pub fn check(
+    summary: &Summary,
+    subject: Subject<'_>,
+    inputs: Query,
+    solver: &mut Solver,
+) -> Option<Vacuity> {
+    if !inputs.goal.is_empty()
+        && matches!(inputs.solve(FUEL), Answer::Undecided)
+        && inputs.sample(FUEL).is_none()
+    {
+        match solver.solve(&inputs, Theory::BitVectors, SOLVER_EFFORT, subject.budget) {
+            Answer::Satisfiable(_) => {}
+            Answer::Unsatisfiable => return Some(Vacuity::Contradiction),
+            Answer::Undecided => return Some(Vacuity::Suspected(Unproved::NoInput)),
+        }
+    }
+    let claim = unavoidable(summary, inputs)?;
+    let at = subject.place(claim.site.loc);
+    Some(Vacuity::Suspected(match claim.assumption()? {
+        Assumption::Precondition => Unproved::BrokenPrecondition { at },
+        Assumption::NarrowFactor => Unproved::WideFactor { at },
+        Assumption::NoOverflow => Unproved::Overflow { at },
+    }))
 }
 
 fn violations(summary: &Summary) -> Vec<Violation<'_>> {
     let reached = |claim: &Claim| {
         Cond::all(claim.site.loops.iter().flat_map(|&index| summary.loops[index].reached.clone()))
     };
-    let assumed = summary.claims.iter().filter(|claim| {
-        matches!(
-            claim.kind,
-            ClaimKind::NoOverflow | ClaimKind::NarrowFactor | ClaimKind::Precondition
-        )
-    });
+    let assumed = summary.claims.iter().filter(|claim| claim.assumption().is_some());
     let violations =
         assumed.map(|claim| (claim, Cond::all([!claim.holds, claim.site.path, reached(claim)])));
     violations.filter(|violation| !violation.1.uses().any(Uses::MIRRORED)).collect()
@@ -48,18 +80,20 @@ fn is_determined(cond: Cond) -> bool {
 
 /// Whether no overflow rules out any of `inputs`, which is from [`allowed_inputs`].
 pub fn spares_all(summary: &Summary, inputs: &Query) -> bool {
-    let overflows =
-        violations(summary).into_iter().filter(|(claim, _)| claim.kind != ClaimKind::Precondition);
+    let overflows = violations(summary)
+        .into_iter()
+        .filter(|(claim, _)| claim.kind != ClaimKind::Assumed(Assumption::Precondition));
     overflows
         .filter(|each| is_determined(each.1))
         .all(|(_, violation)| inputs.and([violation]).is_refuted(FUEL))
 }
 
 /// An assumption that some thread violates whatever the input. `inputs` is from [`allowed_inputs`].
-pub fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<&Claim> {
+fn unavoidable(summary: &Summary, mut inputs: Query) -> Option<&Claim> {
     let mut violations = violations(summary);
-    for &(claim, violation) in
-        violations.iter().filter(|(claim, _)| claim.kind == ClaimKind::NoOverflow)
+    for &(claim, violation) in violations
+        .iter()
+        .filter(|(claim, _)| claim.kind == ClaimKind::Assumed(Assumption::NoOverflow))
     {
         // The thread's coordinates alone overflow, at once, so only a guard could spare it.
         let mut at_first = Rewriter::replacing(

@@ -19,7 +19,7 @@ struct Encoder {
     names: usize,
 }
 
-/// `None` if some value that matters has no finite range.
+/// `None` if some value that matters has no finite range, or if the budget runs out.
 pub(super) fn encode(conds: &[Cond]) -> Option<Script> {
     let mut encoder = Encoder {
         context: Context::new(conds.iter().copied()),
@@ -33,6 +33,7 @@ pub(super) fn encode(conds: &[Cond]) -> Option<Script> {
     for &cond in conds {
         let formula = encoder.cond(cond)?;
         let _ = writeln!(encoder.text, "(assert {formula})");
+        super::has_room_for(&encoder.text)?;
     }
     Some(Script { text: encoder.text, variables: encoder.variables })
 }

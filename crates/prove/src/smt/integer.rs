@@ -20,7 +20,8 @@ struct Encoder {
     readings: Set<(Term, Term)>,
 }
 
-pub(super) fn encode(conds: &[Cond]) -> Script {
+/// `None` if the budget runs out.
+pub(super) fn encode(conds: &[Cond]) -> Option<Script> {
     let mut encoder = Encoder { lemmas: conds.to_vec(), ..Encoder::default() };
     for cond in conds.iter().flat_map(|cond| cond.conjuncts()) {
         if let CondNode::Zero(term) = *cond.node() {
@@ -30,8 +31,9 @@ pub(super) fn encode(conds: &[Cond]) -> Script {
     while let Some(cond) = encoder.lemmas.pop() {
         let formula = encoder.cond(cond);
         let _ = writeln!(encoder.text, "(assert {formula})");
+        super::has_room_for(&encoder.text)?;
     }
-    Script { text: encoder.text, variables: encoder.variables }
+    Some(Script { text: encoder.text, variables: encoder.variables })
 }
 
 fn number(value: i128) -> String {

@@ -9,18 +9,20 @@ mod integer;
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Instant;
 
 use kp_child::Child;
 
 use crate::algebra::{Answer, Query};
-use crate::term::{Atom, AtomNode, Cond, Map, Model, Role, Term, atoms_of};
+use crate::budget::Budget;
+use crate::term::{self, Atom, AtomNode, Cond, Map, Model, Role, Term, atoms_of};
 
 const ROUNDS: usize = 12;
 /// Functions with at most this many applications get all their congruences at once.
 const FEW_APPLICATIONS: usize = 6;
 const MAX_TABLE_ENTRIES: usize = 1024;
-const MEMORY_MEGABYTES: u32 = 350;
+/// Z3 needs about this much to start.
+const MIN_MEGABYTES: u64 = 32;
+const EXIT_OUT_OF_MEMORY: i32 = 101;
 const END: &str = "end-of-answer";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,14 +49,22 @@ struct Script {
 /// A Z3 process, started when first needed and kept from one kernel to the next.
 pub struct Solver {
     program: PathBuf,
-    process: Option<Child>,
-    /// Why Z3 last failed to answer, other than by running out of time.
-    pub(crate) trouble: Option<String>,
+    /// With its cap on memory, in megabytes.
+    process: Option<(Child, u64)>,
+    /// Why Z3 last failed to answer, other than by running out of time or effort.
+    pub(crate) fault: Option<Fault>,
+}
+
+pub(crate) enum Fault {
+    /// It reached a cap that a larger budget would raise.
+    OutOfMemory,
+    /// In words that follow "Z3".
+    Other(String),
 }
 
 impl Solver {
     pub fn new(program: PathBuf) -> Self {
-        Self { program, process: None, trouble: None }
+        Self { program, process: None, fault: None }
     }
 
     /// `effort` is Z3's resource limit, so that the answer does not depend on the machine's load.
@@ -63,7 +73,7 @@ impl Solver {
         query: &Query,
         theory: Theory,
         effort: u64,
-        deadline: Instant,
+        budget: Budget,
     ) -> Answer {
         let mut conds = query.goal.clone();
         for round in 1..=ROUNDS {
@@ -72,11 +82,11 @@ impl Solver {
             }
             let all = [conds.clone(), meanings(&atoms_of(&conds, &[]))].concat();
             let script = match theory {
-                Theory::Integers => Some(integer::encode(&all)),
+                Theory::Integers => integer::encode(&all),
                 Theory::BitVectors => bitvector::encode(&all),
             };
             let Some(script) = script else { break };
-            let values = match self.check(&script, theory, effort, deadline) {
+            let values = match self.check(&script, theory, effort, budget) {
                 Some(Some(values)) => values,
                 Some(None) => return Answer::Unsatisfiable,
                 None => break,
@@ -115,7 +125,7 @@ impl Solver {
         script: &Script,
         theory: Theory,
         effort: u64,
-        deadline: Instant,
+        budget: Budget,
     ) -> Option<Option<Map<Atom, i128>>> {
         let tactic = match theory {
             Theory::Integers => "(then simplify propagate-values solve-eqs smt)",
@@ -125,57 +135,79 @@ impl Solver {
         let question = format!(
             "(push)\n{text}(set-option :rlimit {effort})\n(check-sat-using {tactic})\n(set-option :rlimit 0)"
         );
-        let answer = match self.ask(&question, deadline)?.trim() {
+        let answer = match self.ask(&question, budget)?.trim() {
             "unsat" => Some(None),
             "sat" if variables.is_empty() => Some(Some(Map::default())),
             "sat" => {
                 let names: Vec<&str> =
                     variables.iter().map(|variable| variable.name.as_str()).collect();
                 parse_values(
-                    &self.ask(&format!("(get-value ({}))", names.join(" ")), deadline)?,
+                    &self.ask(&format!("(get-value ({}))", names.join(" ")), budget)?,
                     script,
                 )
                 .map(Some)
             }
-            "unknown" => None,
+            "unknown" => {
+                if budget.limits_solver()
+                    && self.ask("(get-info :reason-unknown)", budget)?.contains("mem")
+                {
+                    self.fault = Some(Fault::OutOfMemory);
+                }
+                None
+            }
             other => {
                 // Z3's state is in doubt after an error, and reaching the resource limit can be one.
-                self.trouble = (!other.contains("resource") && !other.contains("canceled"))
-                    .then(|| format!("Z3 said: {other}"));
+                if other.contains("memory") && budget.limits_solver() {
+                    self.fault = Some(Fault::OutOfMemory);
+                } else if !other.contains("resource") && !other.contains("canceled") {
+                    self.fault = Some(Fault::Other(format!("said: {other}")));
+                }
                 self.process = None;
                 return None;
             }
         };
-        self.ask("(pop)", deadline);
+        self.ask("(pop)", budget);
         answer
     }
 
     /// A process that crashes or runs out of time is dropped, which kills it.
-    fn ask(&mut self, commands: &str, deadline: Instant) -> Option<String> {
+    fn ask(&mut self, commands: &str, budget: Budget) -> Option<String> {
+        let megabytes = (budget.solver_bytes() >> 20).max(MIN_MEGABYTES);
         let start = || {
-            Child::spawn(
-                Command::new(&self.program).args(["-in", &format!("-memory:{MEMORY_MEGABYTES}")]),
-            )
+            Child::spawn(Command::new(&self.program).args(["-in", &format!("-memory:{megabytes}")]))
         };
-        let exchange = self.process.take().map_or_else(start, Ok).and_then(|mut process| {
-            let end = format!("{END}\n");
-            let reply = process.ask(
-                format!("{commands}\n(echo \"{END}\")\n").as_bytes(),
-                end.as_bytes(),
-                deadline,
-            )?;
-            Ok((process, String::from_utf8_lossy(&reply[..reply.len() - end.len()]).into_owned()))
-        });
-        match exchange {
-            Ok((process, reply)) => {
-                self.process = Some(process);
-                return Some(reply);
+        let running = self.process.take().filter(|(_, cap)| *cap == megabytes);
+        let mut process = match running.map_or_else(start, |(process, _)| Ok(process)) {
+            Ok(process) => process,
+            Err(error) => {
+                self.fault = Some(Fault::Other(error.to_string()));
+                return None;
+            }
+        };
+        let (input, end) = (format!("{commands}\n(echo \"{END}\")\n"), format!("{END}\n"));
+        match process.ask(input.as_bytes(), end.as_bytes(), budget.deadline) {
+            Ok(reply) => {
+                self.process = Some((process, megabytes));
+                return Some(String::from_utf8_lossy(&reply[..reply.len() - end.len()]).into());
             }
             Err(kp_child::Error::Timeout) => {}
-            Err(error) => self.trouble = Some(format!("Z3 {error}")),
+            Err(kp_child::Error::Closed) if budget.limits_solver() => {
+                let status =
+                    process.finish(&[], budget.deadline).map(|output| output.status.code());
+                self.fault = Some(match status {
+                    Ok(Some(EXIT_OUT_OF_MEMORY)) => Fault::OutOfMemory,
+                    Ok(_) | Err(_) => Fault::Other(kp_child::Error::Closed.to_string()),
+                });
+            }
+            Err(error) => self.fault = Some(Fault::Other(error.to_string())),
         }
         None
     }
+}
+
+/// `None` if the budget has no room for a script of this text, which is copied twice on its way to Z3.
+fn has_room_for(text: &str) -> Option<()> {
+    term::shortage_with(3 * text.len()).is_none().then_some(())
 }
 
 fn congruence(a: Atom, b: Atom) -> Cond {

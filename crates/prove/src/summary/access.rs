@@ -7,7 +7,7 @@ use super::object::ObjectId;
 use super::state::Ordered;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word};
-use super::{Access, AccessKind, AccessPhases, ClaimKind, Site, Ticket};
+use super::{Access, AccessKind, AccessPhases, Requirement, Site, Ticket};
 use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
 
 /// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
@@ -49,7 +49,7 @@ impl Walker<'_> {
                 let (name, storage) = (object.name.clone(), object.storage);
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
                 if inside == Cond::TRUE || !is_shared || !self.trusts(storage, offset) {
-                    self.claim(guard.implies(inside), ClaimKind::InBounds(name));
+                    self.require(guard.implies(inside), Requirement::InBounds(name));
                 }
             } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {
                 self.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));

@@ -6,14 +6,17 @@ use kp_report::Construct;
 use super::object::{ObjectId, Source};
 use super::walk::{Frame, Stop, Walker};
 use super::word::{Pointer, Val, Word};
-use super::{AccessKind, ClaimKind};
+use super::{AccessKind, Requirement};
 use crate::term::{Cond, Function, Interval, Level, Rewriter, Role, Symbol, Term};
 
 impl<'a> Walker<'a> {
     /// Returns false if no thread gets past the instruction.
     pub(super) fn run_inst(&mut self, frame: &mut Frame<'a>, inst: &Inst) -> Result<bool, Stop> {
         self.loc = inst.loc;
-        self.steers = inst.results.iter().all(|&result| self.steering.contains(frame.id, result));
+        self.steers = inst
+            .results
+            .iter()
+            .all(|&result| self.subject.survey.steering.contains(frame.id, result));
         let function = frame.function;
         let types: Vec<Type> =
             inst.results.iter().map(|&result| function.type_of(result)).collect();
@@ -92,8 +95,10 @@ impl<'a> Walker<'a> {
                     .collect()
             }
             Op::Load { ghost, .. } => {
-                let steers =
-                    inst.results.iter().any(|&each| self.steering.contains(frame.id, each));
+                let steers = inst
+                    .results
+                    .iter()
+                    .any(|&each| self.subject.survey.steering.contains(frame.id, each));
                 self.run_load(self.pointer(args[0]), &types, *ghost, steers)
             }
             Op::Store { values, .. } => {
@@ -109,9 +114,9 @@ impl<'a> Walker<'a> {
             }
             Op::CheckMember { bytes, size, member, .. } => {
                 let at = self.read(word(0), Type::I64, true).term;
-                self.claim(
+                self.require(
                     at.at_least(0) & (at + *bytes).at_most(*size),
-                    ClaimKind::InBounds(member.clone()),
+                    Requirement::InBounds(member.clone()),
                 );
                 Vec::new()
             }
@@ -171,7 +176,7 @@ impl<'a> Walker<'a> {
             }
             Op::Assert(_) if self.only_preamble => return Err(Stop::EndOfPreamble),
             Op::Assert(_) => {
-                self.claim(args[0].cond(), ClaimKind::Assertion);
+                self.require(args[0].cond(), Requirement::Assertion);
                 Vec::new()
             }
             Op::Assume(_) => {
@@ -182,7 +187,10 @@ impl<'a> Walker<'a> {
             Op::Other(_) => vec![args[0].rewrite(&mut Rewriter::mirror(Level::Group, false))],
             Op::Unmodelled { what, has_effects } => {
                 if *has_effects {
-                    self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::Other(what.clone())));
+                    self.require(
+                        Cond::FALSE,
+                        Requirement::Unreached(Construct::Other(what.clone())),
+                    );
                 }
                 self.arbitrary_results(what, &types)
             }

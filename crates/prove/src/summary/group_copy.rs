@@ -7,7 +7,7 @@ use super::access::Region;
 use super::scalar::ring;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word};
-use super::{AccessKind, ClaimKind, Site};
+use super::{AccessKind, Requirement, Site};
 use crate::term::{Cond, Interval, Level, Term};
 
 /// One side of a copy that has been started and not waited for.
@@ -114,7 +114,7 @@ impl Walker<'_> {
         }
         self.converge(Scope::Group, agreed);
         if count.as_constant().is_none_or(|count| count > MAX_EVENTS) {
-            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::VaryingEventCount));
+            self.require(Cond::FALSE, Requirement::Unreached(Construct::VaryingEventCount));
         }
         Vec::new()
     }

@@ -4,7 +4,7 @@ use kp_ir::{ImageQuery, Type};
 
 use super::walk::Walker;
 use super::word::{Pointer, Val};
-use super::{Access, AccessKind, ClaimKind};
+use super::{Access, AccessKind, Requirement};
 use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
 
 /// The distance between the rows of an image. No two pixels with 32-bit coordinates share an offset.
@@ -43,7 +43,7 @@ impl Walker<'_> {
                 let inside = Cond::all(
                     extents.map(|(x, extent)| x.at_least(0) & x.below(u64::from(extent))),
                 );
-                self.claim(guard.implies(inside), ClaimKind::InBounds(object.name.clone()));
+                self.require(guard.implies(inside), Requirement::InBounds(object.name.clone()));
             }
             if self.probing == 0 {
                 let access = self.plain_access(id, guard, kind, offset, bytes);

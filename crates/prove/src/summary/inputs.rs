@@ -51,6 +51,8 @@ pub struct Inputs {
     pub free: Vec<Input>,
     /// What makes the coordinates those of a thread of a legal launch.
     pub constraints: Vec<Cond>,
+    /// The constraints from the target's limits that may leave no launch at all.
+    pub tight_limits: Vec<Cond>,
     /// Bounds that follow from those, but only through products: they spare a flat index its wrap.
     pub(super) corollaries: Vec<Cond>,
     work_dimensions: u8,
@@ -62,13 +64,12 @@ impl Inputs {
         let Subject { setup, kernel, .. } = subject;
         let mut inputs = Self { work_dimensions: setup.grid.dimensions, ..Self::default() };
         for axis in &setup.grid.axes {
-            inputs.add_dimension(axis, subject.module.target.language(), ranges);
+            inputs.add_dimension(axis, subject, ranges);
         }
         let axes = &setup.grid.axes;
         if axes.iter().any(|axis| axis.local_size.is_none()) {
             let fixed: u64 = axes.iter().filter_map(|axis| axis.local_size).product();
-            let limit =
-                kernel.max_group_threads.unwrap_or(u64::MAX).min(Grid::MAX_FREE_GROUP_THREADS);
+            let limit = Grid::most_group_threads(kernel, subject.limits);
             inputs.constraints.push(inputs.group_threads().at_most(limit.max(fixed)));
         }
         if axes.iter().any(|axis| axis.global_size().is_none()) {
@@ -117,29 +118,39 @@ impl Inputs {
         term
     }
 
-    fn add_dimension(&mut self, axis: &Axis, language: Language, ranges: &[Interval]) {
-        let limit = i128::from(Grid::FREE_THREAD_LIMIT) - 1;
+    fn add_dimension(&mut self, axis: &Axis, subject: Subject<'_>, ranges: &[Interval]) {
         let (index, name) = (self.dimensions.len(), AXES[self.dimensions.len()]);
-        let mut size = |known: Option<u64>, kind: InputKind, range: Interval| {
-            let spelling = || match (kind, language) {
-                (InputKind::LocalSize, Language::OpenCl) => format!("get_local_size({index})"),
-                (InputKind::NumGroups, Language::OpenCl) => format!("get_num_groups({index})"),
-                (InputKind::LocalSize, _) => format!("blockDim.{name}"),
-                (InputKind::NumGroups, _) => format!("gridDim.{name}"),
-                _ => format!("get_global_offset({index})"),
-            };
-            known.map_or_else(|| self.declare(spelling(), kind, range, ranges), Term::from)
+        let limits = subject.limits;
+        let limit = i128::from((Grid::FREE_THREAD_LIMIT - 1).min(limits.global_size[index]));
+        let [size_name, count_name] = match subject.module.target.language() {
+            Language::OpenCl => {
+                ["get_local_size", "get_num_groups"].map(|it| format!("{it}({index})"))
+            }
+            Language::Cuda | Language::Hip => {
+                ["blockDim", "gridDim"].map(|it| format!("{it}.{name}"))
+            }
         };
-        let local_size = size(
-            axis.local_size,
-            InputKind::LocalSize,
-            Interval::new(1, Grid::MAX_FREE_GROUP_THREADS.into()),
-        );
+        let mut size = |known: Option<u64>, name: String, kind: InputKind, range: Interval| {
+            known.map_or_else(|| self.declare(name, kind, range, ranges), Term::from)
+        };
+        let widest = Grid::MAX_FREE_GROUP_THREADS.min(limits.local_size[index]);
+        let local_size =
+            size(axis.local_size, size_name, InputKind::LocalSize, Interval::new(1, widest.into()));
         let most_threads = axis.global_size().map_or(limit, i128::from);
-        let most_groups = (most_threads / local_size.range().low).max(1);
-        let num_groups =
-            size(axis.num_groups(), InputKind::NumGroups, Interval::new(1, most_groups));
-        let offset = size(axis.offset, InputKind::Offset, Interval::new(0, limit));
+        let most_groups =
+            (most_threads / local_size.range().low).clamp(1, limits.num_groups[index].into());
+        let num_groups = size(
+            axis.num_groups(),
+            count_name,
+            InputKind::NumGroups,
+            Interval::new(1, most_groups),
+        );
+        let offset = size(
+            axis.offset,
+            format!("get_global_offset({index})"),
+            InputKind::Offset,
+            Interval::new(0, limit),
+        );
         let id = |what: &str, count: Term, level| {
             Symbol::new(
                 format!("{what}.{name}"),
@@ -165,8 +176,11 @@ impl Inputs {
             Extent::Free => {
                 self.constraints.extend([global_size.at_most(limit), position.below(limit)])
             }
-            Extent::Threads(_) if axis.local_size.is_none() => {
-                self.constraints.push((local_size * num_groups).equals(global_size));
+            Extent::Threads(threads) if axis.local_size.is_none() => {
+                let divides = (local_size * num_groups).equals(global_size);
+                self.constraints.push(divides);
+                // Groups of one thread always divide it, but may be too many.
+                self.tight_limits.extend((threads > limits.num_groups[index]).then_some(divides));
             }
             Extent::Threads(_) | Extent::Groups(_) => {}
         }

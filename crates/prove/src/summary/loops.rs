@@ -13,7 +13,7 @@ use super::probe::Probe;
 use super::state::{Arrival, Ordered, PHASES, Path, State, cover};
 use super::walk::{Departures, Frame, Stop, Transfer, Walker};
 use super::word::{Pointer, Val, Word};
-use super::{ClaimKind, Loop};
+use super::{Loop, Requirement};
 use crate::term::{Cond, CondNode, Level, Rewriter, Role, Symbol, Term, Uses};
 
 /// No execution runs a loop more often than this.
@@ -163,7 +163,7 @@ impl<'a> Walker<'a> {
         if ends
             .any(|end| pending(&end.state).iter().any(|copy| !pending(&entry.state).contains(copy)))
         {
-            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::CopyAcrossIterations));
+            self.require(Cond::FALSE, Requirement::Unreached(Construct::CopyAcrossIterations));
         }
 
         let mut last =

@@ -33,32 +33,21 @@ mod warp;
 mod word;
 
 use std::rc::Rc;
-use std::time::Instant;
 
-use kp_ir::{Kernel, Loc, Module, Scope};
-use kp_launch::{Semantics, Setup, Storage};
+use kp_ir::{Loc, Scope};
+use kp_launch::Storage;
 use kp_report::{AccessMode, Construct};
 
 use crate::algebra::{Context, Query};
-use crate::term::{self, Cond, Rewriter, Set, Term, Uses};
+use crate::budget::Shortage;
+use crate::subject::Subject;
+use crate::term::{self, Cond, Rewriter, Set, Store, Term, Uses};
 pub use condition::{Condition, Monomial};
 pub use inputs::{Input, InputKind, Inputs};
 pub use object::{Object, ObjectId};
 pub use phase::Phase;
 pub use pipeline::Progress;
 use walk::{Stop, Walker};
-
-/// A kernel and a launch.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub module: &'a Module,
-    pub kernel: &'a Kernel,
-    pub setup: &'a Setup,
-    pub semantics: Semantics,
-    pub deadline: Instant,
-    /// Preconditions to assume beyond the kernel's own.
-    pub conditions: &'a [Condition],
-}
 
 /// Choices that trade the size of a summary for its precision. Each gives a sound summary.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,7 +63,6 @@ pub struct Strategy {
     pub thorough: bool,
 }
 
-#[derive(Default)]
 pub struct Summary {
     pub inputs: Inputs,
     /// False if only the inputs are filled in.
@@ -101,6 +89,8 @@ pub struct Summary {
     /// An address or a branch depends on a load from an object that the thread has written.
     pub steers_by_own_writes: bool,
     pub trust: trust::Trust,
+    /// The terms of the summary, and of all questions about it, end with it.
+    _terms: Store,
 }
 
 /// A point of the kernel, at the iterations that the counters of its loops name.
@@ -188,19 +178,40 @@ pub struct Claim {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ClaimKind {
+    /// It has to be proved.
+    Required(Requirement),
+    /// Later code relies on it, and the prover checks only that it leaves some input.
+    Assumed(Assumption),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Requirement {
     Assertion,
     /// An access stays inside the named object or member.
     InBounds(String),
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
-    /// The named construct is never reached.
-    Unmodelled(Construct),
-    /// Assumed: a signed operation does not overflow.
+    /// A construct that has no model is never reached.
+    Unreached(Construct),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// A signed operation does not overflow.
     NoOverflow,
-    /// Assumed: a factor of `mul24` fits in 24 bits.
+    /// A factor of `mul24` fits in 24 bits.
     NarrowFactor,
-    /// Assumed, because the kernel says so.
+    /// The kernel or the user says so.
     Precondition,
+}
+
+impl Claim {
+    pub fn assumption(&self) -> Option<Assumption> {
+        match self.kind {
+            ClaimKind::Assumed(assumption) => Some(assumption),
+            ClaimKind::Required(_) => None,
+        }
+    }
 }
 
 /// The old value that an atomic addition returns.
@@ -229,20 +240,19 @@ impl AccessKind {
 pub enum Obstacle {
     Unmodelled { loc: Loc, construct: Construct },
     TooLarge,
-    OutOfTime,
+    Shortage(Shortage),
     ContradictoryPreconditions,
 }
 
 impl Summary {
-    /// Invalidates every earlier term of this thread.
+    /// The thread must have no other summary.
     pub fn of(subject: Subject<'_>, strategy: Strategy) -> Result<Self, Obstacle> {
         let ranges = Self::input_ranges(subject, strategy)?;
         let mut written = Set::default();
         // Loads are modelled as if nothing else were written. Where that turns out wrong, the
         // walk is repeated; when it does not, no execution can have a first write that it missed.
         loop {
-            term::clear();
-            let mut walker = Walker::new(subject, strategy, Inputs::new(subject, &ranges), written);
+            let mut walker = Walker::new(subject, strategy, Self::blank(subject, &ranges), written);
             match walker.run() {
                 Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
                 _ if walker.memory.has_stale_loads() => written = walker.memory.written,
@@ -253,7 +263,32 @@ impl Summary {
 
     /// A summary of the launch alone, which says nothing about the kernel.
     pub fn of_launch(subject: Subject<'_>) -> Self {
-        Self { inputs: Inputs::new(subject, &[]), ..Self::default() }
+        Self::blank(subject, &[])
+    }
+
+    /// Opens a store, and declares the inputs in it. `ranges`, unless empty, narrows the free ones.
+    fn blank(subject: Subject<'_>, ranges: &[term::Interval]) -> Self {
+        let terms = Store::open(subject.budget);
+        Self {
+            inputs: Inputs::new(subject, ranges),
+            describes_kernel: false,
+            objects: Vec::new(),
+            accesses: Vec::new(),
+            barriers: Vec::new(),
+            tile_size: subject.module.target.warp_size,
+            narrowest_barrier: None,
+            claims: Vec::new(),
+            loops: Vec::new(),
+            facts: Vec::new(),
+            preconditions: Vec::new(),
+            tickets: Vec::new(),
+            loaded: Set::default(),
+            has_shuffles: false,
+            presumes_race_freedom: false,
+            steers_by_own_writes: false,
+            trust: trust::Trust::default(),
+            _terms: terms,
+        }
     }
 
     /// The ranges that the kernel's opening preconditions leave for its inputs. Declaring the
@@ -264,21 +299,17 @@ impl Summary {
     ) -> Result<Vec<term::Interval>, Obstacle> {
         const ROUNDS: usize = 4;
         let mut ranges = Vec::new();
-        let function = &subject.module.functions[subject.kernel.function];
-        if subject.conditions.is_empty()
-            && !function.insts().any(|inst| matches!(inst.op, kp_ir::Op::Assume(_)))
-        {
+        if subject.conditions.is_empty() && !subject.survey.uses.preconditions {
             return Ok(ranges);
         }
         for _ in 0..ROUNDS {
-            term::clear();
             let mut walker =
-                Walker::new(subject, strategy, Inputs::new(subject, &ranges), Set::default());
+                Walker::new(subject, strategy, Self::blank(subject, &ranges), Set::default());
             walker.only_preamble = true;
             if let Err(Stop::Obstacle(obstacle)) = walker.run() {
                 return Err(obstacle);
             }
-            let Self { inputs, preconditions, .. } = walker.finish();
+            let Self { inputs, preconditions, .. } = &walker.finish();
             let uniform = preconditions.iter().flat_map(|cond| cond.conjuncts());
             let uniform = uniform.filter(|cond| !cond.uses().any(Uses::THREAD | Uses::GROUP));
             let context = Context::new(uniform.chain(inputs.constraints.iter().copied()))

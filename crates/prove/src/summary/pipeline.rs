@@ -5,15 +5,14 @@
 //! gives a time before which all copies are done, and a barrier lets other threads know that time.
 //! Loops carry these numbers like any variable, so they get closed forms.
 
-use kp_ir::analysis::reachable_functions;
-use kp_ir::{Op, Scope, Type};
+use kp_ir::{Scope, Type};
 use kp_report::Construct;
 
 use super::access::Region;
 use super::memory::Data;
 use super::walk::Walker;
 use super::word::{Pointer, Val, Word};
-use super::{AccessKind, ClaimKind, Subject};
+use super::{AccessKind, Requirement, Subject};
 use crate::term::{Cond, Rewriter, Term};
 
 const CLOCK: usize = 0;
@@ -45,19 +44,10 @@ pub struct Progress {
 }
 
 impl Pipeline {
-    pub fn new(Subject { module, kernel, .. }: Subject<'_>) -> Self {
-        let (mut has_copies, mut newest) = (false, 0);
-        for function in
-            reachable_functions(module, kernel.function).into_iter().map(|id| &module.functions[id])
-        {
-            for inst in function.insts() {
-                has_copies |= matches!(inst.op, Op::CpAsync { .. });
-                if let Op::CpAsyncWait(count) = inst.op {
-                    newest = newest.max(function.constant(count).unwrap_or(3).min(MAX_BATCHES));
-                }
-            }
-        }
-        let count = if has_copies { BATCHES + newest as usize + 1 } else { 0 };
+    pub fn new(subject: Subject<'_>) -> Self {
+        let uses = &subject.survey.uses;
+        let batches = uses.pending_batches.min(MAX_BATCHES) as usize + 1;
+        let count = if uses.cp_async { BATCHES + batches } else { 0 };
         Self { times: vec![Term::ZERO.into(); count], is_open: false }
     }
 
@@ -172,7 +162,7 @@ impl Walker<'_> {
                 .extend(strict.map(|it| super::Barrier { tolerates_exit: false, ..it }));
         }
         if scope == Scope::Device {
-            self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::GridBarrierAmongCopies));
+            self.require(Cond::FALSE, Requirement::Unreached(Construct::GridBarrierAmongCopies));
         }
     }
 }

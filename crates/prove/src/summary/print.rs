@@ -2,11 +2,9 @@
 
 use std::fmt::Write;
 
-use kp_ir::Module;
-
 use super::Summary;
 use super::phase::{Phase, Point};
-use crate::place;
+use crate::subject::Subject;
 
 fn describe(phase: &Phase) -> String {
     let alternatives = phase.alternatives().iter().map(|each| {
@@ -21,13 +19,13 @@ fn describe(phase: &Phase) -> String {
 }
 
 impl Summary {
-    pub fn describe(&self, module: &Module) -> String {
+    pub fn describe(&self, subject: Subject<'_>) -> String {
         let mut text = String::new();
         for cond in &self.preconditions {
             let _ = writeln!(text, "precondition {cond}");
         }
         for each in &self.loops {
-            let (counter, at) = (each.counter, place(module, each.entry.loc));
+            let (counter, at) = (each.counter, subject.place(each.entry.loc));
             let _ = writeln!(
                 text,
                 "{at}: loop {counter} <= {} while {}",
@@ -40,14 +38,14 @@ impl Summary {
             let _ = writeln!(
                 text,
                 "{}: barrier{} if {}",
-                place(module, site.loc),
+                subject.place(site.loc),
                 site.order,
                 site.path
             );
         }
         for access in &self.accesses {
             let verb = access.kind.mode();
-            let (at, name) = (place(module, access.site.loc), &self.objects[access.object.0].name);
+            let (at, name) = (subject.place(access.site.loc), &self.objects[access.object.0].name);
             let (offset, bytes, phase) =
                 (access.offset, access.bytes, describe(&access.phases.group));
             let _ = writeln!(

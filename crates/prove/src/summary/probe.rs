@@ -167,7 +167,8 @@ impl<'a> Walker<'a> {
             let name = function.variable_names.iter().find(|named| Some(named.0) == param);
             let name = name.map_or("a loop variable", |named| &named.1);
             let mut add = |first: Word, ty, signed, is_object| {
-                let steers = param.is_none_or(|param| self.steering.contains(frame.id, param));
+                let steers = param
+                    .is_none_or(|param| self.subject.survey.steering.contains(frame.id, param));
                 self.steers = steers;
                 let first = self.read(first, ty, signed);
                 let (current, level) = (first.term, Level::Launch);

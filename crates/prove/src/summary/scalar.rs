@@ -2,9 +2,9 @@
 
 use kp_ir::{BinaryOp, Cast, Comparison, Type, eval};
 
-use super::ClaimKind;
 use super::walk::Walker;
 use super::word::{Val, Word, modulus};
+use super::{Assumption, ClaimKind};
 use crate::term::{BitOp, Cond, Function, Interval, Role, Term};
 
 impl Walker<'_> {
@@ -76,14 +76,14 @@ impl Walker<'_> {
         let (factor, low) = (self.read(factor, ty, signed), if signed { -(1 << 23) } else { 0 });
         let range = Interval::new(low, low + (1 << 24) - 1);
         if !factor.range.within(range) {
-            self.claim(factor.term.lies_in(range), ClaimKind::NarrowFactor);
+            self.claim(factor.term.lies_in(range), ClaimKind::Assumed(Assumption::NarrowFactor));
             self.learn(factor.term.lies_in(range));
         }
         Word::new(factor.term, factor.range.meet(range))
     }
 
     pub(super) fn assume_no_overflow(&mut self, fits: Cond) {
-        self.claim(fits, ClaimKind::NoOverflow);
+        self.claim(fits, ClaimKind::Assumed(Assumption::NoOverflow));
         self.learn(fits);
     }
 

@@ -6,7 +6,7 @@ use super::access::ADDRESSABLE;
 use super::object::ObjectId;
 use super::walk::Walker;
 use super::word::{Pointer, Val};
-use super::{AccessKind, ClaimKind};
+use super::{AccessKind, Requirement};
 use crate::term::{Cond, Term};
 
 /// A string's end is looked for among this many of the last bytes of its object.
@@ -60,7 +60,10 @@ impl Walker<'_> {
                     ends = ends | (start.at_most(at) & byte.term.equals(0));
                 }
             }
-            self.claim(guard.implies(start.at_least(0) & ends), ClaimKind::InBounds(object.name));
+            self.require(
+                guard.implies(start.at_least(0) & ends),
+                Requirement::InBounds(object.name),
+            );
         }
     }
 }

@@ -8,7 +8,7 @@ use super::phase::{Phase, Point};
 use super::state::Ordered;
 use super::walk::Walker;
 use super::word::{Val, Word};
-use super::{Barrier, ClaimKind, Site};
+use super::{Barrier, Requirement, Site};
 use crate::term::{Cond, Level, Term};
 
 /// Each kind of memory, with the condition that a barrier's flags name it.
@@ -70,7 +70,7 @@ impl Walker<'_> {
         let [name, threads] = [name, threads].map(|word| word.read(Type::I32, false).term);
         let size = self.summary.inputs.group_threads();
         let is_whole = Cond::from(waits) & (threads.equals(0) | threads.equals(size));
-        self.claim(is_whole, ClaimKind::Unmodelled(Construct::PartialNamedBarrier));
+        self.require(is_whole, Requirement::Unreached(Construct::PartialNamedBarrier));
         if is_whole == Cond::FALSE {
             return Vec::new();
         }

@@ -1,9 +1,8 @@
 //! Walks a function's blocks in order, joining the paths that reach each.
 
 use std::rc::Rc;
-use std::time::Instant;
 
-use kp_ir::analysis::{Definitions, Flow, LoopId, Steering};
+use kp_ir::analysis::{Definitions, Flow, LoopId};
 use kp_ir::{
     BlockId, Edge, EntitySet, Function, FunctionId, Loc, Origin, SecondaryMap, Space, Terminator,
     Type, Value,
@@ -20,9 +19,12 @@ use super::probe::Hints;
 use super::state::{Arrival, Path, State};
 use super::warp::KnownMask;
 use super::word::{Pointer, Val, Word};
-use super::{Claim, ClaimKind, Fact, Inputs, Obstacle, Site, Strategy, Subject, Summary};
+use super::{
+    Assumption, Claim, ClaimKind, Fact, Inputs, Obstacle, Requirement, Site, Strategy, Subject,
+    Summary,
+};
 use crate::algebra::Context;
-use crate::term::{Cond, Interval, Level, Map, Role, Set, Symbol, Term, Uses};
+use crate::term::{self, Cond, Interval, Level, Map, Role, Set, Symbol, Term, Uses};
 
 /// The most instructions that one walk evaluates.
 pub(super) const MAX_STEPS: u64 = 1_500_000;
@@ -42,7 +44,6 @@ pub(super) struct Walker<'a> {
     pub memory: Memory,
     pub pointers: Pointers,
     pub hints: Map<(FunctionId, LoopId), Hints>,
-    pub steering: Steering,
     pub known_masks: Vec<KnownMask>,
     pub butterflies: Butterflies,
     /// The loops around this point, as indices into the summary's.
@@ -90,30 +91,33 @@ pub(super) struct Departures {
     pub exits: Vec<Transfer>,
 }
 
+fn check_budget() -> Result<(), Stop> {
+    term::shortage().map_or(Ok(()), |shortage| Err(Stop::Obstacle(Obstacle::Shortage(shortage))))
+}
+
 impl<'a> Walker<'a> {
     pub fn new(
         subject: Subject<'a>,
         strategy: Strategy,
-        inputs: Inputs,
+        mut summary: Summary,
         written: Set<ObjectId>,
     ) -> Self {
-        let objects = vec![
+        summary.objects = vec![
             Object::new("a null pointer", Space::Global, Some(0), None),
             Object::new("an unknown pointer", Space::Global, None, None),
         ];
-        let tile_size = strategy.tile_size.unwrap_or(u32::MAX).min(subject.module.target.warp_size);
+        summary.tile_size = summary.tile_size.min(strategy.tile_size.unwrap_or(u32::MAX));
         Self {
             subject,
             strategy,
             only_preamble: false,
-            summary: Summary { inputs, objects, tile_size, ..Summary::default() },
+            summary,
             state: State::new(Pipeline::new(subject)),
             memory: Memory::new(written),
             pointers: Pointers::default(),
             hints: Map::default(),
             known_masks: Vec::new(),
             butterflies: Butterflies::default(),
-            steering: Steering::of(subject.module, subject.kernel.function),
             loops: Rc::new([]),
             probing: 0,
             last_fact: None,
@@ -281,14 +285,13 @@ impl<'a> Walker<'a> {
         if self.steps > MAX_STEPS {
             return Err(Stop::Obstacle(Obstacle::TooLarge));
         }
-        if Instant::now() >= self.subject.deadline {
-            return Err(Stop::Obstacle(Obstacle::OutOfTime));
-        }
+        check_budget()?;
         self.state = arrival.state;
         for (&param, value) in block.params.iter().zip(arrival.values) {
             frame.values[param] = Some(self.limit_size(value, frame.function.type_of(param)));
         }
         for inst in &block.insts {
+            check_budget()?;
             if !self.run_inst(frame, inst)? {
                 return Ok(Vec::new());
             }
@@ -306,7 +309,7 @@ impl<'a> Walker<'a> {
                 Vec::new()
             }
             Terminator::Unreachable => {
-                self.claim(Cond::FALSE, ClaimKind::Unmodelled(Construct::Unreachable));
+                self.require(Cond::FALSE, Requirement::Unreached(Construct::Unreachable));
                 Vec::new()
             }
         };
@@ -434,11 +437,15 @@ impl<'a> Walker<'a> {
         }
     }
 
+    pub fn require(&mut self, holds: Cond, requirement: Requirement) {
+        self.claim(holds, ClaimKind::Required(requirement));
+    }
+
     pub fn assume(&mut self, cond: Cond) {
         if self.state.path.cond == Cond::TRUE && self.loops.is_empty() {
             self.summary.preconditions.push(cond);
         }
-        self.claim(cond, ClaimKind::Precondition);
+        self.claim(cond, ClaimKind::Assumed(Assumption::Precondition));
         self.learn(cond);
     }
 

@@ -9,7 +9,7 @@ use kp_ir::Scope;
 use super::sync::fenced_by;
 use super::walk::Walker;
 use super::word::{Val, Word};
-use super::{Barrier, ClaimKind};
+use super::{Barrier, Requirement};
 use crate::term::{Cond, Level, Rewriter, Term, atoms_of};
 
 /// A mask that consists of aligned runs of `size` lanes.
@@ -98,7 +98,7 @@ impl Walker<'_> {
         let tiles = self.tiles(lanes);
         let mut other = Rewriter::mirror(Level::Thread, false);
         let has_own = tiles.map_or_else(|| self.is_among(lanes), |tiles| tiles.has_own);
-        self.claim(has_own, ClaimKind::InOwnMask);
+        self.require(has_own, Requirement::InOwnMask);
         let known = self.known_masks.iter().find(|known| known.lanes == lanes);
         let lane = other.term(self.summary.inputs.linear_id()).modulo(u64::from(size));
         let awaits = match (tiles, known.and_then(|known| known.awaits)) {

@@ -5,8 +5,8 @@
 //! equal handles mean equal terms and most questions never reach a solver. Folding uses only the
 //! ranges that symbols were declared with, so it is valid in every context.
 //!
-//! The nodes live in a store that belongs to the thread, which lets handles be `Copy` and lets
-//! formulas be written with operators. Handles are meaningless after [`clear`].
+//! The nodes live in a [`Store`]. While one is open, the thread's terms are made in it, which lets
+//! handles be `Copy` and lets formulas be written with operators. They end when it is dropped.
 
 mod arithmetic;
 mod bits;
@@ -29,7 +29,7 @@ pub use cond::{Cond, CondNode};
 pub use interval::Interval;
 pub use model::Model;
 pub use rewrite::{Rewriter, atoms_of};
-pub use store::clear;
+pub use store::{Store, charge, shortage, shortage_with};
 pub use symbol::{Function, Level, Role, Symbol, Table, Uses};
 
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;

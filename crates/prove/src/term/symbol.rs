@@ -124,6 +124,10 @@ impl Symbol {
     pub fn new(name: impl Into<String>, range: Interval, level: Level, role: Role) -> Self {
         let declaration = Rc::new(Declaration { name: name.into(), range, level, role });
         STORE.with_borrow_mut(|store| {
+            let table =
+                if let Role::Table(table) = &declaration.role { &table.values[..] } else { &[] };
+            store
+                .charge(2 * size_of::<Declaration>() + declaration.name.len() + size_of_val(table));
             store.symbols.push(declaration);
             Self(store.symbols.len() as u32 - 1)
         })

@@ -1,19 +1,28 @@
 //! Random formulas, each beside its value at every point of a small domain, computed without terms.
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 
 use super::*;
+use crate::budget::{Budget, Shortage};
+
+/// More than any test needs.
+pub fn ample_budget() -> Budget {
+    Budget { deadline: Instant::now() + Duration::from_secs(3600), bytes: 1 << 32 }
+}
 
 /// A few variables, and every assignment to them.
 pub struct Domain {
     pub rng: Rng,
     pub variables: Vec<Term>,
     pub points: Vec<Vec<i128>>,
+    _store: Store,
 }
 
 impl Domain {
     pub fn new(seed: u64) -> Self {
-        clear();
+        let store = Store::open(ample_budget());
         let mut rng = Rng::with_seed(seed);
         let (mut variables, mut points) = (Vec::new(), vec![Vec::new()]);
         for name in ["w", "x", "y", "z"] {
@@ -25,7 +34,7 @@ impl Domain {
             };
             points = points.into_iter().flat_map(extend).collect();
         }
-        Self { rng, variables, points }
+        Self { rng, variables, points, _store: store }
     }
 
     pub fn model(&self, point: &[i128]) -> Model {
@@ -136,8 +145,27 @@ fn substituting_every_variable_folds_to_the_value() {
 
 #[test]
 fn a_product_too_large_to_expand_keeps_a_wide_range() {
-    clear();
+    let _store = Store::open(ample_budget());
     let x = Symbol::new("x", Interval::new(0, 1 << 64), Level::Launch, Role::Input).term();
     let power = (0..12).fold(x + 1, |product, _| product * (x + 1));
     assert_eq!(power.range().upper(), None);
+}
+
+#[test]
+fn a_store_fills_up_and_the_next_starts_empty() {
+    let budget = Budget { bytes: 1 << 20, ..ample_budget() };
+    for _ in 0..2 {
+        let _store = Store::open(budget);
+        assert_eq!(shortage(), None);
+        let made = (0..1 << 20).map(Term::from).take_while(|_| shortage().is_none()).count();
+        assert_eq!(shortage(), Some(Shortage::Memory));
+        assert!(made > 0 && (made * size_of::<Sum>()) as u64 <= budget.bytes, "{made} terms");
+    }
+}
+
+#[test]
+#[should_panic(expected = "no store is open")]
+fn a_term_cannot_be_made_after_its_store() {
+    drop(Store::open(ample_budget()));
+    let _ = Term::from(7);
 }

@@ -3,18 +3,19 @@
 mod filling;
 mod precondition;
 
-use std::time::Instant;
-
-use kp_exec::{End, Program, Run};
+use kp_exec::{End, Run};
 use kp_ir::{Scalar, Space, Type};
 use kp_launch::Witness;
-use kp_report::{Checks, Defect, Kind};
+use kp_report::{Defect, Kind};
 
 use crate::Counterexample;
 use crate::algebra::{Answer, Query};
+use crate::explain::Explanation;
 use crate::obligation::{Concern, Obligation};
-use crate::summary::{Input, InputKind, Subject, Summary};
-use crate::term::{Cond, Interval, Level, Model, Rewriter, Role, Set, Term, Uses, atoms_of};
+use crate::runner::Runner;
+use crate::subject::Subject;
+use crate::summary::{Input, InputKind, Summary};
+use crate::term::{self, Cond, Interval, Level, Model, Rewriter, Role, Set, Term, Uses, atoms_of};
 use filling::FILLINGS;
 
 const FUEL: u64 = 150_000;
@@ -42,81 +43,69 @@ pub struct Shown {
     pub example: Counterexample,
 }
 
+/// The defects to find witnesses for.
+pub enum Sought {
+    Any,
+    /// One that has shown on another launch, with a launch that is likely to show it here.
+    Again {
+        concern: Concern,
+        example: Option<Box<Witness>>,
+    },
+}
+
 /// Collects one replayed finding for each concern.
 pub struct Witnesses<'a> {
     subject: Subject<'a>,
-    checks: Checks,
-    program: Option<Program<'a>>,
+    runner: &'a Runner<'a>,
+    explanation: &'a Explanation,
+    sought: Sought,
     tried: Set<Witness>,
     /// The launches whose short replay did not end, and how many of them have had a long one.
     unfinished: Vec<Witness>,
     resumed: usize,
     has_guessed: bool,
-    /// The text of `--explain`, if that is wanted.
-    pub log: Option<String>,
-    /// If set, nothing else is looked for.
-    sought: Option<Concern>,
-    /// A launch that is likely to show it.
-    example: Option<Witness>,
     pub shown: Vec<Shown>,
 }
 
 impl<'a> Witnesses<'a> {
-    pub fn new(subject: Subject<'a>, checks: Checks) -> Self {
+    pub fn new(
+        subject: Subject<'a>,
+        runner: &'a Runner<'a>,
+        explanation: &'a Explanation,
+        sought: Sought,
+    ) -> Self {
+        let (tried, unfinished, shown) = Default::default();
         Self {
             subject,
-            checks,
-            program: None,
-            tried: Set::default(),
-            unfinished: Vec::new(),
+            runner,
+            explanation,
+            sought,
+            tried,
+            unfinished,
             resumed: 0,
             has_guessed: false,
-            log: None,
-            sought: None,
-            example: None,
-            shown: Vec::new(),
+            shown,
         }
-    }
-
-    pub fn note(&mut self, line: impl FnOnce() -> String) {
-        if let Some(log) = &mut self.log {
-            log.push_str(line().trim_end());
-            log.push('\n');
-        }
-    }
-
-    pub fn seek(&mut self, concern: Concern, example: Option<Witness>) {
-        (self.sought, self.example) = (Some(concern), example);
     }
 
     /// Whether a finding for this concern is still of use.
-    pub fn lacks(&self, concern: Concern) -> bool {
-        self.sought.is_none_or(|sought| sought == concern)
-            && self.shown.iter().all(|shown| shown.concern != concern)
+    pub fn lacks(&self, wanted: Concern) -> bool {
+        let is_sought = match self.sought {
+            Sought::Any => true,
+            Sought::Again { concern, .. } => concern == wanted,
+        };
+        is_sought && self.shown.iter().all(|shown| shown.concern != wanted)
     }
 
     fn is_over(&self, wanted: Concern) -> bool {
-        !self.lacks(wanted) || Instant::now() >= self.subject.deadline
+        !self.lacks(wanted) || term::shortage().is_some()
     }
 
     pub fn replay_example(&mut self, summary: &Summary) {
-        if let Some(example) = self.example.take() {
+        if let Sought::Again { example, .. } = &mut self.sought
+            && let Some(example) = example.take()
+        {
             self.replay(summary, &example, EXAMPLE_REPLAY);
-        }
-    }
-
-    pub fn program(&mut self) -> &Program<'a> {
-        self.program.get_or_insert_with(|| Program::new(self.subject.module, self.subject.kernel))
-    }
-
-    pub fn options(&self, checks: Checks, max_steps: u64) -> kp_exec::Options {
-        let Subject { semantics, deadline, .. } = self.subject;
-        kp_exec::Options {
-            checks,
-            semantics,
-            deadline: Some(deadline),
-            max_steps: Some(max_steps),
-            jobs: 1,
         }
     }
 
@@ -226,7 +215,7 @@ impl<'a> Witnesses<'a> {
             if !self.tried.insert(witness.clone()) {
                 continue;
             }
-            if matches!(self.replay(summary, &witness, SHORT_REPLAY), End::OutOfTime(_)) {
+            if matches!(self.replay(summary, &witness, SHORT_REPLAY), Some(End::OutOfTime(_))) {
                 self.unfinished.push(witness);
             }
         }
@@ -235,7 +224,10 @@ impl<'a> Witnesses<'a> {
     /// Gives the first few launches that ran out of steps many more.
     pub fn resume(&mut self, summary: &Summary) {
         while let Some(witness) = self.unfinished.get(self.resumed).cloned() {
-            if !self.shown.is_empty() || self.resumed >= MAX_LONG_REPLAYS {
+            if !self.shown.is_empty()
+                || self.subject.budget.is_late()
+                || self.resumed >= MAX_LONG_REPLAYS
+            {
                 return;
             }
             self.resumed += 1;
@@ -245,10 +237,14 @@ impl<'a> Witnesses<'a> {
         }
     }
 
-    fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> End {
-        let (setup, options) = (self.subject.setup, self.options(self.checks, steps));
-        let Run { end, findings, sites, .. } = self.program().replay(setup, witness, &options);
-        self.note(|| format!("replayed with {} findings, {end:?}: {witness:?}", findings.len()));
+    /// The one way by which a witness is accepted: the verdict must speak of its sizes, the executor
+    /// must show the defect, and every thread must meet the preconditions. `None` if it is not run.
+    fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> Option<End> {
+        let Subject { setup, checks, .. } = self.subject;
+        self.subject.covers(witness.local_size, witness.global_size).then_some(())?;
+        let Run { end, findings, sites, .. } = self.runner.replay(witness, checks, steps);
+        self.explanation
+            .note(|| format!("replayed with {} findings, {end:?}: {witness:?}", findings.len()));
         let mut is_legal = None;
         for (finding, site) in findings.into_iter().zip(sites) {
             let Kind::Defect(defect) = finding.kind else { continue };
@@ -256,7 +252,7 @@ impl<'a> Witnesses<'a> {
             let is_doubted = defect == Defect::Bounds
                 && !setup.trusted.is_empty()
                 && (!summary.describes_kernel || summary.trust.doubts(site.loc));
-            if self.checks.contains(defect)
+            if checks.contains(defect)
                 && !is_doubted
                 && self.lacks(concern)
                 && *is_legal.get_or_insert_with(|| self.preconditions_hold(summary, witness))
@@ -265,7 +261,7 @@ impl<'a> Witnesses<'a> {
                 self.shown.push(Shown { concern, example });
             }
         }
-        end
+        Some(end)
     }
 }
 

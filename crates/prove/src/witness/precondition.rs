@@ -1,15 +1,14 @@
 //! Checks that a witness meets the preconditions in the threads that its replay does not speak for.
 
 use kp_exec::End;
-use kp_ir::Op;
-use kp_ir::analysis::reachable_insts;
 use kp_launch::{Fill, Memory, ParamId, Witness};
 use kp_report::Checks;
 
 use super::{FUEL, LONG_REPLAY, Witnesses};
 use crate::algebra::Query;
 use crate::obligation::claim;
-use crate::summary::{ClaimKind, Subject, Summary};
+use crate::subject::Subject;
+use crate::summary::{Assumption, ClaimKind, Summary};
 use crate::term::{Interval, Map, Rewriter, Role, Set, Term, Uses};
 
 const MAX_GROUPS_CHECKED: u64 = 1 << 16;
@@ -17,22 +16,23 @@ const MAX_GROUPS_CHECKED: u64 = 1 << 16;
 impl Witnesses<'_> {
     /// A replay checks the preconditions of the threads that it runs, one at a time. This checks
     /// them for the other groups, and for all pairs.
-    pub(super) fn preconditions_hold(&mut self, summary: &Summary, witness: &Witness) -> bool {
+    pub(super) fn preconditions_hold(&self, summary: &Summary, witness: &Witness) -> bool {
         let counts = witness.num_groups();
         let total = counts.into_iter().fold(1, u64::saturating_mul);
         let is_complete = total == witness.groups.len() as u64;
         let mut concrete = instantiation(summary, witness, self.subject);
-        let has = |is_wanted: fn(&Op) -> bool| {
-            reachable_insts(self.subject.module, self.subject.kernel.function)
-                .any(|inst| is_wanted(&inst.op))
-        };
+        let features = &self.subject.survey.uses;
         // Without a summary, only a run of the whole launch can tell.
-        let is_blind = !summary.describes_kernel && has(|op| matches!(op, Op::Assume(_)));
-        if is_blind && (total > MAX_GROUPS_CHECKED || has(|op| matches!(op, Op::Other(_)))) {
+        let is_blind = !summary.describes_kernel && features.preconditions;
+        if is_blind && (total > MAX_GROUPS_CHECKED || features.other_thread) {
             return false;
         }
         let mut needs_run = is_blind && !is_complete;
-        for claim in summary.claims.iter().filter(|claim| claim.kind == ClaimKind::Precondition) {
+        for claim in summary
+            .claims
+            .iter()
+            .filter(|claim| claim.kind == ClaimKind::Assumed(Assumption::Precondition))
+        {
             let uses = claim.holds.uses() | claim.site.path.uses();
             let is_about_pairs = uses.any(Uses::MIRRORED);
             if !is_about_pairs && (is_complete || !uses.any(Uses::GROUP | Uses::OPAQUE)) {
@@ -53,8 +53,7 @@ impl Witnesses<'_> {
                 [index % counts[0], index / counts[0] % counts[1], index / counts[0] / counts[1]]
             });
             let whole = Witness { groups: groups.collect(), ..witness.clone() };
-            let (setup, options) = (self.subject.setup, self.options(Checks::NONE, LONG_REPLAY));
-            self.program().replay(setup, &whole, &options).end == End::Finished
+            self.runner.replay(&whole, Checks::NONE, LONG_REPLAY).end == End::Finished
         }
     }
 }

@@ -1,17 +1,20 @@
-//! What to tell a user whose kernel is not proved: the obstacle, and conditions that remove it.
+//! Conditions under which a kernel that is not proved would be.
+
+mod layout;
+mod remedy;
 
 use std::time::{Duration, Instant};
 
-use kp_report::{Advice, Checks, Obstacle, Unproved};
+use kp_report::{Advice, Unproved};
 
 use crate::Decision;
-use crate::attempt::{Attempts, Outcome};
-use crate::ladder::{Aim, Open};
-use crate::obligation::Obligation;
-use crate::remedy::Hints;
+use crate::explain::Explanation;
+use crate::ladder::{Outcome, Yield, climb, plan};
 use crate::smt::Solver;
-use crate::summary::{Condition, Subject};
-use crate::term::{Role, atoms_of};
+use crate::subject::Subject;
+use crate::summary::Condition;
+use crate::witness::Sought;
+pub use remedy::Hints;
 
 /// The most proofs that are tried in search of sufficient conditions, and the time for all of them.
 const MAX_PROOFS: usize = 10;
@@ -19,27 +22,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// More sets of conditions than this are no advice.
 const MAX_REMEDIES: usize = 5;
 
-/// Says what could not be shown, and what stood in the way.
-pub fn reason(open: &Open) -> Unproved {
-    let Obligation { goal, query, concern, .. } = &open.obligation;
-    let mut symbols = atoms_of(&query.goal, &[]).into_iter().filter_map(|atom| atom.symbol());
-    let untracked = symbols.find(|symbol| {
-        matches!(symbol.role(), Role::Opaque | Role::Contents { is_initial: false, .. })
-    });
-    let obstacle = match untracked {
-        _ if concern.is_none() => Obstacle::Unmodelled,
-        _ if !open.is_satisfiable => Obstacle::Arithmetic,
-        Some(symbol) => Obstacle::Untracked(symbol.name()),
-        None if open.obligation.wrapping().next().is_some() => Obstacle::WrapAround,
-        None => Obstacle::NoReplay,
-    };
-    Unproved::Open { goal: goal.clone(), obstacle }
-}
-
 /// Adds conditions one by one, each for the first obligation that those before it leave open.
 struct Search<'a, 's> {
     subject: Subject<'a>,
-    checks: Checks,
     solver: &'s mut Solver,
     proofs: usize,
     /// The free scalars that the first obstacle depends on.
@@ -50,25 +35,17 @@ impl Search<'_, '_> {
     /// Conditions beyond `given` under which the kernel is proved, as text.
     fn extend(&mut self, given: &[(Condition, String)], remedies: usize) -> Option<String> {
         self.proofs += 1;
-        if self.proofs > MAX_PROOFS
-            || remedies > MAX_REMEDIES
-            || Instant::now() >= self.subject.deadline
-        {
+        if self.proofs > MAX_PROOFS || remedies > MAX_REMEDIES || self.subject.budget.is_late() {
             return None;
         }
         let conditions: Vec<Condition> = given.iter().map(|each| each.0).collect();
-        let mut attempts = Attempts::new(
-            Subject { conditions: &conditions, ..self.subject },
-            self.checks,
-            self.solver,
-            Aim::Proof,
-        );
-        attempts.hints = Some(Hints::default());
-        if let Outcome::Proved(_) = attempts.run() {
+        let subject = Subject { conditions: &conditions, ..self.subject };
+        let Yield { outcome, hints, .. } =
+            climb(subject, &plan::ADVICE, Sought::Any, self.solver, &Explanation::default());
+        if let Outcome::Proved(_) = outcome {
             let texts: Vec<&str> = given.iter().map(|each| each.1.as_str()).collect();
             return (!given.is_empty()).then(|| texts.join(" && "));
         }
-        let hints = attempts.hints?;
         self.scalars.get_or_insert(hints.scalars);
         hints.remedies.into_iter().find_map(|remedy| {
             let is_kept =
@@ -81,16 +58,15 @@ impl Search<'_, '_> {
 
 /// Returns a condition under which the kernel is proved, and adds it to an `unknown`'s reason.
 pub fn advise(
-    subject: Subject<'_>,
-    checks: Checks,
+    mut subject: Subject<'_>,
     solver: &mut Solver,
     decision: &mut Decision,
 ) -> Option<String> {
     let is_open = !subject.setup.grid.is_concrete()
         || subject.setup.bindings.contains(&kp_launch::Binding::Free);
     (is_open && matches!(decision, Decision::Open(_) | Decision::Refuted { .. })).then_some(())?;
-    let subject = Subject { deadline: subject.deadline.min(Instant::now() + PATIENCE), ..subject };
-    let mut search = Search { subject, checks, solver, proofs: 0, scalars: None };
+    subject.budget.deadline = subject.budget.deadline.min(Instant::now() + PATIENCE);
+    let mut search = Search { subject, solver, proofs: 0, scalars: None };
     let sufficient = search.extend(&[], 0);
     let scalars = search.scalars.filter(|scalars| !scalars.is_empty());
     let advice = sufficient.clone().map(Advice::Assume).or(scalars.map(Advice::Constrain));

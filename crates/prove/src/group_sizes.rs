@@ -1,18 +1,14 @@
 //! Keeps a group size that nobody chose from being the cause of a `fail`.
 
-use std::time::Instant;
-
-use kp_ir::analysis::reachable_insts;
-use kp_ir::{Op, Query};
-use kp_launch::{Extent, Setup, Witness};
+use kp_launch::{Setup, Witness};
 use kp_report::{Checks, Finding, Unproved};
 
 use crate::Counterexample;
-use crate::attempt::{Attempts, Outcome};
-use crate::ladder::Aim;
+use crate::explain::Explanation;
+use crate::ladder::{Outcome, Yield, climb, plan};
 use crate::smt::Solver;
-use crate::summary::Subject;
-use crate::witness::Shown;
+use crate::subject::Subject;
+use crate::witness::{Shown, Sought};
 
 /// A defect is independent of the group size if all of these show it.
 const USUAL_SIZES: [u64; 6] = [32, 64, 128, 256, 512, 1024];
@@ -26,12 +22,11 @@ pub fn confirm(
     let (mut confirmed, mut doubt) = (Vec::new(), None);
     let shares = (1..=shown.len() as u32).rev();
     for (each, share) in shown.into_iter().zip(shares) {
-        let now = Instant::now();
-        let deadline = now + subject.deadline.saturating_duration_since(now) / share;
-        match with_usual_sizes(Subject { deadline, ..subject }, solver, &each) {
+        let budget = subject.budget.share(1, share);
+        match with_usual_sizes(Subject { budget, ..subject }, solver, &each) {
             Ok(usual) => confirmed.push(usual.unwrap_or(each.example)),
             Err(size) => {
-                let size = (Instant::now() < deadline).then_some(size);
+                let size = (!budget.is_late()).then_some(size);
                 doubt.get_or_insert_with(|| reason(&each.example.finding, size));
             }
         }
@@ -59,11 +54,13 @@ fn with_usual_sizes(
     for threads in sizes {
         let Some(setup) = with_threads(subject, threads) else { continue };
         let checks = Checks::NONE.with(shown.concern.defect);
-        let subject = Subject { setup: &setup, ..subject };
-        let mut attempts = Attempts::new(subject, checks, solver, Aim::Witness);
-        attempts.witnesses().seek(shown.concern, resized(&example, &setup));
-        if !matches!(attempts.run(), Outcome::Contradiction) {
-            let again = attempts.witnesses().shown.pop().ok_or(threads)?;
+        let subject = Subject { setup: &setup, checks, ..subject };
+        let example_here = resized(&example, &setup).map(Box::new);
+        let sought = Sought::Again { concern: shown.concern, example: example_here };
+        let Yield { outcome, shown: mut found, .. } =
+            climb(subject, &plan::WITNESS, sought, solver, &Explanation::default());
+        if !matches!(outcome, Outcome::Contradiction) {
+            let again = found.pop().ok_or(threads)?;
             example = again.example.witness.clone();
             first.get_or_insert(again.example);
         }
@@ -71,25 +68,12 @@ fn with_usual_sizes(
     Ok(first)
 }
 
-/// The dimensions, beyond the first, in which the kernel takes a group to be flat: it does not ask
-/// where a thread is in its group there. A global id tells that too, to a kernel that has no use for groups.
-pub fn unread_axes(subject: Subject<'_>) -> impl Iterator<Item = usize> {
-    let reads = move |wanted: Query, axis: usize| {
-        reachable_insts(subject.module, subject.kernel.function).any(
-            |inst| matches!(inst.op, Op::Query(query, d) if (query, d.into()) == (wanted, axis)),
-        )
-    };
-    (1..3).filter(move |&axis| {
-        !reads(Query::LocalId, axis) && (reads(Query::LocalId, 0) || !reads(Query::GlobalId, axis))
-    })
-}
-
 /// The threads are spread over the free dimensions that the kernel reads, as evenly as powers of two
-/// allow. `None` if the fixed dimensions have more, or if that does not divide a given global size.
+/// allow. `None` if the fixed dimensions have more, or if the verdict speaks of no such launch.
 fn with_threads(subject: Subject<'_>, threads: u64) -> Option<Setup> {
     let mut setup = subject.setup.clone();
     setup.grid.local_size_is_guessed = false;
-    for axis in unread_axes(subject) {
+    for axis in subject.survey.unread_axes() {
         setup.grid.axes[axis].local_size.get_or_insert(1);
     }
     let fixed: u64 = setup.grid.axes.iter().filter_map(|axis| axis.local_size).product();
@@ -98,13 +82,11 @@ fn with_threads(subject: Subject<'_>, threads: u64) -> Option<Setup> {
         setup.grid.axes.iter_mut().filter(|axis| axis.local_size.is_none()).collect();
     let count = free.len() as u32;
     for (axis, turn) in free.into_iter().zip(0..) {
-        let size = 1 << ((bits + count - 1 - turn) / count);
-        axis.local_size = Some(size);
-        if matches!(axis.extent, Extent::Threads(total) if total % size != 0) {
-            return None;
-        }
+        axis.local_size = Some(1 << ((bits + count - 1 - turn) / count));
     }
-    Some(setup)
+    let local_size = setup.grid.axes.map(|axis| axis.local_size.unwrap_or(1));
+    let least = std::array::from_fn(|d| setup.grid.axes[d].global_size().unwrap_or(local_size[d]));
+    subject.covers(local_size, least).then_some(setup)
 }
 
 /// The same groups and inputs, with the group size of `setup`.

@@ -1,13 +1,13 @@
 //! Simple conditions on a launch's inputs that would settle an open obligation.
 
-use std::time::Instant;
-
+use super::layout;
 use crate::algebra::Query;
+use crate::ladder::signs;
 use crate::obligation::Obligation;
+use crate::subject::Subject;
 use crate::summary::Condition::{AtLeast, AtMost, Covers, Equals, MultipleOf, PowerOfTwo};
-use crate::summary::{Condition, InputKind, Inputs, Subject, Summary};
+use crate::summary::{Condition, InputKind, Inputs, Summary};
 use crate::term::{Cond, Term, Uses, atoms_of};
-use crate::{layout, signs, sizes};
 
 const FUEL: u64 = 25_000;
 const MAX_REMEDIES: usize = 3;
@@ -51,7 +51,7 @@ impl Hints {
             let conds = conds(conditions);
             let says_something =
                 !conds.contains(&Cond::FALSE) && conds.iter().any(|&cond| cond != Cond::TRUE);
-            says_something && Instant::now() < subject.deadline && query.and(conds).is_refuted(FUEL)
+            says_something && query.and(conds).is_refuted(FUEL)
         };
         // A condition under which the code in question never runs is no remedy.
         let keeps_alive = |conditions: &Vec<Condition>| {
@@ -83,7 +83,7 @@ impl Hints {
         let divisors = signs::divisors(inputs, &obligation.query.goal);
         let positive = divisors.into_iter().map(|index| AtLeast(index, 1));
         // Threads that differ only in a coordinate that the kernel never reads do the same work.
-        let flat = sizes::unread_axes(subject).filter_map(|axis| {
+        let flat = subject.survey.unread_axes().filter_map(|axis| {
             let size = inputs.dimensions[axis].local_size;
             Some(Equals(inputs.free.iter().position(|input| input.term == size)?, 1))
         });

@@ -4,12 +4,13 @@
 
 use kp_exec::End;
 use kp_launch::Binding;
-use kp_report::Checks;
 
+use crate::explain::Explanation;
 use crate::obligation::Obligation;
-use crate::summary::{Subject, Summary};
+use crate::runner::Runner;
+use crate::subject::Subject;
+use crate::summary::Summary;
 use crate::term::{Interval, atoms_of};
-use crate::witness::Witnesses;
 
 /// The most launches that one proof runs.
 const MAX_CASES: i128 = 1024;
@@ -18,7 +19,8 @@ const STEPS_PER_THREAD: u64 = 16;
 
 pub struct Execution<'a> {
     subject: Subject<'a>,
-    checks: Checks,
+    runner: &'a Runner<'a>,
+    explanation: &'a Explanation,
     /// Parameters to enumerate, each with every value that the preconditions allow.
     cases: Vec<(usize, Interval)>,
     /// The most steps that it has had; `None` if more would not help.
@@ -26,9 +28,9 @@ pub struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(subject: Subject<'a>, checks: Checks) -> Self {
+    pub fn new(subject: Subject<'a>, runner: &'a Runner<'a>, explanation: &'a Explanation) -> Self {
         let is_possible = subject.conditions.is_empty() && subject.setup.grid.is_concrete();
-        Self { subject, checks, cases: Vec::new(), spent: is_possible.then_some(0) }
+        Self { subject, runner, explanation, cases: Vec::new(), spent: is_possible.then_some(0) }
     }
 
     /// Chooses the scalars to enumerate: those with one value, and the few that matter.
@@ -53,7 +55,7 @@ impl<'a> Execution<'a> {
     }
 
     /// `steps` bounds instructions times threads.
-    pub fn proves(&mut self, witnesses: &mut Witnesses<'_>, steps: u64) -> bool {
+    pub fn proves(&mut self, steps: u64) -> bool {
         let count: i128 = self.cases.iter().map(|case| case.1.count()).product();
         let each = steps / count as u64;
         let sizes = self.subject.setup.grid.axes.map(|axis| axis.global_size().unwrap_or(u64::MAX));
@@ -62,8 +64,7 @@ impl<'a> Execution<'a> {
         {
             return false;
         }
-        let (mut setup, options) =
-            (self.subject.setup.clone(), witnesses.options(self.checks, each));
+        let mut setup = self.subject.setup.clone();
         let function = &self.subject.module.functions[self.subject.kernel.function];
         let mut has_finished = false;
         self.spent = None;
@@ -74,8 +75,8 @@ impl<'a> Execution<'a> {
                     Binding::Bits(bits & function.type_of(function.params()[param]).mask());
                 index /= range.count();
             }
-            let end = witnesses.program().run_with_unknowns(&setup, &options).end;
-            witnesses.note(|| format!("executed with unknown values: {end:?}"));
+            let end = self.runner.run_with_unknowns(&setup, each).end;
+            self.explanation.note(|| format!("executed with unknown values: {end:?}"));
             match end {
                 End::Finished => has_finished = true,
                 // The verdict does not speak of these values.

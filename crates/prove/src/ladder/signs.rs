@@ -3,10 +3,15 @@
 //! C's division rounds toward zero, so each quotient is a choice between several terms. With the
 //! signs fixed, the choices fold away while the summary is made.
 
-use crate::attempt::{Attempts, Outcome};
-use crate::ladder::Rungs;
-use crate::summary::{Condition, Inputs, Subject};
+use std::collections::BTreeSet;
+
+use super::{Doubt, Outcome, Yield, climb, plan};
+use crate::explain::Explanation;
+use crate::smt::Solver;
+use crate::subject::Subject;
+use crate::summary::{Condition, Inputs};
 use crate::term::{AtomNode, Cond, Term, atoms_of};
+use crate::witness::Sought;
 
 /// With more, there are too many cases.
 pub const MAX_DIVISORS: usize = 6;
@@ -25,9 +30,14 @@ pub fn divisors(inputs: &Inputs, conds: &[Cond]) -> Vec<usize> {
 }
 
 /// A proof, if each case has one or has no input. Otherwise the outcome of the first case that is
-/// left, whose findings `rungs` gets. The case in which all are positive comes first.
-pub fn settle_by_cases(rungs: &mut Rungs<'_, '_>, inputs: &[usize]) -> Outcome {
-    let (subject, mut assumptions) = (rungs.subject, None::<Vec<kp_report::Premise>>);
+/// left, with its findings. The case in which all are positive comes first.
+pub fn by_cases(
+    subject: Subject<'_>,
+    inputs: &[usize],
+    solver: &mut Solver,
+    explanation: &Explanation,
+) -> Yield {
+    let mut premises = None::<BTreeSet<_>>;
     for case in 0..3usize.pow(inputs.len() as u32) {
         let signs = inputs.iter().zip(0..).map(|(&input, digit)| {
             [
@@ -38,20 +48,22 @@ pub fn settle_by_cases(rungs: &mut Rungs<'_, '_>, inputs: &[usize]) -> Outcome {
         });
         let conditions: Vec<Condition> = subject.conditions.iter().copied().chain(signs).collect();
         let subject = Subject { conditions: &conditions, ..subject };
-        let mut attempts = Attempts::new(subject, rungs.checks, rungs.solver, rungs.aim);
-        attempts.witnesses().log = rungs.witnesses.log.take();
-        let outcome = attempts.run();
-        rungs.witnesses.log = attempts.witnesses().log.take();
-        rungs.witnesses.shown.append(&mut attempts.witnesses().shown);
-        match outcome {
-            Outcome::Proved(more) => {
-                let all = assumptions.get_or_insert_default();
-                all.extend(more.into_iter().filter(|each| !all.contains(each)).collect::<Vec<_>>());
-            }
+        let found = climb(subject, &plan::SIGN_CASE, Sought::Any, solver, explanation);
+        match found.outcome {
+            Outcome::Open(_) => return found,
+            _ if !found.shown.is_empty() => return found,
+            Outcome::Proved(more) => premises.get_or_insert_default().extend(more),
             Outcome::Contradiction => {}
-            Outcome::Vacuous(reason) => return Outcome::Open(Some(reason)),
-            open @ Outcome::Open(_) => return open,
+            Outcome::Vacuous(reason) => {
+                let outcome = Outcome::Open(Doubt { reason: Some(reason), shortage: None });
+                return Yield { outcome, ..found };
+            }
         }
     }
-    assumptions.map_or(Outcome::Contradiction, Outcome::Proved)
+    let proof = premises.map(|premises| Outcome::Proved(premises.into_iter().collect()));
+    Yield {
+        outcome: proof.unwrap_or(Outcome::Contradiction),
+        shown: Vec::new(),
+        hints: Default::default(),
+    }
 }

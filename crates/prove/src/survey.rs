@@ -1,0 +1,151 @@
+//! What a kernel's instructions call for, found in one pass before it is summarised.
+//!
+//! Beside the walk that makes the summary, this is the one place that tells operations apart. It
+//! names each of them, so that a new one cannot go without its premise.
+
+use std::collections::BTreeSet;
+
+use kp_ir::analysis::{Steering, reachable_functions};
+use kp_ir::{BinaryOp, Cast, Function, Inst, Kernel, Module, Op, Query, Scope};
+use kp_report::Premise;
+
+/// The batches that a `cp.async.wait_group` is taken to leave pending if its operand is no constant.
+const GUESSED_PENDING_BATCHES: u64 = 3;
+
+pub struct Survey {
+    /// The values that feed an address or a branch.
+    pub steering: Steering,
+    pub uses: Features,
+}
+
+/// What the kernel, or a function that it calls, has somewhere.
+#[derive(Default)]
+pub struct Features {
+    /// What every proof of the kernel rests on.
+    pub premises: BTreeSet<Premise>,
+    /// A floating-point result that a device may round otherwise, and one that also steers.
+    pub inexact_floats: bool,
+    pub inexact_steering: bool,
+    /// An operation whose meaning depends on the size of a warp.
+    pub warps: bool,
+    /// The 32-bit address of a variable in shared memory.
+    pub shared_addresses: bool,
+    pub grid_barrier: bool,
+    pub preconditions: bool,
+    /// A precondition that speaks of a second thread.
+    pub other_thread: bool,
+    pub cp_async: bool,
+    /// The most batches of `cp.async` that a wait leaves pending.
+    pub pending_batches: u64,
+    /// What it asks about the launch, each with its dimension.
+    queries: Vec<(Query, u8)>,
+}
+
+impl Survey {
+    pub fn of(module: &Module, kernel: &Kernel) -> Self {
+        let (steering, mut uses) = (Steering::of(module, kernel.function), Features::default());
+        for id in reachable_functions(module, kernel.function) {
+            let function = &module.functions[id];
+            for inst in function.insts() {
+                uses.add(function, inst, || steering.contains(id, inst.results[0]));
+            }
+        }
+        Self { steering, uses }
+    }
+
+    /// The dimensions, beyond the first, in which the kernel takes a group to be flat: it does not
+    /// ask where a thread is in its group there. A global id tells that too, to a kernel that has no
+    /// use for groups.
+    pub fn unread_axes(&self) -> impl Iterator<Item = usize> {
+        let reads = |query, axis: usize| self.uses.queries.contains(&(query, axis as u8));
+        (1..3).filter(move |&axis| {
+            !reads(Query::LocalId, axis)
+                && (reads(Query::LocalId, 0) || !reads(Query::GlobalId, axis))
+        })
+    }
+}
+
+impl Features {
+    /// `steers` tells whether the instruction's result feeds an address or a branch.
+    fn add(&mut self, function: &Function, inst: &Inst, steers: impl FnOnce() -> bool) {
+        let mut is_inexact = false;
+        match inst.op {
+            Op::Binary(op, ..) => is_inexact = self.add_binary(op),
+            Op::Math(function, _) => is_inexact = !function.is_exact(),
+            Op::Cast(cast, _) => self.shared_addresses |= cast == Cast::PtrToShared,
+            Op::Query(query, axis) => {
+                self.warps |= query == Query::LinearLocalId;
+                if !self.queries.contains(&(query, axis)) {
+                    self.queries.push((query, axis));
+                }
+            }
+            Op::Barrier { scope: Scope::Device, .. } => {
+                self.grid_barrier = true;
+                self.premises.insert(Premise::CooperativeLaunch);
+            }
+            Op::WarpBarrier { .. } => self.warps = true,
+            Op::Collective { mask, .. } => self.warps |= mask.is_some(),
+            Op::CpAsync { .. } => self.cp_async = true,
+            Op::CpAsyncWait(count) => {
+                let count = function.constant(count).unwrap_or(GUESSED_PENDING_BATCHES);
+                self.pending_batches = self.pending_batches.max(count);
+            }
+            Op::Assume(_) => self.preconditions = true,
+            Op::Other(_) => self.other_thread = true,
+            Op::Premise(premise) => {
+                self.premises.insert(match premise {
+                    kp_ir::Premise::WmmaLayout => Premise::WmmaLayout,
+                    kp_ir::Premise::MemcpyAsyncSplit => Premise::MemcpyAsyncSplit,
+                });
+            }
+            Op::Unmodelled { ref what, has_effects: false } => {
+                self.premises.insert(Premise::NoEffects(what.clone()));
+            }
+            // The summary claims that no thread gets there.
+            Op::Unmodelled { has_effects: true, .. } => {}
+            Op::Unary(..)
+            | Op::Compare(..)
+            | Op::Select(..)
+            | Op::Uninitialized(_)
+            | Op::Offset(..)
+            | Op::InSpace(..)
+            | Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Copy { .. }
+            | Op::Fill { .. }
+            | Op::Atomic { .. }
+            | Op::CheckMember { .. }
+            | Op::Declare(_)
+            | Op::Release(_)
+            | Op::Barrier { scope: Scope::Warp | Scope::Group, .. }
+            | Op::NamedBarrier { .. }
+            | Op::Fence { .. }
+            | Op::AsyncCopy(_)
+            | Op::AsyncWait { .. }
+            | Op::CpAsyncCommit
+            | Op::ImageRead { .. }
+            | Op::ImageWrite { .. }
+            | Op::ImageQuery(..)
+            | Op::TextureRead(_)
+            | Op::Call(..)
+            | Op::Printf { .. }
+            | Op::Assert(_) => {}
+        }
+        self.inexact_floats |= is_inexact;
+        self.inexact_steering |= is_inexact && steers();
+    }
+
+    /// Returns whether a device may round the result otherwise.
+    fn add_binary(&mut self, op: BinaryOp) -> bool {
+        use BinaryOp::*;
+        match op {
+            // A compiler may fuse a product with a sum, and OpenCL lets a quotient be inexact.
+            FMul | FDiv => return true,
+            UMul24 | SMul24 => _ = self.premises.insert(Premise::NarrowFactors),
+            Add | Sub | Mul | SAdd | SSub | SMul | UMulHigh | SMulHigh | UDiv | SDiv | URem
+            | SRem | Shl | LShr | AShr | And | Or | Xor | UMin | UMax | SMin | SMax | FAdd
+            | FSub => {}
+        }
+        false
+    }
+}
