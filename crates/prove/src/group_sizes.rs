@@ -18,7 +18,7 @@ pub fn confirm(
     subject: Subject<'_>,
     solver: &mut Solver,
     shown: Vec<Shown>,
-) -> Result<Vec<Counterexample>, Unproved> {
+) -> Result<Vec<Counterexample>, Box<Unproved>> {
     let (mut confirmed, mut doubt) = (Vec::new(), None);
     let shares = (1..=shown.len() as u32).rev();
     for (each, share) in shown.into_iter().zip(shares) {
@@ -27,7 +27,7 @@ pub fn confirm(
             Ok(usual) => confirmed.push(usual.unwrap_or(each.example)),
             Err(size) => {
                 let size = (!budget.is_late()).then_some(size);
-                doubt.get_or_insert_with(|| reason(&each.example.finding, size));
+                doubt.get_or_insert_with(|| Box::new(reason(&each.example.finding, size)));
             }
         }
     }

@@ -110,7 +110,7 @@ pub fn verify(
         Ok(counterexamples) => {
             Decision::Refuted { counterexamples, premises: premises::of_witness(subject) }
         }
-        Err(reason) => Decision::Open(reason),
+        Err(reason) => Decision::Open(*reason),
     };
     let safe_if = options.advise.then(|| advice::advise(subject, solver, &mut decision));
     let safe_if = safe_if.into_iter().flatten().collect();

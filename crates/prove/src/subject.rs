@@ -1,6 +1,6 @@
 //! What a proof is about, and what it may spend.
 
-use kp_ir::{Kernel, Limits, Loc, Module};
+use kp_ir::{Kernel, Limits, Loc, Module, Type};
 use kp_launch::{Grid, Semantics, Setup};
 use kp_report::{Checks, Location};
 
@@ -36,6 +36,11 @@ impl Subject<'_> {
             column: known(location.column),
             ..Location::default()
         }
+    }
+
+    /// The integer that is as wide as a pointer.
+    pub fn address_type(&self) -> Type {
+        if self.module.target.pointer_bits == 32 { Type::I32 } else { Type::I64 }
     }
 
     /// Whether the verdict speaks of a launch with these sizes.

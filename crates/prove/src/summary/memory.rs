@@ -13,10 +13,11 @@ use std::rc::Rc;
 use kp_ir::{ImageQuery, Space, Type};
 
 use super::object::{ObjectId, Source};
-use super::state::State;
-use super::walk::Walker;
+use super::pointer::Objects;
+use super::recorder::Recorder;
+use super::state::{Ordered, State};
 use super::word::{Pointer, Val, Word};
-use crate::term::{Cond, Interval, Level, Map, Rewriter, Role, Set, Symbol, Table, Term};
+use crate::term::{self, Cond, Interval, Level, Map, Rewriter, Role, Set, Symbol, Table, Term};
 
 /// Contents with more writes than this are forgotten.
 const MAX_WRITES: usize = 2048;
@@ -54,8 +55,9 @@ pub(super) enum Data {
     Unknown { bytes: Term },
 }
 
+/// What the walk has learned of memory, on all paths.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct History {
     /// The shared objects that the walk has seen written.
     pub written: Set<ObjectId>,
     /// Every write, in order, from which a loop learns what it changes.
@@ -71,7 +73,7 @@ pub(super) struct Memory {
     pub image_queries: Map<ImageQuery, Symbol>,
 }
 
-impl Memory {
+impl History {
     pub fn new(written: Set<ObjectId>) -> Self {
         Self { written, ..Self::default() }
     }
@@ -136,11 +138,19 @@ fn integer_of_size(size: u64) -> Type {
     [Type::I8, Type::I16, Type::I32, Type::I64][size.ilog2() as usize]
 }
 
-impl Walker<'_> {
+/// The contents of the objects, as the thread on the present path sees them.
+pub(super) struct Memory<'w, 'a> {
+    pub recorder: &'w Recorder<'a>,
+    pub objects: &'w mut Objects<'a>,
+    pub history: &'w mut History,
+    pub contents: &'w mut Map<ObjectId, Contents>,
+}
+
+impl Memory<'_, '_> {
     fn fresh_contents(&mut self) -> Contents {
-        self.memory.versions += 1;
+        self.history.versions += 1;
         Contents {
-            version: Version { number: self.memory.versions, counters: self.counters() },
+            version: Version { number: self.history.versions, counters: self.recorder.counters() },
             writes: Rc::default(),
         }
     }
@@ -148,31 +158,28 @@ impl Walker<'_> {
     /// The object may now hold anything.
     pub(super) fn forget(&mut self, object: ObjectId) {
         let contents = self.fresh_contents();
-        self.state.memory.insert(object, contents);
+        self.contents.insert(object, contents);
     }
 
     pub(super) fn note_write(&mut self, object: ObjectId) {
-        self.memory.log.push(object);
-        if self.summary.objects[object.0].space != Space::Private {
-            self.memory.written.insert(object);
+        term::charge(2 * size_of::<Write>());
+        self.history.log.push(object);
+        if self.objects[object].space != Space::Private {
+            self.history.written.insert(object);
         }
     }
 
     pub(super) fn write(&mut self, object: ObjectId, guard: Cond, offset: Term, data: Data) {
         self.note_write(object);
         let (base, shift) = offset.split_constant();
-        let writes = Rc::make_mut(&mut self.state.memory.entry(object).or_default().writes);
+        let writes = Rc::make_mut(&mut self.contents.entry(object).or_default().writes);
         writes.push(Write { guard, base, shift, data });
         if writes.len() > MAX_WRITES {
             self.forget(object);
         }
     }
 
-    pub(super) fn join_memory(
-        &mut self,
-        conds: &[Cond],
-        states: &[&State],
-    ) -> Map<ObjectId, Contents> {
+    pub(super) fn join(&mut self, conds: &[Cond], states: &[&State]) -> Map<ObjectId, Contents> {
         let mut objects: Vec<ObjectId> =
             states.iter().flat_map(|state| state.memory.keys().copied()).collect();
         objects.sort_unstable();
@@ -201,6 +208,7 @@ impl Walker<'_> {
             if writes.len() > MAX_WRITES {
                 return (object, self.fresh_contents());
             }
+            term::charge(size_of_val(&writes[shared..]));
             (object, Contents { version: all[0].version.clone(), writes: Rc::new(writes) })
         };
         objects.into_iter().map(join).collect()
@@ -208,24 +216,24 @@ impl Walker<'_> {
 
     /// The object as this thread sees it now; `None` if other threads may be changing it.
     pub(super) fn contents(&mut self, object: ObjectId) -> Option<Contents> {
-        if self.summary.objects[object.0].space != Space::Private {
-            let is_undisturbed =
-                self.strategy.presume_race_freedom && self.subject.semantics.lockstep.is_none();
-            self.memory.loaded.insert(object);
-            let is_written = self.memory.written.contains(&object);
-            if self.memory.kept_at_barrier.contains(&object) || !(is_undisturbed || is_written) {
-                self.memory.presumed_unwritten.insert(object);
+        if self.objects[object].space != Space::Private {
+            let is_undisturbed = self.recorder.strategy.presume_race_freedom
+                && self.recorder.subject.semantics.lockstep.is_none();
+            self.history.loaded.insert(object);
+            let is_written = self.history.written.contains(&object);
+            if self.history.kept_at_barrier.contains(&object) || !(is_undisturbed || is_written) {
+                self.history.presumed_unwritten.insert(object);
             }
             (is_undisturbed || !is_written).then_some(())?;
         }
-        Some(self.state.memory.get(&object).cloned().unwrap_or_default())
+        Some(self.contents.get(&object).cloned().unwrap_or_default())
     }
 
     /// True if the object is not known to be written, which the caller may then rely on.
     pub(super) fn presume_unwritten(&mut self, object: ObjectId) -> bool {
-        !self.memory.written.contains(&object) && {
-            self.memory.loaded.insert(object);
-            self.memory.presumed_unwritten.insert(object);
+        !self.history.written.contains(&object) && {
+            self.history.loaded.insert(object);
+            self.history.presumed_unwritten.insert(object);
             true
         }
     }
@@ -239,11 +247,11 @@ impl Walker<'_> {
 
     /// The threads that agree on what a load from the object returns.
     fn agreement(&self, object: ObjectId) -> Level {
-        let level = self.summary.objects[object.0].level();
-        match self.memory.written.contains(&object) {
+        let level = self.objects[object].level();
+        match self.history.written.contains(&object) {
             _ if object <= ObjectId::UNKNOWN => Level::Thread,
-            true if !self.strategy.presume_race_freedom => Level::Thread,
-            true if self.subject.semantics.only_intra_group => level.max(Level::Group),
+            true if !self.recorder.strategy.presume_race_freedom => Level::Thread,
+            true if self.recorder.subject.semantics.only_intra_group => level.max(Level::Group),
             _ => level,
         }
     }
@@ -255,7 +263,7 @@ impl Walker<'_> {
     }
 
     fn look_up(&mut self, object: ObjectId, contents: &Contents, offset: Term, ty: Type) -> Val {
-        let size = ty.size(self.subject.module.target.pointer_bits);
+        let size = ty.size(self.recorder.subject.module.target.pointer_bits);
         let (base, shift) = offset.split_constant();
         let mut choices = Vec::new();
         let mut writes = contents.writes.iter().rev();
@@ -284,13 +292,19 @@ impl Walker<'_> {
                 _ if !is_whole || choices.len() >= MAX_CHOICES || (ty.is_float() && !is_plain) => {
                     None
                 }
-                Data::Value(value, other) if *other == size => Some(self.convert(*value, ty)),
+                Data::Value(value, other) if *other == size => {
+                    Some(self.objects.convert(*value, ty))
+                }
                 Data::Value(value, _) => at.as_constant().map(|at| {
-                    let bits =
-                        self.convert(*value, Type::I64).word().term.quotient(1i128 << (8 * at));
-                    self.convert(Val::Word(Word::from(bits).settle(ty)), ty)
+                    let bits = self
+                        .objects
+                        .convert(*value, Type::I64)
+                        .word()
+                        .term
+                        .quotient(1i128 << (8 * at));
+                    self.objects.convert(Val::Word(Word::from(bits).settle(ty)), ty)
                 }),
-                Data::Fill { byte, .. } => Some(self.convert(
+                Data::Fill { byte, .. } => Some(self.objects.convert(
                     Val::Word((*byte * ((u64::MAX / 255) >> (64 - 8 * size))).into()),
                     ty,
                 )),
@@ -309,30 +323,21 @@ impl Walker<'_> {
     }
 
     fn in_halves(&mut self, object: ObjectId, contents: &Contents, offset: Term, ty: Type) -> Val {
-        let half = ty.size(self.subject.module.target.pointer_bits) / 2;
+        let half = ty.size(self.recorder.subject.module.target.pointer_bits) / 2;
         let half_type = integer_of_size(half);
         let [low, high] =
             [offset, offset + half].map(|at| self.look_up(object, contents, at, half_type).word());
         let bits = low.read(half_type, false).term + high.term * (1i128 << (8 * half));
-        self.convert(Val::Word(bits.into()), ty)
-    }
-
-    /// The same bits as another type of the same size.
-    pub(super) fn convert(&mut self, value: Val, ty: Type) -> Val {
-        match value {
-            _ if ty == Type::Ptr => Val::Pointer(self.pointer(value)),
-            Val::Pointer(pointer) => Val::Word(self.address(pointer)),
-            Val::Bool(_) | Val::Word(_) => value,
-        }
+        self.objects.convert(Val::Word(bits.into()), ty)
     }
 
     fn version_at(&mut self, id: ObjectId, version: &Version, offset: Term, ty: Type) -> Val {
-        let size = ty.size(self.subject.module.target.pointer_bits);
+        let size = ty.size(self.recorder.subject.module.target.pointer_bits);
         let level = self.agreement(id);
-        let object = &self.summary.objects[id.0];
+        let object = &self.objects[id];
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);
         let symbol =
-            *self.memory.functions.entry((id, version.number, size)).or_insert_with(|| {
+            *self.history.functions.entry((id, version.number, size)).or_insert_with(|| {
                 let is_shared = object.space != Space::Private && id > ObjectId::UNKNOWN;
                 let role = if is_shared {
                     Role::Contents {
@@ -346,7 +351,7 @@ impl Walker<'_> {
                 Symbol::new(&object.name, range, level, role)
             });
         let unknown = symbol.apply(&[&[offset], &version.counters[..]].concat());
-        let unknown = self.convert(Val::Word(unknown.into()), ty);
+        let unknown = self.objects.convert(Val::Word(unknown.into()), ty);
         if version.number == 0 {
             self.known_contents(id, offset, ty, unknown).unwrap_or(unknown)
         } else {
@@ -362,8 +367,8 @@ impl Walker<'_> {
         ty: Type,
         unknown: Val,
     ) -> Option<Val> {
-        let size = ty.size(self.subject.module.target.pointer_bits);
-        let object = &self.summary.objects[id.0];
+        let size = ty.size(self.recorder.subject.module.target.pointer_bits);
+        let object = &self.objects[id];
         let (bytes, length) = (object.known.clone()?, object.size?);
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);
         let read = |at: u64| {
@@ -377,7 +382,7 @@ impl Walker<'_> {
             let mut value = unknown;
             for pointer in object.pointers.clone().into_iter().filter(|_| ty == Type::Ptr) {
                 let target = Pointer::to(
-                    self.object(Source::Global(pointer.target)),
+                    self.objects.object(Source::Global(pointer.target)),
                     i128::from(pointer.offset),
                 );
                 value = Val::choose(offset.equals(pointer.at), Val::Pointer(target), value);
@@ -393,7 +398,7 @@ impl Walker<'_> {
                 return None;
             }
             None => {
-                let table = self.memory.tables.entry((id, size)).or_insert_with(|| {
+                let table = self.history.tables.entry((id, size)).or_insert_with(|| {
                     let values: Vec<i128> =
                         (0..length / size).map(|index| read(index * size)).collect();
                     let range = values
@@ -411,7 +416,19 @@ impl Walker<'_> {
                 table.apply(&[offset.quotient(size)])
             }
         };
-        let known = self.convert(Val::Word(known.into()), ty);
+        let known = self.objects.convert(Val::Word(known.into()), ty);
         Some(Val::choose(inside, known, unknown))
+    }
+
+    /// What other threads wrote before a barrier is visible after it.
+    pub fn forget_ordered(&mut self, which: Ordered) {
+        self.history.note_barrier(self.objects.all.len());
+        let mut written: Vec<ObjectId> = self.history.written.iter().copied().collect();
+        written.retain(|&object| {
+            which == Ordered::Launch
+                || self.objects.ordering_of(object).in_warp() == which.in_warp()
+        });
+        written.sort_unstable();
+        written.into_iter().for_each(|object| self.forget(object));
     }
 }

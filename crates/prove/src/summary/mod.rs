@@ -3,33 +3,36 @@
 //!
 //! The control-flow graph is walked once, in order. Each loop gets a counter, and what happens
 //! inside it is described as a function of that counter.
+//!
+//! Each part uses only those below it.
+//!
+//! | Part | Its job |
+//! |---|---|
+//! | [`Walker`] | Follows branches, calls and loops, and hands out the instructions |
+//! | [`recurrence::Recurrences`] | Gives the variables of a loop as functions of its counter |
+//! | [`sync::Synchronisation`] | Barriers, warp operations and their phases |
+//! | [`copy::Copies`] | Asynchronous copies |
+//! | [`access::Accesses`] | Records loads, stores and atomics, with their bounds |
+//! | [`memory::Memory`] | What a load returns |
+//! | [`scalar::Arithmetic`] | Operations on words and pointers |
+//! | [`pointer::Objects`] | What a pointer can point to |
+//! | [`recorder::Recorder`] | The present point, what is known there, and the summary so far |
 
 mod access;
-mod butterfly;
-mod closed_form;
 mod condition;
-mod effects;
-mod escape;
-mod group_copy;
-mod image;
-mod induction;
+mod copy;
 mod inputs;
-mod loops;
 mod memory;
 mod object;
 mod phase;
-mod pipeline;
 mod pointer;
 mod print;
-mod probe;
+mod recorder;
+mod recurrence;
 mod scalar;
 mod state;
-mod strings;
 mod sync;
-mod trust;
-mod unroll;
 mod walk;
-mod warp;
 mod word;
 
 use std::rc::Rc;
@@ -43,10 +46,10 @@ use crate::budget::Shortage;
 use crate::subject::Subject;
 use crate::term::{self, Cond, Rewriter, Set, Store, Term, Uses};
 pub use condition::{Condition, Monomial};
+pub use copy::cp_async::Progress;
 pub use inputs::{Input, InputKind, Inputs};
 pub use object::{Object, ObjectId};
 pub use phase::Phase;
-pub use pipeline::Progress;
 use walk::{Stop, Walker};
 
 /// Choices that trade the size of a summary for its precision. Each gives a sound summary.
@@ -88,7 +91,7 @@ pub struct Summary {
     pub presumes_race_freedom: bool,
     /// An address or a branch depends on a load from an object that the thread has written.
     pub steers_by_own_writes: bool,
-    pub trust: trust::Trust,
+    pub trust: access::trust::Trust,
     /// The terms of the summary, and of all questions about it, end with it.
     _terms: Store,
 }
@@ -255,7 +258,7 @@ impl Summary {
             let mut walker = Walker::new(subject, strategy, Self::blank(subject, &ranges), written);
             match walker.run() {
                 Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
-                _ if walker.memory.has_stale_loads() => written = walker.memory.written,
+                _ if walker.history.has_stale_loads() => written = walker.history.written,
                 _ => return Ok(walker.finish()),
             }
         }
@@ -286,7 +289,7 @@ impl Summary {
             has_shuffles: false,
             presumes_race_freedom: false,
             steers_by_own_writes: false,
-            trust: trust::Trust::default(),
+            trust: access::trust::Trust::default(),
             _terms: terms,
         }
     }

@@ -1,18 +1,23 @@
 //! Pointers: the objects that they can name, and their addresses.
 
-use kp_ir::{BinaryOp, Comparison, Type};
+use std::ops::Index;
+
+use kp_ir::{BinaryOp, Space, Type};
 
 use super::object::{Object, ObjectId, Source};
 use super::scalar::ring;
-use super::walk::Walker;
+use super::state::Ordered;
 use super::word::{Pointer, Val, Word, modulus};
+use crate::subject::Subject;
 use crate::term::{Atom, AtomNode, Cond, Interval, Map, Role, Symbol, Term, Uses};
 
 const MAX_ALIGNMENT: i128 = 4096;
 
-#[derive(Default)]
-pub(super) struct Pointers {
-    objects: Map<Source, ObjectId>,
+/// The objects that the walk has met, and their addresses.
+pub(super) struct Objects<'a> {
+    subject: Subject<'a>,
+    pub all: Vec<Object>,
+    by_source: Map<Source, ObjectId>,
     /// The symbol for the address of each object whose address is taken as a number.
     bases: Vec<(ObjectId, Atom)>,
     /// The objects that a symbol for an unknown object can stand for.
@@ -33,18 +38,43 @@ impl Pointer {
     }
 }
 
-impl Walker<'_> {
-    pub(super) fn object(&mut self, source: Source) -> ObjectId {
-        *self.pointers.objects.entry(source).or_insert_with(|| {
-            self.summary.objects.push(Object::of(source, self.subject));
-            ObjectId(self.summary.objects.len() - 1)
+impl Index<ObjectId> for Objects<'_> {
+    type Output = Object;
+
+    fn index(&self, id: ObjectId) -> &Object {
+        &self.all[id.0]
+    }
+}
+
+impl<'a> Objects<'a> {
+    /// Shared objects come first, so that they get the same numbers in every walk.
+    pub fn new(subject: Subject<'a>) -> Self {
+        let all = vec![
+            Object::new("a null pointer", Space::Global, Some(0), None),
+            Object::new("an unknown pointer", Space::Global, None, None),
+        ];
+        let (by_source, bases, candidates) = Default::default();
+        let mut objects = Self { subject, all, by_source, bases, candidates };
+        let buffers = (0..subject.setup.buffers.len()).map(Source::Buffer);
+        for source in buffers.chain(subject.module.globals.keys().map(Source::Global)) {
+            objects.object(source);
+        }
+        objects
+    }
+
+    pub fn object(&mut self, source: Source) -> ObjectId {
+        *self.by_source.entry(source).or_insert_with(|| {
+            self.all.push(Object::of(source, self.subject));
+            ObjectId(self.all.len() - 1)
         })
     }
 
     pub(super) fn pointer(&self, value: Val) -> Pointer {
         match value {
             Val::Pointer(pointer) => pointer,
-            Val::Bool(_) | Val::Word(_) => self.pointer_at(value.word(), self.address_type()),
+            Val::Bool(_) | Val::Word(_) => {
+                self.pointer_at(value.word(), self.subject.address_type())
+            }
         }
     }
 
@@ -61,11 +91,11 @@ impl Walker<'_> {
                 (Some(index), _) => found.push(ObjectId(index as usize)),
                 (_, Some(AtomNode::Ite(_, a, b))) => pending.extend([a, b]),
                 (_, Some(AtomNode::Apply { symbol, .. }))
-                    if self.pointers.candidates.contains_key(symbol) =>
+                    if self.candidates.contains_key(symbol) =>
                 {
-                    found.extend(&self.pointers.candidates[symbol]);
+                    found.extend(&self.candidates[symbol]);
                 }
-                _ => found.extend((0..self.summary.objects.len()).map(ObjectId)),
+                _ => found.extend((0..self.all.len()).map(ObjectId)),
             }
         }
         found.sort_unstable();
@@ -89,27 +119,18 @@ impl Walker<'_> {
         }
     }
 
-    /// The offset that an access uses.
-    pub(super) fn offset_of(&mut self, pointer: Pointer) -> Term {
-        self.read(pointer.offset, self.address_type(), true).term
-    }
-
-    pub(super) fn address_type(&self) -> Type {
-        if self.subject.module.target.pointer_bits == 32 { Type::I32 } else { Type::I64 }
-    }
-
     fn base(&mut self, object: ObjectId) -> Term {
         if object == ObjectId::NULL || object == ObjectId::UNKNOWN {
             return Term::ZERO;
         }
-        if let Some(known) = self.pointers.bases.iter().find(|base| base.0 == object) {
+        if let Some(known) = self.bases.iter().find(|base| base.0 == object) {
             return known.1.into();
         }
-        let Object { name, .. } = &self.summary.objects[object.0];
-        let level = self.summary.objects[object.0].level();
-        let range = Interval::new(1, (modulus(self.address_type()) - 1).min(1 << 62));
+        let Object { name, .. } = &self[object];
+        let level = self[object].level();
+        let range = Interval::new(1, (modulus(self.subject.address_type()) - 1).min(1 << 62));
         let base = Symbol::new(format!("&{name}"), range, level, Role::Address).term();
-        self.pointers.bases.extend(base.as_atom().map(|atom| (object, atom)));
+        self.bases.extend(base.as_atom().map(|atom| (object, atom)));
         base
     }
 
@@ -134,7 +155,7 @@ impl Walker<'_> {
             }
         }
         let sum = term.sum();
-        let mut bases = self.pointers.bases.iter().filter(|base| sum.coefficient(base.1) != 0);
+        let mut bases = self.bases.iter().filter(|base| sum.coefficient(base.1) != 0);
         let (object, offset) = match (bases.next(), bases.next()) {
             (Some(&(object, base)), None) if sum.coefficient(base) == 1 => (object, term - base),
             _ if term == Term::ZERO => (ObjectId::NULL, term),
@@ -143,27 +164,20 @@ impl Walker<'_> {
         Pointer { object: object.term(), offset: Word::from(offset).read(ty, true) }
     }
 
-    pub(super) fn compare_pointers(&mut self, op: Comparison, a: Pointer, b: Pointer) -> Cond {
-        let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
-        let is_known =
-            |pointer: Pointer| !self.objects_of(pointer.object).contains(&ObjectId::UNKNOWN);
-        let is_null = |pointer: Pointer| pointer.object == ObjectId::NULL.term();
-        let at_starts = a.offset.term == Term::ZERO && b.offset.term == Term::ZERO;
-        let ty = self.address_type();
-        if is_equality && is_known(a) && is_known(b) && (is_null(a) || is_null(b) || at_starts) {
-            let equal = a.object.equals(b.object) & a.offset.same_bits(b.offset, ty);
-            return if op == Comparison::Eq { equal } else { !equal };
+    /// The same bits as another type of the same size.
+    pub fn convert(&mut self, value: Val, ty: Type) -> Val {
+        match value {
+            _ if ty == Type::Ptr => Val::Pointer(self.pointer(value)),
+            Val::Pointer(pointer) => Val::Word(self.address(pointer)),
+            Val::Bool(_) | Val::Word(_) => value,
         }
-        if a.object == b.object && is_known(a) {
-            // No object straddles the end of the address space, so offsets order as addresses do.
-            let signed = match op {
-                Comparison::ULt => Comparison::SLt,
-                Comparison::ULe => Comparison::SLe,
-                other => other,
-            };
-            return self.compare(signed, ty, a.offset, b.offset);
+    }
+
+    pub fn ordering_of(&self, object: ObjectId) -> Ordered {
+        match &self[object] {
+            object if object.image.is_some() => Ordered::Image,
+            object if object.space == Space::Local => Ordered::Local,
+            _ => Ordered::Global,
         }
-        let (a, b) = (self.address(a), self.address(b));
-        self.compare(op, ty, a, b)
     }
 }

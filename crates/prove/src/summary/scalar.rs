@@ -1,49 +1,53 @@
-//! Arithmetic, comparisons and conversions on words.
+//! Arithmetic, comparisons and conversions on words and pointers.
 
-use kp_ir::{BinaryOp, Cast, Comparison, Type, eval};
+use kp_ir::{BinaryOp, Cast, Comparison, Space, Type, eval};
 
-use super::walk::Walker;
-use super::word::{Val, Word, modulus};
+use super::object::ObjectId;
+use super::pointer::Objects;
+use super::recorder::Recorder;
+use super::word::{Pointer, Val, Word, modulus};
 use super::{Assumption, ClaimKind};
-use crate::term::{BitOp, Cond, Function, Interval, Role, Term};
+use crate::term::{BitOp, Cond, Function, Interval, Level, Role, Term};
 
-impl Walker<'_> {
-    /// The signed or unsigned reading of a word. What is known on this path may spare a wrap.
-    pub(super) fn read(&mut self, word: Word, ty: Type, signed: bool) -> Word {
-        if word.fits(ty, signed) { word } else { self.narrow(word).read(ty, signed) }
-    }
+/// Evaluates the operations that touch no memory.
+pub(super) struct Arithmetic<'w, 'a> {
+    pub recorder: &'w mut Recorder<'a>,
+    pub objects: &'w mut Objects<'a>,
+}
 
+impl Arithmetic<'_, '_> {
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Type, a: Word, b: Word) -> Word {
         use BinaryOp::*;
         match op {
-            SAdd | SSub | SMul if self.steers => {
-                let (a, b) = (self.read(a, ty, true), self.read(b, ty, true));
+            SAdd | SSub | SMul if self.recorder.steers => {
+                let (a, b) = (self.recorder.read(a, ty, true), self.recorder.read(b, ty, true));
                 self.without_overflow(ring(op, a, b), ty)
             }
-            UMul24 | SMul24 if self.steers => {
+            UMul24 | SMul24 if self.recorder.steers => {
                 let [a, b] = [a, b].map(|factor| self.narrow_factor(factor, ty, op == SMul24));
                 ring(Mul, a, b).settle(ty)
             }
             Add | Sub | Mul | SAdd | SSub | SMul | UMul24 | SMul24 => ring(op, a, b).settle(ty),
             UMulHigh | SMulHigh => {
-                let [a, b] = [a, b].map(|word| self.read(word, ty, op == SMulHigh));
+                let [a, b] = [a, b].map(|word| self.recorder.read(word, ty, op == SMulHigh));
                 floor_divide(ring(Mul, a, b), Term::from(modulus(ty)).into())
             }
             UDiv | SDiv | URem | SRem => self.divide(op, ty, a, b),
             Shl | LShr | AShr => {
-                let count = self.read(b, ty, false);
+                let count = self.recorder.read(b, ty, false);
                 let power = Word::new(count.term.pow2(), count.range.pow2());
                 if op == Shl {
                     ring(Mul, a, power).settle(ty)
                 } else {
-                    floor_divide(self.read(a, ty, op == AShr), power)
+                    floor_divide(self.recorder.read(a, ty, op == AShr), power)
                 }
             }
             And => self.bitwise(BitOp::And, ty, a, b),
             Or => self.bitwise(BitOp::Or, ty, a, b),
             Xor => self.bitwise(BitOp::Xor, ty, a, b),
             UMin | UMax | SMin | SMax => {
-                let [a, b] = [a, b].map(|word| self.read(word, ty, matches!(op, SMin | SMax)));
+                let [a, b] =
+                    [a, b].map(|word| self.recorder.read(word, ty, matches!(op, SMin | SMax)));
                 let (x, y) = (a.range, b.range);
                 if matches!(op, UMin | SMin) {
                     Word::new(
@@ -67,33 +71,30 @@ impl Walker<'_> {
             return exact;
         }
         let range = Interval::of_type(ty, true);
-        self.assume_no_overflow(exact.term.lies_in(range));
+        self.recorder.assume_no_overflow(exact.term.lies_in(range));
         Word::new(exact.term, exact.range.meet(range))
     }
 
     /// Assumes that a factor fits in 24 bits.
     fn narrow_factor(&mut self, factor: Word, ty: Type, signed: bool) -> Word {
-        let (factor, low) = (self.read(factor, ty, signed), if signed { -(1 << 23) } else { 0 });
+        let (factor, low) =
+            (self.recorder.read(factor, ty, signed), if signed { -(1 << 23) } else { 0 });
         let range = Interval::new(low, low + (1 << 24) - 1);
         if !factor.range.within(range) {
-            self.claim(factor.term.lies_in(range), ClaimKind::Assumed(Assumption::NarrowFactor));
-            self.learn(factor.term.lies_in(range));
+            self.recorder
+                .claim(factor.term.lies_in(range), ClaimKind::Assumed(Assumption::NarrowFactor));
+            self.recorder.learn(factor.term.lies_in(range));
         }
         Word::new(factor.term, factor.range.meet(range))
-    }
-
-    pub(super) fn assume_no_overflow(&mut self, fits: Cond) {
-        self.claim(fits, ClaimKind::Assumed(Assumption::NoOverflow));
-        self.learn(fits);
     }
 
     /// Division by zero gives a value that is left to the device.
     fn divide(&mut self, op: BinaryOp, ty: Type, a: Word, b: Word) -> Word {
         let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
         let wants_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
-        let [a, b] = [a, b].map(|word| self.read(word, ty, signed));
-        let a = if a.range.low < 0 { self.narrow(a) } else { a };
-        let b = if b.range.low < 1 { self.narrow(b) } else { b };
+        let [a, b] = [a, b].map(|word| self.recorder.read(word, ty, signed));
+        let a = if a.range.low < 0 { self.recorder.narrow(a) } else { a };
+        let b = if b.range.low < 1 { self.recorder.narrow(b) } else { b };
         let of_magnitudes = |x: Word, d: Word| {
             let range = x.range.remainder(d.range);
             if wants_quotient {
@@ -118,8 +119,8 @@ impl Walker<'_> {
             |_| Word::from(Function::Binary(op, ty).apply(&[a.term, Term::ZERO])).read(ty, signed);
         let result = if b.range.contains(0)
             && b.range.high > 0
-            && self.steers
-            && self.is_impossible(b.term.equals(0))
+            && self.recorder.steers
+            && self.recorder.is_impossible(b.term.equals(0))
         {
             let negative = Word { range: b.range.meet(Interval::at_most(-1)), ..b };
             let positive = by_positive(Word { range: b.range.meet(Interval::at_least(1)), ..b });
@@ -132,7 +133,7 @@ impl Walker<'_> {
             split_at(b, 1, by_positive, |d| split_at(d, 0, by_zero, by_negative))
         };
         // The least number divided by minus one overflows.
-        if signed && self.steers { self.without_overflow(result, ty) } else { result }
+        if signed && self.recorder.steers { self.without_overflow(result, ty) } else { result }
     }
 
     fn bitwise(&mut self, op: BitOp, ty: Type, a: Word, b: Word) -> Word {
@@ -150,7 +151,8 @@ impl Walker<'_> {
             Eq => a.same_bits(b, ty),
             Ne => !a.same_bits(b, ty),
             ULt | ULe | SLt | SLe => {
-                let [a, b] = [a, b].map(|word| self.read(word, ty, matches!(op, SLt | SLe)));
+                let [a, b] =
+                    [a, b].map(|word| self.recorder.read(word, ty, matches!(op, SLt | SLe)));
                 let margin = i128::from(matches!(op, ULt | SLt));
                 (b.term - a.term).at_least(margin)
             }
@@ -162,13 +164,17 @@ impl Walker<'_> {
 
     pub(super) fn cast(&mut self, op: Cast, from: Type, to: Type, value: Val) -> Val {
         let word = match op {
-            Cast::PtrToInt | Cast::PtrToShared => self.address(self.pointer(value)),
+            Cast::PtrToInt | Cast::PtrToShared => self.objects.address(self.objects.pointer(value)),
             Cast::IntToPtr => {
-                return Val::Pointer(self.pointer_at(value.word(), self.address_type()));
+                return Val::Pointer(
+                    self.objects.pointer_at(value.word(), self.recorder.subject.address_type()),
+                );
             }
-            Cast::SharedToPtr => return Val::Pointer(self.pointer_at(value.word(), Type::I32)),
+            Cast::SharedToPtr => {
+                return Val::Pointer(self.objects.pointer_at(value.word(), Type::I32));
+            }
             Cast::Unsigned | Cast::Signed if to.bits() > from.bits() => {
-                self.read(value.word(), from, op == Cast::Signed)
+                self.recorder.read(value.word(), from, op == Cast::Signed)
             }
             Cast::Unsigned | Cast::Signed | Cast::Bits => value.word().settle(to),
             Cast::FloatToInt { .. } | Cast::IntToFloat { .. } | Cast::FloatToFloat(_) => {
@@ -176,6 +182,45 @@ impl Walker<'_> {
             }
         };
         Val::of(word, to)
+    }
+
+    pub fn compare_pointers(&mut self, op: Comparison, a: Pointer, b: Pointer) -> Cond {
+        let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
+        let is_known = |pointer: Pointer| {
+            !self.objects.objects_of(pointer.object).contains(&ObjectId::UNKNOWN)
+        };
+        let is_null = |pointer: Pointer| pointer.object == ObjectId::NULL.term();
+        let at_starts = a.offset.term == Term::ZERO && b.offset.term == Term::ZERO;
+        let ty = self.recorder.subject.address_type();
+        if is_equality && is_known(a) && is_known(b) && (is_null(a) || is_null(b) || at_starts) {
+            let equal = a.object.equals(b.object) & a.offset.same_bits(b.offset, ty);
+            return if op == Comparison::Eq { equal } else { !equal };
+        }
+        if a.object == b.object && is_known(a) {
+            // No object straddles the end of the address space, so offsets order as addresses do.
+            let signed = match op {
+                Comparison::ULt => Comparison::SLt,
+                Comparison::ULe => Comparison::SLe,
+                other => other,
+            };
+            return self.compare(signed, ty, a.offset, b.offset);
+        }
+        let (a, b) = (self.objects.address(a), self.objects.address(b));
+        self.compare(op, ty, a, b)
+    }
+
+    pub fn in_space(&mut self, space: Space, pointer: Pointer) -> Cond {
+        let mut cases = Vec::new();
+        for (cond, object) in self.objects.targets(pointer) {
+            let inside = match object {
+                ObjectId::NULL | ObjectId::UNKNOWN => {
+                    self.recorder.arbitrary("an address space", Type::I1, Level::Thread).cond()
+                }
+                _ => (self.objects[object].space == space).into(),
+            };
+            cases.push(cond & inside);
+        }
+        Cond::any(cases)
     }
 }
 

@@ -1,11 +1,10 @@
 //! What travels along an edge of the control-flow graph, and how edges join.
 
-use super::group_copy::PendingCopy;
-use super::memory::Contents;
+use super::copy::cp_async::Pipeline;
+use super::copy::group::PendingCopy;
+use super::memory::{Contents, Memory};
 use super::object::ObjectId;
 use super::phase::{Phase, Point};
-use super::pipeline::Pipeline;
-use super::walk::Walker;
 use super::word::Val;
 use crate::term::{Cond, Map, Rewriter};
 
@@ -138,9 +137,9 @@ pub(super) fn cover(mut tails: Vec<&[Cond]>) -> Cond {
     }
 }
 
-impl Walker<'_> {
+impl Arrival {
     /// The arrivals come by different paths, so the condition of at most one holds.
-    pub(super) fn join(&mut self, mut arrivals: Vec<Arrival>) -> Option<Arrival> {
+    pub(super) fn join(mut arrivals: Vec<Self>, memory: &mut Memory<'_, '_>) -> Option<Self> {
         if arrivals.len() < 2 {
             return arrivals.pop();
         }
@@ -163,7 +162,7 @@ impl Walker<'_> {
         let state = State {
             path: Path::of(states[0].path.steps[..shared].iter().copied().chain([any])),
             phases,
-            memory: self.join_memory(&conds, &states),
+            memory: memory.join(&conds, &states),
             pending_copies,
             pipeline: Pipeline::join(
                 &conds
@@ -178,6 +177,6 @@ impl Walker<'_> {
                 conds.iter().zip(&arrivals).map(|(&cond, arrival)| (cond, arrival.values[index])),
             )
         });
-        Some(Arrival { state, values: values.collect() })
+        Some(Self { state, values: values.collect() })
     }
 }

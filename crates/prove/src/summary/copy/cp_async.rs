@@ -8,11 +8,11 @@
 use kp_ir::{Scope, Type};
 use kp_report::Construct;
 
-use super::access::Region;
-use super::memory::Data;
-use super::walk::Walker;
-use super::word::{Pointer, Val, Word};
-use super::{AccessKind, Requirement, Subject};
+use super::Copies;
+use crate::summary::access::Region;
+use crate::summary::memory::Data;
+use crate::summary::word::{Pointer, Val, Word};
+use crate::summary::{AccessKind, Requirement, Subject};
 use crate::term::{Cond, Rewriter, Term};
 
 const CLOCK: usize = 0;
@@ -25,7 +25,7 @@ const BATCHES: usize = 4;
 const MAX_BATCHES: u64 = 16;
 
 #[derive(Clone)]
-pub(super) struct Pipeline {
+pub struct Pipeline {
     /// Empty if the kernel starts no such copies.
     times: Vec<Word>,
     /// Some copy may be in no batch yet.
@@ -60,6 +60,12 @@ impl Pipeline {
         self.times = values.map(|value| value.word().read(Type::I64, true)).collect();
     }
 
+    /// `copies` is the count of them that the walk keeps.
+    pub fn progress(&self, copies: u32) -> Option<Progress> {
+        let times = self.times.get(DONE..BATCHES)?;
+        Some(Progress { time: None, done: [0, 1, 2].map(|at| times[at].term), copies })
+    }
+
     pub fn rewrite(&mut self, rewriter: &mut Rewriter) {
         self.times.iter_mut().for_each(|word| *word = word.rewrite(rewriter));
     }
@@ -90,54 +96,51 @@ fn is_no_earlier(one: Word, other: Word) -> bool {
     (one.term - other.term).as_constant().is_some_and(|lead| lead >= 0)
 }
 
-impl Walker<'_> {
-    pub(super) fn progress(&self) -> Option<Progress> {
-        let times = self.state.pipeline.times.get(DONE..BATCHES)?;
-        Some(Progress { time: None, done: [0, 1, 2].map(|at| times[at].term), copies: self.copies })
-    }
-
-    pub(super) fn start_thread_copy(
+impl Copies<'_, '_> {
+    pub fn start_thread_copy(
         &mut self,
         to: Pointer,
         from: Pointer,
         read: Word,
         bytes: u64,
     ) -> Vec<Val> {
-        let first = self.summary.accesses.len();
-        self.copies += 1;
+        let first = self.recorder.summary.accesses.len();
+        self.recorder.copies += 1;
         self.state.pipeline.is_open = true;
-        let read = self.read(read, Type::I64, false);
+        let read = self.recorder.read(read, Type::I64, false);
         let source = match read.term.as_constant() {
             Some(count @ 1..) => Region::at(from, bytes.min(count as u64)),
             _ => {
-                let (index, _) = self.any_below(Term::from(bytes).into());
+                let (index, _) = self.recorder.any_below(Term::from(bytes).into());
                 Region { pointer: from.moved(index), bytes: 1, guard: index.term.below(read.term) }
             }
         };
-        self.access(source, AccessKind::Read, &[], None);
-        self.access(Region::at(to, bytes), AccessKind::Write, &[], None);
-        self.write_through(to, &Data::Unknown { bytes: bytes.into() });
+        self.accesses().access(source, AccessKind::Read, &[], None);
+        self.accesses().access(Region::at(to, bytes), AccessKind::Write, &[], None);
+        self.accesses().write_through(to, &Data::Unknown { bytes: bytes.into() });
         let time = Some(self.state.pipeline.times[CLOCK].term);
-        for progress in self.summary.accesses[first..].iter_mut().flat_map(|it| &mut it.progress) {
+        for progress in
+            self.recorder.summary.accesses[first..].iter_mut().flat_map(|it| &mut it.progress)
+        {
             progress.time = time;
         }
-        self.copies += 1;
+        self.recorder.copies += 1;
         Vec::new()
     }
 
-    pub(super) fn commit_copies(&mut self) -> Vec<Val> {
+    pub fn commit_copies(&mut self) -> Vec<Val> {
         self.state.pipeline.is_open = false;
         let times = &mut self.state.pipeline.times;
         if times.pop().is_some() {
             times[CLOCK] =
-                super::scalar::ring(kp_ir::BinaryOp::Add, times[CLOCK], Term::ONE.into());
+                crate::summary::scalar::ring(kp_ir::BinaryOp::Add, times[CLOCK], Term::ONE.into());
             times.insert(BATCHES, times[CLOCK]);
         }
         Vec::new()
     }
 
     /// Ignoring a wait, or forgetting an earlier one that went further, only makes copies last longer.
-    pub(super) fn await_thread_copies(&mut self, newest: Word) -> Vec<Val> {
+    pub fn await_thread_copies(&mut self, newest: Word) -> Vec<Val> {
         let times = &mut self.state.pipeline.times;
         let newest = newest.read(Type::I32, false).term.as_constant();
         if let Some(&time) = newest.and_then(|newest| times.get(BATCHES + newest as usize))
@@ -149,20 +152,22 @@ impl Walker<'_> {
     }
 
     /// At the barrier that was recorded last, threads learn how far the others have waited.
-    pub(super) fn publish_progress(&mut self, scope: Scope) {
+    pub fn publish_progress(&mut self, scope: Scope) {
         let times = &mut self.state.pipeline.times;
         let Some(&done) = times.get(DONE) else { return };
         let last = if scope == Scope::Warp { DONE_FOR_WARP } else { DONE_FOR_GROUP };
         if times[last].term != done.term {
             times[DONE_FOR_WARP..=last].fill(done);
             // A thread that exits instead has not made the waits that it is credited with.
-            let strict = self.summary.barriers.last().cloned();
-            self.summary
+            let strict = self.recorder.summary.barriers.last().cloned();
+            self.recorder
+                .summary
                 .barriers
-                .extend(strict.map(|it| super::Barrier { tolerates_exit: false, ..it }));
+                .extend(strict.map(|it| crate::summary::Barrier { tolerates_exit: false, ..it }));
         }
         if scope == Scope::Device {
-            self.require(Cond::FALSE, Requirement::Unreached(Construct::GridBarrierAmongCopies));
+            self.recorder
+                .require(Cond::FALSE, Requirement::Unreached(Construct::GridBarrierAmongCopies));
         }
     }
 }

@@ -1,10 +1,7 @@
-//! Enumerates the iterations of a short loop, such as one whose stride doubles.
+//! Counts the iterations of a short loop that is worth unrolling, such as one whose stride doubles.
 
-use kp_ir::analysis::LoopId;
-
-use super::probe::{Probe, Variable};
-use super::state::Arrival;
-use super::walk::{Frame, MAX_STEPS, Stop, Transfer, Walker};
+use super::Recurrences;
+use crate::summary::walk::probe::{Probe, Variable};
 use crate::term::{Cond, Rewriter, Term, Uses, atoms_of};
 
 const MAX_TRIPS: u64 = 66;
@@ -13,14 +10,19 @@ const MAX_TRIPS_IF_THOROUGH: u64 = 260;
 const MAX_UNROLLED_STEPS: u64 = 40_000;
 const MAX_HEIGHT: u32 = 24;
 
-impl<'a> Walker<'a> {
+impl Recurrences<'_, '_> {
     /// If the loop is better unrolled, a bound on the times that its header is reached.
-    pub(super) fn unrolled_trips(&self, probe: &Probe, changes_memory: bool) -> Option<u64> {
+    pub fn unrolled_trips(
+        &self,
+        probe: &Probe,
+        changes_memory: bool,
+        steps_left: u64,
+    ) -> Option<u64> {
         let has_irregular_variable =
             probe.variables.iter().any(|each| each.steers && probe.step(each).is_none());
-        let wanted = has_irregular_variable || (self.strategy.thorough && changes_memory);
-        let limit = if self.strategy.thorough { MAX_TRIPS_IF_THOROUGH } else { MAX_TRIPS };
-        let room = MAX_UNROLLED_STEPS.min(MAX_STEPS.saturating_sub(self.steps) / 8);
+        let wanted = has_irregular_variable || (self.recorder.strategy.thorough && changes_memory);
+        let limit = if self.recorder.strategy.thorough { MAX_TRIPS_IF_THOROUGH } else { MAX_TRIPS };
+        let room = MAX_UNROLLED_STEPS.min(steps_left / 8);
         wanted.then(|| self.simulate(probe, limit.min(room / probe.steps.max(1))))?
     }
 
@@ -59,38 +61,19 @@ impl<'a> Walker<'a> {
             let is_decided = rewritten[..exit_conds].iter().all(|&cond| cond == Cond::TRUE);
             so_far.extend(rewritten.into_iter().filter(|&cond| cond != Cond::TRUE));
             if so_far.contains(&Cond::FALSE)
-                || (!is_decided && self.context_with(so_far.iter().copied()).is_none())
+                || (!is_decided && self.recorder.context_with(so_far.iter().copied()).is_none())
             {
                 return Some(trips);
             }
             values = followed.iter().map(|each| now.term(each.next.term)).collect();
             // While an outer loop is probed, only unrolling that folds is worth its cost.
-            if (self.probing > 0 && !is_decided)
+            if (self.recorder.probing > 0 && !is_decided)
                 || values.iter().any(|value| value.height() > MAX_HEIGHT)
             {
                 return None;
             }
         }
         None
-    }
-
-    /// No thread reaches the header more than `trips` times.
-    pub(super) fn unroll(
-        &mut self,
-        frame: &mut Frame<'a>,
-        id: LoopId,
-        entry: Arrival,
-        trips: u64,
-    ) -> Result<Vec<Transfer>, Stop> {
-        let mut exits = Vec::new();
-        let mut next = Some(entry);
-        for _ in 0..trips {
-            let Some(arrival) = next else { break };
-            let departures = self.walk(frame, Some(id), arrival)?;
-            exits.extend(departures.exits);
-            next = self.join(departures.repeats);
-        }
-        Ok(exits)
     }
 }
 

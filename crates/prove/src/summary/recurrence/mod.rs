@@ -3,10 +3,14 @@
 //! Every rule is an induction on the counter: the form gives the first value at zero, and the
 //! probe's next value at each later iteration that is reached.
 
+mod induction;
+mod trips;
+
 use super::access::ADDRESSABLE;
-use super::loops::MAX_TRIPS;
-use super::probe::{Probe, Variable};
-use super::walk::Walker;
+use super::pointer::Objects;
+use super::recorder::Recorder;
+use super::walk::loops::MAX_TRIPS;
+use super::walk::probe::{Probe, Variable};
 use super::word::{Word, modulus};
 use crate::term::{
     AtomNode, Cond, CondNode, Interval, Level, Rewriter, Role, Symbol, Term, Uses, atoms_of, gcd,
@@ -15,7 +19,7 @@ use crate::term::{
 const PROOF_FUEL: u64 = 30_000;
 const MAX_RING_GUESSES: usize = 3;
 
-pub(super) struct ClosedForm {
+pub struct ClosedForm {
     pub counter: Term,
     /// One for each variable.
     pub values: Vec<Word>,
@@ -83,8 +87,14 @@ impl Probe {
     }
 }
 
-impl Walker<'_> {
-    pub(super) fn closed_form(&mut self, probe: &Probe) -> ClosedForm {
+/// Solves what a probe has shown of a loop.
+pub struct Recurrences<'w, 'a> {
+    pub recorder: &'w mut Recorder<'a>,
+    pub objects: &'w mut Objects<'a>,
+}
+
+impl Recurrences<'_, '_> {
+    pub fn closed_form(&mut self, probe: &Probe) -> ClosedForm {
         let k = probe.counter;
         let linear = |each: &Variable| {
             probe.step(each).map(|step| {
@@ -119,7 +129,7 @@ impl Walker<'_> {
         }
         let unsolved: Vec<usize> =
             order.iter().copied().filter(|&index| forms[index].is_none()).collect();
-        let invariants = if self.strategy.thorough && !unsolved.is_empty() {
+        let invariants = if self.recorder.strategy.thorough && !unsolved.is_empty() {
             self.invariants(probe, &forms, &facts)
         } else {
             Vec::new()
@@ -136,10 +146,10 @@ impl Walker<'_> {
 
         // A bound on the counter, and on each value that an iteration passes on.
         let continuing =
-            self.context_with(facts.iter().copied().chain([solved.cond(probe.continues)]));
+            self.recorder.context_with(facts.iter().copied().chain([solved.cond(probe.continues)]));
         let trips =
             continuing.as_ref().map_or(0, |context| (context.range(k).high + 1).min(MAX_TRIPS));
-        let name = format!("k{}", self.summary.loops.len());
+        let name = format!("k{}", self.recorder.summary.loops.len());
         let counter =
             Symbol::new(name, Interval::new(0, trips), Level::Launch, Role::Counter(probe.depth))
                 .term();
@@ -196,7 +206,7 @@ impl Walker<'_> {
     }
 
     /// Whether `claim` holds in each iteration that satisfies the hypotheses and goes on.
-    pub(super) fn holds_when_continuing(
+    pub fn holds_when_continuing(
         &mut self,
         probe: &Probe,
         forms: &[Option<Word>],
@@ -204,9 +214,12 @@ impl Walker<'_> {
         claim: Cond,
     ) -> bool {
         let mut solved = probe.substitution(forms);
-        let site = self.site();
-        let mut query =
-            self.summary.reaching(&site, !solved.cond(claim)).and([solved.cond(probe.continues)]);
+        let site = self.recorder.site();
+        let mut query = self
+            .recorder
+            .summary
+            .reaching(&site, !solved.cond(claim))
+            .and([solved.cond(probe.continues)]);
         query.goal.push(probe.stops_in_time(solved.cond(probe.continues)));
         query.goal.extend(hypotheses.iter().map(|&cond| solved.cond(cond)));
         query.background.extend(
@@ -294,7 +307,7 @@ impl Walker<'_> {
             guesses.filter(|_| !variable.is_object).take(MAX_RING_GUESSES).collect();
         guesses.into_iter().find_map(|(step, size)| {
             let on_ring = |x: Term| x.at_least(0) & x.below(size);
-            let holds = self.is_impossible(!on_ring(first.term))
+            let holds = self.recorder.is_impossible(!on_ring(first.term))
                 && self.holds_when_continuing(
                     probe,
                     &[],
@@ -309,7 +322,7 @@ impl Walker<'_> {
     /// An unknown function of the counter. If every change is a multiple of one invariant, so is
     /// the total change, and the number of multiples is bounded by the counter.
     fn accumulated(&mut self, probe: &Probe, variable: &Variable, facts: &mut Vec<Cond>) -> Word {
-        let args = [self.counters(), vec![probe.counter]].concat();
+        let args = [self.recorder.counters(), vec![probe.counter]].concat();
         let declare = |range| Symbol::new(&variable.name, range, variable.level, Role::Opaque);
         let change = Probe::change(variable);
         let (unit, multiples) = common_factor(change, |uses| !probe.varies(uses));
@@ -332,9 +345,9 @@ impl Walker<'_> {
         }
         let symbol = declare(variable.first.range.hull(variable.next.range));
         if let Some(objects) =
-            variable.current.as_atom().and_then(|own| self.pointers.candidates.get(&own.symbol()?))
+            variable.current.as_atom().and_then(|own| self.objects.candidates.get(&own.symbol()?))
         {
-            self.pointers.candidates.insert(symbol, objects.clone());
+            self.objects.candidates.insert(symbol, objects.clone());
         }
         let value = symbol.apply(&args);
         if variable.steers {

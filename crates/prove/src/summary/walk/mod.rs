@@ -1,70 +1,62 @@
 //! Walks a function's blocks in order, joining the paths that reach each.
 
+mod effects;
+mod escape;
+pub mod loops;
+pub mod probe;
+
 use std::rc::Rc;
 
 use kp_ir::analysis::{Definitions, Flow, LoopId};
 use kp_ir::{
-    BlockId, Edge, EntitySet, Function, FunctionId, Loc, Origin, SecondaryMap, Space, Terminator,
-    Type, Value,
+    BlockId, Edge, EntitySet, Function, FunctionId, Origin, SecondaryMap, Terminator, Type, Value,
 };
 use kp_launch::Binding;
 use kp_report::Construct;
 
-use super::butterfly::Butterflies;
-use super::memory::Memory;
-use super::object::{Object, ObjectId, Source};
-use super::pipeline::Pipeline;
-use super::pointer::Pointers;
-use super::probe::Hints;
+use super::access::Accesses;
+use super::copy::Copies;
+use super::copy::cp_async::Pipeline;
+use super::memory::{History, Memory};
+use super::object::{ObjectId, Source};
+use super::pointer::Objects;
+use super::recorder::Recorder;
+use super::recurrence::Recurrences;
+use super::scalar::Arithmetic;
 use super::state::{Arrival, Path, State};
-use super::warp::KnownMask;
-use super::word::{Pointer, Val, Word};
-use super::{
-    Assumption, Claim, ClaimKind, Fact, Inputs, Obstacle, Requirement, Site, Strategy, Subject,
-    Summary,
-};
-use crate::algebra::Context;
-use crate::term::{self, Cond, Interval, Level, Map, Role, Set, Symbol, Term, Uses};
+use super::sync::{Exchanges, Synchronisation};
+use super::word::{Pointer, Val};
+use super::{Obstacle, Requirement, Strategy, Subject, Summary};
+use crate::term::{self, Cond, Level, Map, Set, Term, Uses};
+use probe::Hints;
 
 /// The most instructions that one walk evaluates.
-pub(super) const MAX_STEPS: u64 = 1_500_000;
+pub const MAX_STEPS: u64 = 1_500_000;
 
-pub(super) enum Stop {
+pub enum Stop {
     Obstacle(Obstacle),
     EndOfPreamble,
 }
 
-pub(super) struct Walker<'a> {
-    pub subject: Subject<'a>,
-    pub strategy: Strategy,
+/// Follows the control flow. It owns the parts of a walk, and lends each instruction just those
+/// that it needs.
+pub struct Walker<'a> {
     /// Stop at the first loop or assertion.
     pub only_preamble: bool,
-    pub summary: Summary,
-    pub state: State,
-    pub memory: Memory,
-    pub pointers: Pointers,
-    pub hints: Map<(FunctionId, LoopId), Hints>,
-    pub known_masks: Vec<KnownMask>,
-    pub butterflies: Butterflies,
-    /// The loops around this point, as indices into the summary's.
-    pub loops: Rc<[usize]>,
-    /// How many of those are only being probed, so that what is recorded will be thrown away.
-    pub probing: u32,
-    pub last_fact: Option<usize>,
-    pub steps: u64,
-    /// The place of the present instruction, and whether its result feeds an address or a branch.
-    pub loc: Loc,
-    pub steers: bool,
-    /// Grows at each copy of a single thread.
-    pub copies: u32,
-    sites: u32,
+    pub history: History,
+    recorder: Recorder<'a>,
+    objects: Objects<'a>,
+    exchanges: Exchanges,
+    /// That of the present path. Only [`Self::resume`] replaces it.
+    state: State,
+    hints: Map<(FunctionId, LoopId), Hints>,
+    steps: u64,
     calls: Vec<FunctionId>,
     flows: Map<FunctionId, Rc<Flow>>,
-    context: Option<(Cond, usize, Option<Context>)>,
 }
 
 /// One call of a function.
-pub(super) struct Frame<'a> {
+pub struct Frame<'a> {
     pub id: FunctionId,
     pub function: &'a Function,
     pub flow: Rc<Flow>,
@@ -77,7 +69,7 @@ pub(super) struct Frame<'a> {
 }
 
 /// A thread on an edge.
-pub(super) struct Transfer {
+pub struct Transfer {
     pub from: BlockId,
     pub to: BlockId,
     pub arrival: Arrival,
@@ -85,7 +77,7 @@ pub(super) struct Transfer {
 
 /// Where the threads that entered a function or an iteration end up.
 #[derive(Default)]
-pub(super) struct Departures {
+pub struct Departures {
     /// Back at the loop's header.
     pub repeats: Vec<Arrival>,
     pub exits: Vec<Transfer>,
@@ -99,95 +91,120 @@ impl<'a> Walker<'a> {
     pub fn new(
         subject: Subject<'a>,
         strategy: Strategy,
-        mut summary: Summary,
+        summary: Summary,
         written: Set<ObjectId>,
     ) -> Self {
-        summary.objects = vec![
-            Object::new("a null pointer", Space::Global, Some(0), None),
-            Object::new("an unknown pointer", Space::Global, None, None),
-        ];
-        summary.tile_size = summary.tile_size.min(strategy.tile_size.unwrap_or(u32::MAX));
         Self {
-            subject,
-            strategy,
             only_preamble: false,
-            summary,
+            history: History::new(written),
+            recorder: Recorder::new(subject, strategy, summary),
+            objects: Objects::new(subject),
+            exchanges: Exchanges::default(),
             state: State::new(Pipeline::new(subject)),
-            memory: Memory::new(written),
-            pointers: Pointers::default(),
             hints: Map::default(),
-            known_masks: Vec::new(),
-            butterflies: Butterflies::default(),
-            loops: Rc::new([]),
-            probing: 0,
-            last_fact: None,
             steps: 0,
-            loc: subject.kernel.loc,
-            steers: false,
-            copies: 0,
-            sites: 0,
             calls: Vec::new(),
             flows: Map::default(),
-            context: None,
         }
     }
 
+    fn arithmetic(&mut self) -> Arithmetic<'_, 'a> {
+        Arithmetic { recorder: &mut self.recorder, objects: &mut self.objects }
+    }
+
+    fn recurrences(&mut self) -> Recurrences<'_, 'a> {
+        Recurrences { recorder: &mut self.recorder, objects: &mut self.objects }
+    }
+
+    fn memory(&mut self) -> Memory<'_, 'a> {
+        let Self { recorder, objects, history, state, .. } = self;
+        Memory { recorder, objects, history, contents: &mut state.memory }
+    }
+
+    fn accesses(&mut self) -> Accesses<'_, 'a> {
+        let Self { recorder, objects, history, state, .. } = self;
+        Accesses { recorder, objects, history, state }
+    }
+
+    fn copies(&mut self) -> Copies<'_, 'a> {
+        let Self { recorder, objects, history, state, .. } = self;
+        Copies { recorder, objects, history, state }
+    }
+
+    fn synchronisation(&mut self) -> Synchronisation<'_, 'a> {
+        let Self { recorder, objects, history, state, exchanges, .. } = self;
+        Synchronisation { recorder, objects, history, state, exchanges }
+    }
+
+    /// Goes on along another path.
+    fn resume(&mut self, state: State) {
+        self.recorder.path = state.path.cond;
+        self.state = state;
+    }
+
+    fn join(&mut self, arrivals: Vec<Arrival>) -> Option<Arrival> {
+        Arrival::join(arrivals, &mut self.memory())
+    }
+
     pub fn run(&mut self) -> Result<(), Stop> {
-        // Shared objects get the same numbers in every walk.
-        (0..self.subject.setup.buffers.len())
-            .for_each(|index| _ = self.object(Source::Buffer(index)));
-        self.subject
-            .module
-            .globals
-            .keys()
-            .for_each(|global| _ = self.object(Source::Global(global)));
-        let function = &self.subject.module.functions[self.subject.kernel.function];
-        let bindings = self.subject.setup.bindings.iter().zip(self.summary.inputs.scalars.clone());
+        let function =
+            &self.recorder.subject.module.functions[self.recorder.subject.kernel.function];
+        let bindings = self
+            .recorder
+            .subject
+            .setup
+            .bindings
+            .iter()
+            .zip(self.recorder.summary.inputs.scalars.clone());
         let arguments = bindings.zip(function.params()).map(|((binding, scalar), &param)| {
             match (scalar, *binding) {
                 (Some(term), _) => Val::of(term.into(), function.type_of(param)),
                 (None, Binding::Buffer { index, offset }) => {
-                    Val::Pointer(Pointer::to(self.object(Source::Buffer(index)), offset))
+                    Val::Pointer(Pointer::to(self.objects.object(Source::Buffer(index)), offset))
                 }
                 (None, Binding::Null) => Val::Pointer(Pointer::to(ObjectId::NULL, 0)),
                 (None, Binding::Free | Binding::Bits(_)) => {
-                    self.arbitrary("an argument", Type::Ptr, Level::Launch)
+                    self.recorder.arbitrary("an argument", Type::Ptr, Level::Launch)
                 }
             }
         });
         let arguments = arguments.collect();
-        self.subject
-            .conditions
-            .iter()
-            .for_each(|condition| self.assume(condition.cond(&self.summary.inputs)));
-        self.call(self.subject.kernel.function, arguments).map(|_| ())
+        self.recorder.subject.conditions.iter().for_each(|condition| {
+            self.recorder.assume(condition.cond(&self.recorder.summary.inputs))
+        });
+        self.call(self.recorder.subject.kernel.function, arguments).map(|_| ())
     }
 
     pub fn finish(mut self) -> Summary {
-        self.summary.presumes_race_freedom |= self.strategy.presume_race_freedom
-            && !self.memory.loaded.is_disjoint(&self.memory.written);
-        Summary { loaded: self.memory.loaded, describes_kernel: true, ..self.summary }
+        self.recorder.summary.presumes_race_freedom |= self.recorder.strategy.presume_race_freedom
+            && !self.history.loaded.is_disjoint(&self.history.written);
+        Summary {
+            objects: self.objects.all,
+            loaded: self.history.loaded,
+            describes_kernel: true,
+            ..self.recorder.summary
+        }
     }
 
     pub fn unmodelled(&self, construct: Construct) -> Stop {
-        Stop::Obstacle(Obstacle::Unmodelled { loc: self.loc, construct })
+        Stop::Obstacle(Obstacle::Unmodelled { loc: self.recorder.loc, construct })
     }
 
     /// The results, unless the function never returns.
     pub fn call(&mut self, id: FunctionId, values: Vec<Val>) -> Result<Option<Vec<Val>>, Stop> {
-        let function = &self.subject.module.functions[id];
+        let function = &self.recorder.subject.module.functions[id];
         let flow = self.flows.entry(id).or_insert_with(|| Rc::new(Flow::of(function))).clone();
         if self.calls.contains(&id) {
             return Err(self.unmodelled(Construct::Recursion));
         }
         if !flow.reducible {
-            self.loc = function.loc;
+            self.recorder.loc = function.loc;
             return Err(self.unmodelled(Construct::IrreducibleLoop));
         }
         self.calls.push(id);
         for slot in function.slots.keys() {
-            let object = self.object(Source::Slot(id, slot));
-            self.forget(object);
+            let object = self.objects.object(Source::Slot(id, slot));
+            self.memory().forget(object);
         }
         let path = self.state.path.clone();
         let definitions = Definitions::of(function);
@@ -204,7 +221,7 @@ impl<'a> Walker<'a> {
         self.walk(&mut frame, None, Arrival { state: self.state.clone(), values })?;
         self.calls.pop();
         Ok(self.join(frame.returns).map(|returned| {
-            self.state = State { path, ..returned.state };
+            self.resume(State { path, ..returned.state });
             returned.values
         }))
     }
@@ -286,9 +303,10 @@ impl<'a> Walker<'a> {
             return Err(Stop::Obstacle(Obstacle::TooLarge));
         }
         check_budget()?;
-        self.state = arrival.state;
+        self.resume(arrival.state);
         for (&param, value) in block.params.iter().zip(arrival.values) {
-            frame.values[param] = Some(self.limit_size(value, frame.function.type_of(param)));
+            frame.values[param] =
+                Some(self.recorder.limit_size(value, frame.function.type_of(param)));
         }
         for inst in &block.insts {
             check_budget()?;
@@ -296,7 +314,7 @@ impl<'a> Walker<'a> {
                 return Ok(Vec::new());
             }
         }
-        self.loc = block.loc;
+        self.recorder.loc = block.loc;
         let edges: Vec<(Cond, &Edge)> = match &block.terminator {
             Terminator::Jump(edge) => vec![(Cond::TRUE, edge)],
             Terminator::Branch(condition, [taken, other]) => {
@@ -309,7 +327,7 @@ impl<'a> Walker<'a> {
                 Vec::new()
             }
             Terminator::Unreachable => {
-                self.require(Cond::FALSE, Requirement::Unreached(Construct::Unreachable));
+                self.recorder.require(Cond::FALSE, Requirement::Unreached(Construct::Unreachable));
                 Vec::new()
             }
         };
@@ -320,7 +338,9 @@ impl<'a> Walker<'a> {
             let is_loop_test = cond != Cond::TRUE
                 && frame.flow.loop_headed_by(id).is_some()
                 && !cond.uses().any(Uses::CARRIED);
-            if path.cond != Cond::FALSE && !(is_loop_test && self.context_with([cond]).is_none()) {
+            if path.cond != Cond::FALSE
+                && !(is_loop_test && self.recorder.context_with([cond]).is_none())
+            {
                 let arrival = Arrival {
                     values: self.values(frame, &edge.args),
                     state: State { path, ..self.state.clone() },
@@ -343,130 +363,14 @@ impl<'a> Walker<'a> {
             }
             Origin::Constant(bits) => Val::of(Term::from(i128::from(ty.signed(bits))).into(), ty),
             Origin::Global(global) => {
-                Val::Pointer(Pointer::to(self.object(Source::Global(global)), 0))
+                Val::Pointer(Pointer::to(self.objects.object(Source::Global(global)), 0))
             }
             Origin::Slot(slot) => {
-                Val::Pointer(Pointer::to(self.object(Source::Slot(frame.id, slot)), 0))
+                Val::Pointer(Pointer::to(self.objects.object(Source::Slot(frame.id, slot)), 0))
             }
-            Origin::Param | Origin::Result => frame.values[value]
-                .unwrap_or_else(|| self.arbitrary("an undefined value", ty, Level::Thread)),
+            Origin::Param | Origin::Result => frame.values[value].unwrap_or_else(|| {
+                self.recorder.arbitrary("an undefined value", ty, Level::Thread)
+            }),
         }
-    }
-
-    pub fn counters(&self) -> Vec<Term> {
-        self.loops.iter().map(|&index| self.summary.loops[index].counter).collect()
-    }
-
-    /// A new unknown for each iteration of the loops around this point.
-    pub fn unknown(&self, name: &str, range: Interval, level: Level) -> Term {
-        Symbol::new(name, range, level, Role::Opaque).apply(&self.counters())
-    }
-
-    pub fn arbitrary(&mut self, name: &str, ty: Type, level: Level) -> Val {
-        let term = self.unknown(name, Interval::of_type(ty, ty != Type::I1), level);
-        self.convert(Val::of(term.into(), ty), ty)
-    }
-
-    /// Gives up on the structure of a value that has grown as large as a hash function's.
-    pub fn limit_size(&mut self, value: Val, ty: Type) -> Val {
-        const MAX_HEIGHT: u32 = 48;
-        const MAX_PARTS: usize = 48;
-        let Word { term, range } = match value {
-            Val::Word(word) | Val::Pointer(Pointer { offset: word, .. }) => word,
-            Val::Bool(_) => return value,
-        };
-        if term.height() <= MAX_HEIGHT && term.sum().parts.len() <= MAX_PARTS {
-            return value;
-        }
-        let whole = Interval::of_type(ty, true);
-        let range = if range.count() <= whole.count() { range } else { whole };
-        let offset = self.unknown("a long computation", range, term.uses().level()).into();
-        if let Val::Pointer(pointer) = value {
-            Val::Pointer(Pointer { offset, ..pointer })
-        } else {
-            Val::Word(offset)
-        }
-    }
-
-    /// The word, with the range that the launch, the preconditions and the path leave for it.
-    pub fn narrow(&mut self, word: Word) -> Word {
-        if !self.steers {
-            return word;
-        }
-        let (path, known) = (self.state.path.cond, self.summary.preconditions.len());
-        if !matches!(self.context, Some((cached, count, _)) if (cached, count) == (path, known)) {
-            self.context = Some((path, known, self.context_with([])));
-        }
-        match &self.context {
-            Some((.., Some(context))) => {
-                Word::new(word.term, word.range.meet(context.range(word.term)))
-            }
-            _ => word,
-        }
-    }
-
-    /// Whether a quick proof shows that no thread gets here with `cond` true.
-    pub fn is_impossible(&mut self, cond: Cond) -> bool {
-        const FUEL: u64 = 10_000;
-        let site = self.site();
-        self.summary.reaching(&site, cond).is_refuted(FUEL)
-    }
-
-    pub fn context_with(&self, conds: impl IntoIterator<Item = Cond>) -> Option<Context> {
-        let Inputs { constraints, corollaries, .. } = &self.summary.inputs;
-        let known =
-            constraints.iter().chain(corollaries).chain(&self.summary.preconditions).copied();
-        Context::new(
-            known
-                .filter(|cond| !cond.uses().any(Uses::MIRRORED))
-                .chain([self.state.path.cond])
-                .chain(conds),
-        )
-    }
-
-    pub fn site(&mut self) -> Site {
-        self.sites += 1;
-        let (loc, order, path) = (self.loc, self.sites, self.state.path.cond);
-        Site { loc, order, path, loops: self.loops.clone(), last_fact: self.last_fact }
-    }
-
-    pub fn claim(&mut self, holds: Cond, kind: ClaimKind) {
-        if holds != Cond::TRUE && self.probing == 0 {
-            let site = self.site();
-            self.summary.claims.push(Claim { site, holds, kind });
-        }
-    }
-
-    pub fn require(&mut self, holds: Cond, requirement: Requirement) {
-        self.claim(holds, ClaimKind::Required(requirement));
-    }
-
-    pub fn assume(&mut self, cond: Cond) {
-        if self.state.path.cond == Cond::TRUE && self.loops.is_empty() {
-            self.summary.preconditions.push(cond);
-        }
-        self.claim(cond, ClaimKind::Assumed(Assumption::Precondition));
-        self.learn(cond);
-    }
-
-    /// Records that `cond` holds for the threads that get here.
-    pub fn learn(&mut self, cond: Cond) {
-        self.add_fact(self.state.path.cond.implies(cond));
-    }
-
-    pub fn add_fact(&mut self, cond: Cond) {
-        for cond in cond.conjuncts() {
-            self.summary.facts.push(Fact { cond, previous: self.last_fact });
-            self.last_fact = Some(self.summary.facts.len() - 1);
-        }
-    }
-
-    /// The facts added after `start` was the last, oldest first.
-    pub fn facts_since(&self, start: Option<usize>) -> Vec<Cond> {
-        let newer =
-            self.summary.facts_from(self.last_fact).take_while(|fact| Some(fact.0) != start);
-        let mut facts: Vec<Cond> = newer.map(|fact| fact.1).collect();
-        facts.reverse();
-        facts
     }
 }

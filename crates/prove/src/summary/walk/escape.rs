@@ -5,13 +5,13 @@ use std::rc::Rc;
 use kp_ir::analysis::LoopId;
 use kp_ir::{BlockId, Terminator, Value};
 
-use super::state::distinguish;
-use super::walk::{Frame, Transfer, Walker};
-use super::word::Val;
+use super::{Frame, Transfer, Walker};
+use crate::summary::state::distinguish;
+use crate::summary::word::Val;
 
 impl Walker<'_> {
     /// Makes an exit carry, after its arguments, the loop's values that later code can use.
-    pub(super) fn pack_escaping(&mut self, frame: &Frame<'_>, id: LoopId, exit: &mut Transfer) {
+    pub fn pack_escaping(&mut self, frame: &Frame<'_>, id: LoopId, exit: &mut Transfer) {
         for &(value, block) in self.hints[&(frame.id, id)].escaping.clone().iter() {
             if frame.flow.dominates(block, exit.from) {
                 exit.arrival.values.push(self.value(frame, value));
@@ -19,12 +19,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn unpack_escaping(
-        &mut self,
-        frame: &mut Frame<'_>,
-        id: LoopId,
-        exits: &mut [Transfer],
-    ) {
+    pub fn unpack_escaping(&mut self, frame: &mut Frame<'_>, id: LoopId, exits: &mut [Transfer]) {
         let (_, conds) =
             distinguish(&exits.iter().map(|exit| &exit.arrival.state.path).collect::<Vec<_>>());
         for &(value, block) in self.hints[&(frame.id, id)].escaping.iter().rev() {
@@ -40,7 +35,7 @@ impl Walker<'_> {
     }
 }
 
-pub(super) fn escaping_values(frame: &Frame<'_>, id: LoopId) -> Rc<[(Value, BlockId)]> {
+pub fn escaping_values(frame: &Frame<'_>, id: LoopId) -> Rc<[(Value, BlockId)]> {
     let blocks = &frame.function.blocks;
     let mut used_outside = kp_ir::EntitySet::new();
     for (_, block) in blocks.iter().filter(|(block, _)| !frame.flow.contains(id, *block)) {

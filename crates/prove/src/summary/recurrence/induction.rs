@@ -3,16 +3,16 @@
 //! Candidates are bounds and orderings. Those that fail on entry are dropped; then those that an
 //! iteration does not preserve, given all that remain, until none is. The rest hold by induction.
 
-use super::probe::{Probe, Variable};
-use super::walk::Walker;
-use super::word::Word;
+use super::Recurrences;
+use crate::summary::walk::probe::{Probe, Variable};
+use crate::summary::word::Word;
 use crate::term::{Cond, CondNode, Rewriter, Term};
 
 const MAX_VARIABLES: usize = 8;
 
-impl Walker<'_> {
+impl Recurrences<'_, '_> {
     /// Facts over the placeholders that hold in every iteration, given the known `facts`.
-    pub(super) fn invariants(
+    pub fn invariants(
         &mut self,
         probe: &Probe,
         forms: &[Option<Word>],
@@ -59,7 +59,8 @@ impl Walker<'_> {
         };
         let (mut first, mut next) =
             (substituting(|each| each.first.term), substituting(|each| each.next.term));
-        candidates.retain(|&cond| cond != Cond::TRUE && self.is_impossible(!first.cond(cond)));
+        candidates
+            .retain(|&cond| cond != Cond::TRUE && self.recorder.is_impossible(!first.cond(cond)));
         loop {
             let hypotheses = [facts, &candidates].concat();
             candidates.retain(|&cond| {

@@ -2,17 +2,17 @@
 
 use kp_ir::{ImageQuery, Type};
 
-use super::walk::Walker;
-use super::word::{Pointer, Val};
-use super::{Access, AccessKind, Requirement};
+use super::Accesses;
+use crate::summary::word::{Pointer, Val};
+use crate::summary::{Access, AccessKind, Requirement};
 use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
 
 /// The distance between the rows of an image. No two pixels with 32-bit coordinates share an offset.
 const IMAGE_PITCH: i128 = 1 << 32;
 
-impl Walker<'_> {
+impl Accesses<'_, '_> {
     /// Accesses one pixel: the one at these coordinates, or else any.
-    pub(super) fn access_image(
+    pub fn access_image(
         &mut self,
         image: Pointer,
         at: Option<&[Val]>,
@@ -22,10 +22,10 @@ impl Walker<'_> {
         let coordinates: Vec<Term> = match at {
             Some(at) => at
                 .iter()
-                .map(|coordinate| self.read(coordinate.word(), Type::I32, true).term)
+                .map(|coordinate| self.recorder.read(coordinate.word(), Type::I32, true).term)
                 .collect(),
             None => (0..3)
-                .map(|_| self.arbitrary("a pixel", Type::I32, Level::Thread).word().term)
+                .map(|_| self.recorder.arbitrary("a pixel", Type::I32, Level::Thread).word().term)
                 .collect(),
         };
         let bytes = 4 * channels.len().max(4) as u64;
@@ -33,41 +33,42 @@ impl Walker<'_> {
             .iter()
             .rfold(Term::ZERO, |outer, &coordinate| outer * IMAGE_PITCH + coordinate)
             * bytes;
-        for (guard, id) in self.targets(image) {
+        for (guard, id) in self.objects.targets(image) {
             if kind.writes() {
-                self.note_write(id);
+                self.memory().note_write(id);
             }
-            let object = &self.summary.objects[id.0];
+            let object = &self.objects[id];
             if let Some(layout) = object.image.flatten().filter(|_| at.is_some()) {
                 let extents = coordinates.iter().zip(layout.extent);
                 let inside = Cond::all(
                     extents.map(|(x, extent)| x.at_least(0) & x.below(u64::from(extent))),
                 );
-                self.require(guard.implies(inside), Requirement::InBounds(object.name.clone()));
+                self.recorder
+                    .require(guard.implies(inside), Requirement::InBounds(object.name.clone()));
             }
-            if self.probing == 0 {
+            if self.recorder.probing == 0 {
                 let access = self.plain_access(id, guard, kind, offset, bytes);
-                self.summary.accesses.push(Access { values: channels.clone(), ..access });
+                self.recorder.summary.accesses.push(Access { values: channels.clone(), ..access });
             }
         }
     }
 
-    pub(super) fn sample(&mut self, image: Pointer, operands: &[Term], types: &[Type]) -> Vec<Val> {
+    pub fn sample(&mut self, image: Pointer, operands: &[Term], types: &[Type]) -> Vec<Val> {
         let mut is_constant = true;
-        for (_, id) in self.targets(image) {
-            is_constant &= self.presume_unwritten(id);
+        for (_, id) in self.objects.targets(image) {
+            is_constant &= self.memory().presume_unwritten(id);
         }
         let operands = [operands, &[image.object]].concat();
         let channel = |&ty| match is_constant {
-            true => self.function_of("an image", ty, Level::Launch, &operands),
-            false => self.arbitrary("an image", ty, Level::Thread),
+            true => self.recorder.function_of("an image", ty, Level::Launch, &operands),
+            false => self.recorder.arbitrary("an image", ty, Level::Thread),
         };
         types.iter().map(channel).collect()
     }
 
-    pub(super) fn image_query(&mut self, query: ImageQuery, image: Pointer) -> Term {
-        let layout = match self.targets(image)[..] {
-            [(_, object)] => self.summary.objects[object.0].image.flatten(),
+    pub fn image_query(&mut self, query: ImageQuery, image: Pointer) -> Term {
+        let layout = match self.objects.targets(image)[..] {
+            [(_, object)] => self.objects[object].image.flatten(),
             _ => None,
         };
         match (query, layout) {
@@ -77,7 +78,7 @@ impl Walker<'_> {
                 let range = Interval::new(1, i32::MAX.into());
                 let declare =
                     || Symbol::new(format!("image {query:?}"), range, Level::Launch, Role::Opaque);
-                self.memory
+                self.history
                     .image_queries
                     .entry(query)
                     .or_insert_with(declare)

@@ -1,108 +1,122 @@
 //! Barriers and collective operations: the points at which threads meet.
 
+mod butterfly;
+mod warp;
+
 use kp_ir::{Collective, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Scope, Type};
 use kp_report::Construct;
 
-use super::object::ObjectId;
+use super::Requirement;
+use super::access::Accesses;
+use super::copy::Copies;
+use super::memory::History;
 use super::phase::{Phase, Point};
+use super::pointer::Objects;
+use super::recorder::Recorder;
 use super::state::Ordered;
-use super::walk::Walker;
+use super::state::State;
 use super::word::{Val, Word};
-use super::{Barrier, Requirement, Site};
 use crate::term::{Cond, Level, Term};
 
 /// Each kind of memory, with the condition that a barrier's flags name it.
-pub(super) fn fenced_by(flags: Word) -> [(Ordered, Cond); 3] {
+pub fn fenced_by(flags: Word) -> [(Ordered, Cond); 3] {
     [(Ordered::Local, FENCE_LOCAL), (Ordered::Global, FENCE_GLOBAL), (Ordered::Image, FENCE_IMAGE)]
         .map(|(which, bit)| (which, flags.term.quotient(bit).modulo(2).at_least(1)))
 }
 
-impl Walker<'_> {
-    pub(super) fn converge(&mut self, scope: Scope, operands: Vec<Term>) -> Site {
-        let site = self.site();
-        self.summary.barriers.push(Barrier {
-            site: site.clone(),
-            scope,
-            operands,
-            awaits: Cond::TRUE,
-            tolerates_exit: true,
-        });
-        site
+/// What is known of the values that warp operations have returned.
+#[derive(Default)]
+pub struct Exchanges {
+    masks: Vec<warp::KnownMask>,
+    butterflies: butterfly::Butterflies,
+}
+
+/// Records where threads meet, and moves the thread on to the next phase.
+pub struct Synchronisation<'w, 'a> {
+    pub recorder: &'w mut Recorder<'a>,
+    pub objects: &'w mut Objects<'a>,
+    pub history: &'w mut History,
+    pub state: &'w mut State,
+    pub exchanges: &'w mut Exchanges,
+}
+
+impl<'a> Synchronisation<'_, 'a> {
+    fn accesses(&mut self) -> Accesses<'_, 'a> {
+        let Self { recorder, objects, history, state, .. } = self;
+        Accesses { recorder, objects, history, state }
     }
 
-    pub(super) fn advance(&mut self, which: Ordered, barrier: u32, cond: Cond) {
-        let passed = Phase::at(Point::Barrier(barrier), &self.counters());
+    fn copies(&mut self) -> Copies<'_, 'a> {
+        let Self { recorder, objects, history, state, .. } = self;
+        Copies { recorder, objects, history, state }
+    }
+
+    pub fn advance(&mut self, which: Ordered, barrier: u32, cond: Cond) {
+        let passed = Phase::at(Point::Barrier(barrier), &self.recorder.counters());
         let phase = &mut self.state.phases[which as usize];
         *phase = Phase::one_of([(cond, &passed), (!cond, &*phase)]);
         if cond != Cond::FALSE {
-            self.forget_ordered(which);
+            self.accesses().memory().forget_ordered(which);
         }
     }
 
-    /// What other threads wrote before a barrier is visible after it.
-    pub(super) fn forget_ordered(&mut self, which: Ordered) {
-        self.memory.note_barrier(self.summary.objects.len());
-        let mut written: Vec<ObjectId> = self.memory.written.iter().copied().collect();
-        written.retain(|&object| {
-            which == Ordered::Launch || self.ordering_of(object).in_warp() == which.in_warp()
-        });
-        written.sort_unstable();
-        written.into_iter().for_each(|object| self.forget(object));
-    }
-
-    pub(super) fn run_barrier(&mut self, scope: Scope, flags: Word) -> Vec<Val> {
+    pub fn run_barrier(&mut self, scope: Scope, flags: Word) -> Vec<Val> {
         let fences = fenced_by(flags);
-        let barrier =
-            self.converge(scope, fences.iter().map(|fence| fence.1.into()).collect()).order;
+        let barrier = self
+            .recorder
+            .converge(scope, fences.iter().map(|fence| fence.1.into()).collect())
+            .order;
         if scope >= Scope::Group {
             fences.into_iter().for_each(|(which, cond)| self.advance(which, barrier, cond));
         }
         if scope == Scope::Device {
             self.advance(Ordered::Launch, barrier, fences[1].1);
         }
-        self.publish_progress(scope);
-        self.record_pending_copies(0);
+        self.copies().publish_progress(scope);
+        self.copies().record_pending_copies(0);
         Vec::new()
     }
 
     /// Only one at which the whole group waits has a model, as a plain barrier.
-    pub(super) fn run_named_barrier(&mut self, name: Word, threads: Word, waits: bool) -> Vec<Val> {
+    pub fn run_named_barrier(&mut self, name: Word, threads: Word, waits: bool) -> Vec<Val> {
         let [name, threads] = [name, threads].map(|word| word.read(Type::I32, false).term);
-        let size = self.summary.inputs.group_threads();
+        let size = self.recorder.summary.inputs.group_threads();
         let is_whole = Cond::from(waits) & (threads.equals(0) | threads.equals(size));
-        self.require(is_whole, Requirement::Unreached(Construct::PartialNamedBarrier));
+        self.recorder.require(is_whole, Requirement::Unreached(Construct::PartialNamedBarrier));
         if is_whole == Cond::FALSE {
             return Vec::new();
         }
-        self.converge(Scope::Group, vec![name]);
+        self.recorder.converge(Scope::Group, vec![name]);
         self.run_barrier(Scope::Group, Term::from(kp_ir::FENCE_ALL).into())
     }
 
     /// `mask` is `None` for an operation of the whole group.
-    pub(super) fn run_collective(
+    pub fn run_collective(
         &mut self,
         op: Collective,
         mask: Option<Word>,
         operands: &[Val],
         types: &[Type],
     ) -> Vec<Val> {
-        let mut args = self.counters();
+        let mut args = self.recorder.counters();
         // A result is shared only by threads that all take part in one execution.
         let is_whole = match mask {
             _ if op == Collective::ActiveMask => false,
             None => {
-                self.converge(Scope::Group, Vec::new());
+                self.recorder.converge(Scope::Group, Vec::new());
                 true
             }
             Some(mask) => {
                 args.push(
-                    self.summary
+                    self.recorder
+                        .summary
                         .inputs
                         .linear_id()
-                        .quotient(u64::from(self.subject.module.target.warp_size)),
+                        .quotient(u64::from(self.recorder.subject.module.target.warp_size)),
                 );
-                self.meet_in_warp(mask)
-                    .is_some_and(|tiles| tiles.size == self.subject.module.target.warp_size)
+                self.meet_in_warp(mask).is_some_and(|tiles| {
+                    tiles.size == self.recorder.subject.module.target.warp_size
+                })
             }
         };
         let shared = match op {
@@ -118,11 +132,11 @@ impl Walker<'_> {
             | Collective::InclusiveScan(_)
             | Collective::ExclusiveScan(_) => None,
         };
-        self.summary.presumes_race_freedom |= shared.is_some() && self.steers;
+        self.recorder.summary.presumes_race_freedom |= shared.is_some() && self.recorder.steers;
         let name = "a value that threads exchange";
-        let results = match shared.filter(|_| self.steers) {
-            Some(args) => vec![self.function_of(name, types[0], Level::Group, &args)],
-            None => self.arbitrary_results(name, types),
+        let results = match shared.filter(|_| self.recorder.steers) {
+            Some(args) => vec![self.recorder.function_of(name, types[0], Level::Group, &args)],
+            None => self.recorder.arbitrary_results(name, types),
         };
         match op {
             Collective::Ballot => {

@@ -6,15 +6,15 @@
 
 use kp_ir::Scope;
 
-use super::sync::fenced_by;
-use super::walk::Walker;
-use super::word::{Val, Word};
-use super::{Barrier, Requirement};
+use super::Synchronisation;
+use super::fenced_by;
+use crate::summary::word::{Val, Word};
+use crate::summary::{Barrier, Requirement};
 use crate::term::{Cond, Level, Rewriter, Term, atoms_of};
 
 /// A mask that consists of aligned runs of `size` lanes.
 #[derive(Clone, Copy)]
-pub(super) struct Tiles {
+pub struct Tiles {
     pub size: u32,
     /// Holds if the thread is in its own mask, and if a second thread of its warp is.
     has_own: Cond,
@@ -36,18 +36,18 @@ fn has_lane(lanes: Term, lane: Term) -> Cond {
     lanes.quotient(lane.pow2()).modulo(2).at_least(1)
 }
 
-impl Walker<'_> {
+impl Synchronisation<'_, '_> {
     /// Holds if the thread is among `lanes`, given what is known of the masks that they derive from.
     fn is_among(&self, lanes: Term) -> Cond {
-        let size = self.subject.module.target.warp_size;
-        let lane = self.summary.inputs.linear_id().modulo(u64::from(size));
+        let size = self.recorder.subject.module.target.warp_size;
+        let lane = self.recorder.summary.inputs.linear_id().modulo(u64::from(size));
         if let Some(mask) = lanes.as_constant() {
             let named = (0..u64::from(size)).filter(|bit| mask >> bit & 1 == 1);
             return Cond::any(named.map(|bit| lane.equals(bit)));
         }
         let atoms = atoms_of(&[], &[lanes]);
         let mut known = Vec::new();
-        for KnownMask { result, lanes: part, has_own, .. } in &self.known_masks {
+        for KnownMask { result, lanes: part, has_own, .. } in &self.exchanges.masks {
             if *part == lanes {
                 return *has_own;
             }
@@ -58,16 +58,16 @@ impl Walker<'_> {
         Cond::all(known).implies(has_lane(lanes, lane))
     }
 
-    pub(super) fn note_mask(&mut self, result: Val, has_own: Cond, awaits: Option<Cond>) {
+    pub fn note_mask(&mut self, result: Val, has_own: Cond, awaits: Option<Cond>) {
         let result = result.word().term;
-        let lanes = result.modulo(1i128 << self.subject.module.target.warp_size);
-        self.known_masks.push(KnownMask { result, lanes, has_own, awaits });
+        let lanes = result.modulo(1i128 << self.recorder.subject.module.target.warp_size);
+        self.exchanges.masks.push(KnownMask { result, lanes, has_own, awaits });
     }
 
     fn tiles(&mut self, lanes: Term) -> Option<Tiles> {
         let (width, mut other) =
-            (self.subject.module.target.warp_size, Rewriter::mirror(Level::Thread, false));
-        let lane = self.summary.inputs.linear_id().modulo(u64::from(width));
+            (self.recorder.subject.module.target.warp_size, Rewriter::mirror(Level::Thread, false));
+        let lane = self.recorder.summary.inputs.linear_id().modulo(u64::from(width));
         let ones = |size: u32| (1i128 << size) - 1;
         let mut sizes = (1..=width.ilog2()).rev().map(|bits| 1 << bits);
         if let Some(mask) = lanes.as_constant() {
@@ -87,27 +87,27 @@ impl Walker<'_> {
         let shifted = (tile * u64::from(size)).pow2() * ones(size);
         let is_wrong =
             |at: u32| tile.equals(u64::from(at)) & !lanes.equals(ones(size) << (at * size));
-        (lanes == shifted || (0..width / size).all(|at| self.is_impossible(is_wrong(at))))
+        (lanes == shifted || (0..width / size).all(|at| self.recorder.is_impossible(is_wrong(at))))
             .then(|| Tiles { size, has_own: Cond::TRUE, has_other: tile.equals(other.term(tile)) })
     }
 
     /// Records that the lanes of the mask meet here.
-    pub(super) fn meet_in_warp(&mut self, mask: Word) -> Option<Tiles> {
-        let size = self.subject.module.target.warp_size;
+    pub fn meet_in_warp(&mut self, mask: Word) -> Option<Tiles> {
+        let size = self.recorder.subject.module.target.warp_size;
         let lanes = mask.term.modulo(1i128 << size);
         let tiles = self.tiles(lanes);
         let mut other = Rewriter::mirror(Level::Thread, false);
         let has_own = tiles.map_or_else(|| self.is_among(lanes), |tiles| tiles.has_own);
-        self.require(has_own, Requirement::InOwnMask);
-        let known = self.known_masks.iter().find(|known| known.lanes == lanes);
-        let lane = other.term(self.summary.inputs.linear_id()).modulo(u64::from(size));
+        self.recorder.require(has_own, Requirement::InOwnMask);
+        let known = self.exchanges.masks.iter().find(|known| known.lanes == lanes);
+        let lane = other.term(self.recorder.summary.inputs.linear_id()).modulo(u64::from(size));
         let awaits = match (tiles, known.and_then(|known| known.awaits)) {
             (Some(tiles), _) => tiles.has_other,
             (None, Some(vote)) => other.cond(vote),
             (None, None) => has_lane(lanes, lane),
         };
-        let (site, operands) = (self.site(), Vec::new());
-        self.summary.barriers.push(Barrier {
+        let (site, operands) = (self.recorder.site(), Vec::new());
+        self.recorder.summary.barriers.push(Barrier {
             site,
             scope: Scope::Warp,
             operands,
@@ -117,12 +117,12 @@ impl Walker<'_> {
         tiles
     }
 
-    pub(super) fn run_warp_barrier(&mut self, mask: Word, flags: Word) -> Vec<Val> {
+    pub fn run_warp_barrier(&mut self, mask: Word, flags: Word) -> Vec<Val> {
         let Some(Tiles { size, has_own, .. }) = self.meet_in_warp(mask) else { return Vec::new() };
-        let summary = &mut self.summary;
+        let summary = &mut self.recorder.summary;
         summary.narrowest_barrier =
             Some(summary.narrowest_barrier.map_or(size, |least| least.min(size)));
-        let orders = self.strategy.tile_size.is_some() && size >= summary.tile_size;
+        let orders = self.recorder.strategy.tile_size.is_some() && size >= summary.tile_size;
         if let Some(barrier) = summary.barriers.last_mut().filter(|_| orders) {
             // What a lane wrote before it exited is not ordered.
             barrier.tolerates_exit = false;
@@ -132,7 +132,7 @@ impl Walker<'_> {
                 self.advance(which.in_warp(), order, cond & has_own);
             }
             if has_own == Cond::TRUE {
-                self.publish_progress(Scope::Warp);
+                self.copies().publish_progress(Scope::Warp);
             }
         }
         Vec::new()

@@ -7,7 +7,7 @@
 use kp_ir::Loc;
 use kp_launch::{BufferId, Storage};
 
-use super::walk::Walker;
+use super::Accesses;
 use crate::term::{Atom, Cond, Rewriter, Role, Set, Term, atoms_of};
 
 #[derive(Default)]
@@ -38,25 +38,25 @@ fn bounding(cond: Cond, index: &[Atom]) -> Vec<Atom> {
     if outside.iter().any(|atom| index.contains(atom)) { values } else { Vec::new() }
 }
 
-impl Walker<'_> {
+impl Accesses<'_, '_> {
     /// Whether an access to `storage` is taken to be in range.
-    pub(super) fn trusts(&mut self, storage: Option<Storage>, offset: Term) -> bool {
+    pub fn trusts(&mut self, storage: Option<Storage>, offset: Term) -> bool {
         let Some(Storage::Buffer(buffer)) = storage else { return false };
-        if !self.subject.setup.trusted.contains(&buffer) {
+        if !self.recorder.subject.setup.trusted.contains(&buffer) {
             return false;
         }
-        let (site, index) = (self.site(), atoms_of(&[], &[offset]));
-        let loops = site.loops.iter().filter_map(|&each| self.summary.loops.get(each));
+        let (site, index) = (self.recorder.site(), atoms_of(&[], &[offset]));
+        let loops = site.loops.iter().filter_map(|&each| self.recorder.summary.loops.get(each));
         let guards = loops.flat_map(|each| each.reached.clone()).chain([site.path]);
         let bounds = guards.flat_map(Cond::conjuncts).flat_map(|cond| bounding(cond, &index));
         let values: Vec<_> = index.iter().copied().filter(is_untracked).chain(bounds).collect();
         let is_read = |&atom: &Atom| {
             matches!(atom.symbol().map(|symbol| symbol.role()), Some(Role::Contents { .. }))
-                || self.summary.tickets.iter().any(|ticket| ticket.value == atom.into())
+                || self.recorder.summary.tickets.iter().any(|ticket| ticket.value == atom.into())
         };
         let is_trusted = values.iter().any(is_read);
-        self.summary.trust.doubted.extend((!values.is_empty()).then_some(site.loc));
-        self.summary.trust.used.extend(is_trusted.then_some(buffer));
+        self.recorder.summary.trust.doubted.extend((!values.is_empty()).then_some(site.loc));
+        self.recorder.summary.trust.used.extend(is_trusted.then_some(buffer));
         is_trusted
     }
 }

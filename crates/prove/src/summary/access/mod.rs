@@ -1,22 +1,29 @@
 //! Loads, stores, copies and atomics: what they record, and what they do to memory.
 
+mod image;
+mod strings;
+pub mod trust;
+
 use kp_ir::{AtomicOp, BinaryOp, Scope, Space, Type};
 
-use super::memory::{Contents, Data};
+use super::memory::History;
+use super::memory::{Contents, Data, Memory};
 use super::object::ObjectId;
+use super::pointer::Objects;
+use super::recorder::Recorder;
 use super::state::Ordered;
-use super::walk::Walker;
+use super::state::State;
 use super::word::{Pointer, Val, Word};
 use super::{Access, AccessKind, AccessPhases, Requirement, Site, Ticket};
-use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
+use crate::term::{Cond, Interval, Level, Term};
 
 /// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
 /// a 64-bit index from wrapping.
-pub(super) const ADDRESSABLE: Interval = Interval { low: -(1 << 52), high: 1 << 52 };
+pub const ADDRESSABLE: Interval = Interval { low: -(1 << 52), high: 1 << 52 };
 
 /// Some bytes behind a pointer.
 #[derive(Clone, Copy)]
-pub(super) struct Region {
+pub struct Region {
     pub pointer: Pointer,
     pub bytes: u64,
     /// The access happens only if this holds.
@@ -29,34 +36,48 @@ impl Region {
     }
 }
 
-impl Walker<'_> {
+/// Records what the thread reads and writes, and carries that out on its view of memory.
+pub struct Accesses<'w, 'a> {
+    pub recorder: &'w mut Recorder<'a>,
+    pub objects: &'w mut Objects<'a>,
+    pub history: &'w mut History,
+    pub state: &'w mut State,
+}
+
+impl<'a> Accesses<'_, 'a> {
+    pub fn memory(&mut self) -> Memory<'_, 'a> {
+        let Self { recorder, objects, history, state } = self;
+        Memory { recorder, objects, history, contents: &mut state.memory }
+    }
+
     /// Records an access to each object that the pointer can name, and that it must be in bounds.
-    pub(super) fn access(
+    pub fn access(
         &mut self,
         region: Region,
         kind: AccessKind,
         values: &[Term],
         copy: Option<&Site>,
     ) {
-        self.steers = true;
+        self.recorder.steers = true;
         let Word { term: offset, range } =
-            self.read(region.pointer.offset, self.address_type(), true);
-        for (cond, id) in self.targets(region.pointer) {
-            let (object, guard) = (&self.summary.objects[id.0], region.guard & cond);
-            let is_shared =
-                object.space != Space::Private && id != ObjectId::NULL && self.probing == 0;
+            self.recorder.read(region.pointer.offset, self.recorder.subject.address_type(), true);
+        for (cond, id) in self.objects.targets(region.pointer) {
+            let (object, guard) = (&self.objects[id], region.guard & cond);
+            let is_shared = object.space != Space::Private
+                && id != ObjectId::NULL
+                && self.recorder.probing == 0;
             if let Some(size) = object.size {
                 let (name, storage) = (object.name.clone(), object.storage);
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
                 if inside == Cond::TRUE || !is_shared || !self.trusts(storage, offset) {
-                    self.require(guard.implies(inside), Requirement::InBounds(name));
+                    self.recorder.require(guard.implies(inside), Requirement::InBounds(name));
                 }
             } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {
-                self.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));
+                self.recorder.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));
             }
             if is_shared {
                 let access = self.plain_access(id, guard, kind, offset, region.bytes);
-                self.summary.accesses.push(Access {
+                self.recorder.summary.accesses.push(Access {
                     values: values.to_vec(),
                     copy: copy.cloned(),
                     ..access
@@ -65,15 +86,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn ordering_of(&self, object: ObjectId) -> Ordered {
-        match &self.summary.objects[object.0] {
-            object if object.image.is_some() => Ordered::Image,
-            object if object.space == Space::Local => Ordered::Local,
-            _ => Ordered::Global,
-        }
-    }
-
-    pub(super) fn plain_access(
+    pub fn plain_access(
         &mut self,
         object: ObjectId,
         guard: Cond,
@@ -81,8 +94,8 @@ impl Walker<'_> {
         offset: Term,
         bytes: u64,
     ) -> Access {
-        let site = self.site();
-        let ordering = self.ordering_of(object);
+        let site = self.recorder.site();
+        let ordering = self.objects.ordering_of(object);
         let [warp, group, launch] = [ordering.in_warp(), ordering, Ordered::Launch]
             .map(|which| self.state.phases[which as usize].clone());
         let pending = self.state.pending_copies.iter().map(|copy| copy.key().0).collect();
@@ -98,22 +111,23 @@ impl Walker<'_> {
             phases,
             copy: None,
             pending,
-            progress: self.progress(),
+            progress: self.state.pipeline.progress(self.recorder.copies),
         }
     }
 
-    pub(super) fn load_through(&mut self, pointer: Pointer, ty: Type) -> Val {
-        let offset = self.offset_of(pointer);
+    pub fn load_through(&mut self, pointer: Pointer, ty: Type) -> Val {
+        let offset = self.recorder.offset_of(pointer);
         let values: Vec<_> = self
+            .objects
             .targets(pointer)
             .into_iter()
-            .map(|(cond, id)| (cond, self.load(id, offset, ty)))
+            .map(|(cond, id)| (cond, self.memory().load(id, offset, ty)))
             .collect();
         Val::first_of(values.into_iter())
-            .unwrap_or_else(|| self.arbitrary("a load", ty, Level::Thread))
+            .unwrap_or_else(|| self.recorder.arbitrary("a load", ty, Level::Thread))
     }
 
-    pub(super) fn run_load(
+    pub fn run_load(
         &mut self,
         pointer: Pointer,
         types: &[Type],
@@ -121,13 +135,13 @@ impl Walker<'_> {
         steers: bool,
     ) -> Vec<Val> {
         if steers {
-            let targets = self.targets(pointer);
+            let targets = self.objects.targets(pointer);
             let memory = &self.state.memory;
-            self.summary.steers_by_own_writes |=
+            self.recorder.summary.steers_by_own_writes |=
                 targets.iter().any(|(_, id)| memory.get(id).is_some_and(Contents::has_writes));
         }
-        self.steers = true;
-        let size = types[0].size(self.subject.module.target.pointer_bits);
+        self.recorder.steers = true;
+        let size = types[0].size(self.recorder.subject.module.target.pointer_bits);
         if !ghost {
             self.access(
                 Region::at(pointer, size * types.len() as u64),
@@ -145,18 +159,20 @@ impl Walker<'_> {
             .collect()
     }
 
-    pub(super) fn write_through(&mut self, pointer: Pointer, data: &Data) {
-        self.steers = true;
-        let offset = self.offset_of(pointer);
-        for (cond, object) in self.targets(pointer) {
-            self.write(object, cond, offset, data.clone());
+    pub fn write_through(&mut self, pointer: Pointer, data: &Data) {
+        self.recorder.steers = true;
+        let offset = self.recorder.offset_of(pointer);
+        for (cond, object) in self.objects.targets(pointer) {
+            self.memory().write(object, cond, offset, data.clone());
         }
     }
 
-    pub(super) fn run_store(&mut self, pointer: Pointer, values: &[Val], ty: Type) -> Vec<Val> {
-        let size = ty.size(self.subject.module.target.pointer_bits);
-        let bits: Vec<Term> =
-            values.iter().map(|&value| self.convert(value, Type::I64).word().term).collect();
+    pub fn run_store(&mut self, pointer: Pointer, values: &[Val], ty: Type) -> Vec<Val> {
+        let size = ty.size(self.recorder.subject.module.target.pointer_bits);
+        let bits: Vec<Term> = values
+            .iter()
+            .map(|&value| self.objects.convert(value, Type::I64).word().term)
+            .collect();
         self.access(
             Region::at(pointer, size * values.len() as u64),
             AccessKind::Write,
@@ -172,22 +188,9 @@ impl Walker<'_> {
         Vec::new()
     }
 
-    /// Any one of `count` positions, and the condition that it is one of them. An access at that
-    /// position stands for the accesses at all.
-    pub(super) fn any_below(&mut self, count: Word) -> (Word, Cond) {
-        let index = Symbol::new(
-            "element",
-            Interval::new(0, (count.range.high - 1).max(0)),
-            Level::Thread,
-            Role::Choice,
-        )
-        .apply(&self.counters());
-        (index.into(), index.below(count.term))
-    }
-
-    pub(super) fn run_copy(&mut self, to: Pointer, from: Pointer, bytes: Word) -> Vec<Val> {
-        let bytes = self.read(bytes, Type::I64, false);
-        let (index, guard) = self.any_below(bytes);
+    pub fn run_copy(&mut self, to: Pointer, from: Pointer, bytes: Word) -> Vec<Val> {
+        let bytes = self.recorder.read(bytes, Type::I64, false);
+        let (index, guard) = self.recorder.any_below(bytes);
         let byte = self.load_through(from.moved(index), Type::I8).word().term;
         self.access(
             Region { pointer: from.moved(index), bytes: 1, guard },
@@ -201,9 +204,10 @@ impl Walker<'_> {
             &[byte],
             None,
         );
-        let (offset, bytes) = (self.offset_of(from), bytes.term);
-        let source = match self.targets(from)[..] {
+        let (offset, bytes) = (self.recorder.offset_of(from), bytes.term);
+        let source = match self.objects.targets(from)[..] {
             [(_, object)] => self
+                .memory()
                 .contents(object)
                 .filter(|contents| !contents.has_copies())
                 .map(|contents| (object, contents)),
@@ -219,9 +223,10 @@ impl Walker<'_> {
         Vec::new()
     }
 
-    pub(super) fn run_fill(&mut self, to: Pointer, byte: Word, bytes: Word) -> Vec<Val> {
-        let (byte, bytes) = (byte.read(Type::I8, false).term, self.read(bytes, Type::I64, false));
-        let (index, guard) = self.any_below(bytes);
+    pub fn run_fill(&mut self, to: Pointer, byte: Word, bytes: Word) -> Vec<Val> {
+        let (byte, bytes) =
+            (byte.read(Type::I8, false).term, self.recorder.read(bytes, Type::I64, false));
+        let (index, guard) = self.recorder.any_below(bytes);
         self.access(
             Region { pointer: to.moved(index), bytes: 1, guard },
             AccessKind::Write,
@@ -232,7 +237,7 @@ impl Walker<'_> {
         Vec::new()
     }
 
-    pub(super) fn run_atomic(
+    pub fn run_atomic(
         &mut self,
         op: AtomicOp,
         scope: Scope,
@@ -241,13 +246,13 @@ impl Walker<'_> {
         operand: Option<Val>,
     ) -> Val {
         let (size, writes) =
-            (ty.size(self.subject.module.target.pointer_bits), op != AtomicOp::Load);
-        let first = self.summary.accesses.len();
+            (ty.size(self.recorder.subject.module.target.pointer_bits), op != AtomicOp::Load);
+        let first = self.recorder.summary.accesses.len();
         self.access(Region::at(pointer, size), AccessKind::Atomic { scope, writes }, &[], None);
         if writes {
             self.write_through(pointer, &Data::Unknown { bytes: size.into() });
         }
-        let old = self.arbitrary("an atomic's result", ty, Level::Thread);
+        let old = self.recorder.arbitrary("an atomic's result", ty, Level::Thread);
         let step = match (op, operand.map(Val::word)) {
             (AtomicOp::Update(BinaryOp::Add | BinaryOp::SAdd), Some(step)) => {
                 Some(step.read(ty, false).term)
@@ -261,8 +266,8 @@ impl Walker<'_> {
             _ => None,
         };
         if let Some(step) = step {
-            let accesses = first..self.summary.accesses.len();
-            self.summary.tickets.extend(accesses.map(|access| Ticket {
+            let accesses = first..self.recorder.summary.accesses.len();
+            self.recorder.summary.tickets.extend(accesses.map(|access| Ticket {
                 access,
                 value: old.word().term,
                 step,

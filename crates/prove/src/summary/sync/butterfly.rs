@@ -8,12 +8,12 @@
 
 use kp_ir::{BinaryOp, MathFn, Op, Query, Type};
 
-use super::walk::Walker;
-use super::word::Val;
+use super::Synchronisation;
+use crate::summary::word::Val;
 use crate::term::{BitOp, Level, Map, Term};
 
 #[derive(Default)]
-pub(super) struct Butterflies {
+pub struct Butterflies {
     /// For the result of a shuffle: what this thread gave, the bit in which its partner differs, and
     /// the width of what they trade.
     exchanges: Map<Term, (Term, u32, u32)>,
@@ -21,52 +21,64 @@ pub(super) struct Butterflies {
     symmetries: Map<Term, u64>,
 }
 
+/// False is always safe: the result is then a value like any other.
 fn commutes(op: &Op) -> bool {
-    use BinaryOp::{Add, And, FAdd, FMul, Mul, Or, SAdd, SMax, SMin, SMul, UMax, UMin, Xor};
-    matches!(
-        op,
-        Op::Binary(Add | SAdd | Mul | SMul | And | Or | Xor | UMin | UMax | SMin | SMax, ..)
-            | Op::Binary(FAdd | FMul, ..)
-            | Op::Math(MathFn::FMin | MathFn::FMax, _)
-    )
+    use BinaryOp::*;
+    if let Op::Math(function, _) = *op {
+        return [MathFn::FMin, MathFn::FMax].contains(&function);
+    }
+    let Op::Binary(op, ..) = *op else { return false };
+    match op {
+        Add | SAdd | Mul | SMul | And | Or | Xor | UMin | UMax | SMin | SMax | FAdd | FMul => true,
+        Sub | SSub | UMul24 | SMul24 | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | Shl
+        | LShr | AShr | FSub | FDiv => false,
+    }
 }
 
-impl Walker<'_> {
+impl Synchronisation<'_, '_> {
     /// Notes a shuffle of a whole warp, the last barrier so far, if it swaps lanes in pairs.
-    pub(super) fn note_exchange(&mut self, given: Val, source: Term, result: Val, ty: Type) {
-        let (inputs, size) = (&self.summary.inputs, self.subject.module.target.warp_size);
+    pub fn note_exchange(&mut self, given: Val, source: Term, result: Val, ty: Type) {
+        let (inputs, size) =
+            (&self.recorder.summary.inputs, self.recorder.subject.module.target.warp_size);
         let lane = inputs.linear_id().modulo(u64::from(size));
         let threads = inputs.query(Query::LinearLocalSize, 0);
-        self.summary.has_shuffles = true;
-        let Some(threads) = threads.filter(|_| self.strategy.follow_butterflies) else { return };
+        self.recorder.summary.has_shuffles = true;
+        let Some(threads) = threads.filter(|_| self.recorder.strategy.follow_butterflies) else {
+            return;
+        };
         let bit = (0..size.ilog2()).find(|bit| {
             let partner = Term::bitwise(BitOp::Xor, 32, lane, Term::from(1 << bit));
-            self.is_impossible(!source.equals(partner))
+            self.recorder.is_impossible(!source.equals(partner))
         });
         if let Some(bit) = bit
-            && self.is_impossible(!threads.term.modulo(u64::from(size)).equals(0))
-            && let Some(barrier) = self.summary.barriers.last_mut()
+            && self.recorder.is_impossible(!threads.term.modulo(u64::from(size)).equals(0))
+            && let Some(barrier) = self.recorder.summary.barriers.last_mut()
         {
             barrier.tolerates_exit = false;
-            self.summary.presumes_race_freedom = true;
+            self.recorder.summary.presumes_race_freedom = true;
             let exchange = (given.word().term, bit, ty.bits());
-            self.butterflies.exchanges.insert(result.word().term, exchange);
+            self.exchanges.butterflies.exchanges.insert(result.word().term, exchange);
         }
     }
 
     /// The result of `op`, if it joins a value with the partner's.
-    pub(super) fn butterfly(&mut self, op: &Op, operands: &[Val], ty: Type) -> Option<Val> {
+    pub fn butterfly(&mut self, op: &Op, operands: &[Val], ty: Type) -> Option<Val> {
         let &[Val::Word(a), Val::Word(b)] = operands else { return None };
-        let Butterflies { exchanges, symmetries } = &self.butterflies;
+        let Butterflies { exchanges, symmetries } = &self.exchanges.butterflies;
         // A term is the same after a cast, so only as many bits are equal as were traded.
         let &(own, bit, _) = [(a.term, b.term), (b.term, a.term)]
             .into_iter()
             .find_map(|(own, other)| exchanges.get(&other).filter(|found| found.0 == own))
             .filter(|&&(.., width)| commutes(op) && ty.bits() <= width)?;
         let bits = symmetries.get(&own).copied().unwrap_or(0) | 1 << bit;
-        let args = [self.counters(), vec![without(self.summary.inputs.linear_id(), bits)]].concat();
-        let result = self.function_of("a value that threads exchange", ty, Level::Group, &args);
-        self.butterflies.symmetries.insert(result.word().term, bits);
+        let args = [
+            self.recorder.counters(),
+            vec![without(self.recorder.summary.inputs.linear_id(), bits)],
+        ]
+        .concat();
+        let result =
+            self.recorder.function_of("a value that threads exchange", ty, Level::Group, &args);
+        self.exchanges.butterflies.symmetries.insert(result.word().term, bits);
         Some(result)
     }
 }

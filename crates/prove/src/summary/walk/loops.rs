@@ -7,20 +7,20 @@ use kp_ir::Type;
 use kp_ir::analysis::LoopId;
 use kp_report::Construct;
 
-use super::closed_form::ClosedForm;
-use super::phase::{Phase, Point};
 use super::probe::Probe;
-use super::state::{Arrival, Ordered, PHASES, Path, State, cover};
-use super::walk::{Departures, Frame, Stop, Transfer, Walker};
-use super::word::{Pointer, Val, Word};
-use super::{Loop, Requirement};
+use super::{Departures, Frame, MAX_STEPS, Stop, Transfer, Walker};
+use crate::summary::phase::{Phase, Point};
+use crate::summary::recurrence::ClosedForm;
+use crate::summary::state::{Arrival, Ordered, PHASES, Path, State, cover};
+use crate::summary::word::{Pointer, Val, Word};
+use crate::summary::{Loop, Requirement};
 use crate::term::{Cond, CondNode, Level, Rewriter, Role, Symbol, Term, Uses};
 
 /// No execution runs a loop more often than this.
-pub(super) const MAX_TRIPS: i128 = 1 << 64;
+pub const MAX_TRIPS: i128 = 1 << 64;
 
 impl<'a> Walker<'a> {
-    pub(super) fn run_loop(
+    pub fn run_loop(
         &mut self,
         frame: &mut Frame<'a>,
         id: LoopId,
@@ -30,16 +30,19 @@ impl<'a> Walker<'a> {
             return Err(Stop::EndOfPreamble);
         }
         let header = &frame.function.blocks[frame.flow.loops[id].header];
-        self.loc = header.loc;
-        if self.loops.len() as u32 >= Uses::MAX_DEPTH {
+        self.recorder.loc = header.loc;
+        if self.recorder.loops.len() as u32 >= Uses::MAX_DEPTH {
             return Err(self.unmodelled(Construct::DeepLoopNest));
         }
         let probe = self.probe(frame, id, &entry)?;
-        (self.loc, self.state) = (header.loc, entry.state.clone());
+        self.recorder.loc = header.loc;
+        self.resume(entry.state.clone());
         let changes_memory = !self.hints[&(frame.id, id)].written.is_empty();
-        let mut exits = match self.unrolled_trips(&probe, changes_memory) {
+        let steps_left = MAX_STEPS.saturating_sub(self.steps);
+        let mut exits = match self.recurrences().unrolled_trips(&probe, changes_memory, steps_left)
+        {
             Some(trips) => self.unroll(frame, id, entry, trips)?,
-            None => match self.closed_form(&probe) {
+            None => match self.recurrences().closed_form(&probe) {
                 // A body that runs at most once is simpler without a counter.
                 form if form.counter.range().high <= 1 => self.unroll(frame, id, entry, 2)?,
                 form => self.summarise(frame, id, entry, &probe, form)?,
@@ -50,7 +53,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Walks one iteration, named by `counter`, from a header at which the loop's effects are unknown.
-    pub(super) fn iterate(
+    pub fn iterate(
         &mut self,
         frame: &mut Frame<'a>,
         id: LoopId,
@@ -59,27 +62,28 @@ impl<'a> Walker<'a> {
         reached: Vec<Cond>,
         values: Vec<Val>,
     ) -> Result<Departures, Stop> {
-        self.state = entry.clone();
-        let (site, index, outer) = (self.site(), self.summary.loops.len(), self.loops.clone());
-        self.summary.loops.push(Loop {
+        self.resume(entry.clone());
+        let (site, index, outer) =
+            (self.recorder.site(), self.recorder.summary.loops.len(), self.recorder.loops.clone());
+        self.recorder.summary.loops.push(Loop {
             counter,
             entry: site,
             reached,
             continues: Cond::TRUE,
             body_facts: Cond::TRUE,
         });
-        self.loops = outer.iter().copied().chain([index]).collect();
+        self.recorder.loops = outer.iter().copied().chain([index]).collect();
         let hints = self.hints[&(frame.id, id)].clone();
-        hints.written.iter().for_each(|&object| self.forget(object));
+        hints.written.iter().for_each(|&object| self.memory().forget(object));
         self.state.pipeline.is_open |= hints.leaves_copies_open;
         for which in Ordered::ALL {
             if hints.barriers[which as usize] {
-                self.forget_ordered(which);
+                self.memory().forget_ordered(which);
                 self.state.phases[which as usize] = Phase::at(Point::Header(index), &[]);
             }
         }
         let departures = self.walk(frame, Some(id), Arrival { state: self.state.clone(), values });
-        self.loops = outer;
+        self.recorder.loops = outer;
         departures
     }
 
@@ -91,23 +95,24 @@ impl<'a> Walker<'a> {
         probe: &Probe,
         form: ClosedForm,
     ) -> Result<Vec<Transfer>, Stop> {
-        let (counter, index) = (form.counter, self.summary.loops.len());
-        let (first_fact, first_access) = (self.last_fact, self.summary.accesses.len());
+        let (counter, index) = (form.counter, self.recorder.summary.loops.len());
+        let (first_fact, first_access) =
+            (self.recorder.last_fact, self.recorder.summary.accesses.len());
         let values = assemble(&entry.values, form.values.iter().copied());
         let Departures { repeats, mut exits } =
             self.iterate(frame, id, &entry.state, counter, form.facts, values)?;
-        let facts = self.facts_since(first_fact);
-        self.last_fact = first_fact;
+        let facts = self.recorder.facts_since(first_fact);
+        self.recorder.last_fact = first_fact;
         let continues = continuation(&entry.state.path, &repeats);
         let body_facts = Cond::all(facts.iter().copied());
         let repeat = self.join(repeats);
-        self.state = entry.state.clone();
+        self.resume(entry.state.clone());
 
         // Every earlier iteration went on to the next. That is spelled out for the last and the first.
         let mut completed = vec![
             continues,
             body_facts,
-            Cond::all(self.summary.loops[index].reached.iter().copied()),
+            Cond::all(self.recorder.summary.loops[index].reached.iter().copied()),
         ];
         let mut previous = Rewriter::replacing([(counter, counter - 1)]);
         let mut reached: Vec<Cond> = completed.iter().map(|&cond| previous.cond(cond)).collect();
@@ -122,7 +127,7 @@ impl<'a> Walker<'a> {
                 );
             }
         }
-        let summary = &mut self.summary.loops[index];
+        let summary = &mut self.recorder.summary.loops[index];
         summary.reached.extend(
             reached
                 .into_iter()
@@ -140,9 +145,10 @@ impl<'a> Walker<'a> {
                 at_latch,
                 Cond::all(completed.iter().copied()),
             );
-            for access in first_access..self.summary.accesses.len() {
-                let ordering = self.ordering_of(self.summary.accesses[access].object);
-                let phases = &mut self.summary.accesses[access].phases;
+            for access in first_access..self.recorder.summary.accesses.len() {
+                let ordering =
+                    self.objects.ordering_of(self.recorder.summary.accesses[access].object);
+                let phases = &mut self.recorder.summary.accesses[access].phases;
                 let slots = [
                     (ordering.in_warp() as usize, &mut phases.warp),
                     (ordering as usize, &mut phases.group),
@@ -163,17 +169,18 @@ impl<'a> Walker<'a> {
         if ends
             .any(|end| pending(&end.state).iter().any(|copy| !pending(&entry.state).contains(copy)))
         {
-            self.require(Cond::FALSE, Requirement::Unreached(Construct::CopyAcrossIterations));
+            self.recorder
+                .require(Cond::FALSE, Requirement::Unreached(Construct::CopyAcrossIterations));
         }
 
         let mut last =
             Rewriter::replacing([(counter, self.trip_count(counter, continues, probe.depth))]);
-        facts.into_iter().for_each(|fact| self.add_fact(last.cond(fact)));
+        facts.into_iter().for_each(|fact| self.recorder.add_fact(last.cond(fact)));
         let shared = entry.state.path.steps.len();
         let leaves =
             cover(exits.iter().map(|exit| &exit.arrival.state.path.steps[shared..]).collect());
-        for cond in self.summary.loops[index].reached.clone().into_iter().chain([leaves]) {
-            self.learn(last.cond(cond));
+        for cond in self.recorder.summary.loops[index].reached.clone().into_iter().chain([leaves]) {
+            self.recorder.learn(last.cond(cond));
         }
         for Transfer { arrival, .. } in &mut exits {
             arrival.state.rewrite(&mut last);
@@ -192,7 +199,7 @@ impl<'a> Walker<'a> {
         at_latch: Option<&Phase>,
         completed: Cond,
     ) -> Phase {
-        let counter = self.summary.loops[index].counter;
+        let counter = self.recorder.summary.loops[index].counter;
         let Some((skips, passed)) = at_latch
             .filter(|&phase| phase != entry)
             .map(|phase| phase.split_off(Point::Header(index)))
@@ -209,7 +216,7 @@ impl<'a> Walker<'a> {
                     Level::Thread,
                     Role::Opaque,
                 );
-                symbol.apply(&[self.counters(), vec![counter]].concat())
+                symbol.apply(&[self.recorder.counters(), vec![counter]].concat())
             }
         };
         let mut then = Rewriter::replacing([(counter, iteration)]);
@@ -243,6 +250,7 @@ impl<'a> Walker<'a> {
         }
         let uses = continues.uses();
         let outer = self
+            .recorder
             .counters()
             .into_iter()
             .zip(0..)
@@ -251,14 +259,33 @@ impl<'a> Walker<'a> {
         Symbol::new("a loop's trip count", counter.range(), uses.level(), Role::Opaque)
             .apply(&outer)
     }
+
+    /// No thread reaches the header more than `trips` times.
+    fn unroll(
+        &mut self,
+        frame: &mut Frame<'a>,
+        id: LoopId,
+        entry: Arrival,
+        trips: u64,
+    ) -> Result<Vec<Transfer>, Stop> {
+        let mut exits = Vec::new();
+        let mut next = Some(entry);
+        for _ in 0..trips {
+            let Some(arrival) = next else { break };
+            let departures = self.walk(frame, Some(id), arrival)?;
+            exits.extend(departures.exits);
+            next = self.join(departures.repeats);
+        }
+        Ok(exits)
+    }
 }
 
 /// The condition, beyond the path to the header, under which a thread comes back to it.
-pub(super) fn continuation(header: &Path, repeats: &[Arrival]) -> Cond {
+pub fn continuation(header: &Path, repeats: &[Arrival]) -> Cond {
     cover(repeats.iter().map(|repeat| &repeat.state.path.steps[header.steps.len()..]).collect())
 }
 
-pub(super) fn flatten(values: &[Val]) -> Vec<Word> {
+pub fn flatten(values: &[Val]) -> Vec<Word> {
     let words = values.iter().flat_map(|value| match value {
         Val::Pointer(pointer) => vec![pointer.object.into(), pointer.offset],
         Val::Bool(_) | Val::Word(_) => vec![value.word()],
@@ -267,7 +294,7 @@ pub(super) fn flatten(values: &[Val]) -> Vec<Word> {
 }
 
 /// The inverse of [`flatten`], for values of the same kinds as `like`.
-pub(super) fn assemble(like: &[Val], mut words: impl Iterator<Item = Word>) -> Vec<Val> {
+pub fn assemble(like: &[Val], mut words: impl Iterator<Item = Word>) -> Vec<Val> {
     let values = like.iter().map_while(|value| match value {
         Val::Pointer(_) => {
             Some(Val::Pointer(Pointer { object: words.next()?.term, offset: words.next()? }))

@@ -8,16 +8,16 @@ use kp_ir::{BinaryOp, BlockId, Cast, Comparison, Function, Op, Type, Value};
 
 use super::escape::escaping_values;
 use super::loops::{MAX_TRIPS, assemble, continuation, flatten};
-use super::object::ObjectId;
-use super::state::{Arrival, PHASES};
-use super::walk::{Frame, Stop, Walker};
-use super::word::{Val, Word};
+use super::{Frame, Stop, Walker};
+use crate::summary::object::ObjectId;
+use crate::summary::state::{Arrival, PHASES};
+use crate::summary::word::{Val, Word};
 use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
 
 /// What probing has shown of a loop. It starts optimistic and only grows, until an iteration
 /// that assumes it confirms it.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Hints {
+pub struct Hints {
     levels: Vec<Level>,
     /// For the object of a pointer that changes, the objects that it can be.
     objects: Vec<Vec<ObjectId>>,
@@ -31,7 +31,7 @@ pub(super) struct Hints {
 
 /// An integer that a loop carries. A pointer is two: its object and its offset.
 #[derive(Clone)]
-pub(super) struct Variable {
+pub struct Variable {
     pub name: String,
     pub ty: Type,
     pub signed: bool,
@@ -45,7 +45,7 @@ pub(super) struct Variable {
 }
 
 /// How one iteration, number `counter`, leads to the next.
-pub(super) struct Probe {
+pub struct Probe {
     pub variables: Vec<Variable>,
     pub counter: Term,
     pub depth: u32,
@@ -62,14 +62,14 @@ impl Variable {
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn probe(
+    pub fn probe(
         &mut self,
         frame: &mut Frame<'a>,
         id: LoopId,
         entry: &Arrival,
     ) -> Result<Probe, Stop> {
-        let depth = self.loops.len() as u32;
-        self.state = entry.state.clone();
+        let depth = self.recorder.loops.len() as u32;
+        self.resume(entry.state.clone());
         let mut variables = self.variables(frame, id, &entry.values);
         let key = (frame.id, id);
         let hints = self.hints.entry(key).or_insert_with(|| Hints {
@@ -97,9 +97,9 @@ impl<'a> Walker<'a> {
                     symbol.term()
                 };
                 if variable.is_object {
-                    self.pointers.candidates.insert(
+                    self.objects.candidates.insert(
                         symbol,
-                        [objects.clone(), self.objects_of(variable.first.term)].concat(),
+                        [objects.clone(), self.objects.objects_of(variable.first.term)].concat(),
                     );
                 }
             }
@@ -107,19 +107,23 @@ impl<'a> Walker<'a> {
                 Symbol::new("k", Interval::new(0, MAX_TRIPS), Level::Launch, Role::Counter(depth))
                     .term();
             let values = assemble(&entry.values, variables.iter().map(|each| each.current.into()));
-            let before =
-                (self.summary.barriers.len(), self.memory.log.len(), self.last_fact, self.steps);
-            let (index, header_phases) = (self.summary.loops.len(), &entry.state.phases);
-            self.probing += 1;
+            let before = (
+                self.recorder.summary.barriers.len(),
+                self.history.log.len(),
+                self.recorder.last_fact,
+                self.steps,
+            );
+            let (index, header_phases) = (self.recorder.summary.loops.len(), &entry.state.phases);
+            self.recorder.probing += 1;
             let departures = self.iterate(frame, id, &entry.state, counter, Vec::new(), values)?;
-            self.probing -= 1;
-            let facts = self.facts_since(before.2);
-            self.last_fact = before.2;
-            self.summary.barriers.truncate(before.0);
-            self.summary.loops.truncate(index);
+            self.recorder.probing -= 1;
+            let facts = self.recorder.facts_since(before.2);
+            self.recorder.last_fact = before.2;
+            self.recorder.summary.barriers.truncate(before.0);
+            self.recorder.summary.loops.truncate(index);
 
             let mut seen = assumed.clone();
-            seen.written.extend(&self.memory.log[before.1..]);
+            seen.written.extend(&self.history.log[before.1..]);
             seen.written.sort_unstable();
             seen.written.dedup();
             let continues = continuation(&entry.state.path, &departures.repeats);
@@ -132,7 +136,7 @@ impl<'a> Walker<'a> {
                 variable.next = next.read(variable.ty, variable.signed);
                 seen.levels[index] = seen.levels[index].max(next.term.uses().level());
                 if variable.is_object && next.term != variable.current {
-                    seen.objects[index].extend(self.objects_of(next.term));
+                    seen.objects[index].extend(self.objects.objects_of(next.term));
                     seen.objects[index].sort_unstable();
                     seen.objects[index].dedup();
                 }
@@ -167,10 +171,11 @@ impl<'a> Walker<'a> {
             let name = function.variable_names.iter().find(|named| Some(named.0) == param);
             let name = name.map_or("a loop variable", |named| &named.1);
             let mut add = |first: Word, ty, signed, is_object| {
-                let steers = param
-                    .is_none_or(|param| self.subject.survey.steering.contains(frame.id, param));
-                self.steers = steers;
-                let first = self.read(first, ty, signed);
+                let steers = param.is_none_or(|param| {
+                    self.recorder.subject.survey.steering.contains(frame.id, param)
+                });
+                self.recorder.steers = steers;
+                let first = self.recorder.read(first, ty, signed);
                 let (current, level) = (first.term, Level::Launch);
                 variables.push(Variable {
                     name: name.into(),
