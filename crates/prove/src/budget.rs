@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
-/// Z3 gets no more than this, however much there is: a query that needs more is seldom answered.
-const MAX_SOLVER_BYTES: u64 = 350 << 20;
+/// Z3 and the executor get no more than this, however much there is: a question that needs more is
+/// seldom answered in time.
+pub const MAX_SOLVER_BYTES: u64 = 350 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -25,7 +26,7 @@ impl Budget {
         self.bytes / 2
     }
 
-    /// For Z3.
+    /// For Z3, or for the groups that the executor holds at once.
     pub fn solver_bytes(self) -> u64 {
         (self.bytes / 2).min(MAX_SOLVER_BYTES)
     }

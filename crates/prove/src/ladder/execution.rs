@@ -2,7 +2,7 @@
 //!
 //! A scalar that the preconditions confine to a few values can be given each in turn.
 
-use kp_exec::End;
+use kp_exec::{End, Run};
 use kp_launch::Binding;
 
 use crate::explain::Explanation;
@@ -75,7 +75,9 @@ impl<'a> Execution<'a> {
                     Binding::Bits(bits & function.type_of(function.params()[param]).mask());
                 index /= range.count();
             }
-            let end = self.runner.run_with_unknowns(&setup, each).end;
+            let Some(Run { end, .. }) = self.runner.run_with_unknowns(&setup, each) else {
+                return false;
+            };
             self.explanation.note(|| format!("executed with unknown values: {end:?}"));
             match end {
                 End::Finished => has_finished = true,

@@ -94,7 +94,11 @@ pub fn climb(
         strategies: vec![FIRST_STRATEGY],
         hints: Hints::default(),
     };
-    let outcome = ladder.run();
+    let mut outcome = ladder.run();
+    if let Outcome::Open(Doubt { shortage, .. }) = &mut outcome {
+        let is_late = subject.budget.is_late().then_some(Shortage::Time);
+        *shortage = shortage.or(is_late).or(runner.lacks_memory.get().then_some(Shortage::Memory));
+    }
     Yield { outcome, shown: ladder.witnesses.shown, hints: ladder.hints }
 }
 
@@ -123,7 +127,6 @@ impl Ladder<'_> {
         if steps.is_some_and(|steps| self.execution.proves(steps)) {
             return Outcome::Proved(premises::of_proof(self.subject, None));
         }
-        doubt.shortage = doubt.shortage.or(self.subject.budget.is_late().then_some(Shortage::Time));
         Outcome::Open(doubt)
     }
 

@@ -86,6 +86,11 @@ pub(super) struct Arrival {
 }
 
 impl Arrival {
+    pub fn rewrite(&mut self, rewriter: &mut Rewriter) {
+        self.state.rewrite(rewriter);
+        self.values.iter_mut().for_each(|value| *value = value.rewrite(rewriter));
+    }
+
     /// At a loop's header, the pipeline follows the loop's own variables.
     pub fn at_header(mut self) -> Self {
         self.values.extend(self.state.pipeline.values());

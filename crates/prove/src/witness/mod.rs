@@ -242,7 +242,7 @@ impl<'a> Witnesses<'a> {
     fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> Option<End> {
         let Subject { setup, checks, .. } = self.subject;
         self.subject.covers(witness.local_size, witness.global_size).then_some(())?;
-        let Run { end, findings, sites, .. } = self.runner.replay(witness, checks, steps);
+        let Run { end, findings, sites, .. } = self.runner.replay(witness, checks, steps)?;
         self.explanation
             .note(|| format!("replayed with {} findings, {end:?}: {witness:?}", findings.len()));
         let mut is_legal = None;

@@ -53,7 +53,9 @@ impl Witnesses<'_> {
                 [index % counts[0], index / counts[0] % counts[1], index / counts[0] / counts[1]]
             });
             let whole = Witness { groups: groups.collect(), ..witness.clone() };
-            self.runner.replay(&whole, Checks::NONE, LONG_REPLAY).end == End::Finished
+            self.runner
+                .replay(&whole, Checks::NONE, LONG_REPLAY)
+                .is_some_and(|run| run.end == End::Finished)
         }
     }
 }

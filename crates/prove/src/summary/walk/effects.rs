@@ -14,10 +14,10 @@ impl<'a> Walker<'a> {
     /// Returns false if no thread gets past the instruction.
     pub fn run_inst(&mut self, frame: &mut Frame<'a>, inst: &Inst) -> Result<bool, Stop> {
         self.recorder.loc = inst.loc;
-        self.recorder.steers = inst
-            .results
-            .iter()
-            .all(|&result| self.recorder.subject.survey.steering.contains(frame.id, result));
+        let subject = self.recorder.subject;
+        let steers = |&result: &Value| subject.survey.steering.contains(frame.id, result);
+        let steers_at_all = inst.results.iter().any(steers);
+        self.recorder.steers = inst.results.iter().all(steers);
         let function = frame.function;
         let types: Vec<Type> =
             inst.results.iter().map(|&result| function.type_of(result)).collect();
@@ -82,7 +82,7 @@ impl<'a> Walker<'a> {
                 self.recorder.arbitrary_results(&format!("uninitialised {name}"), &types)
             }
             Op::Offset(..) => {
-                let bytes = self.recorder.read(word(1), self.recorder.subject.address_type(), true);
+                let bytes = self.recorder.read(word(1), subject.address_type(), true);
                 vec![Val::Pointer(pointer(0).moved(bytes))]
             }
             Op::InSpace(space, _) => {
@@ -91,15 +91,13 @@ impl<'a> Walker<'a> {
             // The swap fails if the seed is stale, so the read counts as atomic and may give anything.
             Op::Load { .. }
                 if frame.swap_seeds.contains(inst.results[0])
-                    && !self.recorder.subject.semantics.same_value_writes_race =>
+                    && !subject.semantics.same_value_writes_race =>
             {
                 types
                     .iter()
                     .zip(0..)
                     .map(|(&ty, index)| {
-                        let at = Term::from(
-                            index * ty.size(self.recorder.subject.module.target.pointer_bits),
-                        );
+                        let at = Term::from(index * ty.size(subject.module.target.pointer_bits));
                         self.accesses().run_atomic(
                             AtomicOp::Load,
                             Scope::Device,
@@ -111,11 +109,7 @@ impl<'a> Walker<'a> {
                     .collect()
             }
             Op::Load { ghost, .. } => {
-                let steers = inst
-                    .results
-                    .iter()
-                    .any(|&each| self.recorder.subject.survey.steering.contains(frame.id, each));
-                self.accesses().run_load(pointer(0), &types, *ghost, steers)
+                self.accesses().run_load(pointer(0), &types, *ghost, steers_at_all)
             }
             Op::Store { values, .. } => {
                 self.accesses().run_store(pointer(0), &args[1..], function.type_of(values[0]))

@@ -2,9 +2,12 @@
 //!
 //! A loop is first probed. Then it is either unrolled, or walked once more with each variable as a
 //! function of the iteration counter.
+//!
+//! That is two walks of the body, so a nest of `n` loops would take `2^n`. While an outer loop is
+//! probed, a tall nest inside it is therefore only probed too, which makes the total quadratic.
 
 use kp_ir::Type;
-use kp_ir::analysis::LoopId;
+use kp_ir::analysis::{Flow, LoopId};
 use kp_report::Construct;
 
 use super::probe::Probe;
@@ -18,6 +21,8 @@ use crate::term::{Cond, CondNode, Level, Rewriter, Role, Symbol, Term, Uses};
 
 /// No execution runs a loop more often than this.
 pub const MAX_TRIPS: i128 = 1 << 64;
+/// A nest of more loops than this is not solved while a loop around it is probed.
+const MAX_EXACT_HEIGHT: usize = 5;
 
 impl<'a> Walker<'a> {
     pub fn run_loop(
@@ -34,9 +39,14 @@ impl<'a> Walker<'a> {
         if self.recorder.loops.len() as u32 >= Uses::MAX_DEPTH {
             return Err(self.unmodelled(Construct::DeepLoopNest));
         }
-        let probe = self.probe(frame, id, &entry)?;
+        let (probe, probed_exits) = self.probe(frame, id, &entry)?;
         self.recorder.loc = header.loc;
         self.resume(entry.state.clone());
+        if self.recorder.probing > 0 && height(&frame.flow, id) > MAX_EXACT_HEIGHT {
+            let mut exits = self.leave_at_any_iteration(&probe, probed_exits);
+            self.unpack_escaping(frame, id, &mut exits);
+            return Ok(exits);
+        }
         let changes_memory = !self.hints[&(frame.id, id)].written.is_empty();
         let steps_left = MAX_STEPS.saturating_sub(self.steps);
         let mut exits = match self.recurrences().unrolled_trips(&probe, changes_memory, steps_left)
@@ -50,6 +60,43 @@ impl<'a> Walker<'a> {
         };
         self.unpack_escaping(frame, id, &mut exits);
         Ok(exits)
+    }
+
+    /// The exits of a probe, taken in an unknown iteration with unknown values of the variables.
+    ///
+    /// The probe holds for every iteration, so it holds for the last. Threads agree on that
+    /// iteration as far as they agree on going on, and on a variable in it as far as the probe shows.
+    fn leave_at_any_iteration(&mut self, probe: &Probe, mut exits: Vec<Transfer>) -> Vec<Transfer> {
+        let level = probe.continues.uses().level();
+        let last = self.recorder.unknown("a loop's trip count", probe.counter.range(), level);
+        let iteration = [self.recorder.counters(), vec![last]].concat();
+        let mut values = vec![(probe.counter, last)];
+        for variable in &probe.variables {
+            let carried = variable.current.as_atom().and_then(|atom| atom.symbol());
+            let Some(carried) = carried.filter(|_| probe.varies(variable.current.uses())) else {
+                continue;
+            };
+            let symbol =
+                Symbol::new(&variable.name, variable.range(), variable.level, Role::Opaque);
+            if let Some(objects) = self.objects.candidates.get(&carried).cloned() {
+                self.objects.candidates.insert(symbol, objects);
+            }
+            let is_fixed = variable.next.term == variable.current;
+            values.push((
+                variable.current,
+                if is_fixed { variable.first.term } else { symbol.apply(&iteration) },
+            ));
+        }
+        let mut at_last = Rewriter::replacing(values);
+        // A probe asks only whether a phase has changed, so any new one will do.
+        let header = Point::Header(self.recorder.summary.loops.len());
+        let passed = Phase::at(Point::Barrier(self.recorder.site().order), &[]);
+        for Transfer { arrival, .. } in &mut exits {
+            arrival.state.phases.iter_mut().for_each(|phase| phase.resolve(header, &passed));
+            arrival.rewrite(&mut at_last);
+        }
+        exits.retain(|exit| exit.arrival.state.path.cond != Cond::FALSE);
+        exits
     }
 
     /// Walks one iteration, named by `counter`, from a header at which the loop's effects are unknown.
@@ -101,7 +148,12 @@ impl<'a> Walker<'a> {
         let values = assemble(&entry.values, form.values.iter().copied());
         let Departures { repeats, mut exits } =
             self.iterate(frame, id, &entry.state, counter, form.facts, values)?;
-        let facts = self.recorder.facts_since(first_fact);
+        let mut facts = self.recorder.facts_since(first_fact);
+        // Each loop states its body's facts for two iterations, so they too double with each level.
+        // To know less of earlier iterations is sound.
+        if height(&frame.flow, id) > MAX_EXACT_HEIGHT + 1 {
+            facts.clear();
+        }
         self.recorder.last_fact = first_fact;
         let continues = continuation(&entry.state.path, &repeats);
         let body_facts = Cond::all(facts.iter().copied());
@@ -182,10 +234,7 @@ impl<'a> Walker<'a> {
         for cond in self.recorder.summary.loops[index].reached.clone().into_iter().chain([leaves]) {
             self.recorder.learn(last.cond(cond));
         }
-        for Transfer { arrival, .. } in &mut exits {
-            arrival.state.rewrite(&mut last);
-            arrival.values.iter_mut().for_each(|value| *value = value.rewrite(&mut last));
-        }
+        exits.iter_mut().for_each(|exit| exit.arrival.rewrite(&mut last));
         exits.retain(|exit| exit.arrival.state.path.cond != Cond::FALSE);
         Ok(exits)
     }
@@ -278,6 +327,15 @@ impl<'a> Walker<'a> {
         }
         Ok(exits)
     }
+}
+
+/// The loops in the tallest nest that starts with `id`.
+fn height(flow: &Flow, id: LoopId) -> usize {
+    let levels = |inner| {
+        let mut outwards = std::iter::successors(Some(inner), |&each| flow.loops[each].parent);
+        outwards.position(|each| each == id)
+    };
+    flow.loops.keys().filter_map(levels).max().map_or(1, |levels| levels + 1)
 }
 
 /// The condition, beyond the path to the header, under which a thread comes back to it.

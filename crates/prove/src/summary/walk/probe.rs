@@ -8,7 +8,7 @@ use kp_ir::{BinaryOp, BlockId, Cast, Comparison, Function, Op, Type, Value};
 
 use super::escape::escaping_values;
 use super::loops::{MAX_TRIPS, assemble, continuation, flatten};
-use super::{Frame, Stop, Walker};
+use super::{Frame, Stop, Transfer, Walker};
 use crate::summary::object::ObjectId;
 use crate::summary::state::{Arrival, PHASES};
 use crate::summary::word::{Val, Word};
@@ -62,12 +62,13 @@ impl Variable {
 }
 
 impl<'a> Walker<'a> {
+    /// Also returns the exits of the iteration, in terms of the placeholders.
     pub fn probe(
         &mut self,
         frame: &mut Frame<'a>,
         id: LoopId,
         entry: &Arrival,
-    ) -> Result<Probe, Stop> {
+    ) -> Result<(Probe, Vec<Transfer>), Stop> {
         let depth = self.recorder.loops.len() as u32;
         self.resume(entry.state.clone());
         let mut variables = self.variables(frame, id, &entry.values);
@@ -148,14 +149,15 @@ impl<'a> Walker<'a> {
             }
             seen.leaves_copies_open |= repeat.is_some_and(|repeat| repeat.state.pipeline.is_open);
             if seen == assumed {
-                return Ok(Probe {
+                let probe = Probe {
                     variables,
                     counter,
                     depth,
                     continues,
                     facts,
                     steps: self.steps - before.3,
-                });
+                };
+                return Ok((probe, departures.exits));
             }
             self.hints.insert(key, seen);
         }
