@@ -6,7 +6,7 @@ use kp_launch::{
 };
 use kp_report::{Defect, Refusal};
 
-use crate::code::Code;
+use crate::code::{Code, Pc};
 use crate::geometry::{Geometry, point};
 use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern};
 use crate::value::{Cause, pointer};
@@ -110,6 +110,11 @@ impl<'a> Launch<'a> {
             _ if self.checks(Defect::Uninitialized) || self.checks(Defect::Race) => cause,
             Mode::Run | Mode::Replay(_) => Cause::None,
         }
+    }
+
+    /// The cause to give what a step yields when it has no model.
+    pub fn no_model(&self, pc: Pc) -> Cause {
+        if self.is_proof() { Cause::Unknown } else { Cause::NoModel(pc) }
     }
 
     /// How many groups run.

@@ -11,8 +11,11 @@
 //! | `execute` | Runs one group |
 //! | `value`, `memory`, `image` | Rows of values; the bytes of objects; pixels |
 //! | `race` | Finds races by happens-before |
-//! | `log` | Keeps each finding once, with a count |
+//! | `budget` | Bounds the time and the steps of a run |
+//! | `log`, `names` | Keeps each finding once, with a count; the words for its threads and elements |
+//! | `output` | Formats and keeps what a kernel prints |
 
+mod budget;
 mod code;
 mod execute;
 mod geometry;
@@ -21,6 +24,8 @@ mod lanes;
 mod launch;
 mod log;
 mod memory;
+mod names;
+mod output;
 mod race;
 mod schedule;
 mod value;
@@ -125,7 +130,7 @@ impl<'m> Program<'m> {
 
     /// What a run chooses that a device may choose otherwise.
     pub fn choices(&self) -> Vec<Choice> {
-        self.code.choices()
+        code::choices(self.module, &self.code, self.steering())
     }
 
     /// Runs the groups that `witness` names, on `setup` as the witness completes it. No finding

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Defect;
+use crate::{Defect, Premise};
 
 /// Why the executor cannot tell what a kernel does next.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,15 +86,17 @@ pub enum Refusal {
 }
 
 /// Something that a run chooses, and that a device may choose otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
     /// The threads of a warp that take the same branches run together.
     ActiveMask,
-    /// The kernel uses what atomic operations return, which depends on the order of its threads.
+    /// What atomic operations return, and what they order, depends on which thread comes first.
     AtomicOrder,
     /// CUDA and HIP textures have no contents.
     Texels,
+    /// What a proof would rest on too.
+    Premise(Premise),
 }
 
 impl fmt::Display for Undetermined {
@@ -192,8 +194,9 @@ impl fmt::Display for Choice {
                 "`__activemask` names all the threads of a warp that take the same branches"
             }
             Self::AtomicOrder => {
-                "atomic operations return what they did in this run; another order of threads may take other paths"
+                "atomic operations take effect in the order that they had in this run"
             }
+            Self::Premise(premise) => return premise.fmt(f),
             Self::Texels => "textures hold zeros, or what the witness gives",
         })
     }

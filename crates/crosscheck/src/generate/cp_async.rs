@@ -66,7 +66,12 @@ impl Writer {
             1 => (self.partner(32), "__syncwarp();"),
             _ => (self.partner(self.size), "__syncthreads();"),
         };
-        let wrong = [format!("{barrier} {wait}"), wait.to_owned(), barrier.to_owned()];
+        let wrong = [
+            format!("{barrier} {wait}"),
+            wait.to_owned(),
+            barrier.to_owned(),
+            format!("if (t == 1) return; {wait} {barrier}"),
+        ];
         let order = self.or_slip(format!("{wait} {barrier}"), &wrong);
         let element = self.rng.u32(..style.elements);
         (format!("{order}\nv += s[{} + {element}];", style.slot(stage, &reader)), barrier)

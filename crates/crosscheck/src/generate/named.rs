@@ -18,7 +18,9 @@ impl Writer {
         let text = format!(
             "asm volatile(\"{opcode}.{verb} %0, {threads};\" :: \"r\"({name}) : \"memory\");"
         );
-        self.or_slip(text, &[String::new()])
+        let wrong =
+            [String::new(), format!("if ({}) return; {text}", self.pick(&["lane == 1", "w == 1"]))];
+        self.or_slip(text, &wrong)
     }
 
     pub fn named_barrier(&mut self) {

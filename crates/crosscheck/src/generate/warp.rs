@@ -50,6 +50,7 @@ impl Writer {
             format!("v += __any_sync({mask}, t & 1);"),
             "__syncwarp(3u << (lane & 30));".to_owned(),
             format!("if (lane != 1) __syncwarp({mask});"),
+            format!("if (lane == 1) return; __syncwarp({mask});"),
         ];
         self.or_slip(right, &wrong)
     }

@@ -2,13 +2,13 @@
 
 use kp_ir::analysis::{Definitions, Flow, LoopId};
 use kp_ir::{
-    BlockId, Edge, EntityRef, Function, FunctionId, Inst, Language, Loc, Module, Op, Origin,
-    SecondaryMap, Terminator, Type, Value,
+    BlockId, Edge, EntityRef, Function, FunctionId, Inst, Language, Loc, Module, Origin,
+    SecondaryMap, Synchronisation, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::survey::{Survey, are_elements};
-use super::{Code, Home, Loop, Pc, Place, Routine, Site, Step, allocate};
+use super::{Code, Home, Loop, Meeting, Pc, Place, Routine, Site, Step, allocate};
 use crate::value::pointer;
 
 /// A step that may not have been emitted yet.
@@ -62,6 +62,10 @@ pub fn lay_out<'m>(
     layout.declare_loops(survey);
     layout.emit(Step::Enter);
 
+    let has_vector_operators = match module.target.language() {
+        Language::OpenCl => true,
+        Language::Cuda | Language::Hip => false,
+    };
     let definitions = Definitions::of(function);
     let seeds = definitions.swap_seeds(&flow);
     for (position, &block) in flow.order.iter().enumerate() {
@@ -71,13 +75,14 @@ pub fn lay_out<'m>(
         for (index, inst) in insts.iter().enumerate() {
             let mut pairs = insts[index.saturating_sub(1)..].windows(2).take(1 + index.min(1));
             layout.site = Site {
-                is_element: module.target.language() == Language::OpenCl
+                is_element: has_vector_operators
                     && pairs.any(|pair| are_elements(&pair[0], &pair[1])),
                 loc: inst.loc,
                 around,
                 seeds_swap: inst.results.first().is_some_and(|&result| seeds.contains(result)),
                 is_observed: survey.is_observed(id, inst),
-                takes_whoever: warp_mask(inst).is_some_and(|mask| definitions.is_active_mask(mask)),
+                takes_whoever: Meeting::of_warp(&inst.op)
+                    .is_some_and(|(mask, _)| definitions.is_active_mask(mask)),
             };
             layout.emit(Step::Inst(inst));
         }
@@ -90,14 +95,6 @@ pub fn lay_out<'m>(
     }
     layout.site = plain;
     layout.finish()
-}
-
-/// The mask of an instruction at which lanes of a warp meet.
-pub fn warp_mask(inst: &Inst) -> Option<Value> {
-    if let Op::WarpBarrier { mask, .. } | Op::Collective { mask: Some(mask), .. } = inst.op {
-        return Some(mask);
-    }
-    None
 }
 
 fn new_routine<'m>(code: &mut Code<'m>, id: FunctionId, function: &'m Function) -> Routine<'m> {
@@ -160,9 +157,13 @@ impl<'m> Layout<'_, 'm> {
         for (id, found) in &flow.loops {
             let params = &function.blocks[found.header].params;
             let integers = params.iter().filter(|&&param| function.type_of(param).is_integer());
-            let writes =
-                |inst: &Inst| matches!(inst.op, Op::Store { .. } | Op::Copy { .. } | Op::Call(..));
-
+            // An atomic operation that leaves a lock as it is makes no progress.
+            let writes = |inst: &Inst| {
+                let effects = inst.op.effects();
+                effects.is_opaque
+                    || effects.synchronisation != Some(Synchronisation::Ordering)
+                        && effects.writes().next().is_some()
+            };
             let is_still = params.is_empty() && !flow.body(function, id).any(writes);
             let counted = flow.body(function, id).any(|inst| survey.meets(inst));
             let entry = Loop {

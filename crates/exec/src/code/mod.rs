@@ -6,21 +6,23 @@
 //! inside a loop are all in the same iteration of it.
 
 mod allocate;
+mod choices;
 mod layout;
+mod meeting;
 mod survey;
 
 use kp_ir::analysis::reachable_functions;
 use kp_ir::{
-    Collective, EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId,
-    Type, Value,
+    EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId,
+    Synchronisation, Type, Value,
 };
-use kp_report::Choice;
 use rustc_hash::FxHashMap;
 
-pub use layout::warp_mask;
+pub use choices::choices;
+pub use meeting::{GroupOp, Meeting, WarpOp};
 
 use crate::memory::ObjectId;
-use crate::race::{Channel, channels};
+use crate::race::{Channel, Record, channels};
 
 /// An index into [`Code::steps`].
 pub type Pc = u32;
@@ -146,24 +148,13 @@ impl<'m> Code<'m> {
             let routine = layout::lay_out(&mut code, module, id, &survey);
             code.routines.push(routine);
         }
-        let has_warp_scope = code.ops().any(|op| {
-            matches!(
-                op,
-                Op::Fence { scope: Scope::Warp, .. } | Op::Atomic { scope: Scope::Warp, .. }
-            )
-        });
+        let has_warp_scope = code.ops().any(|op| ordering_scope(op) == Some(Scope::Warp));
         code.channels = channels(has_warp_scope, module.target.memory_model().orders_spaces_apart);
         code
     }
 
     pub fn ops(&self) -> impl Iterator<Item = &'m Op> {
         self.routines.iter().flat_map(|routine| routine.function.insts()).map(|inst| &inst.op)
-    }
-
-    /// What a run of this code chooses that a device may choose otherwise.
-    pub fn choices(&self) -> Vec<Choice> {
-        let asks = |op: &Op| matches!(op, Op::Collective { op: Collective::ActiveMask, .. });
-        self.ops().any(asks).then_some(Choice::ActiveMask).into_iter().collect()
     }
 
     pub fn routine(&self, function: FunctionId) -> &Routine<'m> {
@@ -186,9 +177,27 @@ impl<'m> Code<'m> {
         self.loops_around(a).any(|around| (around.header..=around.repeat).contains(&b))
     }
 
+    /// The loop variables worth showing at a step, innermost first.
+    pub fn shown_variables(&self, pc: Pc) -> impl Iterator<Item = &(Value, &'m str)> {
+        self.loops_around(pc)
+            .flat_map(|around| around.variables.iter().rev())
+            .take(Record::VARIABLES)
+    }
+
     /// The loops around a step, innermost first.
     pub fn loops_around(&self, pc: Pc) -> impl Iterator<Item = &Loop<'m>> {
         let indices = std::iter::successors(self.site(pc).around, |&id| self.loops[id].parent);
         indices.map(|id| &self.loops[id])
     }
+}
+
+/// The scope of a fence or an atomic operation.
+fn ordering_scope(op: &Op) -> Option<Scope> {
+    op.effects().synchronisation.filter(|&kind| kind == Synchronisation::Ordering)?;
+    // The narrowest scope only adds channels, so it is safe for any other instruction that orders.
+    Some(if let Op::Fence { scope, .. } | Op::Atomic { scope, .. } = *op {
+        scope
+    } else {
+        Scope::Warp
+    })
 }

@@ -1,7 +1,12 @@
 //! What the layout needs to know about instructions beyond their own text.
 
 use kp_ir::analysis::reachable_globals;
-use kp_ir::{EntitySet, Function, FunctionId, GlobalId, Inst, Module, Op, SecondaryMap, Value};
+use kp_ir::{
+    EntitySet, Function, FunctionId, GlobalId, Inst, Module, Op, SecondaryMap, Synchronisation,
+    Value,
+};
+
+use super::Meeting;
 
 pub struct Survey {
     /// The variables that the functions name, directly or through initialisers.
@@ -44,13 +49,7 @@ impl Survey {
         if let Op::Call(callee, _) = inst.op {
             return self.meeting.contains(callee);
         }
-        matches!(
-            inst.op,
-            Op::Barrier { .. }
-                | Op::Collective { mask: None, .. }
-                | Op::AsyncCopy(_)
-                | Op::AsyncWait { .. }
-        )
+        Meeting::of_group(&inst.op).is_some()
     }
 
     pub fn polls(&self, function: FunctionId, inst: &Inst) -> bool {
@@ -59,7 +58,7 @@ impl Survey {
     }
 
     pub fn is_observed(&self, function: FunctionId, inst: &Inst) -> bool {
-        matches!(inst.op, Op::Atomic { .. })
+        inst.op.effects().synchronisation == Some(Synchronisation::Ordering)
             && inst.results.iter().any(|&result| self.used[function].contains(result))
     }
 }

@@ -92,7 +92,7 @@ impl Executor<'_> {
         request: Request,
         mut body: impl FnMut(&mut Self, &Target) -> Flow,
     ) -> Flow {
-        let pointers = self.read(address);
+        let pointers = self.group.read(address);
         if pointers.is_clean()
             && let Some(target) = self.target_of(&pointers.bits, request.bytes)
         {
@@ -108,7 +108,7 @@ impl Executor<'_> {
         let object = pointer::object(pointers.get(0));
         let blueprint = self.launch.blueprint(object);
         if blueprint.space == Space::Private
-            && !self.scope_of(object)?.covers(&self.group.active.mask)
+            && !self.group.scope_of(object)?.covers(&self.group.active.mask)
         {
             return None;
         }
@@ -124,7 +124,7 @@ impl Executor<'_> {
     fn fault(&self, lane: u32, bits: u64, bytes: u64) -> Fault {
         let (object, offset) = (pointer::object(bits), pointer::offset(bits));
         let blueprint = self.launch.blueprint(object);
-        let scope = self.scope_of(object).filter(|_| blueprint.space == Space::Private);
+        let scope = self.group.scope_of(object).filter(|_| blueprint.space == Space::Private);
         let end = i128::from(offset) + i128::from(bytes);
         match (blueprint.size, scope) {
             (_, None)
@@ -165,7 +165,8 @@ impl Executor<'_> {
             u64::from(pointer::object(bits).0) << 8 | fault as u64
         });
         self.for_each_class(&classes, |executor, class| {
-            let (pointers, fault) = (executor.read(address), Fault::ALL[class as usize & 0xff]);
+            let (pointers, fault) =
+                (executor.group.read(address), Fault::ALL[class as usize & 0xff]);
             let target = Target {
                 object: ObjectId((class >> 8) as u32),
                 offsets: pointers.bits.map(|bits| pointer::offset(bits) as u64),
@@ -218,16 +219,18 @@ impl Executor<'_> {
                 self.report(Defect::Bounds, &all, |executor, index| {
                     let element = match fault {
                         Fault::Lost => "far outside it".to_owned(),
-                        _ => executor.element_name(object, target.offsets.get(index) as i64),
+                        _ => executor.names.element_name(object, target.offsets.get(index) as i64),
                     };
-                    let (name, size) = (executor.object_name(object), size.unwrap_or(0));
+                    let (name, size) = (executor.names.object_name(object), size.unwrap_or(0));
                     let message = format!("access out of bounds of {name}, which has {size} bytes");
                     (message, format!("{verb} {element} ({} bytes)", request.bytes))
                 })?
             }
             Fault::Dangling => self.report(Defect::Dangling, &all, |executor, _| {
-                let message =
-                    format!("access to {} after the end of its life", executor.object_name(object));
+                let message = format!(
+                    "access to {} after the end of its life",
+                    executor.names.object_name(object)
+                );
                 (message, format!("{verb} it"))
             })?,
         }
@@ -252,7 +255,7 @@ impl Executor<'_> {
         }
         self.report(Defect::Misaligned, &target.offsets.map(|at| at & low), |executor, index| {
             let (name, at) =
-                (executor.object_name(target.object), target.offsets.get(index) as i64);
+                (executor.names.object_name(target.object), target.offsets.get(index) as i64);
             let action = format!(
                 "{} at byte {at}, which is no multiple of {}",
                 request.verb(),
@@ -266,7 +269,7 @@ impl Executor<'_> {
         if !self.launch.checks(Defect::Bounds) {
             return Ok(());
         }
-        let (at, last) = (self.read(at), size.checked_sub(bytes));
+        let (at, last) = (self.group.read(at), size.checked_sub(bytes));
         let (outside, any) = at.bits.map_flagged(move |at| {
             let outside = last.is_none_or(|last| at > last);
             (outside.into(), outside)
@@ -323,7 +326,7 @@ impl Executor<'_> {
         let blueprint = self.launch.blueprint(id);
         if let Some(doubtful) = self.group.doubtful.clone() {
             let old = self.fetch(target, skip, size);
-            value = self.weaken(&doubtful, value, &old);
+            value = self.group.weaken(&doubtful, value, &old);
         }
         match blueprint.space {
             Space::Private => {
@@ -331,7 +334,7 @@ impl Executor<'_> {
                 if !(is_same(&target.offsets)
                     && is_same(&value.bits)
                     && is_same(&value.taint)
-                    && self.owns(id))
+                    && self.group.owns(id))
                 {
                     self.object(id).separate(blueprint.size.unwrap_or(0), width);
                 }

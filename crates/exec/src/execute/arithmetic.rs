@@ -12,7 +12,7 @@ use crate::value::{Cause, Row, Undefined};
 impl Executor<'_> {
     #[cold]
     pub(super) fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
-        let (ty, launch) = (self.type_of(a), self.launch);
+        let (ty, launch) = (self.group.type_of(a), self.launch);
         let claim = launch.code.inst(self.group.pc).and_then(|inst| inst.op.effects().claim);
         let (divides, excess) = match claim {
             Some(Claim::Divisor(_)) => (true, Undefined::Quotient),
@@ -32,7 +32,7 @@ impl Executor<'_> {
         if !(divides || steers || launch.checks(Defect::Overflow)) {
             return Ok(());
         }
-        let (a, b) = (self.read(a), self.read(b));
+        let (a, b) = (self.group.read(a), self.group.read(b));
         let undefined =
             a.bits.zip(&b.bits, |a, b| u64::from(!eval::binary_is_defined(op, ty, a, b)));
         let by_zero = b.bits.map(|b| u64::from(divides && b == 0));
@@ -57,7 +57,7 @@ impl Executor<'_> {
 
     #[cold]
     pub(super) fn check_conversion(&mut self, op: Cast, a: Value, result: Value) -> Flow {
-        let (from, to, a) = (self.type_of(a), self.type_of(result), self.read(a));
+        let (from, to, a) = (self.group.type_of(a), self.group.type_of(result), self.group.read(a));
         let undefined = a.bits.map(|bits| u64::from(!eval::cast_is_defined(op, from, to, bits)));
         let action = |index| {
             let is_signed = matches!(op, Cast::FloatToInt { signed: true, .. });
@@ -100,9 +100,9 @@ impl Executor<'_> {
 
     fn spoil_result(&mut self, result: Value, flags: &Row, cause: Cause) {
         if flags.union_of(|flag| flag) != 0 {
-            let mut column = self.read(result);
-            column.spoil(flags, self.type_of(result).mask(), cause);
-            self.write(result, column);
+            let mut column = self.group.read(result);
+            column.spoil(flags, self.group.type_of(result).mask(), cause);
+            self.group.write(result, column);
         }
     }
 }

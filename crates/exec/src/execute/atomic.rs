@@ -4,7 +4,7 @@ use kp_ir::{AtomicOp, BinaryOp, FENCE_ALL, FENCE_LOCAL, Order, Scope, Space, Typ
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
-use super::races::Access;
+use super::detector::Access;
 use super::{Executor, Flow, Restart};
 use crate::memory::{ObjectId, Taint, all_bits};
 use crate::race::{AtomicAccess, Kind, Link};
@@ -19,6 +19,20 @@ pub struct Atomic {
 }
 
 impl Atomic {
+    /// Whether it reads, and whether it may write.
+    fn accesses(self) -> (bool, bool) {
+        match self.op {
+            AtomicOp::Load => (true, false),
+            AtomicOp::Store => (false, true),
+            AtomicOp::Exchange
+            | AtomicOp::CompareExchange
+            | AtomicOp::Update(_)
+            | AtomicOp::UpdateFloat(_)
+            | AtomicOp::WrappingIncrement
+            | AtomicOp::WrappingDecrement => (true, true),
+        }
+    }
+
     fn commuting(self, ty: Type) -> Option<Commuting> {
         use BinaryOp::{Add, And, Or, SMax, SMin, Sub, UMax, UMin, Xor};
         let AtomicOp::Update(op) = self.op else { return None };
@@ -35,29 +49,35 @@ impl Executor<'_> {
         operands: &[Value],
         results: &[Value],
     ) -> Flow {
-        let Some(ty) = results.iter().chain(operands).next().map(|&value| self.type_of(value))
+        let Some(ty) =
+            results.iter().chain(operands).next().map(|&value| self.group.type_of(value))
         else {
             return Ok(());
         };
         let size = ty.size(self.launch.module.target.pointer_bits);
-        let kind = Kind::Atomic { scope: atomic.scope, writes: atomic.op != AtomicOp::Load };
+        let (_, writes) = atomic.accesses();
+        let kind = Kind::Atomic { scope: atomic.scope, writes };
         self.access(address, Request::new(kind, size, size), |executor, target| {
             let mut columns: SmallVec<[Column; 2]> = SmallVec::new();
             for &operand in operands {
-                let column = executor.use_as_result(target, executor.read(operand))?;
-                columns.push(if ty == Type::Ptr { executor.address_of(column) } else { column });
+                let column = executor.use_as_result(target, executor.group.read(operand))?;
+                columns.push(if ty == Type::Ptr {
+                    executor.provenance.address_of(executor.group.pc, column)
+                } else {
+                    column
+                });
             }
             executor.synchronise(atomic, (target, size), |_| false);
             executor.observe(target, Access::new(kind, size))?;
             let mut old = executor.apply(atomic, target, (ty, size as usize), &mut columns)?;
-            executor.synchronise(atomic, (target, size), |index| match atomic.op {
-                AtomicOp::CompareExchange => old.bits.get(index) == columns[0].bits.get(index),
-                op => op != AtomicOp::Load,
+            executor.synchronise(atomic, (target, size), |index| {
+                let compares = atomic.op == AtomicOp::CompareExchange;
+                writes && (!compares || old.bits.get(index) == columns[0].bits.get(index))
             });
             if ty == Type::Ptr {
-                old = executor.pointer_at(old, None);
+                old = executor.provenance.pointer_at(executor.group.pc, old, None);
             }
-            results.iter().for_each(|&result| executor.write(result, old.clone()));
+            results.iter().for_each(|&result| executor.group.write(result, old.clone()));
             Ok(())
         })
     }
@@ -76,7 +96,7 @@ impl Executor<'_> {
         // What a thread finds depends on the schedule, and so does what is left in the end.
         if self.launch.is_proof() {
             let unknown = Column::tainted(all_bits(size), Cause::Unknown);
-            if atomic.op != AtomicOp::Load {
+            if let (_, true) = atomic.accesses() {
                 self.put(target, 0, size, unknown.clone())?;
             }
             return Ok(unknown);
@@ -159,9 +179,10 @@ impl Executor<'_> {
         if !self.follows_chains() || !target.is_valid || space == Space::Private {
             return;
         }
+        let (reads, writes) = atomic.accesses();
         // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side. A
         // thread that ignores the result cannot know whom it came after, so it gets no such favour.
-        let is_lenient = atomic.op != AtomicOp::Load
+        let is_lenient = writes
             && self.launch.code.site(self.group.pc).is_observed
             && !self.launch.options.semantics.same_value_writes_race;
         let (model, is_local) = (self.launch.module.target.memory_model(), space == Space::Local);
@@ -173,16 +194,15 @@ impl Executor<'_> {
         };
         let link = Link { scope, order: atomic.order, flags, is_fence: false };
         let (group, channels) = (&mut self.group, &self.launch.code.channels);
-        let sequences = if is_local { &mut group.sequences } else { &mut self.races.sequences };
-        let is_store = atomic.op == AtomicOp::Store;
+        let sequences = if is_local { &mut group.sequences } else { &mut self.detector.sequences };
         for (index, &lane) in group.active.lanes.iter().enumerate() {
             let address = (target.object, target.offsets.get(index) as i64);
             let access = AtomicAccess { lane, address, bytes, link, rule: model.release_sequence };
-            if !is_store {
+            if reads {
                 group.clocks.acquire(access, is_lenient, channels, sequences);
             }
             if wrote(index) {
-                group.clocks.release(access, is_store, channels, sequences);
+                group.clocks.release(access, !reads, channels, sequences);
             }
         }
     }
@@ -191,7 +211,7 @@ impl Executor<'_> {
     #[cold]
     pub(super) fn end_sequences(&mut self, target: &Target, access: &Access) {
         for &offset in target.offsets.entries() {
-            for sequences in [&mut self.group.sequences, &mut self.races.sequences] {
+            for sequences in [&mut self.group.sequences, &mut self.detector.sequences] {
                 let address = (target.object, offset as i64 + access.skip);
                 sequences.overwrite(address, access.bytes, false);
             }
@@ -200,7 +220,7 @@ impl Executor<'_> {
 
     pub(super) fn fence(&mut self, scope: Scope, order: Order, flags: Value) {
         if self.follows_chains() {
-            let (flags, group) = (self.read(flags).bits, &mut self.group);
+            let (flags, group) = (self.group.read(flags).bits, &mut self.group);
             for (index, &lane) in group.active.lanes.iter().enumerate() {
                 let link = Link { scope, order, flags: flags.get(index), is_fence: true };
                 group.clocks.fence(lane, link, &self.launch.code.channels);

@@ -1,12 +1,13 @@
 //! Instructions at which a whole group, or the whole grid, meets; and the `divergence` check.
 
-use kp_ir::{Inst, Language, Op, Scope};
+use kp_ir::{Inst, Scope, Type};
 use kp_report::{Defect, Undetermined, ValueUse};
 
+use super::collective::{Exchange, Party};
 use super::group::{Group, Path};
 use super::verdicts::Draft;
 use super::{Executor, Flow, Restart};
-use crate::code::Home;
+use crate::code::{GroupOp, Home, Meeting};
 use crate::lanes::Mask;
 use crate::race::Realm;
 use crate::schedule::can_run_all_groups;
@@ -23,7 +24,7 @@ pub struct Arrival<'a> {
 impl<'a> Executor<'a> {
     /// Whether a thread may not exit while others wait for it.
     pub(super) fn exit_diverges(&self) -> bool {
-        self.launch.module.target.language() == Language::OpenCl
+        !self.launch.module.target.memory_model().exit_is_arrival
             || self.launch.options.semantics.exit_diverges
     }
 
@@ -58,13 +59,13 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    pub(super) fn meet(&mut self, inst: &'a Inst) -> Flow {
+    pub(super) fn meet(&mut self, inst: &'a Inst, op: GroupOp) -> Flow {
         self.require_certainty()?;
         let group = &self.group;
         let is_complete =
             group.is_whole() || group.active.mask == group.live && self.deserters().is_empty();
-        if is_complete && !group.has_drifted && !is_grid_barrier(inst) {
-            return self.perform_together(inst);
+        if is_complete && !group.has_drifted && !is_grid_barrier(op) {
+            return self.perform_together(inst, op);
         }
         let path = self.group.path_at(self.group.pc);
         for (instance, mask) in self.instances(&path) {
@@ -118,16 +119,19 @@ impl<'a> Executor<'a> {
         waiting.sort_by(|a, b| b.instance.cmp(&a.instance));
         let Some(first) = waiting.pop() else { unreachable!("every live lane is somewhere") };
         self.group.visit(first.path.clone());
+        let inst = self.launch.code.inst(first.path.pc);
+        let Some((inst, op)) = inst.zip(inst.and_then(|inst| Meeting::of_group(&inst.op))) else {
+            unreachable!("lanes arrive only where the group meets")
+        };
         let is_complete = self.group.at_barrier.is_empty() && self.deserters().is_empty();
         if !is_complete {
-            self.diverge(|executor| executor.describe_absence(&first))?;
+            self.diverge(|executor| executor.describe_absence(&first, op))?;
         }
         self.group.has_drifted = !is_complete;
-        let Some(inst) = self.launch.code.inst(first.path.pc) else { return Ok(false) };
-        self.perform_together(inst)?;
+        self.perform_together(inst, op)?;
         self.group.make_ready(self.group.path_at(first.path.pc + 1));
         self.group.suspend();
-        if !(is_complete && is_grid_barrier(inst)) {
+        if !(is_complete && is_grid_barrier(op)) {
             return Ok(false);
         }
         if self.launch.group_count() < self.launch.geometry.group_count() {
@@ -158,10 +162,10 @@ impl<'a> Executor<'a> {
                     executor.divergence("a barrier of the grid is not reached by all groups");
                 match astray {
                     Some((id, path)) => {
-                        let name = executor.thread_name(id, path.mask.first().unwrap_or(0));
+                        let name = executor.names.thread_name(id, path.mask.first().unwrap_or(0));
                         draft
                             .locations
-                            .push(executor.location(path.pc, format!("{name} waits here")));
+                            .push(executor.names.location(path.pc, format!("{name} waits here")));
                         draft.other_group = Some(id);
                     }
                     None => draft.notes.push("another group has exited".into()),
@@ -170,7 +174,7 @@ impl<'a> Executor<'a> {
             })?;
         }
         std::mem::swap(&mut self.group, &mut groups[0]);
-        self.races.history.clear();
+        self.detector.history.clear();
         Ok(())
     }
 
@@ -187,25 +191,28 @@ impl<'a> Executor<'a> {
 
     /// A finding that shows the first active lane waiting.
     pub(super) fn divergence(&self, what: &str) -> Draft {
-        let label = self.label(self.group.active.lanes[0], "waits here");
-        Draft::new(format!("barrier divergence: {what}"), vec![self.location(self.group.pc, label)])
+        let label = self.group.label(self.group.active.lanes[0], "waits here");
+        Draft::new(
+            format!("barrier divergence: {what}"),
+            vec![self.names.location(self.group.pc, label)],
+        )
     }
 
-    fn describe_absence(&self, first: &Arrival) -> Draft {
+    fn describe_absence(&self, first: &Arrival, op: GroupOp) -> Draft {
         let group = &self.group;
-        let is_barrier =
-            matches!(self.launch.code.inst(group.pc), Some(Inst { op: Op::Barrier { .. }, .. }));
+        let is_barrier = op.barrier_scope().is_some();
         let what = if is_barrier { "this barrier" } else { "this function of the whole group" };
         let (count, width) = (group.active.count(), group.width);
         let mut draft = self.divergence(&format!("only {count} of {width} threads reach {what}"));
-        let name = |mask: &Mask| self.thread_name(group.id, mask.first().unwrap_or(0));
+        let name = |mask: &Mask| self.names.thread_name(group.id, mask.first().unwrap_or(0));
         match group.at_barrier.last() {
             None => {
                 draft.notes.push(format!("{} exits without reaching it", name(&self.deserters())))
             }
             Some(Arrival { path, .. }) if path.pc != group.pc => {
                 draft.locations.push(
-                    self.location(path.pc, format!("{} waits here instead", name(&path.mask))),
+                    self.names
+                        .location(path.pc, format!("{} waits here instead", name(&path.mask))),
                 );
             }
             Some(Arrival { path, .. }) => {
@@ -221,23 +228,34 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs an instruction of the whole group in the lanes that have arrived.
-    fn perform_together(&mut self, inst: &'a Inst) -> Flow {
-        if let Op::Barrier { flags, .. } = inst.op {
-            let flags = self.read(flags);
-            self.require(&flags, ValueUse::Synchronisation)?;
-            self.barrier(flags.bits.settled());
-            Ok(())
-        } else if let Op::AsyncCopy(copy) = &inst.op {
-            for operand in inst.op.operands() {
-                self.require_agreement(&self.read(operand))?;
+    fn perform_together(&mut self, inst: &Inst, op: GroupOp) -> Flow {
+        match op {
+            GroupOp::Barrier { flags, .. } => {
+                let flags = self.group.read(flags);
+                self.require(&flags, ValueUse::Synchronisation)?;
+                self.barrier(flags.bits.settled());
             }
-            self.async_copy(copy, inst.results[0])
-        } else if let Op::AsyncWait { count, events } = inst.op {
-            self.require_agreement(&self.read(count))?;
-            self.async_wait(count, events)
-        } else {
-            self.collective_of_group(inst)
+            GroupOp::AsyncCopy(copy) => {
+                for operand in inst.op.operands() {
+                    self.require_agreement(&self.group.read(operand))?;
+                }
+                self.async_copy(copy, inst.results[0])?;
+            }
+            GroupOp::AsyncWait { count, events } => {
+                self.require_agreement(&self.group.read(count))?;
+                self.async_wait(count, events)?;
+            }
+            GroupOp::Collective(op, values) => {
+                let group = &mut self.group;
+                let ty = values.first().map_or(Type::I1, |&value| group.type_of(value));
+                let operands =
+                    Vec::from_iter(values.iter().map(|&value| group.whole(value).into_owned()));
+                let party = Party { first: 0, lanes: &group.active.lanes, ty, operands: &operands };
+                let column = Exchange { launch: self.launch, pc: group.pc }.result(op, &party, 0);
+                inst.results.iter().for_each(|&result| group.write(result, column.clone()));
+            }
         }
+        Ok(())
     }
 
     /// All lanes must pass the same packed `operand`.
@@ -251,7 +269,8 @@ impl<'a> Executor<'a> {
         self.diverge(|executor| {
             let mut draft = executor
                 .divergence("threads pass different arguments to a function of the whole group");
-            let name = executor.thread_name(executor.group.id, executor.group.active.lanes[index]);
+            let name =
+                executor.names.thread_name(executor.group.id, executor.group.active.lanes[index]);
             draft.notes.push(format!("{name} passes other arguments"));
             draft
         })
@@ -274,6 +293,6 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn is_grid_barrier(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Barrier { scope: Scope::Device, .. })
+fn is_grid_barrier(op: GroupOp) -> bool {
+    op.barrier_scope() == Some(Scope::Device)
 }

@@ -1,9 +1,9 @@
 //! The values that lanes get from shuffles, votes, reductions and scans.
 
-use kp_ir::{BinaryOp, Collective, Combiner, Element, Inst, MathFn, Op, Type, eval};
+use kp_ir::{BinaryOp, Collective, Combiner, Element, MathFn, Type, eval};
 
-use super::{Executor, Flow};
-use crate::launch::Mode;
+use crate::code::Pc;
+use crate::launch::{Launch, Mode};
 use crate::value::{Cause, Column, Row};
 
 /// The lanes that take part in one exchange.
@@ -18,21 +18,15 @@ pub struct Party<'c> {
     pub operands: &'c [Column],
 }
 
-impl Executor<'_> {
-    pub(super) fn collective_of_group(&mut self, inst: &Inst) -> Flow {
-        let Op::Collective { op, operands, .. } = &inst.op else { return Ok(()) };
-        let ty = operands.first().map_or(Type::I1, |&value| self.type_of(value));
-        let operands: Vec<Column> =
-            operands.iter().map(|&value| self.whole(value).into_owned()).collect();
-        let lanes = self.group.active.lanes.clone();
-        let column =
-            self.collective(*op, &Party { first: 0, lanes: &lanes, ty, operands: &operands }, 0);
-        inst.results.iter().for_each(|&result| self.write(result, column.clone()));
-        Ok(())
-    }
+/// The step at which lanes exchange values.
+pub struct Exchange<'a> {
+    pub launch: &'a Launch<'a>,
+    pub pc: Pc,
+}
 
+impl Exchange<'_> {
     /// The result of this number, with one entry for each lane of the party.
-    pub(super) fn collective(&self, op: Collective, party: &Party, number: usize) -> Column {
+    pub fn result(&self, op: Collective, party: &Party, number: usize) -> Column {
         let own = party.operands.first().map(|first| first.pack(party.lanes)).unwrap_or_default();
         let bit_of = |lane: u32| 1u64.checked_shl(lane - party.first).unwrap_or(0);
         let ballot = |flags: &Row| {
@@ -84,7 +78,7 @@ impl Executor<'_> {
     ) -> Column {
         let is_short = party.lanes.len() < self.launch.module.target.warp_size as usize;
         if is_short {
-            return Column::tainted(Type::I32.mask(), self.no_model());
+            return Column::tainted(Type::I32.mask(), self.launch.no_model(self.pc));
         }
         let (mut cause, mut taints) = (Cause::None, vec![0; party.lanes.len()]);
         let bits = Row::from_fn(party.lanes.len(), |index| {
@@ -111,8 +105,8 @@ impl Executor<'_> {
         let mut column = values.pack(&lanes);
         // Real code reads from absent lanes and then discards the value, so only a use is a defect.
         let cause = match self.launch.mode {
-            Mode::Run => self.launch.unset(Cause::Unset(self.group.pc)),
-            Mode::Replay(_) | Mode::Proof => self.no_model(),
+            Mode::Run => self.launch.unset(Cause::Unset(self.pc)),
+            Mode::Replay(_) | Mode::Proof => self.launch.no_model(self.pc),
         };
         if cause != Cause::None && (0..count).any(|index| source(index).is_none()) {
             column.spoil(
@@ -164,14 +158,20 @@ impl Executor<'_> {
 
 /// What an exclusive scan gives the first lane.
 fn identity(combiner: Combiner, ty: Type) -> u64 {
+    use BinaryOp::*;
     match combiner {
         Combiner::FMin => eval::float_bits(ty, f64::INFINITY),
         Combiner::FMax => eval::float_bits(ty, f64::NEG_INFINITY),
-        Combiner::Binary(BinaryOp::Mul | BinaryOp::SMul) => 1,
-        Combiner::Binary(BinaryOp::FMul) => eval::float_bits(ty, 1.0),
-        Combiner::Binary(BinaryOp::And | BinaryOp::UMin) => ty.mask(),
-        Combiner::Binary(BinaryOp::SMin) => ty.mask() >> 1,
-        Combiner::Binary(BinaryOp::SMax) => (ty.mask() >> 1) + 1,
-        Combiner::Binary(_) => 0,
+        Combiner::Binary(Mul | SMul) => 1,
+        Combiner::Binary(FMul) => eval::float_bits(ty, 1.0),
+        Combiner::Binary(And | UMin) => ty.mask(),
+        Combiner::Binary(SMin) => ty.mask() >> 1,
+        Combiner::Binary(SMax) => (ty.mask() >> 1) + 1,
+        Combiner::Binary(Add | SAdd | FAdd | Or | Xor | UMax) => 0,
+        // No scan is made of these.
+        Combiner::Binary(
+            Sub | SSub | FSub | UMul24 | SMul24 | UMulHigh | SMulHigh | UDiv | SDiv | FDiv | URem
+            | SRem | Shl | LShr | AShr,
+        ) => 0,
     }
 }

@@ -11,17 +11,17 @@ use crate::value::{self, Cause, Column, Row, pointer};
 
 impl Executor<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, a: Value, result: Value) {
-        self.write(result, value::unary(op, self.type_of(a), &self.read(a)));
+        self.group.write(result, value::unary(op, self.group.type_of(a), &self.group.read(a)));
     }
 
     #[inline]
     pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
-        let ty = self.type_of(a);
-        if let Some([a, b]) = self.scalars([a, b])
+        let ty = self.group.type_of(a);
+        if let Some([a, b]) = self.group.scalars([a, b])
             && eval::binary_is_defined(op, ty, a, b)
         {
-            self.write_scalar(result, eval::binary(op, ty, a, b));
-        } else if self.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
+            self.group.write_scalar(result, eval::binary(op, ty, a, b));
+        } else if self.group.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
             return self.check_binary(op, a, b, result);
         }
         Ok(())
@@ -29,15 +29,15 @@ impl Executor<'_> {
 
     #[inline]
     pub(super) fn compare(&mut self, op: Comparison, a: Value, b: Value, result: Value) {
-        let ty = self.type_of(a);
+        let ty = self.group.type_of(a);
         // A proof cannot rest on the order in which objects happen to lie.
         let hides_order = ty == Type::Ptr
             && self.launch.is_proof()
             && !matches!(op, Comparison::Eq | Comparison::Ne);
-        if let Some([a, b]) = self.scalars([a, b]).filter(|_| !hides_order) {
-            return self.write_scalar(result, eval::compare(op, ty, a, b).into());
+        if let Some([a, b]) = self.group.scalars([a, b]).filter(|_| !hides_order) {
+            return self.group.write_scalar(result, eval::compare(op, ty, a, b).into());
         }
-        self.compute(result, [a, b], |[a, b]| {
+        self.group.compute(result, [a, b], |[a, b]| {
             let mut column = value::compare(op, ty, a, b);
             if hides_order {
                 let apart =
@@ -50,32 +50,37 @@ impl Executor<'_> {
 
     #[inline]
     pub(super) fn cast(&mut self, op: Cast, a: Value, result: Value) -> Flow {
-        let (from, to) = (self.type_of(a), self.type_of(result));
+        let (from, to) = (self.group.type_of(a), self.group.type_of(result));
         match op {
             Cast::PtrToInt => {
-                let mut address = self.address_of(self.read(a));
+                let mut address = self.provenance.address_of(self.group.pc, self.group.read(a));
                 if self.launch.is_proof() {
                     address.spoil(&address.bits.clone(), u64::MAX, Cause::Unknown);
                 }
-                self.write(result, address);
+                self.group.write(result, address);
             }
-            Cast::IntToPtr => self.write(result, self.pointer_at(self.read(a), None)),
+            Cast::IntToPtr => self
+                .group
+                .write(result, self.provenance.pointer_at(self.group.pc, self.group.read(a), None)),
             Cast::PtrToShared => {
-                let address = self.shared_address_of(self.read(a));
-                self.write(result, address);
+                let address = self.provenance.shared_address_of(self.group.pc, self.group.read(a));
+                self.group.write(result, address);
             }
-            Cast::SharedToPtr => self.write(result, self.shared_pointer_at(self.read(a))),
+            Cast::SharedToPtr => self.group.write(
+                result,
+                self.provenance.shared_pointer_at(self.group.pc, self.group.read(a)),
+            ),
             Cast::Unsigned
             | Cast::Signed
             | Cast::Bits
             | Cast::FloatToInt { .. }
             | Cast::IntToFloat { .. }
             | Cast::FloatToFloat(_) => {
-                if let Some([a]) = self.scalars([a])
+                if let Some([a]) = self.group.scalars([a])
                     && eval::cast_is_defined(op, from, to, a)
                 {
-                    self.write_scalar(result, eval::cast(op, from, to, a));
-                } else if self.compute(result, [a], |[a]| value::cast(op, from, to, a)) {
+                    self.group.write_scalar(result, eval::cast(op, from, to, a));
+                } else if self.group.compute(result, [a], |[a]| value::cast(op, from, to, a)) {
                     return self.check_conversion(op, a, result);
                 }
             }
@@ -84,38 +89,39 @@ impl Executor<'_> {
     }
 
     pub(super) fn select(&mut self, condition: Value, a: Value, b: Value, result: Value) {
-        self.compute(result, [condition, a, b], |[c, a, b]| (value::select(c, a, b), false));
+        self.group.compute(result, [condition, a, b], |[c, a, b]| (value::select(c, a, b), false));
     }
 
     pub(super) fn math(&mut self, function: MathFn, operands: &[Value], result: Value) {
-        let (ty, result_type) = (self.type_of(operands[0]), self.type_of(result));
+        let (ty, result_type) = (self.group.type_of(operands[0]), self.group.type_of(result));
         if let (MathFn::Fma, &[a, b, c]) = (function, operands) {
-            self.compute(result, [a, b, c], |abc| (value::fused_multiply_add(ty, abc), false));
+            self.group
+                .compute(result, [a, b, c], |abc| (value::fused_multiply_add(ty, abc), false));
             return;
         }
         let columns: SmallVec<[Column; 3]> =
-            operands.iter().map(|&value| self.read(value)).collect();
-        self.write(result, value::math(function, ty, result_type, &columns));
+            operands.iter().map(|&value| self.group.read(value)).collect();
+        self.group.write(result, value::math(function, ty, result_type, &columns));
     }
 
     #[inline]
     pub(super) fn offset(&mut self, base: Value, bytes: Value, result: Value) {
         let bits = self.launch.module.target.pointer_bits;
-        if let (Some([base, bytes]), 64) = (self.scalars([base, bytes]), bits) {
-            return self.write_scalar(result, pointer::moved(base, bytes));
+        if let (Some([base, bytes]), 64) = (self.group.scalars([base, bytes]), bits) {
+            return self.group.write_scalar(result, pointer::moved(base, bytes));
         }
-        self.compute(result, [base, bytes], |[base, bytes]| {
+        self.group.compute(result, [base, bytes], |[base, bytes]| {
             (value::offset(base, bytes, bits), false)
         });
     }
 
     pub(super) fn in_space(&mut self, space: Space, address: Value, result: Value) {
-        let address = self.read(address);
+        let address = self.group.read(address);
         let inside = address.bits.map(|bits| {
             let object = pointer::object(bits);
             u64::from(object != ObjectId::NONE && self.launch.blueprint(object).space == space)
         });
-        self.write(result, Column::smeared(inside, 1, [&address]));
+        self.group.write(result, Column::smeared(inside, 1, [&address]));
     }
 
     pub(super) fn query(&mut self, query: Query, axis: usize, result: Value) {
@@ -150,13 +156,13 @@ impl Executor<'_> {
                 }
             },
         };
-        self.write(result, row.into());
+        self.group.write(result, row.into());
     }
 
     pub(super) fn uninitialized(&mut self, results: &[Value]) {
         let cause = self.launch.unset(Cause::Unset(self.group.pc));
         for &result in results {
-            let (group, ty) = (&self.group, self.type_of(result));
+            let (group, ty) = (&self.group, self.group.type_of(result));
             let mut bits = Row::ZERO;
             if self.launch.garbage_varies() {
                 // Garbage must not point at an object.
@@ -166,23 +172,28 @@ impl Executor<'_> {
                 bits = Row::from_fn(lanes.len(), |index| garbage(seed, lanes[index].into()) & mask);
             }
             let taint = if cause == Cause::None { 0 } else { ty.mask() };
-            self.write(result, Column::new(bits, Row::Same(taint), cause));
+            self.group.write(result, Column::new(bits, Row::Same(taint), cause));
         }
-    }
-
-    /// The cause to give what this instruction yields when it has no model.
-    pub(super) fn no_model(&self) -> Cause {
-        if self.launch.is_proof() { Cause::Unknown } else { Cause::NoModel(self.group.pc) }
     }
 
     /// The cause to give what this instruction yields when the language leaves it undefined.
     pub(super) fn undefined(&self) -> Cause {
-        if matches!(self.launch.mode, Mode::Run) { Cause::Excused } else { self.no_model() }
+        if matches!(self.launch.mode, Mode::Run) {
+            Cause::Excused
+        } else {
+            self.launch.no_model(self.group.pc)
+        }
     }
 
     pub(super) fn write_without_model(&mut self, results: &[Value]) {
         for &result in results {
-            self.write(result, Column::tainted(self.type_of(result).mask(), self.no_model()));
+            self.group.write(
+                result,
+                Column::tainted(
+                    self.group.type_of(result).mask(),
+                    self.launch.no_model(self.group.pc),
+                ),
+            );
         }
     }
 
@@ -199,7 +210,7 @@ impl Executor<'_> {
         if self.launch.is_proof() {
             return self.write_without_model(&[result]);
         }
-        let (own, lanes) = (self.read(value), &self.group.active.lanes);
+        let (own, lanes) = (self.group.read(value), &self.group.active.lanes);
         let pair = self.launch.witness().map(|witness| {
             let indices =
                 witness.partners?.map(|id| lanes.iter().position(|&lane| u64::from(lane) == id));
@@ -213,7 +224,7 @@ impl Executor<'_> {
         let source = |index: usize| partner(index).unwrap_or((index + 1) % lanes.len()) as u32;
         let mut column = own.pack(&(0..lanes.len()).map(source).collect::<Vec<_>>());
         let alone = Row::from_fn(lanes.len(), |index| partner(index).is_none().into());
-        column.spoil(&alone, self.type_of(result).mask(), Cause::Excused);
-        self.write(result, column);
+        column.spoil(&alone, self.group.type_of(result).mask(), Cause::Excused);
+        self.group.write(result, column);
     }
 }

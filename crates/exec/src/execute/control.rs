@@ -3,12 +3,10 @@
 //! The earliest path runs first, and paths that meet become one. A path that seems to wait for
 //! another goes to sleep until all others have had their turn.
 
-use std::cmp::Ordering;
 use std::rc::Rc;
 
 use kp_ir::{BinaryOp, FunctionId, Type, Value};
 use kp_report::{Undetermined, ValueUse};
-use smallvec::SmallVec;
 
 use super::group::{Frame, Group, Path, Patience};
 use super::{Executor, Flow, Pause};
@@ -32,109 +30,6 @@ impl Patience {
     }
 }
 
-impl<'a> Path<'a> {
-    /// The steps of the calls around it, outermost first, then its own.
-    fn position(&self) -> SmallVec<[Pc; 8]> {
-        let mut steps: SmallVec<_> = self.frames().map(|(_, pc)| pc).collect();
-        steps.reverse();
-        steps
-    }
-
-    /// Each frame with its step, innermost first.
-    pub fn frames(&self) -> impl Iterator<Item = (&Rc<Frame<'a>>, Pc)> {
-        std::iter::successors(Some((&self.frame, self.pc)), |(frame, _)| {
-            frame.caller.as_ref().map(|(caller, call)| (caller, *call))
-        })
-    }
-
-    pub fn compare(&self, other: &Self) -> Ordering {
-        if Rc::ptr_eq(&self.frame, &other.frame) {
-            return self.pc.cmp(&other.pc);
-        }
-        self.position().cmp(&other.position())
-    }
-}
-
-impl<'a> Group<'a> {
-    /// The active lanes, at `pc`.
-    pub fn path_at(&self, pc: Pc) -> Path<'a> {
-        Path { frame: self.frame.clone(), pc, mask: self.active.mask.clone() }
-    }
-
-    pub fn make_ready(&mut self, path: Path<'a>) {
-        if path.mask.is_empty() {
-            return;
-        }
-        for index in (0..self.ready.len()).rev() {
-            let other = &mut self.ready[index];
-            let is_caller = !self.is_tangled && !Rc::ptr_eq(&path.frame, &other.frame);
-            match if is_caller { Ordering::Less } else { path.compare(other) } {
-                Ordering::Less => return self.ready.insert(index + 1, path),
-                Ordering::Equal => return other.mask.add(&path.mask),
-                Ordering::Greater => {}
-            }
-        }
-        self.ready.insert(0, path);
-    }
-
-    /// Makes the lanes of `path` the active ones, as if they were running its step.
-    pub fn visit(&mut self, path: Path<'a>) {
-        (self.frame, self.pc, self.next) = (path.frame, path.pc, path.pc);
-        self.activate(path.mask);
-    }
-
-    /// The active lanes stop running; the caller has put them somewhere.
-    pub fn suspend(&mut self) {
-        self.next = Pc::MAX;
-    }
-
-    /// Marks that waiting lanes are about to be overtaken.
-    pub fn tangle(&mut self) {
-        (self.is_tangled, self.has_drifted, self.horizon) = (true, true, 0);
-    }
-
-    fn find_horizon(&mut self) {
-        self.horizon = match self.ready.last() {
-            _ if self.is_tangled => 0,
-            Some(path) if Rc::ptr_eq(&path.frame, &self.frame) => path.pc,
-            Some(_) | None => Pc::MAX,
-        };
-    }
-
-    fn go_to(&mut self, target: Pc) {
-        if target < self.horizon {
-            self.next = target;
-        } else {
-            self.make_ready(self.path_at(target));
-            self.suspend();
-        }
-    }
-
-    /// Lets the other lanes run first. Lanes in lockstep stay together.
-    fn fall_asleep(&mut self, at: Pc, lockstep: Option<u32>) {
-        if self.active.mask == self.live {
-            return self.go_to(at);
-        }
-        let unit = lockstep.unwrap_or(1).max(1);
-        let mut firsts: Vec<u32> =
-            self.active.lanes.iter().map(|lane| lane / unit * unit).collect();
-        firsts.dedup();
-        let width = self.width as u32;
-        let units =
-            firsts.into_iter().flat_map(|first| first..first.saturating_add(unit).min(width));
-        let sleepers = Mask::of(self.width, units);
-        self.tangle();
-        self.make_ready(self.path_at(at));
-        self.suspend();
-        for path in &mut self.ready {
-            let mask = path.mask.within(&sleepers);
-            path.mask.remove(&mask);
-            self.asleep.push(Path { mask, ..path.clone() });
-        }
-        self.ready.retain(|path| !path.mask.is_empty());
-    }
-}
-
 impl<'a> Executor<'a> {
     /// Runs the group until it ends or has to wait for others.
     pub fn resume(&mut self) -> Flow<Pause> {
@@ -146,15 +41,15 @@ impl<'a> Executor<'a> {
                 group.steps += group.active.count() as u64;
                 match *step {
                     Step::Inst(inst) => self.perform(inst)?,
-                    Step::Move { to, from } => self.assign(to, from),
+                    Step::Move { to, from } => self.group.assign(to, from),
                     Step::Jump(target) => self.jump(target)?,
                     Step::Branch { condition, targets, leaves_loop } => {
                         self.branch(condition, targets, leaves_loop)?;
                     }
-                    Step::StartCount(counter) => self.write(counter, Column::same(0)),
+                    Step::StartCount(counter) => self.group.write(counter, Column::same(0)),
                     Step::Repeat(index) => self.repeat(index)?,
-                    Step::Enter => self.enter(),
-                    Step::Leave => self.leave(),
+                    Step::Enter => self.group.enter(),
+                    Step::Leave => self.group.leave(),
                     Step::Trap => self.trap()?,
                 }
             }
@@ -162,6 +57,20 @@ impl<'a> Executor<'a> {
                 return Ok(pause);
             }
         }
+    }
+
+    fn finish_group(&mut self) -> Flow {
+        // A barrier of the grid orders even a finished group's accesses, but it clears the history.
+        if self.pass.watch.keeps_history() && !self.group.clocks.has_released {
+            self.detector.history.close(self.group.place as u32);
+        }
+        self.abandon_copies();
+        self.check_wild_reads()?;
+        self.check_budget()
+    }
+
+    pub fn set_group_aside(&mut self) -> Group<'a> {
+        std::mem::replace(&mut self.group, Group::new(self.launch))
     }
 
     fn choose_path(&mut self) -> Flow<Option<Pause>> {
@@ -212,12 +121,12 @@ impl<'a> Executor<'a> {
     }
 
     fn branch(&mut self, condition: Value, targets: [Pc; 2], leaves_loop: bool) -> Flow {
-        if let Some([bit]) = self.scalars([condition]) {
+        if let Some([bit]) = self.group.scalars([condition]) {
             return self.jump(targets[usize::from(bit == 0)]);
         }
         let mut open = None;
-        if !self.whole(condition).is_clean() {
-            let column = self.read(condition);
+        if !self.group.whole(condition).is_clean() {
+            let column = self.group.read(condition);
             if self.launch.is_proof() {
                 open =
                     Some(self.group.lanes_where(&column.taint)).filter(|lanes| !lanes.is_empty());
@@ -226,7 +135,7 @@ impl<'a> Executor<'a> {
             }
         }
         let group = &self.group;
-        let mut taken = match &self.whole(condition).bits {
+        let mut taken = match &self.group.whole(condition).bits {
             Row::Each(bits) if group.active.count() * 4 >= group.width => {
                 vectorised(|| Mask::from_flags(bits)).within(&group.active.mask)
             }
@@ -262,7 +171,7 @@ impl<'a> Executor<'a> {
         let found = &self.launch.code.loops[index];
         if let Some(counter) = found.counter {
             let one = Column::same(1);
-            self.compute(counter, [counter], |[n]| {
+            self.group.compute(counter, [counter], |[n]| {
                 value::binary(BinaryOp::Add, Type::I64, n, &one)
             });
         }
@@ -319,37 +228,9 @@ impl<'a> Executor<'a> {
         if self.group.registers.len() < end {
             self.group.registers.resize_with(end, Column::default);
         }
-        self.hand_over(arguments, Rc::new(frame), routine.function.params());
+        self.group.hand_over(arguments, Rc::new(frame), routine.function.params());
         self.group.next = routine.entry;
         self.spend()
-    }
-
-    /// Reads `values`, goes to `frame`, and writes them to `targets` there.
-    fn hand_over(&mut self, values: &[Value], frame: Rc<Frame<'a>>, targets: &[Value]) {
-        let columns: SmallVec<[Column; 4]> = values.iter().map(|&value| self.read(value)).collect();
-        self.group.frame = frame;
-        self.group.find_horizon();
-        targets.iter().zip(columns).for_each(|(&target, column)| self.write(target, column));
-    }
-
-    fn enter(&mut self) {
-        let routine = self.group.frame.routine;
-        routine.function.slots.keys().for_each(|slot| self.declare(slot));
-        for &(value, slot) in &routine.slot_addresses {
-            self.write(value, Column::same(pointer::new(self.slot_object(slot), 0)));
-        }
-    }
-
-    fn leave(&mut self) {
-        let frame = self.group.frame.clone();
-        let Some((caller, call)) = frame.caller.clone() else {
-            self.group.live.remove(&self.group.active.mask);
-            return self.group.suspend();
-        };
-        frame.routine.function.slots.keys().for_each(|slot| self.release(slot));
-        let results = self.launch.code.inst(call).map_or(&[][..], |inst| &inst.results);
-        self.hand_over(&frame.routine.results, caller, results);
-        self.group.go_to(call + 1);
     }
 
     fn trap(&mut self) -> Flow {

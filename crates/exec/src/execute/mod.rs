@@ -1,5 +1,8 @@
-//! Runs one group at a time. This file holds the executor's state and its dispatch; each family of
-//! instructions, and each check, is in a file of its own.
+//! Runs one group at a time.
+//!
+//! The [`Executor`] dispatches instructions, with a file for each family of them and for each check.
+//! The state is kept by objects that know nothing of it: the `Group` (paths, registers, variables),
+//! the `Detector` of races, the `Provenance` of pointers, the `Budget`, the `Output` and the `Log`.
 
 mod access;
 mod arithmetic;
@@ -8,7 +11,7 @@ mod barrier;
 mod collective;
 mod compute;
 mod control;
-mod describe;
+mod detector;
 mod group;
 mod named;
 mod objects;
@@ -16,7 +19,6 @@ mod pipeline;
 mod pixels;
 mod printf;
 mod races;
-mod registers;
 mod transfer;
 mod verdicts;
 mod warp;
@@ -26,10 +28,16 @@ use kp_ir::{Inst, Op};
 pub use group::Group;
 
 use crate::End;
+use crate::budget::Budget;
+use crate::code::{GroupOp, WarpOp};
+use crate::lanes::Mask;
 use crate::launch::Launch;
 use crate::log::Log;
-use crate::memory::Object;
+use crate::memory::{Object, Provenance};
+use crate::names::Names;
+use crate::output::Output;
 use crate::schedule::Pass;
+use crate::value::Row;
 
 /// Why a pass cannot go on.
 #[derive(Debug)]
@@ -82,12 +90,13 @@ pub struct Executor<'a> {
     pub group: Group<'a>,
     /// By object: those in global and constant memory, once touched.
     pub shared: Vec<Option<Object<'a>>>,
-    pub races: races::Races<'a>,
+    pub detector: detector::Detector<'a>,
     pub log: Log,
-    pub printed: Vec<(u64, Vec<u8>)>,
-    printed_bytes: usize,
-    provenance: objects::Provenance,
-    budget: verdicts::Budget,
+    pub output: Output,
+    names: Names<'a>,
+    provenance: Provenance<'a>,
+    wild_reads: objects::WildReads,
+    budget: Budget,
 }
 
 impl<'a> Executor<'a> {
@@ -99,13 +108,32 @@ impl<'a> Executor<'a> {
             worker,
             group: Group::new(launch),
             shared: std::iter::repeat_with(|| None).take(launch.first_private).collect(),
-            races: races::Races::default(),
+            detector: detector::Detector::new(pass),
             log: Log::default(),
-            printed: Vec::new(),
-            printed_bytes: 0,
-            provenance: objects::Provenance::new(launch),
-            budget: verdicts::Budget::new(&launch.options),
+            output: Output::default(),
+            names: Names(launch),
+            provenance: Provenance::new(launch),
+            wild_reads: objects::WildReads::default(),
+            budget: Budget::new(&launch.options),
         }
+    }
+
+    /// Runs `body` once for each value in the packed `keys`, with only the lanes that have it.
+    fn for_each_class(&mut self, keys: &Row, mut body: impl FnMut(&mut Self, u64) -> Flow) -> Flow {
+        if let Row::Same(key) = keys.clone().settled() {
+            return body(self, key);
+        }
+        let (active, horizon) = (self.group.active.clone(), self.group.horizon);
+        let mut sorted: Vec<_> =
+            keys.entries().iter().copied().zip(active.lanes.iter().copied()).collect();
+        sorted.sort_unstable();
+        self.group.horizon = 0;
+        let result = sorted.chunk_by(|a, b| a.0 == b.0).try_for_each(|class| {
+            self.group.activate(Mask::of(self.group.width, class.iter().map(|&(_, lane)| lane)));
+            body(self, class[0].0)
+        });
+        (self.group.active, self.group.horizon) = (active, horizon);
+        result
     }
 
     /// Runs an instruction in the active lanes. One that makes them wait leaves none active.
@@ -133,14 +161,21 @@ impl<'a> Executor<'a> {
             Op::CheckMember { at, bytes, size, member } => {
                 self.check_member(*at, *bytes, *size, member)?
             }
-            &Op::Declare(slot) => self.declare(slot),
-            &Op::Release(slot) => self.release(slot),
-            Op::Barrier { .. }
-            | Op::Collective { mask: None, .. }
-            | Op::AsyncCopy(_)
-            | Op::AsyncWait { .. } => self.meet(inst)?,
-            &Op::WarpBarrier { mask, .. } | &Op::Collective { mask: Some(mask), .. } => {
-                self.meet_warp(inst, mask)?;
+            &Op::Declare(slot) => self.group.declare(slot),
+            &Op::Release(slot) => self.group.release(slot),
+            &Op::Barrier { scope, flags } => self.meet(inst, GroupOp::Barrier { scope, flags })?,
+            Op::Collective { op, mask: None, operands } => {
+                self.meet(inst, GroupOp::Collective(*op, operands))?
+            }
+            Op::AsyncCopy(copy) => self.meet(inst, GroupOp::AsyncCopy(copy))?,
+            &Op::AsyncWait { count, events } => {
+                self.meet(inst, GroupOp::AsyncWait { count, events })?
+            }
+            &Op::WarpBarrier { mask, flags } => {
+                self.meet_warp(inst, mask, WarpOp::Barrier { flags })?
+            }
+            Op::Collective { op, mask: Some(mask), operands } => {
+                self.meet_warp(inst, *mask, WarpOp::Collective(*op, operands))?
             }
             &Op::NamedBarrier { name, threads, waits } => {
                 self.meet_by_name(name, threads, waits)?

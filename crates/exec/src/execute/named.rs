@@ -65,7 +65,7 @@ fn learn(known: &mut Arrivals, more: &Arrivals) {
 impl<'a> Executor<'a> {
     pub(super) fn meet_by_name(&mut self, name: Value, threads: Value, waits: bool) -> Flow {
         self.require_certainty()?;
-        let [names, counts] = [name, threads].map(|operand| self.read(operand));
+        let [names, counts] = [name, threads].map(|operand| self.group.read(operand));
         self.require(&names, ValueUse::Synchronisation)?;
         self.require(&counts, ValueUse::Synchronisation)?;
         let keys = names.bits.zip(&counts.bits, |name, threads| name << 32 | threads).settled();
@@ -132,8 +132,22 @@ impl<'a> Executor<'a> {
         let deserted =
             self.group.named.barriers.iter().find(|(_, it)| is_deserted(it)).map(|(&name, _)| name);
         let deserted = deserted.filter(|_| !self.exit_diverges());
-        deserted.into_iter().for_each(|name| self.open_named(name));
+        deserted.into_iter().for_each(|name| self.open_deserted(name));
         Ok(deserted.is_some() || !complete.is_empty())
+    }
+
+    /// A barrier for all warps counts those that have exited as arrived, as `__syncthreads` does. One
+    /// for fewer does not say which of them it stands for.
+    fn open_deserted(&mut self, name: u64) {
+        let group = &mut self.group;
+        if let Some(barrier) = group.named.barriers.get_mut(&name)
+            && barrier.threads >= group.width as u64
+            && self.pass.watch.keeps_history()
+        {
+            let exited = Vec::from_iter(group.everyone.mask.without(&group.live).iter());
+            group.clocks.give(&exited, &mut barrier.past);
+        }
+        self.open_named(name);
     }
 
     fn arrive(&mut self, warp: u32) -> Flow {
@@ -167,7 +181,9 @@ impl<'a> Executor<'a> {
         barrier.threads = threads;
         learn(&mut barrier.seen, seen);
         if self.pass.watch.keeps_history() {
-            self.group.clocks.give(&lanes, &mut barrier.past);
+            // Its lanes that have exited arrive with it.
+            let all = Vec::from_iter(warp * size..(width as u32).min((warp + 1) * size));
+            self.group.clocks.give(&all, &mut barrier.past);
         }
         let is_full = barrier.arrived.len() as u64 * u64::from(size) >= threads;
         let paths = parts.into_iter().map(|(_, path)| path);

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
-use super::races::Access;
+use super::detector::Access;
 use super::verdicts::Draft;
 use super::{Executor, Flow};
 use crate::code::Pc;
@@ -114,7 +114,7 @@ impl Pending {
 impl Executor<'_> {
     pub(super) fn start_copy(&mut self, to: Value, from: Value, read: Value, bytes: u64) -> Flow {
         self.require_certainty()?;
-        let read = self.read(read);
+        let read = self.group.read(read);
         self.require(&read, ValueUse::Address)?;
         self.for_each_class(&read.bits.map(|read| read.min(bytes)), |executor, read| {
             executor.access(to, Request::new(Kind::Write, bytes, bytes), |executor, target| {
@@ -123,8 +123,11 @@ impl Executor<'_> {
                         from,
                         Request::new(Kind::Read, read, bytes),
                         |executor, source| {
-                            let offsets =
-                                executor.read(to).bits.map(|bits| pointer::offset(bits) as u64);
+                            let offsets = executor
+                                .group
+                                .read(to)
+                                .bits
+                                .map(|bits| pointer::offset(bits) as u64);
                             executor.move_bytes(
                                 &Target { offsets, ..target.clone() },
                                 source,
@@ -151,7 +154,7 @@ impl Executor<'_> {
     fn pending_in(&mut self, object: ObjectId) -> &mut Pending {
         match self.launch.blueprint(object).space {
             Space::Local | Space::Private => &mut self.group.pending,
-            Space::Global | Space::Constant => &mut self.races.pending,
+            Space::Global | Space::Constant => &mut self.detector.pending,
         }
     }
 
@@ -188,7 +191,7 @@ impl Executor<'_> {
 
     pub(super) fn await_copies(&mut self, newest: Value) -> Flow {
         self.require_certainty()?;
-        let (newest, lanes) = (self.read(newest), self.group.active.lanes.clone());
+        let (newest, lanes) = (self.group.read(newest), self.group.active.lanes.clone());
         self.require(&newest, ValueUse::Synchronisation)?;
         loop {
             let mut due = vec![None; self.group.width];
@@ -244,16 +247,16 @@ impl Executor<'_> {
             self.record(Defect::Race, [self.group.pc, side.pc], 1, |executor| {
                 let words = |writes| if writes { ("write", "writes") } else { ("read", "reads") };
                 let (own, other) = (words(access.kind.writes()), words(side.writes));
-                let name = executor.object_name(side.object);
-                let element = executor.element_name(side.object, start.max(side.offset));
+                let name = executor.names.object_name(side.object);
+                let element = executor.names.element_name(side.object, start.max(side.offset));
                 let group = executor.launch.group_id(side.group);
-                let owner = executor.thread_name(group, side.lane);
+                let owner = executor.names.thread_name(group, side.lane);
                 let locations = vec![
-                    executor.location(
+                    executor.names.location(
                         executor.group.pc,
-                        executor.label(lane, &format!("{} {element}", own.1)),
+                        executor.group.label(lane, &format!("{} {element}", own.1)),
                     ),
-                    executor.location(side.pc, format!("a copy of {owner} {} it", other.1)),
+                    executor.names.location(side.pc, format!("a copy of {owner} {} it", other.1)),
                 ];
                 let mut draft = Draft::new(
                     format!("data race on {name}: {} after {}", own.0, other.0),

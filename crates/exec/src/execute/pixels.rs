@@ -6,7 +6,7 @@ use kp_report::{Defect, Undetermined, ValueUse};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::Target;
-use super::races::Access;
+use super::detector::Access;
 use super::{Executor, Flow};
 use crate::image::{Format, Image, Number, Sampler};
 use crate::memory::{ObjectId, all_bits};
@@ -23,7 +23,7 @@ impl Executor<'_> {
         image: Value,
         mut body: impl FnMut(&mut Self, ObjectId, Image, Format) -> Flow,
     ) -> Flow {
-        let images = self.read(image);
+        let images = self.group.read(image);
         self.require(&images, ValueUse::Address)?;
         self.for_each_class(&images.bits, |executor, bits| {
             let id = pointer::object(bits);
@@ -58,7 +58,7 @@ impl Executor<'_> {
                 ImageQuery::ChannelOrder => layout.map(|layout| layout.channel_order),
             };
             match answer {
-                Some(answer) => executor.write(result, Column::same(answer.into())),
+                Some(answer) => executor.group.write(result, Column::same(answer.into())),
                 None => executor.write_without_model(&[result]),
             }
             Ok(())
@@ -72,16 +72,16 @@ impl Executor<'_> {
         let texel = self.launch.witness().map_or(0, |witness| witness.texel);
         let below = u64::from(texel.unsigned_abs()) + 1;
         let columns: SmallVec<[Column; 4]> =
-            operands.iter().filter(|_| texel != 0).map(|&at| self.read(at)).collect();
+            operands.iter().filter(|_| texel != 0).map(|&at| self.group.read(at)).collect();
         let place = columns.iter().fold(Column::same(0).bits, |place, at| {
             place.zip(&at.bits, |place, at| place.rotate_left(21) ^ at)
         });
         for (&result, seed) in results.iter().zip(0..) {
-            let ty = self.type_of(result);
+            let ty = self.group.type_of(result);
             let bits = place.map(|place| {
                 from_number(ty, (Fill::Random { seed, below }.element(place as i64) as i32).into())
             });
-            self.write(result, Column::smeared(bits, ty.mask(), &columns));
+            self.group.write(result, Column::smeared(bits, ty.mask(), &columns));
         }
     }
 
@@ -93,12 +93,12 @@ impl Executor<'_> {
         coordinates: &[Value],
         results: &[Value],
     ) -> Flow {
-        let ty = self.type_of(coordinates[0]);
+        let ty = self.group.type_of(coordinates[0]);
         self.for_each_image(image, |executor, id, image, format| {
             let is_open = executor.launch.blueprint(id).image.is_none();
-            let samplers = sampler.map_or(Column::same(0), |sampler| executor.read(sampler));
+            let samplers = sampler.map_or(Column::same(0), |sampler| executor.group.read(sampler));
             let columns: SmallVec<[Column; 4]> =
-                coordinates.iter().map(|&at| executor.read(at)).collect();
+                coordinates.iter().map(|&at| executor.group.read(at)).collect();
             let operands: SmallVec<[&Column; 4]> = columns.iter().chain([&samplers]).collect();
             // A sampler is only for images that cannot be written.
             let is_unchanging = !executor.launch.is_writable_image(id);
@@ -137,14 +137,14 @@ impl Executor<'_> {
             }
             let components = executor.blend(id, (&image, format), &taps)?;
             for (&result, (numbers, mut column)) in results.iter().zip(components) {
-                let ty = executor.type_of(result);
+                let ty = executor.group.type_of(result);
                 column.bits = Row::from_fn(numbers.len(), |index| from_number(ty, numbers[index]));
                 let mut column = Column::smeared(column.bits.clone(), ty.mask(), [&column]);
                 column.spoil(&strays, ty.mask(), executor.undefined());
                 if is_open {
                     column.spoil(&Row::Same(1), ty.mask(), executor.undefined());
                 }
-                executor.write(result, column);
+                executor.group.write(result, column);
             }
             Ok(())
         })
@@ -214,7 +214,7 @@ impl Executor<'_> {
         self.for_each_image(image, |executor, id, image, format| {
             let is_open = executor.launch.blueprint(id).image.is_none();
             let columns: SmallVec<[Column; 3]> =
-                coordinates.iter().map(|&at| executor.read(at)).collect();
+                coordinates.iter().map(|&at| executor.group.read(at)).collect();
             columns.iter().try_for_each(|column| executor.require(column, ValueUse::Address))?;
             let pixel = |index: usize| {
                 std::array::from_fn(|axis| {
@@ -257,9 +257,9 @@ impl Executor<'_> {
         signed: bool,
     ) -> Flow {
         let format = given.unwrap_or_else(Format::open);
-        let (size, ty) = (format.unit_bytes(), self.type_of(channels[0]));
+        let (size, ty) = (format.unit_bytes(), self.group.type_of(channels[0]));
         let columns: SmallVec<[Column; 4]> =
-            channels.iter().map(|&value| self.read(value)).collect();
+            channels.iter().map(|&value| self.group.read(value)).collect();
         let column = |component: usize| &columns[component.min(columns.len() - 1)];
         let number = |bits| match given {
             None => bits as Number,
@@ -292,7 +292,7 @@ impl Executor<'_> {
     ) -> Flow {
         self.report(Defect::Bounds, flags, |executor, index| {
             let [width, height, depth] = Image::of(executor.launch.blueprint(id).image).extent;
-            let (name, [x, y, z]) = (executor.object_name(id), pixel(index));
+            let (name, [x, y, z]) = (executor.names.object_name(id), pixel(index));
             let message = format!(
                 "access out of bounds of {name}, which has {width}x{height}x{depth} pixels"
             );

@@ -1,65 +1,30 @@
-//! `printf`, with the vector conversions of OpenCL C. The C library formats each number.
-
-use std::ffi::CString;
+//! `printf`, with the vector conversions of OpenCL C.
 
 use kp_ir::format::{Directive, directive, precision};
 use kp_ir::{Language, Type, Value, Values, eval};
 use kp_report::{Defect, Undetermined, ValueUse};
 
-use super::races::Access;
+use super::detector::Access;
 use super::{Executor, Flow};
 use crate::memory::ObjectId;
+use crate::output::{Field, MAX_FIELD_BYTES, format};
 use crate::race::Kind;
 use crate::value::{Column, Row, pointer};
 
-/// What a worker keeps of the output; a device's buffer is finite too.
-const MAX_OUTPUT_BYTES: usize = 64 << 20;
-/// The widest field.
-const MAX_FIELD_BYTES: usize = 1 << 12;
 const MAX_STRING_BYTES: usize = 2 * MAX_FIELD_BYTES - 1;
-
-enum Field {
-    Integer(i64),
-    Character(i32),
-    Float(f64),
-    Text(Vec<u8>),
-}
-
-/// Appends one field. `layout` holds only flags, digits and dots.
-fn format(out: &mut Vec<u8>, layout: &str, conversion: u8, field: Field) -> Option<()> {
-    let is_modest = |digits: &str| {
-        digits.is_empty() || digits.parse().is_ok_and(|n: usize| n < MAX_FIELD_BYTES)
-    };
-    let mut numbers = layout.trim_start_matches(['-', '+', ' ', '#', '0']).splitn(2, '.');
-    numbers.all(is_modest).then_some(())?;
-    let length = if matches!(field, Field::Integer(_)) { "ll" } else { "" };
-    let spec = CString::new(format!("%{layout}{length}{}", char::from(conversion))).ok()?;
-    let mut buffer = [0u8; 2 * MAX_FIELD_BYTES];
-    let (to, room, spec) = (buffer.as_mut_ptr().cast(), buffer.len(), spec.as_ptr());
-    // SAFETY: the format was built above from one checked directive, whose conversion takes the
-    // one argument passed, and `snprintf` writes at most `room` bytes.
-    let written = unsafe {
-        match field {
-            Field::Integer(number) => libc::snprintf(to, room, spec, number as libc::c_longlong),
-            Field::Character(code) => libc::snprintf(to, room, spec, code),
-            Field::Float(number) => libc::snprintf(to, room, spec, number),
-            Field::Text(text) => libc::snprintf(to, room, spec, CString::new(text).ok()?.as_ptr()),
-        }
-    };
-    out.extend(buffer.get(..usize::try_from(written).ok()?)?);
-    Some(())
-}
 
 impl Executor<'_> {
     pub(super) fn printf(&mut self, text: Value, arguments: &[Values], results: &[Value]) -> Flow {
         let is_proof = self.launch.is_proof();
         // A proof only needs the strings to be read.
-        if is_proof && arguments.iter().flatten().all(|&value| self.type_of(value) != Type::Ptr) {
+        if is_proof
+            && arguments.iter().flatten().all(|&value| self.group.type_of(value) != Type::Ptr)
+        {
             self.write_without_model(results);
             return Ok(());
         }
         for &value in arguments.iter().flatten() {
-            self.print_value(&self.read(value))?;
+            self.print_value(&self.group.read(value))?;
         }
         let lanes = self.group.active.lanes.clone();
         let mut out = Vec::new();
@@ -75,7 +40,9 @@ impl Executor<'_> {
                     (true, Language::OpenCl) => 0,
                     (true, Language::Cuda | Language::Hip) => arguments.len() as u64,
                 };
-                results.iter().for_each(|&result| executor.write(result, Column::same(status)));
+                results
+                    .iter()
+                    .for_each(|&result| executor.group.write(result, Column::same(status)));
                 Ok(())
             },
         )?;
@@ -83,14 +50,7 @@ impl Executor<'_> {
             self.write_without_model(results);
             return Ok(());
         }
-        self.printed_bytes += out.len();
-        if self.printed_bytes > MAX_OUTPUT_BYTES {
-            return Err(
-                self.undetermined(Undetermined::OutputOverMiB(MAX_OUTPUT_BYTES as u64 >> 20))
-            );
-        }
-        self.printed.push((self.group.place, out));
-        Ok(())
+        self.output.add(self.group.place, out).map_err(|why| self.undetermined(why))
     }
 
     fn print_value(&mut self, column: &Column) -> Flow {
@@ -122,7 +82,7 @@ impl Executor<'_> {
                 let Some(&[number]) = arguments.next().map(|all| &all[..]) else {
                     return Ok(false);
                 };
-                let number = self.read(number);
+                let number = self.group.read(number);
                 self.require(&number, ValueUse::Address)?;
                 layout += &(number.bits.get(0) as i32).to_string();
             }
@@ -150,7 +110,7 @@ impl Executor<'_> {
 
     /// A field that is no string, with a conversion that takes it.
     fn number(&self, directive: &Directive, value: Value) -> Option<(u8, Field)> {
-        let (ty, bits) = (self.type_of(value), self.read(value).bits.get(0));
+        let (ty, bits) = (self.group.type_of(value), self.group.read(value).bits.get(0));
         let integer = directive.narrowed.unwrap_or(ty);
         let field = match directive.conversion {
             b'd' | b'i' => Field::Integer(integer.signed(bits)),
@@ -167,7 +127,7 @@ impl Executor<'_> {
 
     /// Reads up to a zero, or `limit` bytes. Devices print a null pointer as a word of their own.
     fn string_at(&mut self, address: Value, limit: Option<u64>) -> Flow<Vec<u8>> {
-        let start = self.read(address);
+        let start = self.group.read(address);
         self.require(&start, ValueUse::Address)?;
         let (start, mut text) = (start.bits.get(0), Vec::new());
         let object = pointer::object(start);
@@ -178,7 +138,7 @@ impl Executor<'_> {
             let at = Row::Same(pointer::moved(start, text.len() as u64));
             let Some(target) = self.target_of(&at, 1) else {
                 self.report(Defect::Bounds, &Row::Same(1), |executor, _| {
-                    let name = executor.object_name(object);
+                    let name = executor.names.object_name(object);
                     (format!("a printed string does not end inside {name}"), "reads it".into())
                 })?;
                 break;

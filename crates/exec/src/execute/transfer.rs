@@ -5,7 +5,7 @@ use kp_report::{Undetermined, ValueUse};
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
-use super::races::Access;
+use super::detector::Access;
 use super::{Executor, Flow};
 use crate::lanes::Mask;
 use crate::memory::all_bits;
@@ -21,7 +21,7 @@ type Columns = SmallVec<[Column; 4]>;
 
 impl Executor<'_> {
     fn size_of(&self, value: Value) -> usize {
-        self.type_of(value).size(self.launch.module.target.pointer_bits) as usize
+        self.group.type_of(value).size(self.launch.module.target.pointer_bits) as usize
     }
 
     pub(super) fn load(
@@ -31,7 +31,7 @@ impl Executor<'_> {
         ghost: bool,
         results: &[Value],
     ) -> Flow {
-        let (ty, size) = (self.type_of(results[0]), self.size_of(results[0]));
+        let (ty, size) = (self.group.type_of(results[0]), self.size_of(results[0]));
         let bytes = (size * results.len()) as u64;
         let is_seed = self.launch.code.site(self.group.pc).seeds_swap
             && !self.launch.options.semantics.same_value_writes_race;
@@ -50,13 +50,19 @@ impl Executor<'_> {
                     let mut column = executor.fetch(target, skip, size);
                     if is_unsteady {
                         column = Column::tainted(all_bits(size), Cause::Unknown);
-                    } else if !target.is_valid && executor.whole(address).cause == Cause::Excused {
+                    } else if !target.is_valid
+                        && executor.group.whole(address).cause == Cause::Excused
+                    {
                         column.cause = Cause::Excused;
                     }
                     if ty == Type::Ptr {
-                        column = executor.pointer_at(column, Some(&target.pointers(skip)));
+                        column = executor.provenance.pointer_at(
+                            executor.group.pc,
+                            column,
+                            Some(&target.pointers(skip)),
+                        );
                     }
-                    executor.write(result, column);
+                    executor.group.write(result, column);
                 }
                 Ok(())
             },
@@ -64,14 +70,16 @@ impl Executor<'_> {
     }
 
     pub(super) fn store(&mut self, address: Value, values: &[Value], align: u32) -> Flow {
-        let (ty, size) = (self.type_of(values[0]), self.size_of(values[0]));
+        let (ty, size) = (self.group.type_of(values[0]), self.size_of(values[0]));
         let bytes = (size * values.len()) as u64;
         self.access(address, Request::new(Kind::Write, bytes, align.into()), |executor, target| {
-            let mut columns: Columns = values.iter().map(|&value| executor.read(value)).collect();
+            let mut columns: Columns =
+                values.iter().map(|&value| executor.group.read(value)).collect();
             if ty == Type::Ptr {
                 for (column, skip) in columns.iter_mut().zip((0..).step_by(size)) {
-                    executor.note_stored_pointers(&column.bits, &target.pointers(skip));
-                    *column = executor.address_of(std::mem::take(column));
+                    executor.provenance.note_stored_pointers(&column.bits, &target.pointers(skip));
+                    *column =
+                        executor.provenance.address_of(executor.group.pc, std::mem::take(column));
                 }
             }
             executor.observe(target, Access::storing(&columns, size))?;
@@ -89,7 +97,7 @@ impl Executor<'_> {
         bytes: Value,
         mut body: impl FnMut(&mut Self, u64) -> Flow,
     ) -> Flow {
-        let lengths = self.read(bytes);
+        let lengths = self.group.read(bytes);
         self.require(&lengths, ValueUse::Address)?;
         self.for_each_class(
             &self.credible(lengths.bits.clone(), &[&lengths]),
@@ -103,7 +111,8 @@ impl Executor<'_> {
         self.for_each_length(bytes, |executor, bytes| {
             executor.access(from, Request::new(Kind::Read, bytes, 1), |executor, source| {
                 executor.access(to, Request::new(Kind::Write, bytes, 1), |executor, target| {
-                    let offsets = executor.read(from).bits.map(|bits| pointer::offset(bits) as u64);
+                    let offsets =
+                        executor.group.read(from).bits.map(|bits| pointer::offset(bits) as u64);
                     executor.move_bytes(target, &Target { offsets, ..source.clone() }, bytes, None)
                 })
             })
@@ -114,7 +123,7 @@ impl Executor<'_> {
         self.for_each_length(bytes, |executor, bytes| {
             executor.access(to, Request::new(Kind::Write, bytes, 1), |executor, target| {
                 let size = unit(target.offsets.union_of(|at| at) | bytes);
-                let byte = executor.use_as_result(target, executor.read(byte))?;
+                let byte = executor.use_as_result(target, executor.group.read(byte))?;
                 let repeat = |row: &Row| row.map(move |byte| byte * (all_bits(size) / 0xff));
                 let value = Column::new(repeat(&byte.bits), repeat(&byte.taint), byte.cause);
                 for skip in (0..executor.reach(target, bytes)? as i64).step_by(size) {
@@ -182,7 +191,7 @@ impl Executor<'_> {
 
     /// The group has met, with the same operands in every lane.
     pub(super) fn async_copy(&mut self, copy: &AsyncCopy, result: Value) -> Flow {
-        let operand = |value| self.read(value).bits.get(0);
+        let operand = |value| self.group.read(value).bits.get(0);
         let (count, mut event) = (operand(copy.count), operand(copy.event));
         let strides = [copy.to_stride, copy.from_stride]
             .map(|stride| operand(stride).wrapping_mul(copy.element_size));
@@ -190,7 +199,7 @@ impl Executor<'_> {
             self.group.events += 1;
             event = self.group.events;
         }
-        self.write(result, Column::same(event));
+        self.group.write(result, Column::same(event));
         let Some(last) = count.checked_sub(1) else { return Ok(()) };
         let mut start =
             || self.pass.watch.keeps_history().then(|| self.group.clocks.start_copy(event));
@@ -239,7 +248,7 @@ impl Executor<'_> {
     /// The group has met, with the same count in every lane.
     pub(super) fn async_wait(&mut self, count: Value, events: Value) -> Flow {
         let size = self.size_of(events);
-        let count = Type::I32.signed(self.read(count).bits.get(0)).max(0);
+        let count = Type::I32.signed(self.group.read(count).bits.get(0)).max(0);
         if count == 0 {
             return Ok(());
         }

@@ -1,40 +1,20 @@
 //! What ends a run or counts against a kernel: the budget, assertions, the use of meaningless
 //! values, and the one way by which findings enter the log.
 
-use std::time::Instant;
-
 use kp_ir::{Loc, Op, Value};
 use kp_report::{Defect, Finding, Kind, Location, Severity, Undetermined, ValueSource, ValueUse};
 
 use super::{Executor, Flow, Restart, Stop};
+use crate::budget::{Balance, STEPS_BETWEEN_CHECKS};
 use crate::code::Pc;
 use crate::launch::Mode;
 use crate::log::{Entry, Key};
 use crate::memory::ObjectId;
 use crate::value::{Cause, Column, Row, Undefined};
-use crate::{End, Options, Site};
+use crate::{End, Site};
 
-/// Steps from one look at the clock to the next.
-const STEPS_BETWEEN_CHECKS: u64 = 1 << 16;
-/// A replay that has found a defect looks this much further for other kinds.
-const STEPS_AFTER_FINDING: u64 = 1 << 23;
 /// The most bytes of paged memory and history for a replay or a proof, and for a run.
 const MAX_SPARSE_BYTES: [u64; 2] = [192 << 20, 8 << 30];
-
-pub struct Budget {
-    deadline: Option<Instant>,
-    max_steps: u64,
-    spent: u64,
-    /// Time has been set aside for the pass that examines the suspects.
-    is_halved: bool,
-}
-
-impl Budget {
-    pub fn new(options: &Options) -> Self {
-        let max_steps = options.max_steps.unwrap_or(u64::MAX);
-        Self { deadline: options.deadline, max_steps, spent: 0, is_halved: false }
-    }
-}
 
 impl Executor<'_> {
     pub(super) fn loc(&self) -> Loc {
@@ -55,29 +35,18 @@ impl Executor<'_> {
     }
 
     pub(super) fn check_budget(&mut self) -> Flow {
-        let (budget, group) = (&mut self.budget, &mut self.group);
-        let before = budget.spent;
-        budget.spent += group.steps - std::mem::replace(&mut group.steps_counted, group.steps);
-        if self.pass.is_abandoned() || !self.races.finer_grains.is_empty() {
+        let group = &mut self.group;
+        let steps = group.steps - std::mem::replace(&mut group.steps_counted, group.steps);
+        if self.pass.is_abandoned() || !self.detector.finer_grains.is_empty() {
             return Err(Restart::Refined.into());
         }
-        if budget.spent > budget.max_steps {
-            return Err(End::OutOfTime(self.loc()).into());
-        }
-        if before / STEPS_BETWEEN_CHECKS == budget.spent / STEPS_BETWEEN_CHECKS {
-            return Ok(());
-        }
-        if let Some(deadline) = &mut budget.deadline {
-            let now = Instant::now();
-            if !self.races.suspects.is_empty() && !std::mem::replace(&mut budget.is_halved, true) {
-                *deadline -= deadline.saturating_duration_since(now) / 2;
-            }
-            if now >= *deadline {
-                return Err(End::OutOfTime(self.loc()).into());
-            }
+        match self.budget.charge(steps, !self.detector.suspects.is_empty()) {
+            Balance::Exhausted => return Err(End::OutOfTime(self.loc()).into()),
+            Balance::Left => return Ok(()),
+            Balance::DueForChecks => {}
         }
         let limit = MAX_SPARSE_BYTES[usize::from(matches!(self.launch.mode, Mode::Run))];
-        if self.paged_bytes() + self.race_bytes() > limit {
+        if self.paged_bytes() + self.detector.bytes(&self.group) > limit {
             return Err(self.undetermined(Undetermined::MemoryOverMiB(limit >> 20)));
         }
         Ok(())
@@ -132,11 +101,11 @@ impl Executor<'_> {
         let lanes = self.group.lanes_where(&column.taint);
         self.record(why.defect(), [pc, pc], lanes.count() as u64, |executor| {
             let action = format!("uses that value in {usage}");
-            let label = executor.label(lanes.first().unwrap_or(0), &action);
-            let origin = executor.location(pc, "this gives an unspecified value".into());
+            let label = executor.group.label(lanes.first().unwrap_or(0), &action);
+            let origin = executor.names.location(pc, "this gives an unspecified value".into());
             Draft::new(
                 why.message().into(),
-                vec![origin, executor.location(executor.group.pc, label)],
+                vec![origin, executor.names.location(executor.group.pc, label)],
             )
         })
     }
@@ -162,7 +131,7 @@ impl Executor<'_> {
         if !self.launch.checks(Defect::Assert) {
             return Ok(());
         }
-        let condition = self.read(condition);
+        let condition = self.group.read(condition);
         let failed = self.credible(condition.bits.map(|bit| bit ^ 1), &[&condition]);
         self.report(Defect::Assert, &failed, |_, _| {
             ("assertion failed".into(), "finds it false".into())
@@ -171,7 +140,7 @@ impl Executor<'_> {
     }
 
     pub(super) fn assume(&mut self, condition: Value) -> Flow {
-        let condition = self.read(condition);
+        let condition = self.group.read(condition);
         if self.is_certain(&self.credible(condition.bits.map(|bit| bit ^ 1), &[&condition])) {
             return Err(End::Excluded(self.loc()).into());
         }
@@ -200,8 +169,8 @@ impl Executor<'_> {
         let pc = self.group.pc;
         self.record(defect, [pc, pc], count as u64, |executor| {
             let (message, action) = describe(executor, first);
-            let label = executor.label(executor.group.active.lanes[first], &action);
-            Draft::new(message, vec![executor.location(pc, label)])
+            let label = executor.group.label(executor.group.active.lanes[first], &action);
+            Draft::new(message, vec![executor.names.location(pc, label)])
         })
     }
 
@@ -222,8 +191,7 @@ impl Executor<'_> {
             return Ok(());
         }
         if self.launch.witness().is_some() && self.log.is_empty() {
-            let budget = &mut self.budget;
-            budget.max_steps = budget.max_steps.min(2 * budget.spent + STEPS_AFTER_FINDING);
+            self.budget.wind_down();
         }
         let Draft { message, object, locations, notes, other_group } = describe(self);
         let stop =

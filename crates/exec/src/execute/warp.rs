@@ -3,14 +3,14 @@
 //! As on NVIDIA's hardware since Volta, lanes meet if they run the same kind of instruction with
 //! the same mask, even at different places; and lanes that have exited are not waited for.
 
-use kp_ir::{Collective, Inst, Language, Op, Value};
+use kp_ir::{Collective, Inst, Value};
 use kp_report::ValueUse;
 
-use super::collective::Party;
+use super::collective::{Exchange, Party};
 use super::group::Path;
 use super::verdicts::Draft;
 use super::{Executor, Flow};
-use crate::code::warp_mask;
+use crate::code::{Meeting, Pc, WarpOp};
 use crate::lanes::Mask;
 use crate::value::{Column, Row};
 
@@ -36,14 +36,10 @@ impl Gathering {
     }
 }
 
-fn operation(inst: &Inst) -> Option<Collective> {
-    if let Op::Collective { op, .. } = inst.op { Some(op) } else { None }
-}
-
 impl<'a> Executor<'a> {
-    pub(super) fn meet_warp(&mut self, inst: &'a Inst, mask: Value) -> Flow {
+    pub(super) fn meet_warp(&mut self, inst: &'a Inst, mask: Value, op: WarpOp) -> Flow {
         let takes_whoever = self.launch.code.site(self.group.pc).takes_whoever;
-        if takes_whoever || operation(inst) == Some(Collective::ActiveMask) {
+        if takes_whoever || op.collective() == Some(Collective::ActiveMask) {
             // Any of these lanes might have run apart, so a proof learns nothing.
             if self.launch.is_proof() {
                 self.write_without_model(&inst.results);
@@ -51,12 +47,12 @@ impl<'a> Executor<'a> {
             }
         } else {
             self.require_certainty()?;
-            self.require(&self.read(mask), ValueUse::Synchronisation)?;
+            self.require(&self.group.read(mask), ValueUse::Synchronisation)?;
             self.check_own_bits(mask)?;
         }
-        self.require(&self.flags_of_warp_barrier(inst), ValueUse::Synchronisation)?;
+        self.require(&self.flags_of_warp_barrier(op), ValueUse::Synchronisation)?;
         let mut gatherings = Vec::new();
-        self.gather(inst, &mut gatherings);
+        self.gather(mask, op, &mut gatherings);
         let path = self.group.path_at(self.group.pc);
         if takes_whoever || gatherings.iter().all(Gathering::is_complete) {
             self.exchange(&gatherings, &[path])?;
@@ -69,32 +65,42 @@ impl<'a> Executor<'a> {
 
     /// CUDA leaves undefined what a lane does that its own mask does not name.
     fn check_own_bits(&mut self, mask: Value) -> Flow {
-        let (masks, size) = (self.read(mask).bits, self.launch.module.target.warp_size);
+        let (masks, size) = (self.group.read(mask).bits, self.launch.module.target.warp_size);
         let mut lanes = self.group.active.lanes.iter().enumerate();
         let outside = lanes.find(|&(index, lane)| masks.get(index) >> (lane % size) & 1 == 0);
         let Some((index, &lane)) = outside else { return Ok(()) };
         self.diverge(|executor| {
             let what =
                 format!("is lane {}, which {:#x} does not name", lane % size, masks.get(index));
-            let place = executor.location(executor.group.pc, executor.label(lane, &what));
+            let place =
+                executor.names.location(executor.group.pc, executor.group.label(lane, &what));
             Draft::new("a warp operation is run by a thread outside its mask".into(), vec![place])
         })
     }
 
-    fn flags_of_warp_barrier(&self, inst: &Inst) -> Column {
-        if let Op::WarpBarrier { flags, .. } = inst.op { self.read(flags) } else { Column::same(0) }
+    fn flags_of_warp_barrier(&self, op: WarpOp) -> Column {
+        match op {
+            WarpOp::Barrier { flags } => self.group.read(flags),
+            WarpOp::Collective(..) => Column::same(0),
+        }
+    }
+
+    /// The instruction at which lanes wait, with its mask and its operation.
+    fn warp_operation_at(&self, pc: Pc) -> (&'a Inst, Value, WarpOp<'a>) {
+        let found =
+            self.launch.code.inst(pc).and_then(|inst| Some((inst, Meeting::of_warp(&inst.op)?)));
+        let (inst, (mask, op)) = found.expect("lanes wait here only at a warp operation");
+        (inst, mask, op)
     }
 
     /// Adds the active lanes to `gatherings`.
-    fn gather(&self, inst: &Inst, gatherings: &mut Vec<Gathering>) {
-        let (group, size, op) = (&self.group, self.launch.module.target.warp_size, operation(inst));
-        let masks = match warp_mask(inst) {
-            Some(mask) if op != Some(Collective::ActiveMask) => self.read(mask).bits,
-            Some(_) | None => Row::ZERO,
-        };
-        let flags = self.flags_of_warp_barrier(inst).bits;
+    fn gather(&self, mask: Value, op: WarpOp, gatherings: &mut Vec<Gathering>) {
+        let (group, size) = (&self.group, self.launch.module.target.warp_size);
+        let waits = op.collective() != Some(Collective::ActiveMask);
+        let masks = if waits { self.group.read(mask).bits } else { Row::ZERO };
+        let (flags, op) = (self.flags_of_warp_barrier(op).bits, op.collective());
         // A sub-group function must be reached by the whole sub-group.
-        let is_strict = self.launch.module.target.language() == Language::OpenCl;
+        let is_strict = !self.launch.module.target.memory_model().exit_is_arrival;
         let awaited =
             if is_strict { &group.everyone.mask.without(&group.trapped) } else { &group.live };
         for (index, &lane) in group.active.lanes.iter().enumerate() {
@@ -116,9 +122,8 @@ impl<'a> Executor<'a> {
         let mut gatherings = Vec::new();
         for path in self.group.in_warp_operation.clone() {
             self.group.visit(path);
-            if let Some(inst) = self.launch.code.inst(self.group.pc) {
-                self.gather(inst, &mut gatherings);
-            }
+            let (_, mask, op) = self.warp_operation_at(self.group.pc);
+            self.gather(mask, op, &mut gatherings);
         }
         gatherings
     }
@@ -146,7 +151,7 @@ impl<'a> Executor<'a> {
                 .divergence("a warp operation is not reached by all the threads of its mask");
             draft.notes.push(format!(
                 "{} never joins it",
-                executor.thread_name(executor.group.id, absent)
+                executor.names.thread_name(executor.group.id, absent)
             ));
             draft
         })?;
@@ -177,16 +182,15 @@ impl<'a> Executor<'a> {
         let mut shapes = vec![(kp_ir::Type::I1, 0); width];
         for path in paths {
             self.group.visit(path.clone());
-            if let Some(Inst {
-                op: Op::Collective { operands: values, .. }, results: names, ..
-            }) = code.inst(path.pc)
+            if let (Inst { results: names, .. }, _, WarpOp::Collective(_, values)) =
+                self.warp_operation_at(path.pc)
             {
                 operands.resize(values.len().max(operands.len()), Column::default());
                 results.resize(names.len().max(results.len()), Column::default());
                 for (all, &value) in operands.iter_mut().zip(values) {
-                    all.unpack(width, &self.group.active.lanes, &self.read(value));
+                    all.unpack(width, &self.group.active.lanes, &self.group.read(value));
                 }
-                let ty = values.first().map_or(kp_ir::Type::I1, |&value| self.type_of(value));
+                let ty = values.first().map_or(kp_ir::Type::I1, |&value| self.group.type_of(value));
                 self.group
                     .active
                     .lanes
@@ -194,6 +198,7 @@ impl<'a> Executor<'a> {
                     .for_each(|&lane| shapes[lane as usize] = (ty, names.len()));
             }
         }
+        let exchange = Exchange { launch: self.launch, pc: self.group.pc };
         for gathering in gatherings {
             let lanes: Vec<u32> = gathering.lanes().collect();
             match gathering.op {
@@ -202,7 +207,7 @@ impl<'a> Executor<'a> {
                     let party =
                         Party { first: gathering.first, lanes: &lanes, ty, operands: &operands };
                     for (number, all) in results.iter_mut().enumerate().take(count) {
-                        all.unpack(width, &lanes, &self.collective(op, &party, number));
+                        all.unpack(width, &lanes, &exchange.result(op, &party, number));
                     }
                 }
                 None if self.pass.watch.keeps_history() => {
@@ -216,9 +221,9 @@ impl<'a> Executor<'a> {
             let names = code.inst(path.pc).into_iter().flat_map(|inst| &inst.results);
             for (&result, all) in names.zip(&results) {
                 let (packed, mask) =
-                    (all.pack(&self.group.active.lanes), self.type_of(result).mask());
+                    (all.pack(&self.group.active.lanes), self.group.type_of(result).mask());
                 let fit = |row: &Row| row.map(move |bits| bits & mask).settled();
-                self.write(
+                self.group.write(
                     result,
                     Column::new(fit(&packed.bits), fit(&packed.taint), packed.cause),
                 );

@@ -5,9 +5,11 @@ mod block;
 mod object;
 mod pattern;
 mod plane;
+mod provenance;
 
 pub use addresses::NarrowAddresses;
 pub use block::Block;
 pub use object::{Blueprint, Object, ObjectId, Taint, all_bits};
 pub use pattern::{Background, Pattern, garbage};
 pub use plane::Plane;
+pub use provenance::Provenance;

@@ -59,11 +59,17 @@ impl Link {
     }
 
     fn acquires(self, channel: Channel) -> bool {
-        !matches!(self.order, Order::Relaxed | Order::Release) && self.uses(channel)
+        match self.order {
+            Order::Acquire | Order::AcquireRelease | Order::Sequential => self.uses(channel),
+            Order::Relaxed | Order::Release => false,
+        }
     }
 
     fn releases(self, channel: Channel) -> bool {
-        !matches!(self.order, Order::Relaxed | Order::Acquire) && self.uses(channel)
+        match self.order {
+            Order::Release | Order::AcquireRelease | Order::Sequential => self.uses(channel),
+            Order::Relaxed | Order::Acquire => false,
+        }
     }
 
     /// The part of `knowledge` that it lets through a channel.

@@ -59,9 +59,9 @@ pub fn work<'a>(pass: &'a Pass<'a>, index: usize) -> Share {
         stop,
         buffers,
         log: std::mem::take(&mut executor.log),
-        suspects: std::mem::take(&mut executor.races.suspects),
-        finer_grains: std::mem::take(&mut executor.races.finer_grains),
-        printed: std::mem::take(&mut executor.printed),
+        suspects: std::mem::take(&mut executor.detector.suspects),
+        finer_grains: std::mem::take(&mut executor.detector.finer_grains),
+        printed: std::mem::take(&mut executor.output.texts),
     }
 }
 
@@ -72,7 +72,7 @@ impl<'a> Worker<'a> {
             let residents = self.stalled.len() + self.at_grid_barrier.len();
             let has_room = residents * self.pass.launch.geometry.width() < MAX_RESIDENT_THREADS;
             if let Some(place) = has_room.then(|| self.next_place()).flatten() {
-                self.executor.start_group(place);
+                self.executor.group.start(place, self.pass.watch.keeps_history());
                 self.resume()?;
             } else if self.stalled.is_empty() {
                 if self.at_grid_barrier.is_empty() {

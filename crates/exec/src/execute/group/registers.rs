@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use kp_ir::{Type, Value};
 
-use super::{Executor, Flow};
+use super::Group;
 use crate::code::{Home, Place};
 use crate::lanes::Mask;
 use crate::value::{Column, Row};
@@ -16,60 +16,54 @@ use crate::value::{Column, Row};
 /// Computing for every lane beats packing the active ones if at least one in this many is active.
 const DENSE_ENOUGH: usize = 6;
 
-impl<'a> Executor<'a> {
+impl<'a> Group<'a> {
     #[inline(always)]
     fn place(&self, value: Value) -> &'a Place {
-        self.group.frame.routine.place(value)
+        self.frame.routine.place(value)
     }
 
     #[inline(always)]
-    pub(super) fn type_of(&self, value: Value) -> Type {
+    pub fn type_of(&self, value: Value) -> Type {
         self.place(value).ty
     }
 
     #[inline(always)]
-    pub(super) fn whole(&self, value: Value) -> Cow<'_, Column> {
+    pub fn whole(&self, value: Value) -> Cow<'_, Column> {
         match self.place(value).home {
             Home::Constant(bits) => Cow::Owned(Column::same(bits)),
             Home::Register(index) => {
-                Cow::Borrowed(&self.group.registers[self.group.frame.base + index as usize])
+                Cow::Borrowed(&self.registers[self.frame.base + index as usize])
             }
         }
     }
 
     /// A packed column.
     #[inline]
-    pub(super) fn read(&self, value: Value) -> Column {
+    pub fn read(&self, value: Value) -> Column {
         let column = self.whole(value);
-        if self.group.is_whole() {
-            column.into_owned()
-        } else {
-            column.pack(&self.group.active.lanes)
-        }
+        if self.is_whole() { column.into_owned() } else { column.pack(&self.active.lanes) }
     }
 
     /// The bits of `values`, if each is clean and the same in all lanes. Small groups and
     /// loop counters spend most of their time on such values, so these skip the lane loops.
     #[inline(always)]
-    pub(super) fn scalars<const N: usize>(&self, values: [Value; N]) -> Option<[u64; N]> {
+    pub fn scalars<const N: usize>(&self, values: [Value; N]) -> Option<[u64; N]> {
         let mut scalars = [0; N];
         for index in 0..N {
             scalars[index] = match self.place(values[index]).home {
                 Home::Constant(bits) => bits,
-                Home::Register(at) => {
-                    self.group.registers[self.group.frame.base + at as usize].scalar()?
-                }
+                Home::Register(at) => self.registers[self.frame.base + at as usize].scalar()?,
             };
         }
         Some(scalars)
     }
 
     #[inline(always)]
-    pub(super) fn write_scalar(&mut self, value: Value, bits: u64) {
-        let (place, group) = (self.place(value), &mut self.group);
+    pub fn write_scalar(&mut self, value: Value, bits: u64) {
+        let place = self.place(value);
         match place.home {
-            Home::Register(index) if place.until < group.horizon => {
-                group.registers[group.frame.base + index as usize] = Column::same(bits);
+            Home::Register(index) if place.until < self.horizon => {
+                self.registers[self.frame.base + index as usize] = Column::same(bits);
             }
             Home::Register(_) | Home::Constant(_) => self.write(value, Column::same(bits)),
         }
@@ -77,17 +71,16 @@ impl<'a> Executor<'a> {
 
     /// Writes a packed column.
     #[inline]
-    pub(super) fn write(&mut self, value: Value, mut column: Column) {
+    pub fn write(&mut self, value: Value, mut column: Column) {
         let place = self.place(value);
-        let is_free = place.until < self.group.horizon;
-        if !is_free && self.group.doubtful.is_some() {
+        let is_free = place.until < self.horizon;
+        if !is_free && self.doubtful.is_some() {
             column = self.merge_with_other_paths(value, column);
         }
         let Home::Register(index) = place.home else { return };
-        let group = &mut self.group;
         let is_same = matches!((&column.bits, &column.taint), (Row::Same(_), Row::Same(_)));
-        let replaces = group.is_whole() || is_free && is_same;
-        let register = &mut group.registers[group.frame.base + index as usize];
+        let replaces = self.is_whole() || is_free && is_same;
+        let register = &mut self.registers[self.frame.base + index as usize];
         if replaces {
             *register = column;
             return;
@@ -95,41 +88,41 @@ impl<'a> Executor<'a> {
         if is_free {
             (register.taint, register.cause) = Default::default();
         }
-        register.unpack(group.width, &group.active.lanes, &column);
+        register.unpack(self.width, &self.active.lanes, &column);
     }
 
     /// Sets `result` to a pure function of `operands`, which may be given packed or whole columns.
     /// Its second result says that it is undefined in some lane, and is passed on.
     #[inline(always)]
-    pub(super) fn compute<const N: usize>(
+    pub fn compute<const N: usize>(
         &mut self,
         result: Value,
         operands: [Value; N],
         function: impl Fn([&Column; N]) -> (Column, bool),
     ) -> bool {
-        let (group, place) = (&self.group, self.place(result));
+        let place = self.place(result);
         let mut constants = [const { Column::ZERO }; N];
         let mut columns = [const { &Column::ZERO }; N];
         for ((column, constant), operand) in columns.iter_mut().zip(&mut constants).zip(operands) {
             *column = match self.place(operand).home {
-                Home::Register(index) => &group.registers[group.frame.base + index as usize],
+                Home::Register(index) => &self.registers[self.frame.base + index as usize],
                 Home::Constant(bits) => {
                     *constant = Column::same(bits);
                     constant
                 }
             };
         }
-        let is_plain = group.is_whole() && group.doubtful.is_none();
+        let is_plain = self.is_whole() && self.doubtful.is_none();
         let is_worthwhile = || {
-            group.active.count() * DENSE_ENOUGH >= group.width
+            self.active.count() * DENSE_ENOUGH >= self.width
                 && columns.iter().all(|column| column.is_clean())
         };
         if let Home::Register(index) = place.home
-            && (is_plain || place.until < group.horizon && is_worthwhile())
+            && (is_plain || place.until < self.horizon && is_worthwhile())
         {
             let (column, undefined) = function(columns);
-            let register = group.frame.base + index as usize;
-            self.group.registers[register] = column;
+            let register = self.frame.base + index as usize;
+            self.registers[register] = column;
             return undefined;
         }
         let columns = operands.map(|operand| self.read(operand));
@@ -140,7 +133,7 @@ impl<'a> Executor<'a> {
 
     /// Assigns one value to another.
     #[inline]
-    pub(super) fn assign(&mut self, to: Value, from: Value) {
+    pub fn assign(&mut self, to: Value, from: Value) {
         match self.scalars([from]) {
             Some([bits]) => self.write_scalar(to, bits),
             None => _ = self.compute(to, [from], |[from]| (from.clone(), false)),
@@ -151,11 +144,10 @@ impl<'a> Executor<'a> {
     /// registers. If the other path has set the value too, it is known only where they agree.
     #[cold]
     fn merge_with_other_paths(&self, value: Value, new: Column) -> Column {
-        let (group, place) = (&self.group, self.place(value));
-        let mut holders = Mask::none(group.width);
-        for path in &group.ready {
-            if Rc::ptr_eq(&path.frame, &group.frame)
-                && (place.from..=place.until).contains(&path.pc)
+        let place = self.place(value);
+        let mut holders = Mask::none(self.width);
+        for path in &self.ready {
+            if Rc::ptr_eq(&path.frame, &self.frame) && (place.from..=place.until).contains(&path.pc)
             {
                 holders.add(&path.mask);
             }
@@ -164,33 +156,11 @@ impl<'a> Executor<'a> {
     }
 
     /// `new`, but in the lanes of `mask` either it or `old`. All three are for the active lanes.
-    pub(super) fn weaken(&self, mask: &Mask, new: Column, old: &Column) -> Column {
-        let flags = self.group.flags_of(mask);
+    pub fn weaken(&self, mask: &Mask, new: Column, old: &Column) -> Column {
+        let flags = self.flags_of(mask);
         if flags.is_zero() {
             return new;
         }
         crate::value::select(&flags.into(), &new.either(old), &new)
-    }
-
-    /// Runs `body` once for each value in the packed `keys`, with only the lanes that have it.
-    pub(super) fn for_each_class(
-        &mut self,
-        keys: &Row,
-        mut body: impl FnMut(&mut Self, u64) -> Flow,
-    ) -> Flow {
-        if let Row::Same(key) = keys.clone().settled() {
-            return body(self, key);
-        }
-        let (active, horizon) = (self.group.active.clone(), self.group.horizon);
-        let mut sorted: Vec<_> =
-            keys.entries().iter().copied().zip(active.lanes.iter().copied()).collect();
-        sorted.sort_unstable();
-        self.group.horizon = 0;
-        let result = sorted.chunk_by(|a, b| a.0 == b.0).try_for_each(|class| {
-            self.group.activate(Mask::of(self.group.width, class.iter().map(|&(_, lane)| lane)));
-            body(self, class[0].0)
-        });
-        (self.group.active, self.group.horizon) = (active, horizon);
-        result
     }
 }

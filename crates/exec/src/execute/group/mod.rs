@@ -1,19 +1,23 @@
-//! The state of one running group.
+//! One running group: where its lanes are, and what they hold.
+
+mod paths;
+mod registers;
+mod variables;
 
 use std::rc::Rc;
 
 use super::barrier::Arrival;
 use super::named::NamedBarriers;
-use super::objects::Variable;
 use super::pipeline::{Pending, Pipelines};
-
-use super::{Executor, Flow};
 use crate::code::{Pc, Routine};
 use crate::geometry::{point, product};
 use crate::lanes::{Active, Mask};
 use crate::launch::Launch;
-use crate::race::{Clocks, History, Screen, Sequences, Stamps};
+use crate::names::Names;
+use crate::race::{Clocks, History, Record, Screen, Sequences, Stamps};
 use crate::value::{Cause, Column, Row};
+
+use variables::Variable;
 
 /// One call of a function, by any number of lanes.
 pub struct Frame<'a> {
@@ -50,6 +54,7 @@ pub struct Patience {
 }
 
 pub struct Group<'a> {
+    launch: &'a Launch<'a>,
     /// Its place in the order of the run.
     pub place: u64,
     pub id: [u64; 3],
@@ -107,6 +112,7 @@ impl<'a> Group<'a> {
     pub fn new(launch: &'a Launch<'a>) -> Self {
         let routine = &launch.code.routines[0];
         Self {
+            launch,
             place: 0,
             id: [0; 3],
             size: [0; 3],
@@ -144,6 +150,41 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// Becomes the group that has this place in the order of the run.
+    pub fn start(&mut self, place: u64, keeps_history: bool) {
+        let launch = self.launch;
+        let routine = &launch.code.routines[0];
+        (self.place, self.id) = (place, launch.group_id(place));
+        let size = launch.geometry.size_of(self.id);
+        if size != self.size {
+            self.resize(size);
+        }
+        self.live = self.everyone.mask.clone();
+        self.trapped = Mask::none(self.width);
+        self.frame = Rc::new(Frame { caller: None, routine, base: 0, recursion: 0, depth: 0 });
+        (self.pc, self.next) = (routine.entry, routine.entry);
+        self.active = self.everyone.clone();
+        (self.is_tangled, self.has_drifted, self.horizon) = (false, false, Pc::MAX);
+        (self.doubtful, self.patience) = (None, Patience::default());
+        (self.steps, self.steps_counted, self.events) = (0, 0, 0);
+        self.registers.clear();
+        self.registers.resize_with(routine.registers, Column::default);
+        self.variables.clear();
+        (self.named, self.pipelines, self.pending) = Default::default();
+        self.stamps = Stamps::new(place, launch.group_count(), launch.geometry.width());
+        if keeps_history {
+            let (warp_size, semantics) =
+                (launch.module.target.warp_size, &launch.options.semantics);
+            self.clocks = Clocks::new(place as u32, self.width, warp_size, semantics);
+            self.sequences.clear();
+            self.history.clear();
+        }
+        for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {
+            let unknown = || Column::tainted(self.type_of(param).mask(), Cause::Unknown);
+            self.write(param, bits.map_or_else(unknown, Column::same));
+        }
+    }
+
     fn resize(&mut self, size: [u64; 3]) {
         self.size = size;
         self.width = product(size) as usize;
@@ -151,6 +192,33 @@ impl<'a> Group<'a> {
         self.local_ids = std::array::from_fn(|axis| {
             Row::from_fn(self.width, |lane| point(lane as u64, size)[axis]).settled()
         });
+    }
+
+    /// "thread 3 `action`, with k = 1", for a lane at the current step.
+    pub fn label(&self, lane: u32, action: &str) -> String {
+        let names = Names(self.launch);
+        let variables = names.show_variables(self.pc, self.variable_values(lane));
+        format!("{} {action}{variables}", names.thread_name(self.id, lane))
+    }
+
+    /// `Record::UNSHOWN` stands for a value that is tainted or too large.
+    pub fn variable_values(&self, lane: u32) -> [i32; Record::VARIABLES] {
+        let mut values = [Record::UNSHOWN; Record::VARIABLES];
+        let lane = if lane < Clocks::FIRST_COPY { lane as usize } else { 0 };
+        for (shown, &(value, _)) in values.iter_mut().zip(self.launch.code.shown_variables(self.pc))
+        {
+            let column = self.whole(value);
+            if column.taint.get(lane) == 0 {
+                let ty = self.type_of(value);
+                let number = if ty.bits() < 32 {
+                    column.bits.get(lane) as i64
+                } else {
+                    ty.signed(column.bits.get(lane))
+                };
+                *shown = number.try_into().unwrap_or(Record::UNSHOWN);
+            }
+        }
+        values
     }
 
     pub fn is_whole(&self) -> bool {
@@ -175,55 +243,5 @@ impl<'a> Group<'a> {
     pub fn flags_of(&self, mask: &Mask) -> Row {
         let lanes = &self.active.lanes;
         Row::from_fn(lanes.len(), |index| mask.contains(lanes[index]).into()).settled()
-    }
-}
-
-impl<'a> Executor<'a> {
-    pub fn start_group(&mut self, place: u64) {
-        let (launch, group) = (self.launch, &mut self.group);
-        let routine = &launch.code.routines[0];
-        (group.place, group.id) = (place, launch.group_id(place));
-        let size = launch.geometry.size_of(group.id);
-        if size != group.size {
-            group.resize(size);
-        }
-        group.live = group.everyone.mask.clone();
-        group.trapped = Mask::none(group.width);
-        group.frame = Rc::new(Frame { caller: None, routine, base: 0, recursion: 0, depth: 0 });
-        (group.pc, group.next) = (routine.entry, routine.entry);
-        group.active = group.everyone.clone();
-        (group.is_tangled, group.has_drifted, group.horizon) = (false, false, Pc::MAX);
-        (group.doubtful, group.patience) = (None, Patience::default());
-        (group.steps, group.steps_counted, group.events) = (0, 0, 0);
-        group.registers.clear();
-        group.registers.resize_with(routine.registers, Column::default);
-        group.variables.clear();
-        (group.named, group.pipelines, group.pending) = Default::default();
-        group.stamps = Stamps::new(place, launch.group_count(), launch.geometry.width());
-        if self.pass.watch.keeps_history() {
-            let (warp_size, semantics) =
-                (launch.module.target.warp_size, &launch.options.semantics);
-            group.clocks = Clocks::new(place as u32, group.width, warp_size, semantics);
-            group.sequences.clear();
-            group.history.clear();
-        }
-        for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {
-            let unknown = || Column::tainted(self.type_of(param).mask(), Cause::Unknown);
-            self.write(param, bits.map_or_else(unknown, Column::same));
-        }
-    }
-
-    pub(super) fn finish_group(&mut self) -> Flow {
-        // A barrier of the grid orders even a finished group's accesses, but it clears the history.
-        if self.pass.watch.keeps_history() && !self.group.clocks.has_released {
-            self.races.history.close(self.group.place as u32);
-        }
-        self.abandon_copies();
-        self.check_wild_reads()?;
-        self.check_budget()
-    }
-
-    pub fn set_group_aside(&mut self) -> Group<'a> {
-        std::mem::replace(&mut self.group, Group::new(self.launch))
     }
 }
