@@ -26,7 +26,7 @@ Maintainer: ${DEBFULLNAME:-The kernelproof contributors}${DEBEMAIL:+ <$DEBEMAIL>
 Section: devel
 Priority: optional
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
-Depends: libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)), libgcc-s1, clang-19, z3
+Depends: libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)), libgcc-s1, clang-19, z3, libcub-dev, libthrust-dev, libcu++-dev
 Recommends: ocl-icd-libopencl1
 Suggests: pocl-opencl-icd
 Description: proves GPU kernels correct, and tests their toolchains

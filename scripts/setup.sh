@@ -3,7 +3,7 @@
 # It knows Debian 12 and Ubuntu 24.04, and changes nothing on a machine that has everything.
 set -eu
 
-packages='ca-certificates gcc libc6-dev clang-19 z3'
+packages='ca-certificates gcc libc6-dev clang-19 z3 libcub-dev libthrust-dev libcu++-dev'
 test_packages='
   ocl-icd-opencl-dev
   pocl-opencl-icd

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,22 +12,32 @@ use std::time::Instant;
 
 use kp_child::Output;
 use kp_ir::Language;
+use tempfile::NamedTempFile;
 
 use crate::diagnostics::Rejection;
-use crate::dialect::{Dialect, requested_version, without_redundant_qualifiers};
+use crate::dialect::{Dialect, requested_version};
 use crate::flags::{FOLDER_FLAGS, MACRO_FLAGS, forced_includes, without};
 use crate::headers::Headers;
 use crate::libraries::INSTALLED_FOLDERS;
 use crate::macros::{Side, predefined};
+use crate::overlay::Overlay;
+use crate::own_files::OwnFiles;
 use crate::preamble::Preamble;
 use crate::precompiled::{Recipe, hash, stamp};
 use crate::{Error, Libraries, Source, Toolkit};
 
+const REMAP: [&str; 3] = ["-Xclang", "-remap-file", "-Xclang"];
 const LOAD_PRECOMPILED: [&str; 5] =
     ["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"];
 /// These override the dialect's. For a toolkit as old as this, a launch is a series of plain calls.
 const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
     -fignore-exceptions -fno-stack-protector -Xclang -target-sdk-version=8.0";
+/// How the headers start that take seconds to parse.
+const LARGE_LIBRARIES: [&str; 3] = ["cub/", "thrust/", "<cuda/"];
+const BARE_BARRIERS: [&str; 2] = ["amdgcn_s_barrier", "amdgcn_wave_barrier"];
+const FENCES: [&str; 4] = ["__threadfence", "amdgcn_fence", "thread_fence", "__ATOMIC_"];
+/// Clang stops after 20 errors, and one error can hide another.
+const MAX_REPAIRS: usize = 32;
 const MAX_READ_BYTES: u64 = 64 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -42,6 +53,8 @@ pub struct Compilation<'c> {
     pub headers: &'c Headers,
     pub libraries: &'c Libraries,
     pub source: &'c Source,
+    /// What has been respelled so far.
+    pub overlay: Overlay,
     pub dialect: Dialect,
     pub side: Side,
     pub product: Product,
@@ -49,14 +62,30 @@ pub struct Compilation<'c> {
 }
 
 impl Compilation<'_> {
-    pub fn output(&self) -> Result<String, Error> {
-        let (mut command, text) = (self.command(), self.respelled());
+    /// Runs clang, and again for as long as respelling answers some of its errors.
+    pub fn output(&mut self) -> Result<String, Error> {
+        let (source, path) = (self.source, self.input_path());
+        let read = |file: &Path| if file == path { source.contents() } else { read_plain(file) };
+        for _ in 0..MAX_REPAIRS {
+            match self.attempt() {
+                Err(Error::Rejected(why))
+                    if source.language() != Language::OpenCl && self.overlay.repair(&why, read) => {
+                }
+                result => return result,
+            }
+        }
+        self.attempt()
+    }
+
+    fn attempt(&self) -> Result<String, Error> {
+        let mut command = self.command();
+        let text = self.overlay.text(&self.input_path()).or(self.source.text.as_ref());
         // It only saves time, so a cache with no room for it costs no result.
         let is_precompiled = self.dialect.is_precompiled() && self.product == Product::Assembly;
         let precompiled = is_precompiled.then(|| self.precompiled_prelude().ok());
         if let Some(prelude) = precompiled.flatten() {
             // Messages about a source that does not compile come from the source as it stands.
-            match self.after_preamble(&prelude, text.as_ref()) {
+            match self.after_preamble(&prelude, text) {
                 Some(result @ (Ok(_) | Err(Error::Timeout))) => return result,
                 Some(Err(_)) | None => command.args(LOAD_PRECOMPILED).arg(prelude),
             };
@@ -64,20 +93,39 @@ impl Compilation<'_> {
             command.arg("-include").arg(self.headers.path(self.dialect.prelude()));
         }
         command.args(self.dialect.macros()).args(without(&self.source.flags, &[]));
-        self.compile(command, text.as_ref().or(self.source.text.as_ref()))
+        let _kept = self.remap_headers(&mut command).map_err(Error::Headers)?;
+        self.compile(command, text)
     }
 
-    /// A toolkit's libraries take far longer to parse than a source does, so the headers that the
-    /// source opens with are precompiled too. `None` if there are none.
+    /// Has clang read each respelled header from a temporary file. Returns what must stay open.
+    fn remap_headers(&self, command: &mut Command) -> io::Result<Vec<(File, NamedTempFile)>> {
+        let remap = |(path, text): (&PathBuf, &Vec<u8>)| {
+            let (header, mut copy) = (File::open(path)?, NamedTempFile::new()?);
+            copy.write_all(text)?;
+            command.args(REMAP).arg(remapping(path, &header, copy.path()));
+            Ok((header, copy))
+        };
+        self.overlay.headers(&self.input_path()).map(remap).collect()
+    }
+
+    /// Large libraries take far longer to parse than a source does, so the headers that such a
+    /// source opens with are precompiled too.
+    pub fn has_preamble(&self) -> bool {
+        let is_large = || OwnFiles::of(self.source, self.libraries).mention(&LARGE_LIBRARIES);
+        // Clang does not list what `-include` reads.
+        forced_includes(&self.source.flags).next().is_none()
+            && self.overlay.headers(&self.input_path()).next().is_none()
+            && (self.toolkit().is_some() || self.dialect == Dialect::Cuda && is_large())
+    }
+
+    /// `None` if there is no preamble.
     fn after_preamble(
         &self,
         prelude: &Path,
-        respelled: Option<&Vec<u8>>,
+        text: Option<&Vec<u8>>,
     ) -> Option<Result<String, Error>> {
-        let Source { text, path, flags, .. } = self.source;
-        // Clang does not list what `-include` reads.
-        self.toolkit().filter(|_| forced_includes(flags).next().is_none())?;
-        let text = respelled.or(text.as_ref()).cloned().or_else(|| read_plain(path))?;
+        let Source { path, flags, .. } = Some(self.source).filter(|_| self.has_preamble())?;
+        let text = text.cloned().or_else(|| read_plain(path))?;
         let Preamble { directives, rest } =
             Preamble::of(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text), path.parent()?)?;
         let mut command = self.command();
@@ -102,7 +150,7 @@ impl Compilation<'_> {
         let input = match (text, &file) {
             // Only its own path lets a source, and none of its headers, include from its folder.
             (Some(text), Some(file)) => {
-                command.args(["-Xclang", "-remap-file", "-Xclang"]).arg(remapping(&path, file));
+                command.args(REMAP).arg(remapping(&path, file, "/dev/stdin".as_ref()));
                 command.arg(&path);
                 text.clone()
             }
@@ -129,16 +177,6 @@ impl Compilation<'_> {
         Ok(assembly)
     }
 
-    /// What clang is given in place of a text that it would wrongly reject.
-    fn respelled(&self) -> Option<Vec<u8>> {
-        let Source { text, path, .. } = self.source;
-        match text {
-            _ if self.source.language() == Language::OpenCl => None,
-            Some(text) => without_redundant_qualifiers(text),
-            None => without_redundant_qualifiers(&read_plain(path)?),
-        }
-    }
-
     /// The source's path, spelled so that clang cannot take it for a flag or a file of flags.
     pub fn input_path(&self) -> PathBuf {
         let path = &self.source.path;
@@ -150,6 +188,7 @@ impl Compilation<'_> {
         let library_folders = self.libraries.folders().iter();
         let version = requested_version(self.source);
         let (path, text) = (self.input_path(), self.source.text.clone());
+        let overlay = self.overlay.clone();
         kp_lower::Options {
             target: kp_ir::Target {
                 arch: self.source.arch,
@@ -161,9 +200,8 @@ impl Compilation<'_> {
             },
             library_folders: library_folders.map(|folder| folder.display().to_string()).collect(),
             source_text: Arc::new(move |name| {
-                text.clone()
-                    .filter(|_| path == Path::new(name))
-                    .or_else(|| read_plain(name.as_ref()))
+                let given = text.as_ref().filter(|_| path == Path::new(name));
+                overlay.text(name.as_ref()).or(given).cloned().or_else(|| read_plain(name.as_ref()))
             }),
             deadline: self.deadline,
         }
@@ -173,11 +211,20 @@ impl Compilation<'_> {
         self.libraries.toolkit.as_ref().filter(|_| self.dialect == Dialect::CudaToolkit)
     }
 
+    /// Whether a HIP source may pair one of AMD's bare barriers with fences; see `amdgcn.h`.
+    fn has_own_fences(&self) -> bool {
+        self.source.language() == Language::Hip && {
+            let files = OwnFiles::of(self.source, self.libraries);
+            files.incomplete || files.mention(&BARE_BARRIERS) && files.mention(&FENCES)
+        }
+    }
+
     fn command(&self) -> Command {
         let mut command = Command::new(self.clang);
         command.args(self.dialect.flags(self.source.pointer_bits));
         command.args(HOST_FLAGS.split_whitespace().filter(|_| self.side == Side::Host));
         command.args(predefined(self.source, self.side));
+        command.args(self.has_own_fences().then_some("-D__KP_HAS_OWN_FENCES"));
         command.arg("-isystem").arg(self.headers.path("override"));
         // Naming a folder that clang searches anyway would put it before the C++ library.
         let is_searched =
@@ -208,7 +255,7 @@ impl Compilation<'_> {
         match output.status.code() {
             Some(0) => Ok(output),
             Some(1) if messages.contains("error: ") => {
-                Err(Error::Rejected(Rejection::read(messages)))
+                Err(Error::Rejected(Rejection::read(messages, self.toolkit().is_some())))
             }
             _ => {
                 let first_message = messages.lines().next().unwrap_or_default().to_owned();
@@ -218,14 +265,15 @@ impl Compilation<'_> {
     }
 }
 
-/// The value of `-remap-file` that gives a file the standard input as its contents. A semicolon
+/// The value of `-remap-file` that gives a file the contents of another. A semicolon
 /// ends the first path in it, so a file that has one is named by its descriptor.
-fn remapping(path: &Path, file: &File) -> OsString {
+fn remapping(path: &Path, file: &File, contents: &Path) -> OsString {
     let mut value: OsString = match path.as_os_str().as_bytes().contains(&b';') {
         true => format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(),
         false => path.into(),
     };
-    value.push(";/dev/stdin");
+    value.push(";");
+    value.push(contents);
     value
 }
 

@@ -2,7 +2,7 @@
 
 use kp_ir::Language;
 
-use crate::{Libraries, Source};
+use crate::{Libraries, Source, Toolkit};
 
 /// Clang's output must be what the source says, in full: no pass runs, but `-O1` gives inline
 /// functions their bodies and variables their scopes.
@@ -41,33 +41,19 @@ pub fn requested_version(source: &Source) -> Option<String> {
     source.flags.iter().rev().find_map(|flag| flag.strip_prefix("-cl-std=")).map(str::to_lowercase)
 }
 
-/// NVIDIA's compiler allows `__device__` before `__shared__` in a function, where it means nothing,
-/// and clang does not. Returns the text with blanks in its place, if the text has any.
-pub fn without_redundant_qualifiers(text: &[u8]) -> Option<Vec<u8>> {
-    const DEVICE: &[u8] = b"__device__";
-    let is_redundant = |&at: &usize| {
-        let rest = text[at..].strip_prefix(DEVICE);
-        rest.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"__shared__"))
-    };
-    let mut changed: Option<Vec<u8>> = None;
-    for at in (0..text.len()).filter(is_redundant) {
-        changed.get_or_insert_with(|| text.to_vec())[at..at + DEVICE.len()].fill(b' ');
-    }
-    changed
-}
-
 impl Dialect {
     /// A source has the first of these that clang accepts it in.
     pub fn candidates(source: &Source, libraries: &Libraries) -> impl Iterator<Item = Self> {
+        let is_named = source.cuda_path.is_some() || Toolkit::in_flags(&source.flags).is_some();
         let all: &[Self] = match source.language() {
             Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
             Language::OpenCl => &[Self::OpenCl12, Self::OpenCl12Extended, Self::OpenCl],
-            Language::Cuda if source.cuda_path.is_some() => &[Self::CudaToolkit],
+            Language::Cuda if is_named => &[Self::CudaToolkit],
             Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify, Self::CudaWithOwnTypes],
             Language::Hip => &[Self::Hip],
         };
         // A toolkit that was not asked for comes last, so it costs nothing where it is not needed.
-        let is_unasked = libraries.toolkit.is_some() && source.cuda_path.is_none();
+        let is_unasked = libraries.toolkit.is_some() && !is_named;
         all.iter().copied().chain(is_unasked.then_some(Self::CudaToolkit))
     }
 

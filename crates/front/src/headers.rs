@@ -21,21 +21,30 @@ const FILES: &[(&str, &str)] = embed! {
     "fallback/mpi.h"
     "fallback/nccl.h"
     "fallback/omp.h"
+    "kernelproof/amdgcn.h"
     "kernelproof/annotations.h"
     "kernelproof/atomics.h"
+    "kernelproof/clusters.h"
+    "kernelproof/collectives.h"
     "kernelproof/cuda.h"
+    "kernelproof/device.h"
+    "kernelproof/errors.h"
     "kernelproof/gpuverify.h"
     "kernelproof/groups.h"
+    "kernelproof/hip_macros.h"
     "kernelproof/intrinsics.h"
     "kernelproof/keywords.h"
     "kernelproof/libc.h"
     "kernelproof/math.h"
     "kernelproof/narrow.h"
+    "kernelproof/narrow_forms.h"
     "kernelproof/opencl.h"
     "kernelproof/ordered.h"
+    "kernelproof/packed.h"
     "kernelproof/pipeline.h"
     "kernelproof/random.h"
     "kernelproof/release.h"
+    "kernelproof/respelled.h"
     "kernelproof/runtime.h"
     "kernelproof/textures.h"
     "kernelproof/threads.h"
@@ -43,14 +52,14 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/vector_operators.h"
     "kernelproof/vectors.h"
     "override/assert.h"
-    "vendor/cub/cub.cuh"
+    "override/cuda/atomic"
+    "vendor/cuComplex.h"
     "vendor/cublas_v2.h"
     "vendor/cuda.h"
-    "vendor/cuda/atomic"
-    "vendor/cuda/pipeline"
     "vendor/cuda_bf16.h"
     "vendor/cuda_fp16.h"
     "vendor/cuda_fp8.h"
+    "vendor/hipcub/hipcub.hpp"
     "vendor/math_constants.h"
     "vendor/mma.h"
 };
@@ -61,16 +70,25 @@ const ALIASES: &[(&str, &str, &str)] = &[
     (
         "override",
         "",
-        "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h \
+        "cooperative_groups/reduce.h cooperative_groups/scan.h \
         cooperative_groups/memcpy_async.h cuda_pipeline.h cuda_pipeline_primitives.h \
-        curand_kernel.h curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
+        curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
         device_launch_parameters.h math_functions.h texture_fetch_functions.h",
     ),
+    ("override", "#define _COOPERATIVE_GROUPS_H_\n", "cooperative_groups.h"),
+    (
+        "override",
+        "#define CURAND_KERNEL_H_\n#if __has_include(<curand.h>)\n#include <curand.h>\n#endif\n",
+        "curand_kernel.h",
+    ),
+    // With a toolkit, its 16-bit floats are read first, and their include guards keep ours out.
+    ("override", "#include <cuda_bf16.h>\n#include \"../vendor/mma.h\"\n", "mma.h"),
     (
         "vendor",
         "",
         "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_runtime.h \
-        cuda_runtime_api.h cuda_texture_types.h driver_types.h host_defines.h texture_types.h \
+        cuda_occupancy.h cuda_runtime_api.h cuda_texture_types.h device_types.h driver_functions.h \
+        surface_types.h driver_types.h host_defines.h texture_types.h \
         vector_functions.h vector_types.h hip/device_functions.h hip/hip_common.h \
         hip/hip_cooperative_groups.h hip/hip_runtime.h hip/hip_runtime_api.h \
         hip/hip_vector_types.h hip/math_functions.h",
@@ -80,10 +98,9 @@ const ALIASES: &[(&str, &str, &str)] = &[
     ("vendor", "#include <cuda_fp16.h>\n", "hip/hip_fp16.h"),
     (
         "vendor",
-        "#include <cub/cub.cuh>\n",
-        "cub/block/block_load.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh \
-        cub/block/block_store.cuh cub/warp/warp_reduce.cuh cub/warp/warp_scan.cuh \
-        cub/util_type.cuh hipcub/hipcub.hpp",
+        "#include <hipcub/hipcub.hpp>\n",
+        "hipcub/block/block_load.hpp hipcub/block/block_reduce.hpp hipcub/block/block_scan.hpp \
+        hipcub/block/block_store.hpp hipcub/warp/warp_reduce.hpp hipcub/warp/warp_scan.hpp",
     ),
 ];
 

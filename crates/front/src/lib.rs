@@ -1,5 +1,6 @@
 //! Source to IR: runs clang with our headers, and lowers what it emits.
 
+mod advice;
 mod clang;
 mod diagnostics;
 mod dialect;
@@ -7,22 +8,25 @@ mod flags;
 mod headers;
 mod libraries;
 mod macros;
+mod overlay;
 mod own_files;
 mod preamble;
 mod precompiled;
 mod preprocessed;
+mod respell;
 mod targets;
 mod templates;
 mod tokens;
 mod toolkit;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 use kp_ir::{Arch, Language, Module};
 
+pub use crate::advice::{GET_CUB, GET_TOOLKIT};
 use crate::clang::{Compilation, Product, read_plain};
 use crate::diagnostics::Cause;
 pub use crate::diagnostics::Rejection;
@@ -30,6 +34,7 @@ use crate::dialect::Dialect;
 use crate::headers::Headers;
 pub use crate::libraries::Libraries;
 use crate::macros::Side;
+use crate::overlay::Overlay;
 use crate::own_files::OwnFiles;
 use crate::precompiled::hash;
 use crate::preprocessed::Excerpt;
@@ -134,6 +139,9 @@ pub struct Toolchain {
     pub clang: PathBuf,
     headers: OnceLock<Headers>,
     toolkit: OnceLock<Option<Toolkit>>,
+    /// By the hash of a source, the dialect of its device code, unless that is the first. The host
+    /// code must be read with the same headers.
+    dialects: Mutex<HashMap<u64, Dialect>>,
 }
 
 impl Toolchain {
@@ -145,7 +153,12 @@ impl Toolchain {
             None => (CLANG_NAMES.iter().find_map(|name| which::which(name).ok()))
                 .ok_or_else(|| Error::NoClang("clang".into()))?,
         };
-        Ok(Self { clang, headers: OnceLock::new(), toolkit: OnceLock::new() })
+        Ok(Self {
+            clang,
+            headers: OnceLock::new(),
+            toolkit: OnceLock::new(),
+            dialects: Mutex::default(),
+        })
     }
 
     pub fn compile(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
@@ -171,7 +184,9 @@ impl Toolchain {
     pub fn libraries(&self, source: &Source) -> Result<Libraries, Error> {
         let toolkit = match (source.language(), &source.cuda_path) {
             (Language::OpenCl | Language::Hip, _) => None,
-            (Language::Cuda, None) => self.installed_toolkit().cloned(),
+            (Language::Cuda, None) => {
+                Toolkit::in_flags(&source.flags).or_else(|| self.installed_toolkit().cloned())
+            }
             (Language::Cuda, Some(root)) => {
                 Some(Toolkit::at(root).ok_or_else(|| Error::NoToolkit(root.clone()))?)
             }
@@ -199,9 +214,9 @@ impl Toolchain {
                 Ok(code) => {
                     Ok(hash(Vec::from_iter(tokens::tokens(&code.text).iter().map(|t| t.text))))
                 }
-                Err(Error::Rejected(why)) if why.causes.contains(&Cause::Refused) => continue,
+                Err(Error::Rejected(why)) if why.causes().any(|c| *c == Cause::Refused) => continue,
                 // The compile for this target will report it.
-                Err(Error::Rejected(why)) => Err(why.causes),
+                Err(Error::Rejected(why)) => Err(hash(Vec::from_iter(why.causes()))),
                 Err(other) => return Err(other),
             };
             distinct.extend(seen.insert(code).then_some(arch));
@@ -251,23 +266,45 @@ impl Toolchain {
         finish: impl FnOnce(String, &Compilation) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let (clang, headers, libraries) = (&*self.clang, self.headers()?, &self.libraries(source)?);
-        let mut rejections: Vec<Rejection> = Vec::new();
-        for dialect in Dialect::candidates(source, libraries) {
-            let lacks_header =
-                rejections.last().is_some_and(|last| last.missing_header().is_some());
-            if lacks_header && dialect != Dialect::CudaToolkit {
+        let known = self.dialects.lock().ok().and_then(|all| all.get(&hash(source)).copied());
+        let dialects = Dialect::candidates(source, libraries)
+            .skip_while(|&dialect| known.is_some_and(|known| dialect != known));
+        let (mut rejections, mut overlay) = (Vec::<Rejection>::new(), Overlay::default());
+        for dialect in dialects {
+            // Only a toolkit brings further headers.
+            if rejections.last().is_some_and(Rejection::lacks_header)
+                && dialect != Dialect::CudaToolkit
+            {
                 continue;
             }
-            let compilation =
-                Compilation { clang, headers, libraries, source, dialect, side, product, deadline };
+            let mut compilation = Compilation {
+                clang,
+                headers,
+                libraries,
+                source,
+                overlay,
+                dialect,
+                side,
+                product,
+                deadline,
+            };
             match compilation.output() {
-                Ok(text) => return finish(text, &compilation),
+                Ok(text) => {
+                    let is_news = (side, product) == (Side::Device, Product::Assembly)
+                        && !rejections.is_empty();
+                    if let Some(mut all) = self.dialects.lock().ok().filter(|_| is_news) {
+                        all.insert(hash(source), dialect);
+                    }
+                    return finish(text, &compilation);
+                }
                 Err(Error::Rejected(rejection)) => rejections.push(rejection),
                 Err(other) => return Err(other),
             }
+            overlay = compilation.overlay;
         }
-        // The dialect that the source is written in has its headers, and objects least.
-        let distance = |why: &Rejection| (why.missing_header().is_some(), why.causes.len());
+        // The dialect that the source is written in has its headers, and objects least. Where
+        // all lack a header, a toolkit's got furthest.
+        let distance = |why: &Rejection| (why.lacks_header(), why.errors.len(), !why.had_toolkit);
         Err(Error::Rejected(rejections.into_iter().min_by_key(distance).unwrap_or_default()))
     }
 }
@@ -280,9 +317,15 @@ fn lower(assembly: String, compilation: &Compilation) -> Result<Module, Error> {
         thread.spawn_scoped(scope, || kp_lower::lower(&assembly, &options)).ok()?.join().ok()
     });
     let mut module = lowered.ok_or(Error::LoweringFailed)??;
+    for (number, file) in module.files.iter().enumerate() {
+        let Some(way_back) = compilation.overlay.way_back(file.as_ref()) else { continue };
+        for place in module.locations.values_mut().filter(|place| place.file as usize == number) {
+            place.column = way_back(place.line, place.column);
+        }
+    }
     let (passed, given) = (compilation.input_path(), &compilation.source.path);
     // Precompiling a header makes its path absolute.
-    let has_preamble = compilation.dialect == Dialect::CudaToolkit && given.is_relative();
+    let has_preamble = compilation.has_preamble() && given.is_relative();
     let here = std::env::current_dir().ok().filter(|_| has_preamble);
     for file in &mut module.files {
         let relative = here.as_ref().and_then(|here| Path::new(file).strip_prefix(here).ok());

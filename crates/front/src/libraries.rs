@@ -49,6 +49,13 @@ impl Libraries {
         file.is_some_and(|file| self.contain(file.as_ref()))
     }
 
+    /// The folder of the CUB that is tried first for a source whose flags name none.
+    pub fn cub(&self) -> Option<PathBuf> {
+        let of_toolkit = self.toolkit.iter().flat_map(|toolkit| toolkit.folders.clone());
+        let folders = INSTALLED_FOLDERS.map(PathBuf::from).into_iter().chain(of_toolkit);
+        folders.map(|folder| folder.join("cub")).find(|cub| cub.join("cub.cuh").is_file())
+    }
+
     /// `file` is spelled as clang spells it.
     pub fn contain(&self, file: &Path) -> bool {
         self.folders.iter().any(|folder| file.starts_with(folder))

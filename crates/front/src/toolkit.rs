@@ -3,6 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::flags::search_folders;
+
 /// Where a toolkit's installer and the distributions put it.
 const USUAL_ROOTS: [&str; 2] = ["/usr/local/cuda", "/opt/cuda"];
 
@@ -28,6 +30,13 @@ impl Toolkit {
             folders.iter().any(|folder| folder.join("cuda_runtime.h").is_file()).then_some(folders)
         })?;
         Some(Self { root, folders })
+    }
+
+    /// The one whose headers `-I` or the like puts on the search path.
+    pub(crate) fn in_flags(flags: &[String]) -> Option<Self> {
+        let folder =
+            search_folders(flags).find(|folder| folder.join("crt/host_defines.h").is_file())?;
+        Self::at(folder.parent()?)
     }
 
     /// The first that the environment leads to. Starts no process.

@@ -72,7 +72,10 @@ __KP_DEVICE void __assert(bool) __KP_IS("assert");
 
 /* Both sides are evaluated, as the arguments of a function would be. */
 #define __implies(premise, conclusion) (!(premise) | !!(conclusion))
-#define __ite(condition, yes, no) ((condition) ? (yes) : (no))
+/* With one argument it stays as it is, since libstdc++ has a variable of this name. */
+#define __ite(...) __KP_FOURTH(__VA_ARGS__, __KP_ITE, __ite, __ite, )(__VA_ARGS__)
+#define __KP_FOURTH(a, b, c, d, ...) d
+#define __KP_ITE(condition, yes, no) ((condition) ? (yes) : (no))
 #define __is_pow2(x) (((x) != 0) & (((x) & ((x) - 1)) == 0))
 #define __mod_pow2(x, power) ((x) & ((power) - 1))
 

@@ -14,12 +14,25 @@ __device__ double __hiloint2double(int, int) __KP_IS("upsample");
 
 __device__ int __clz(int) __KP_IS("clz");
 __device__ int __clzll(long long) __KP_IS("clz");
-__device__ int __popc(unsigned) __KP_IS("popcount");
-__device__ int __popcll(unsigned long long) __KP_IS("popcount");
+#ifdef __HIPCC__
+typedef unsigned __kp_count;
+#else
+typedef int __kp_count;
+#endif
+__device__ __kp_count __popc(unsigned) __KP_IS("popcount");
+__device__ __kp_count __popcll(unsigned long long) __KP_IS("popcount");
 __device__ unsigned __brev(unsigned) __KP_IS("bit_reverse");
 __device__ unsigned long long __brevll(unsigned long long) __KP_IS("bit_reverse");
-__KP_INLINE int __ffs(int x) { return __builtin_ffs(x); }
-__KP_INLINE int __ffsll(long long x) { return __builtin_ffsll(x); }
+__KP_INLINE __kp_count __ffs(int x) { return __builtin_ffs(x); }
+__KP_INLINE __kp_count __ffsll(long long x) { return __builtin_ffsll(x); }
+/* The place of the `count`-th set bit from `base` on, upwards or downwards. */
+__KP_INLINE unsigned __fns(unsigned mask, unsigned base, int count) {
+  if (count == 0) return mask >> base & 1 ? base : ~0u;
+  int step = count > 0 ? 1 : -1;
+  for (unsigned at = base; at < 32; at += step)
+    if (mask >> at & 1 && (count -= step) == 0) return at;
+  return ~0u;
+}
 __device__ int __mulhi(int, int) __KP_IS("mul_hi");
 __device__ unsigned __umulhi(unsigned, unsigned) __KP_IS("mul_hi.u");
 __device__ long long __mul64hi(long long, long long) __KP_IS("mul_hi");
@@ -50,43 +63,6 @@ __KP_INLINE unsigned long long __kp_join(unsigned low, unsigned high) {
 __KP_FUNNEL(, by & 31)
 __KP_FUNNEL(c, min(by, 32u))
 
-/* Operations on the bytes or halves of a word, each lane by a built-in or an operator. */
-#define __KP_LANES(T) T __attribute__((ext_vector_type(4 / sizeof(T))))
-#define __KP_PACKED(name, T, result)                         \
-  __KP_INLINE unsigned name(unsigned left, unsigned right) { \
-    typedef __KP_LANES(T) Lanes;                             \
-    Lanes x = __builtin_bit_cast(Lanes, left);               \
-    Lanes y = __builtin_bit_cast(Lanes, right);              \
-    return __builtin_bit_cast(unsigned, result);             \
-  }
-#define __KP_PACKED_SIGNEDNESS(s, n, T, sign)                                            \
-  typedef __KP_LANES(T) __kp_##s##n;                                                     \
-  __device__ __kp_##s##n __kp_add(__kp_##s##n, __kp_##s##n) __KP_IS("add_sat" sign);     \
-  __device__ __kp_##s##n __kp_sub(__kp_##s##n, __kp_##s##n) __KP_IS("sub_sat" sign);     \
-  __device__ __kp_##s##n __kp_gap(__kp_##s##n, __kp_##s##n) __KP_IS("abs_diff" sign);    \
-  __KP_PACKED(__vadd##s##s##n, T, __kp_add(x, y))                                        \
-  __KP_PACKED(__vsub##s##s##n, T, __kp_sub(x, y))                                        \
-  __KP_PACKED(__vabsdiff##s##n, T, __kp_gap(x, y))                                       \
-  __KP_PACKED(__vmin##s##n, T, __builtin_elementwise_min(x, y))                          \
-  __KP_PACKED(__vmax##s##n, T, __builtin_elementwise_max(x, y))                          \
-  __KP_PACKED(__vcmplt##s##n, T, x < y)                                                  \
-  __KP_PACKED(__vcmple##s##n, T, x <= y)                                                 \
-  __KP_PACKED(__vcmpgt##s##n, T, x > y)                                                  \
-  __KP_PACKED(__vcmpge##s##n, T, x >= y)
-#define __KP_PACKED_WIDTH(n, T)                                                             \
-  __KP_PACKED_SIGNEDNESS(s, n, signed T, "")                                                \
-  __KP_PACKED_SIGNEDNESS(u, n, unsigned T, ".u")                                            \
-  __KP_INLINE unsigned __vaddus##n(unsigned x, unsigned y) { return __vadduu##n(x, y); }    \
-  __KP_INLINE unsigned __vsubus##n(unsigned x, unsigned y) { return __vsubuu##n(x, y); }    \
-  __KP_PACKED(__vadd##n, unsigned T, x + y)                                                 \
-  __KP_PACKED(__vsub##n, unsigned T, x - y)                                                 \
-  __KP_PACKED(__vcmpeq##n, unsigned T, x == y)                                              \
-  __KP_PACKED(__vcmpne##n, unsigned T, x != y)
-__KP_PACKED_WIDTH(4, char)
-__KP_PACKED_WIDTH(2, short)
-__device__ int __dp4a(int, int, int) __KP_IS("dot_bytes");
-__device__ unsigned __dp4a(unsigned, unsigned, unsigned) __KP_IS("dot_bytes.u");
-
 /* A cache hint changes nothing about what may race. */
 #define __KP_LOAD(name) template <class T> __KP_INLINE T name(const T *from) { return *from; }
 __KP_LOAD(__ldg)
@@ -111,6 +87,16 @@ __device__ void *__cvta_shared_to_generic(size_t) __KP_IS("from_shared");
 __KP_INLINE unsigned __nvvm_get_smem_pointer(void *to) { return __cvta_generic_to_shared(to); }
 __KP_INLINE size_t __cvta_generic_to_global(const void *pointer) { return (size_t)pointer; }
 __KP_INLINE void *__cvta_global_to_generic(size_t address) { return (void *)address; }
+#define __KP_OTHER_SPACE(name)                                                                   \
+  __device__ size_t __cvta_generic_to_##name(const void *) __KP_IS("unmodelled.an.address.in." #name ".memory"); \
+  __device__ void *__cvta_##name##_to_generic(size_t) __KP_IS("unmodelled.an.address.in." #name ".memory");
+__KP_MAP(__KP_OTHER_SPACE, local, constant, grid_constant)
+__device__ unsigned __isGridConstant(const void *) __KP_IS("unmodelled.a.test.for.a.grid.constant");
+/* A policy for the cache, of libcu++'s `annotated_ptr`. */
+__KP_INLINE void *__nv_associate_access_property(const void *pointer, unsigned long long) {
+  return const_cast<void *>(pointer);
+}
+__KP_INLINE void __prof_trigger(int) {}
 __device__ long long clock64() __KP_IS("arbitrary.the.clock");
 __KP_INLINE void __nanosleep(unsigned) {}
 __device__ void __trap() __KP_IS("fail");

@@ -8,6 +8,10 @@
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((device))
 #define __grid_constant__
+#define __cluster_dims__(...)
+#define __maxnreg__(...)
+#define __inline_hint__
+#define __nv_pure__
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
@@ -15,6 +19,11 @@
 #define __KP_BOTH static inline __host__ __device__
 #define __KP_JOIN(a, b) __KP_PASTE(a, b)
 #define __KP_PASTE(a, b) a##b
+
+/* Clang needs no wrapper to pass a lambda to a kernel, so none is an extended lambda. */
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
 
 #ifdef __HIPCC__
 #define __KP_API(name) hip##name

@@ -39,6 +39,12 @@ __device__ int printf(const char *, ...);
 __device__ void *malloc(size_t);
 __device__ void free(void *);
 __device__ long clock() __KP_IS("arbitrary.the.clock");
+__KP_INLINE void __assert_fail(const char *, const char *, unsigned, const char *) {
+  __builtin_trap();
+}
+__KP_INLINE void __assertfail(const void *, const void *, unsigned, const void *, size_t) {
+  __builtin_trap();
+}
 __KP_INLINE int abs(int x) { return __builtin_abs(x); }
 __KP_INLINE long labs(long x) { return __builtin_labs(x); }
 __KP_INLINE long long llabs(long long x) { return __builtin_llabs(x); }
@@ -68,5 +74,6 @@ __KP_INLINE float remquo(float x, float y, int *quotient) { return remquof(x, y,
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <new>
 #endif
 #include <assert.h>

@@ -44,6 +44,15 @@ __host__ __device__ unsigned long long ullmax(unsigned long long, unsigned long 
   __KP_INLINE T norm3d##f(T x, T y, T z) { return hypot##f(hypot##f(x, y), z); }                \
   __KP_INLINE T norm4d##f(T x, T y, T z, T w) { return hypot##f(norm3d##f(x, y, z), w); }       \
   __KP_INLINE T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                    \
+  __KP_INLINE T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }            \
+  template <class = void> __KP_INLINE T norm##f(int count, const T *x) {                        \
+    T length = 0;                                                                               \
+    for (int at = 0; at < count; at++) length = hypot##f(length, x[at]);                        \
+    return length;                                                                              \
+  }                                                                                             \
+  template <class = void> __KP_INLINE T rnorm##f(int count, const T *x) {                       \
+    return 1 / norm##f(count, x);                                                               \
+  }                                                                                             \
   __KP_INLINE T erfcx##f(T x) { return exp##f(x * x) * erfc##f(x); }                            \
   __KP_INLINE T normcdf##f(T x) { return erfc##f(-x / sqrt##f(2)) / 2; }                        \
   __KP_INLINE void sincospi##f(T x, T *sine, T *cosine) {                                       \
@@ -97,6 +106,7 @@ __KP_INLINE float __fmaf_ieee_rn(float x, float y, float z) { return fmaf(x, y, 
   __device__ T fused##_##mode(T, T, T) __KP_ROUNDED;
 #define __KP_BOTH_DIRECTED(mode)        \
   __KP_DIRECTED(float, f, __fmaf, mode) \
+  __device__ float __fmaf_ieee_##mode(float, float, float) __KP_ROUNDED; \
   __KP_DIRECTED(double, d, __fma, mode)
 __KP_BOTH_DIRECTED(rz) __KP_BOTH_DIRECTED(ru) __KP_BOTH_DIRECTED(rd)
 

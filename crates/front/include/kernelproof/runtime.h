@@ -1,17 +1,13 @@
 /* The host's runtime API. Host code is only parsed, so each function takes any arguments. */
 #pragma once
 
+#include "errors.h"
+
 #define __KP_ENUMERATOR(name) __KP_API(name),
 #define __KP_ENUM(name, ...) enum __KP_API(name) { __KP_MAP(__KP_ENUMERATOR, __VA_ARGS__) };
 #define __KP_FUNCTION(name) __KP_API(Error_t) __KP_API(name)(...);
 #define __KP_HANDLE(name) typedef struct __kp_##name *__KP_API(name##_t);
 
-__KP_ENUM(Error, Success, ErrorInvalidValue, ErrorMemoryAllocation, ErrorInitializationError,
-          ErrorInvalidDevice, ErrorNoDevice, ErrorNotReady, ErrorNotSupported, ErrorOutOfMemory,
-          ErrorLaunchFailure, ErrorInvalidConfiguration, ErrorInvalidDeviceFunction,
-          ErrorPeerAccessAlreadyEnabled, ErrorPeerAccessNotEnabled, ErrorGraphExecUpdateFailure,
-          ErrorUnknown)
-typedef __KP_API(Error) __KP_API(Error_t);
 __KP_ENUM(MemcpyKind, MemcpyHostToHost, MemcpyHostToDevice, MemcpyDeviceToHost,
           MemcpyDeviceToDevice, MemcpyDefault)
 __KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSync,
@@ -27,7 +23,12 @@ __KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock, DevAttrMultiProcessorCount, Dev
           DevAttrComputeCapabilityMajor, DevAttrComputeCapabilityMinor, DevAttrL2CacheSize,
           DevAttrMaxSharedMemoryPerBlock, DevAttrMaxSharedMemoryPerBlockOptin,
           DevAttrMaxThreadsPerMultiProcessor, DevAttrCooperativeLaunch, DevAttrClockRate,
-          DeviceAttributeMultiprocessorCount, DeviceAttributeWarpSize)
+          DeviceAttributeMultiprocessorCount, DeviceAttributeWarpSize, DevAttrMaxGridDimX,
+          DevAttrComputeMode, DevAttrIntegrated)
+__KP_ENUM(ComputeMode, ComputeModeDefault, ComputeModeExclusive, ComputeModeProhibited)
+__KP_ENUM(SharedMemConfig, SharedMemBankSizeDefault, SharedMemBankSizeFourByte,
+          SharedMemBankSizeEightByte)
+__KP_ENUM(AccessProperty, AccessPropertyNormal, AccessPropertyStreaming, AccessPropertyPersisting)
 __KP_ENUM(StreamCaptureStatus, StreamCaptureStatusNone, StreamCaptureStatusActive)
 __KP_ENUM(StreamCaptureMode, StreamCaptureModeGlobal, StreamCaptureModeRelaxed)
 __KP_ENUM(TextureReadMode, ReadModeElementType, ReadModeNormalizedFloat)
@@ -46,7 +47,9 @@ enum __KP_API(TextureType) {
   __KP_API(SurfaceType1D) = 1, __KP_API(SurfaceType2D), __KP_API(SurfaceType3D),
 };
 
-__KP_MAP(__KP_HANDLE, Stream, Event, Graph, GraphExec, GraphNode, MemPool)
+typedef struct CUstream_st *__KP_API(Stream_t);
+typedef struct CUevent_st *__KP_API(Event_t);
+__KP_MAP(__KP_HANDLE, Graph, GraphExec, GraphNode, MemPool)
 typedef struct __KP_API(Array) *__KP_API(Array_t);
 typedef unsigned long long __KP_API(TextureObject_t), __KP_API(SurfaceObject_t);
 static const __KP_API(Stream_t) __KP_API(StreamPerThread) = 0, __KP_API(StreamLegacy) = 0;
@@ -127,6 +130,9 @@ __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
          UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
 __KP_MAP(__KP_FUNCTION, LaunchKernelEx, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit)
+/* Thrust takes the addresses of these. */
+__KP_API(Error_t) __KP_API(Malloc)(void **, size_t), __KP_API(MallocHost)(void **, size_t),
+    __KP_API(Free)(void *), __KP_API(FreeHost)(void *);
 const char *__KP_API(GetErrorString)(__KP_API(Error_t));
 const char *__KP_API(GetErrorName)(__KP_API(Error_t));
 template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);
@@ -134,6 +140,9 @@ template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc
 /* Clang turns `<<<...>>>` into a call of one of these. */
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, __KP_API(Stream_t) = 0);
 extern "C" int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, __KP_API(Stream_t) = 0);
+
+#define CUDARTAPI
+#define CUDART_CB
 
 #ifdef __HIPCC__
 typedef hipDeviceProp hipDeviceProp_t;

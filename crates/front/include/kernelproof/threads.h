@@ -85,26 +85,3 @@ __KP_REDUCTION(add) __KP_REDUCTION(min) __KP_REDUCTION(max)
 __KP_BIT_REDUCTION(__reduce_and_sync, "and")
 __KP_BIT_REDUCTION(__reduce_or_sync, "or")
 __KP_BIT_REDUCTION(__reduce_xor_sync, "xor")
-
-#ifdef __HIPCC__
-#define hipThreadIdx_x threadIdx.x
-#define hipThreadIdx_y threadIdx.y
-#define hipThreadIdx_z threadIdx.z
-#define hipBlockIdx_x blockIdx.x
-#define hipBlockIdx_y blockIdx.y
-#define hipBlockIdx_z blockIdx.z
-#define hipBlockDim_x blockDim.x
-#define hipBlockDim_y blockDim.y
-#define hipBlockDim_z blockDim.z
-#define hipGridDim_x gridDim.x
-#define hipGridDim_y gridDim.y
-#define hipGridDim_z gridDim.z
-#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
-__KP_INLINE unsigned __lane_id() { return __kp_lane(); }
-__KP_INLINE void __builtin_amdgcn_s_barrier() { __syncthreads(); }
-__KP_INLINE void __builtin_amdgcn_wave_barrier() { __syncwarp(); }
-__KP_INLINE int __builtin_amdgcn_readlane(int value, int lane) { return __shfl(value, lane); }
-__KP_INLINE int __builtin_amdgcn_readfirstlane(int value) {
-  return __shfl(value, __builtin_ctzll(__activemask()));
-}
-#endif

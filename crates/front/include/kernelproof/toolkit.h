@@ -19,18 +19,8 @@
 #define __HOST_CONFIG_H__
 #define __MATH_FUNCTIONS_H__
 #include <cuda_runtime.h>
-#include <cuda.h>
 #include "release.h"
-
-#include "threads.h"
-#include "math.h"
-#include "intrinsics.h"
-#include "atomics.h"
-#include "ordered.h"
-#include "groups.h"
-#include "pipeline.h"
-#include "random.h"
-#include "textures.h"
+#include "device.h"
 
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
 

@@ -1,4 +1,4 @@
-//! `kernelproof doctor`: lists the compilers, solvers and devices found, and how to get the rest.
+//! `kernelproof doctor`: lists the compilers, headers, solvers and devices found, and how to get the rest.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -19,10 +19,12 @@ const LIMIT: Duration = Duration::from_secs(30);
 #[command(before_help = "Example: kernelproof doctor")]
 pub struct Args {}
 
-/// Succeeds if `verify` and `run` can work; the rest is needed only to test drivers.
+/// Succeeds if `verify` and `run` can work; the rest is needed only for some sources, or to test drivers.
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     let z3 = || find_z3().and_then(|z3| version(&z3));
     let needed = [line("clang", "verify, run and reduce", clang())?, line("z3", "verify", z3())?];
+    line("CUB", "sources that include CUB, Thrust or libcu++", cub())?;
+    line("CUDA", "host code that kernelproof's own headers do not cover", toolkit())?;
     line("cache", "verify's cache and witnesses", cache())?;
     line("OpenCL", "capture, conform and --device", devices())?;
     for vendor in [Vendor::Hiprtc, Vendor::Nvrtc] {
@@ -50,6 +52,16 @@ fn clang() -> anyhow::Result<String> {
     let source = Source { text, ..Source::new("doctor.cl", Language::OpenCl) };
     toolchain.compile(&source, Instant::now() + LIMIT)?;
     version(&toolchain.clang)
+}
+
+fn cub() -> anyhow::Result<String> {
+    let found = Toolchain::find()?.libraries(&Source::new("doctor.cu", Language::Cuda))?.cub();
+    Ok(found.context(kp_front::GET_CUB)?.display().to_string())
+}
+
+fn toolkit() -> anyhow::Result<String> {
+    let found = kp_front::Toolkit::installed().context(kp_front::GET_TOOLKIT)?;
+    Ok(format!("{}: used for a source that does not compile without it", found.root.display()))
 }
 
 fn version(program: &Path) -> anyhow::Result<String> {
