@@ -67,6 +67,8 @@ pub enum Op {
         operands: Values,
         scope: Scope,
         order: Order,
+        /// The order of a compare-and-swap that fails, and so only reads, if it has one of its own.
+        on_failure: Option<Order>,
     },
     /// The next access covers `bytes` bytes at the `I64` offset `at` of a struct's array member
     /// that is `size` bytes long. Leaving the member is a `bounds` defect.
@@ -231,6 +233,22 @@ pub enum Order {
     AcquireRelease,
     /// Sequentially consistent. In OpenCL two such operations order both local and global memory.
     Sequential,
+}
+
+impl Order {
+    pub fn acquires(self) -> bool {
+        match self {
+            Self::Acquire | Self::AcquireRelease | Self::Sequential => true,
+            Self::Relaxed | Self::Release => false,
+        }
+    }
+
+    pub fn releases(self) -> bool {
+        match self {
+            Self::Release | Self::AcquireRelease | Self::Sequential => true,
+            Self::Relaxed | Self::Acquire => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

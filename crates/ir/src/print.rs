@@ -120,7 +120,12 @@ fn mnemonic(op: &Op) -> String {
         Op::Store { align, .. } => format!("Store align={align}"),
         Op::Copy { .. } => "Copy".into(),
         Op::Fill { .. } => "Fill".into(),
-        Op::Atomic { op, scope, order, .. } => format!("Atomic {op:?} {scope:?} {order:?}"),
+        Op::Atomic { op, scope, order, on_failure: Some(other), .. } => {
+            format!("Atomic {op:?} {scope:?} {order:?} else {other:?}")
+        }
+        Op::Atomic { op, scope, order, on_failure: None, .. } => {
+            format!("Atomic {op:?} {scope:?} {order:?}")
+        }
         Op::CheckMember { bytes, size, member, .. } => {
             format!("CheckMember `{member}` {bytes} of {size} at")
         }

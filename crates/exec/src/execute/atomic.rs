@@ -16,6 +16,7 @@ pub struct Atomic {
     pub op: AtomicOp,
     pub scope: Scope,
     pub order: Order,
+    pub on_failure: Option<Order>,
 }
 
 impl Atomic {
@@ -67,7 +68,9 @@ impl Executor<'_> {
                     column
                 });
             }
-            executor.synchronise(atomic, (target, size), |_| false);
+            // The access itself comes after what it acquires, whether or not it then writes.
+            let on_failure = atomic.on_failure.filter(|_| atomic.order.acquires());
+            executor.synchronise(Atomic { on_failure, ..atomic }, (target, size), |_| false);
             executor.observe(target, Access::new(kind, size))?;
             let mut old = executor.apply(atomic, target, (ty, size as usize), &mut columns)?;
             executor.synchronise(atomic, (target, size), |index| {
@@ -192,11 +195,12 @@ impl Executor<'_> {
             (true, false) => FENCE_ALL & !FENCE_LOCAL,
             (false, _) => FENCE_ALL,
         };
-        let link = Link { scope, order: atomic.order, flags, is_fence: false };
         let (group, channels) = (&mut self.group, &self.launch.code.channels);
         let sequences = if is_local { &mut group.sequences } else { &mut self.detector.sequences };
         for (index, &lane) in group.active.lanes.iter().enumerate() {
             let address = (target.object, target.offsets.get(index) as i64);
+            let order = atomic.on_failure.filter(|_| !wrote(index)).unwrap_or(atomic.order);
+            let link = Link { scope, order, flags, is_fence: false };
             let access = AtomicAccess { lane, address, bytes, link, rule: model.release_sequence };
             if reads {
                 group.clocks.acquire(access, is_lenient, channels, sequences);

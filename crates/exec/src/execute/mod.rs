@@ -155,8 +155,13 @@ impl<'a> Executor<'a> {
             Op::Store { pointer, values, align } => self.store(*pointer, values, *align)?,
             &Op::Copy { to, from, bytes } => self.copy(to, from, bytes)?,
             &Op::Fill { to, byte, bytes } => self.fill(to, byte, bytes)?,
-            &Op::Atomic { op, pointer, ref operands, scope, order } => {
-                self.atomic(atomic::Atomic { op, scope, order }, pointer, operands, results)?;
+            &Op::Atomic { op, pointer, ref operands, scope, order, on_failure } => {
+                self.atomic(
+                    atomic::Atomic { op, scope, order, on_failure },
+                    pointer,
+                    operands,
+                    results,
+                )?;
             }
             Op::CheckMember { at, bytes, size, member } => {
                 self.check_member(*at, *bytes, *size, member)?

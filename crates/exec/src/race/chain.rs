@@ -59,17 +59,11 @@ impl Link {
     }
 
     fn acquires(self, channel: Channel) -> bool {
-        match self.order {
-            Order::Acquire | Order::AcquireRelease | Order::Sequential => self.uses(channel),
-            Order::Relaxed | Order::Release => false,
-        }
+        self.order.acquires() && self.uses(channel)
     }
 
     fn releases(self, channel: Channel) -> bool {
-        match self.order {
-            Order::Release | Order::AcquireRelease | Order::Sequential => self.uses(channel),
-            Order::Relaxed | Order::Acquire => false,
-        }
+        self.order.releases() && self.uses(channel)
     }
 
     /// The part of `knowledge` that it lets through a channel.

@@ -267,7 +267,7 @@ impl Builder {
                 let (op, scope, order) =
                     (AtomicOp::Update(BinaryOp::Add), Scope::Device, Order::Relaxed);
                 self.emit(
-                    Op::Atomic { op, pointer, operands, scope, order },
+                    Op::Atomic { op, pointer, operands, scope, order, on_failure: None },
                     &[Type::I32],
                     element.line,
                 );

@@ -105,7 +105,10 @@ fn relaxed(b: &mut Builder, call: &Call) -> Expansion {
     }
     let scope = if call.has("block") { Scope::Group } else { Scope::Device };
     let (op, pointer) = (operation(call, ty)?, call.scalar(0));
-    Ok(b.emit(Op::Atomic { op, pointer, operands, scope, order: Order::Relaxed }, &[ty]))
+    Ok(b.emit(
+        Op::Atomic { op, pointer, operands, scope, order: Order::Relaxed, on_failure: None },
+        &[ty],
+    ))
 }
 
 fn fetch(b: &mut Builder, call: &Call) -> Expansion {
@@ -144,10 +147,12 @@ fn ordered(
     results: &[Type],
 ) -> Expansion {
     let orders = if op == AtomicOp::CompareExchange { 2 } else { 1 };
+    let second = call.optional(order_at + 1).filter(|_| orders == 2);
+    let on_failure = second.map(|given| order(b, call, Some(given))).transpose()?;
     let order = order(b, call, call.optional(order_at))?;
     let scope = scope(b, call, call.optional(order_at + orders))?;
     let (pointer, operands) = (call.scalar(0), operands.into());
-    Ok(b.emit(Op::Atomic { op, pointer, operands, scope, order }, results))
+    Ok(b.emit(Op::Atomic { op, pointer, operands, scope, order, on_failure }, results))
 }
 
 /// The expected value is written only where the exchange fails.

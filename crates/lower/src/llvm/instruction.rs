@@ -37,7 +37,7 @@ fn atomicity<'t>(cursor: &mut Cursor<'t>) -> Result<Atomicity<'t>, Error> {
         scope = cursor.string()?;
         cursor.expect(b')')?;
     }
-    Ok(Atomicity { scope, order: cursor.word() })
+    Ok(Atomicity { scope, order: cursor.word(), on_failure: None })
 }
 
 /// Passes the attributes and the calling convention that precede a function's result type.
@@ -143,7 +143,13 @@ impl<'t> Parser<'_, 't> {
                 let update = cursor.word();
                 (self.operands(cursor)?, Kind::AtomicUpdate(update, atomicity(cursor)?))
             }
-            "cmpxchg" => (self.operands(cursor)?, Kind::CompareExchange(atomicity(cursor)?)),
+            "cmpxchg" => {
+                let (operands, first) = (self.operands(cursor)?, atomicity(cursor)?);
+                (
+                    operands,
+                    Kind::CompareExchange(Atomicity { on_failure: Some(cursor.word()), ..first }),
+                )
+            }
             "fence" => (Vec::new(), Kind::Fence(atomicity(cursor)?)),
             "select" => (self.operands(cursor)?, Kind::Select),
             "freeze" => (self.operands(cursor)?, Kind::Freeze),

@@ -92,6 +92,8 @@ pub struct Atomicity<'t> {
     /// Empty for the whole system.
     pub scope: &'t str,
     pub order: &'t str,
+    /// The second order of a `cmpxchg`.
+    pub on_failure: Option<&'t str>,
 }
 
 /// Both are still escaped.

@@ -145,7 +145,10 @@ impl Machine<'_, '_> {
                 let element = |lane: usize| {
                     let pointer = self.b.offset(pointer, lane as u64 * size);
                     let operands = operands[lane * needed..][..needed].into();
-                    self.b.emit(Op::Atomic { op, pointer, operands, scope, order }, results)
+                    self.b.emit(
+                        Op::Atomic { op, pointer, operands, scope, order, on_failure: None },
+                        results,
+                    )
                 };
                 (0..lanes).flat_map(element).collect()
             }

@@ -28,14 +28,17 @@ fn ordering(atomicity: Atomicity) -> Result<(Scope, Order), Failure> {
         "block" => Scope::Group,
         other => return unsupported(format!("the atomic scope `{other}`")),
     };
-    let order = match atomicity.order {
+    Ok((scope, order_named(atomicity.order)))
+}
+
+fn order_named(name: &str) -> Order {
+    match name {
         "unordered" | "monotonic" => Order::Relaxed,
         "acquire" => Order::Acquire,
         "release" => Order::Release,
         "acq_rel" => Order::AcquireRelease,
         _ => Order::Sequential,
-    };
-    Ok((scope, order))
+    }
 }
 
 impl<'t> Translator<'_, '_, 't> {
@@ -197,7 +200,10 @@ impl<'t> Translator<'_, '_, 't> {
         let pointer = self.single(address)?;
         let operands = self.operands(operands)?.into_iter().flatten().collect();
         let results = if op == AtomicOp::Store { &[] } else { &types[..] };
-        Ok(self.builder.emit(Op::Atomic { op, pointer, operands, scope, order }, results))
+        let on_failure = atomicity.on_failure.map(order_named);
+        Ok(self
+            .builder
+            .emit(Op::Atomic { op, pointer, operands, scope, order, on_failure }, results))
     }
 
     pub fn update(
