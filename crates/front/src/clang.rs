@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 
 use crate::diagnostics::Rejection;
 use crate::dialect::{Dialect, requested_version};
-use crate::flags::{FOLDER_FLAGS, MACRO_FLAGS, forced_includes, without};
+use crate::flags::{FOLDER_FLAGS, MACRO_FLAGS, forced_includes, prelude_macros, without};
 use crate::headers::Headers;
 use crate::libraries::INSTALLED_FOLDERS;
 use crate::macros::{Side, predefined};
@@ -242,6 +242,7 @@ impl Compilation<'_> {
     fn precompiled_prelude(&self) -> Result<PathBuf, Error> {
         let mut command = self.command();
         command.args(without(&self.source.flags, &[MACRO_FLAGS, FOLDER_FLAGS].concat()));
+        command.args(prelude_macros(&self.source.flags));
         command.arg("-iquote").arg(self.headers.path(""));
         let text = format!("#include \"{}\"\n", self.dialect.prelude());
         let recipe =

@@ -52,6 +52,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/vector_operators.h"
     "kernelproof/vectors.h"
     "override/assert.h"
+    "override/cooperative_groups.h"
     "override/cuda/atomic"
     "vendor/cuComplex.h"
     "vendor/cublas_v2.h"
@@ -75,7 +76,6 @@ const ALIASES: &[(&str, &str, &str)] = &[
         curand_mtgp32_kernel.h device_atomic_functions.h device_functions.h \
         device_launch_parameters.h math_functions.h texture_fetch_functions.h",
     ),
-    ("override", "#define _COOPERATIVE_GROUPS_H_\n", "cooperative_groups.h"),
     (
         "override",
         "#define CURAND_KERNEL_H_\n#if __has_include(<curand.h>)\n#include <curand.h>\n#endif\n",

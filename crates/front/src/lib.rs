@@ -196,7 +196,8 @@ impl Toolchain {
 
     /// For a CUDA source whose target nobody has named: one target, from `sm_70` on, for each text
     /// that the user's own code has after preprocessing. `sm_80` stands for those like it, and comes
-    /// first. A target for which the source has an `#error` is left out, unless all are.
+    /// first. A target for which the source has an `#error` is left out, unless all are. A source
+    /// that tests no target and uses `wgmma` or the like has the first target that can run it.
     ///
     /// For another language it is the source's own target. No process starts unless the source's
     /// files have a test that tells two targets apart.

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use kp_ir::{Arch, Language, Sm, SmFeatures};
+use memchr::memmem;
 
 use crate::macros::{cuda_release, feature_macro};
 use crate::own_files::OwnFiles;
@@ -28,6 +29,13 @@ const BY_TARGET: [&str; 8] = [
 const BY_FEATURES: [&str; 4] = ["_ARCH_FEAT", "_SPECIFIC", "NV_HAS_FEATURE", "NV_IS_FAMILY"];
 /// Later targets come with a later release of CUDA.
 const BY_RELEASE: [&str; 3] = ["CUDA_VERSION", "CUDART_VERSION", "__CUDACC_VER_"];
+/// Parts of the names of instructions and functions that `sm_80` lacks, each with the first target
+/// that has them. The latest comes first.
+const LATER_FEATURES: [(&[&str], u16, SmFeatures); 3] = [
+    (&["tcgen05."], 100, SmFeatures::Specific),
+    (&["wgmma.", "setmaxnreg."], 90, SmFeatures::Specific),
+    (&["cp.async.bulk", "cp_async_bulk", "fence_proxy_async"], 90, SmFeatures::Portable),
+];
 
 /// What one mention of a macro can learn of the target.
 #[derive(PartialEq, Eq, Hash)]
@@ -61,6 +69,9 @@ impl Question {
 pub fn candidates(files: &OwnFiles) -> Vec<Arch> {
     let default = Arch::default_for(Language::Cuda);
     let questions = questions(files);
+    if let Some(sm) = least_possible(files).filter(|_| questions.is_empty()) {
+        return vec![Arch::Nvidia(sm)];
+    }
     let suffixes = [SmFeatures::Portable, SmFeatures::Specific, SmFeatures::Family];
     let numbers = Sm::NUMBERS.into_iter().filter(|&number| number >= FIRST);
     let mut all: Vec<Sm> = (suffixes.into_iter())
@@ -70,6 +81,18 @@ pub fn candidates(files: &OwnFiles) -> Vec<Arch> {
     let mut seen = HashSet::new();
     all.retain(|&sm| seen.insert(Vec::from_iter(questions.iter().map(|asked| asked.answer(sm)))));
     all.into_iter().map(Arch::Nvidia).collect()
+}
+
+/// The first target for a source that uses what the default one lacks.
+fn least_possible(files: &OwnFiles) -> Option<Sm> {
+    let uses = |words: &[&str]| {
+        let has_word = |token: &Token| {
+            words.iter().any(|word| memmem::find(token.text, word.as_bytes()).is_some())
+        };
+        files.mentioning(words).any(|(_, text)| tokens(text).iter().any(has_word))
+    };
+    let (_, number, features) = LATER_FEATURES.into_iter().find(|(words, ..)| uses(words))?;
+    Sm::new(number, features)
 }
 
 fn questions(files: &OwnFiles) -> HashSet<Question> {
@@ -142,6 +165,14 @@ mod tests {
         assert_eq!(names("#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 600"), "sm_80");
         assert_eq!(names("#if (__CUDA_ARCH__ > 890) || __CUDA_ARCH__ < 750"), "sm_80 sm_70 sm_90");
         assert_eq!(names("#if defined(__CUDA_ARCH_FEAT_SM90_ALL)"), "sm_80 sm_90a");
+    }
+
+    #[test]
+    fn a_source_that_only_a_later_target_can_run_gets_that_target() {
+        let wgmma = "asm(\"wgmma.fence.sync.aligned;\");";
+        assert_eq!(names(wgmma), "sm_90a");
+        assert_eq!(names(&format!("// {wgmma}")), "sm_80");
+        assert_eq!(names(&format!("#if __CUDA_ARCH__ >= 900\n{wgmma}")), "sm_80 sm_90");
     }
 
     #[test]

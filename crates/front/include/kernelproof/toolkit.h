@@ -23,6 +23,3 @@
 #include "device.h"
 
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
-
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
