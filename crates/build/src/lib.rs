@@ -19,7 +19,7 @@ use std::time::Instant;
 pub use body::{Body, Field, Layout};
 pub use builder::{Builder, Operand, align_at};
 use kp_ir::{FunctionId, Global, GlobalId, Kernel, Module, PrimaryMap, Target};
-pub use member::{Bound, Member, Struct};
+pub use member::{Bound, Member, MemberPointer, Struct};
 pub use places::{Places, UNPLACED};
 
 /// A module before the passes have run.
@@ -27,6 +27,7 @@ pub struct Program {
     pub target: Target,
     pub bodies: PrimaryMap<FunctionId, Body>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub member_pointers: Vec<MemberPointer>,
     pub kernels: Vec<Kernel>,
     pub places: Places,
 }

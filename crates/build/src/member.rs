@@ -5,6 +5,8 @@
 
 use std::rc::Rc;
 
+use kp_ir::GlobalId;
+
 /// A struct type. Two are the same type only if they are the same `Rc`.
 #[derive(Debug, PartialEq)]
 pub struct Struct {
@@ -35,12 +37,24 @@ pub enum Bound {
     MayBeFlexible,
 }
 
-impl Member {
-    pub(crate) fn is(&self, other: &Self) -> bool {
+/// A pointer in the initialiser of the variable `holder`, into an array member of `target`.
+pub struct MemberPointer {
+    pub holder: GlobalId,
+    pub target: GlobalId,
+    pub member: Rc<Member>,
+    /// The bytes from the start of `target` to the member, and from there to the pointer.
+    pub start: u64,
+    pub at: u64,
+}
+
+impl PartialEq for Member {
+    fn eq(&self, other: &Self) -> bool {
         let key = |it: &Self| (it.owner.as_ref().map(Rc::as_ptr), it.offset, it.size, it.bound);
         key(self) == key(other)
     }
+}
 
+impl Member {
     /// Whether this step shows that a pointer from `array` was cast back to the struct around it.
     pub(crate) fn steps_out_of(&self, array: &Self) -> bool {
         let Some(from) = &self.owner else { return false };

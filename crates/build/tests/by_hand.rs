@@ -36,6 +36,7 @@ fn program(helpers: Vec<Body>, body: impl FnOnce(&mut Builder, Value)) -> Progra
         target: Target::new(Arch::default_for(Language::Cuda)),
         bodies: [b.finish()].into_iter().chain(helpers).collect(),
         globals: PrimaryMap::new(),
+        member_pointers: Vec::new(),
         kernels: vec![kernel],
         places,
     }

@@ -55,7 +55,7 @@ pub fn finish(
     let roots: Vec<FunctionId> = program.kernels.iter().map(|kernel| kernel.function).collect();
     simplify_all(&mut program, &roots, deadline)?;
     check_members(&mut program, &roots, names, deadline)?;
-    let Program { target, bodies, globals, mut kernels, places } = program;
+    let Program { target, bodies, globals, mut kernels, places, .. } = program;
     let mut live = callees_first(&bodies, &roots);
     live.sort();
     let renumber =
@@ -126,13 +126,16 @@ fn check_members(
     names: MemberNames,
     deadline: Instant,
 ) -> Result<(), Error> {
-    let pointer_bits = program.target.pointer_bits;
-    let Program { bodies, globals, places, .. } = program;
-    for id in callees_first(bodies, roots) {
-        if bodies[id].step_count() > 0 {
-            let body = members::check(bodies[id].clone(), names, pointer_bits);
-            bodies[id] = Context { bodies, globals, places, pointer_bits, deadline }
-                .simplified(&body, &|_| false)?;
+    // Kernels that keep calls may share callees, which must suit them all.
+    let (callers, alone): (Vec<_>, Vec<_>) =
+        roots.iter().partition(|&&id| callees(&program.bodies[id]).next().is_some());
+    for kernels in alone.chunks(1).chain([&callers[..]]) {
+        let functions = callees_first(&program.bodies, kernels);
+        for (id, body) in members::check(program, &functions, names) {
+            let Program { target, bodies, globals, places, .. } = program;
+            let pointer_bits = target.pointer_bits;
+            let mut context = Context { bodies, globals, places, pointer_bits, deadline };
+            bodies[id] = context.simplified(&body, &|_| false)?;
         }
     }
     Ok(())

@@ -20,7 +20,8 @@ impl<'m> Definitions<'m> {
         Self { function, insts }
     }
 
-    fn op(&self, value: Value) -> Option<&'m Op> {
+    /// `None` for a parameter, a constant or the address of a variable.
+    pub fn op(&self, value: Value) -> Option<&'m Op> {
         self.insts[value].map(|inst| &inst.op)
     }
 

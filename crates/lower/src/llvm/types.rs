@@ -220,6 +220,30 @@ impl Ty {
         }
     }
 
+    /// The array members that hold a byte of this type, each with the place of the byte in it.
+    pub fn arrays_around(&self, mut at: u64) -> Vec<(Member, u64)> {
+        let (mut ty, mut found) = (self, Vec::new());
+        while at < ty.size() {
+            (at, ty) = match ty {
+                Self::Array(_, element) => (at % element.size(), &**element),
+                Self::Struct(owner) => {
+                    let Some(index) = owner.members.iter().rposition(|it| it.0 <= at) else {
+                        break;
+                    };
+                    let (start, inner) = &owner.members[index];
+                    // The type that clang makes up for an initialiser has no name, and is not the source's.
+                    let member = owner.member(index).filter(|it| {
+                        it.bound.is_some() && at - start < it.size && !owner.name.is_empty()
+                    });
+                    found.extend(member.map(|member| (member, at - start)));
+                    (at - start, inner)
+                }
+                _ => break,
+            };
+        }
+        found
+    }
+
     /// LLVM knows one member of a union, so another may hold data where that one has padding.
     pub fn has_union(&self) -> bool {
         match self {

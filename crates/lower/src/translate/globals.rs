@@ -1,6 +1,6 @@
 //! Variables outside functions, and their initial contents.
 
-use kp_build::UNPLACED;
+use kp_build::{MemberPointer, UNPLACED};
 use kp_ir::{Global, GlobalId, InitialPointer, Initializer, Language, Origin, PrimaryMap, Space};
 use rustc_hash::FxHashMap;
 
@@ -113,6 +113,24 @@ impl<'t> Unit<'_, 't> {
             }
         }
         Ok(())
+    }
+
+    /// The pointers in initialisers that point into array members. Clang keeps only their bytes.
+    pub fn member_pointers(&self) -> Vec<MemberPointer> {
+        let types: FxHashMap<_, _> = self.globals.known.values().map(|(id, ty)| (id, ty)).collect();
+        let mut found = Vec::new();
+        for (holder, global) in &self.globals.defined {
+            for &InitialPointer { target, offset, .. } in
+                global.initializer.iter().flat_map(|it| &it.pointers)
+            {
+                let around = types[&target].arrays_around(offset as u64).into_iter();
+                found.extend(around.map(|(member, at)| {
+                    let start = offset as u64 - at;
+                    MemberPointer { holder, target, member: member.into(), start, at }
+                }));
+            }
+        }
+        found
     }
 
     fn lay_out(

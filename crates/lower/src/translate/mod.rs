@@ -74,9 +74,10 @@ pub fn program<'m, 't>(
         bodies.push(translator.body()?);
     }
     unit.initialize_globals()?;
+    let member_pointers = unit.member_pointers();
     let Unit { globals, places, types, .. } = unit;
     let (target, globals, places) = (options.target, globals.defined, places.table);
-    Ok((Program { target, bodies, globals, kernels, places }, types))
+    Ok((Program { target, bodies, globals, member_pointers, kernels, places }, types))
 }
 
 impl<'t> Unit<'_, 't> {
