@@ -25,10 +25,13 @@ constexpr size_t __kp_promise<Size, decltype((void)Size::align)> = Size::align;
 template <class T> constexpr size_t __kp_alignment = alignof(T);
 template <> inline constexpr size_t __kp_alignment<void> = 1;
 
+__device__ void __kp_assume_split() __KP_IS("premise.memcpy_async_split");
+
 /* As in NVIDIA's headers, the threads take turns at pieces as large as the known alignment. */
 template <size_t Alignment>
 __KP_INLINE void __kp_share_copy(unsigned rank, unsigned threads, void *to, const void *from,
                                  size_t bytes) {
+  if (threads != 1) __kp_assume_split();
   constexpr int piece = Alignment < 16 ? Alignment : 16;
   for (int at = rank; at < (int)(bytes / piece); at += (int)threads)
     __kp_start_copy((__kp_bytes<piece> *)((char *)to + (long)at * piece),
