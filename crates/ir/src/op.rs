@@ -279,6 +279,8 @@ pub enum Collective {
     ActiveMask,
     /// An `I64` with a bit for each lane that takes part and whose operand has this lane's bits.
     Match,
+    /// No result. The lanes of the mask must all give the same operands, of any types.
+    Agree,
     /// The exchange in PTX's `ldmatrix`. The operands are the four `I32` of the row that this lane
     /// holds, and eight lanes hold a matrix. There is an `I32` result for each matrix.
     Ldmatrix {
@@ -289,6 +291,23 @@ pub enum Collective {
     Reduce(Combiner),
     InclusiveScan(Combiner),
     ExclusiveScan(Combiner),
+}
+
+impl Collective {
+    /// PTX's `.aligned`: every lane of the mask must be at this very instruction, so none may have
+    /// exited. Otherwise it is enough that those that are left are at one of the same kind.
+    pub fn is_aligned(self) -> bool {
+        match self {
+            Self::Agree | Self::Ldmatrix { .. } | Self::Mma(_) => true,
+            Self::Shuffle
+            | Self::Ballot
+            | Self::ActiveMask
+            | Self::Match
+            | Self::Reduce(_)
+            | Self::InclusiveScan(_)
+            | Self::ExclusiveScan(_) => false,
+        }
+    }
 }
 
 /// How a reduction or scan joins two values.

@@ -175,6 +175,7 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
                     Collective::Shuffle => to.len() == 1 && operands[..] == [to[0], I32],
                     Collective::Ballot => operands[..] == [I1] && to[..] == [I64],
                     Collective::ActiveMask => operands.is_empty() && to[..] == [I64],
+                    Collective::Agree => mask.is_some() && to.is_empty(),
                     Collective::Match => operands.len() == 1 && to[..] == [I64],
                     Collective::Ldmatrix { .. } => {
                         operands[..] == [I32; 4] && to.len() <= 4 && are_words(&to)

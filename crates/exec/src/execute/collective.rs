@@ -34,6 +34,7 @@ impl Exchange<'_> {
             Row::Same(voters.fold(0, |bits, (_, &lane)| bits | bit_of(lane)))
         };
         match op {
+            Collective::Agree => Column::default(),
             Collective::Shuffle => self.shuffle(party),
             Collective::ActiveMask if self.launch.is_proof() => {
                 Column::tainted(u64::MAX, Cause::Unknown)

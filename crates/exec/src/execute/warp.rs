@@ -1,7 +1,8 @@
 //! Instructions at which the lanes of a mask meet within a warp.
 //!
 //! As on NVIDIA's hardware since Volta, lanes meet if they run the same kind of instruction with
-//! the same mask, even at different places; and lanes that have exited are not waited for.
+//! the same mask, even at different places; and lanes that have exited are not waited for. Neither holds
+//! for an `.aligned` instruction.
 
 use kp_ir::{Collective, Inst, Value};
 use kp_report::ValueUse;
@@ -19,6 +20,8 @@ struct Gathering {
     first: u32,
     /// `None` for a barrier.
     op: Option<Collective>,
+    /// Where an `.aligned` instruction stands.
+    place: Option<Pc>,
     /// As bits from `first`: the lanes that must come, and those that have.
     expected: u64,
     present: u64,
@@ -51,6 +54,9 @@ impl<'a> Executor<'a> {
             self.check_own_bits(mask)?;
         }
         self.require(&self.flags_of_warp_barrier(op), ValueUse::Synchronisation)?;
+        if let WarpOp::Collective(Collective::Agree, operands) = op {
+            operands.iter().try_for_each(|&operand| self.check_same_in_warp(operand))?;
+        }
         let mut gatherings = Vec::new();
         self.gather(mask, op, &mut gatherings);
         let path = self.group.path_at(self.group.pc);
@@ -78,6 +84,27 @@ impl<'a> Executor<'a> {
         })
     }
 
+    /// The active lanes of each warp must give the same value.
+    fn check_same_in_warp(&mut self, operand: Value) -> Flow {
+        let (column, size) = (self.group.read(operand), self.launch.module.target.warp_size);
+        self.require(&column, ValueUse::Synchronisation)?;
+        let lanes = &self.group.active.lanes;
+        let differs = |&at: &usize| {
+            lanes[at - 1] / size == lanes[at] / size
+                && column.bits.get(at - 1) != column.bits.get(at)
+        };
+        let Some(lane) = (1..lanes.len()).find(differs).map(|at| lanes[at]) else { return Ok(()) };
+        self.diverge(|executor| {
+            let label =
+                executor.group.label(lane, "passes other arguments than the lane before it");
+            let place = executor.names.location(executor.group.pc, label);
+            Draft::new(
+                "lanes pass different arguments to a function of the whole warp".into(),
+                vec![place],
+            )
+        })
+    }
+
     fn flags_of_warp_barrier(&self, op: WarpOp) -> Column {
         match op {
             WarpOp::Barrier { flags } => self.group.read(flags),
@@ -100,17 +127,26 @@ impl<'a> Executor<'a> {
         let masks = if waits { self.group.read(mask).bits } else { Row::ZERO };
         let (flags, op) = (self.flags_of_warp_barrier(op).bits, op.collective());
         // A sub-group function must be reached by the whole sub-group.
-        let is_strict = !self.launch.module.target.memory_model().exit_is_arrival;
+        let place = op.is_some_and(Collective::is_aligned).then_some(group.pc);
+        let is_strict =
+            place.is_some() || !self.launch.module.target.memory_model().exit_is_arrival;
         let awaited =
             if is_strict { &group.everyone.mask.without(&group.trapped) } else { &group.live };
         for (index, &lane) in group.active.lanes.iter().enumerate() {
             let first = lane / size * size;
             let expected = masks.get(index) & awaited.window(first, size);
             let same = |other: &Gathering| {
-                (other.first, other.op, other.expected) == (first, op, expected)
+                (other.first, other.op, other.place, other.expected) == (first, op, place, expected)
             };
             let found = gatherings.iter().rposition(same).unwrap_or_else(|| {
-                gatherings.push(Gathering { first, op, expected, present: 0, flags: u64::MAX });
+                gatherings.push(Gathering {
+                    first,
+                    op,
+                    place,
+                    expected,
+                    present: 0,
+                    flags: u64::MAX,
+                });
                 gatherings.len() - 1
             });
             gatherings[found].present |= 1 << (lane - first);

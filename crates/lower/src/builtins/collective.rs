@@ -17,6 +17,7 @@ pub const TABLE: Table = &[
         Whole(1, |b, call| collective(b, call, function_name(call), None, call.arguments)),
     ),
     ("sub_group_* intel_sub_group_*", Whole(0, sub_group_function)),
+    ("agree_in_warp", Whole(0, |b, call| Ok(agree(b, call, call.arguments)))),
     // These two take the mask of lanes as their first argument.
     (
         "warp_*",
@@ -39,6 +40,13 @@ pub const TABLE: Table = &[
 
 pub fn all_lanes(b: &mut Builder, call: &Call) -> Value {
     b.constant(Type::I64, u64::MAX >> (64 - call.warp_size))
+}
+
+/// The whole warp must be here, with the same arguments.
+fn agree(b: &mut Builder, call: &Call, arguments: &[Values]) -> Values {
+    let (mask, operands) =
+        (Some(all_lanes(b, call)), arguments.iter().flatten().copied().collect());
+    b.effect(Op::Collective { op: Collective::Agree, mask, operands })
 }
 
 fn active_lanes(b: &mut Builder, call: &Call) -> Value {
@@ -122,6 +130,10 @@ fn sub_group_function(b: &mut Builder, call: &Call) -> Expansion {
         ("elect", []) => {
             let (first, own) = (first_lane(b, mask), lane(b, call.warp_size));
             one(b.compare(Eq, first, own))
+        }
+        ("broadcast", [_, source]) if needs_all => {
+            agree(b, call, std::slice::from_ref(source));
+            collective(b, call, name, Some(mask), call.arguments)
         }
         ("broadcast_first", [values]) => {
             let first = first_lane(b, mask);

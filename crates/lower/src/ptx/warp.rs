@@ -74,12 +74,12 @@ impl Machine<'_, '_> {
     /// A `.sync` instruction whose results have no model. An `.aligned` one needs the whole warp,
     /// and any other the lanes that its last operand names.
     pub fn meet(&mut self, statement: &Statement) -> Option<Values> {
-        let here = smallvec![self.b.constant(Type::I1, 1)];
         if statement.has("aligned") {
-            self.whole_warp(Collective::Ballot, here, &[Type::I64]);
+            self.whole_warp(Collective::Agree, Values::new(), &[]);
         } else {
-            let mask = self.mask(statement.operands.last()?)?;
-            exchange(self.b, Collective::Ballot, Some(mask), here);
+            let (mask, here) =
+                (self.mask(statement.operands.last()?)?, self.b.constant(Type::I1, 1));
+            exchange(self.b, Collective::Ballot, Some(mask), smallvec![here]);
         }
         Some(Values::new())
     }

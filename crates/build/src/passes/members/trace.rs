@@ -2,7 +2,8 @@
 
 use kp_ir::Synchronisation::Exchange;
 use kp_ir::{
-    Cast, Extent, FunctionId, Inst, Op, Origin, SecondaryMap, Terminator, Type, Value, Values,
+    Cast, Collective, Extent, FunctionId, Inst, Op, Origin, SecondaryMap, Terminator, Type, Value,
+    Values,
 };
 
 use super::addresses::{Change, View};
@@ -183,7 +184,10 @@ pub fn result_numbers() -> impl Iterator<Item = Value> {
 /// The values that an instruction may put in memory, or hand to other threads.
 pub fn given_away(op: &Op) -> Values {
     let effects = op.effects();
-    if effects.writes().next().is_none() && effects.synchronisation != Some(Exchange) {
+    let only_compares = matches!(op, Op::Collective { op: Collective::Agree, .. });
+    if only_compares
+        || effects.writes().next().is_none() && effects.synchronisation != Some(Exchange)
+    {
         return Values::new();
     }
     let mut values = op.operands();

@@ -119,6 +119,17 @@ impl<'a> Synchronisation<'_, 'a> {
                 })
             }
         };
+        if op.is_aligned() {
+            let agreed =
+                operands.iter().filter(|_| op == Collective::Agree).flat_map(|it| match *it {
+                    Val::Pointer(pointer) => vec![pointer.object, pointer.offset.term],
+                    other => vec![other.word().term],
+                });
+            if let Some(meeting) = self.recorder.summary.barriers.last_mut() {
+                meeting.tolerates_exit = false;
+                meeting.operands.extend(agreed);
+            }
+        }
         let shared = match op {
             _ if !is_whole => None,
             Collective::Shuffle => {
@@ -126,6 +137,7 @@ impl<'a> Synchronisation<'_, 'a> {
             }
             Collective::Ballot | Collective::Reduce(_) => Some(args),
             Collective::ActiveMask
+            | Collective::Agree
             | Collective::Match
             | Collective::Ldmatrix { .. }
             | Collective::Mma(_)
@@ -151,6 +163,7 @@ impl<'a> Synchronisation<'_, 'a> {
                 self.note_exchange(operands[0], source, results[0], types[0]);
             }
             Collective::Shuffle
+            | Collective::Agree
             | Collective::Reduce(_)
             | Collective::Ldmatrix { .. }
             | Collective::Mma(_)
