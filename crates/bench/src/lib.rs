@@ -88,8 +88,8 @@ impl Answer {
         kinds.sort();
         kinds.dedup();
         let reason = outcomes().find_map(|outcome| outcome.verdict.reason());
-        let reason = reason.or(findings().next().map(|finding| &*finding.message));
-        Self { verdict, kinds, reason: reason.unwrap_or_default().to_owned() }
+        let reason = reason.or(findings().next().map(|finding| finding.message.as_str().into()));
+        Self { verdict, kinds, reason: reason.unwrap_or_default().into_owned() }
     }
 }
 

@@ -148,12 +148,16 @@ impl<'a> Audit<'a> {
             self.findings.into_iter().partition(|finding| finding.severity == Severity::Error);
         let verdict = match (Evidence::new(errors), self.obstacle) {
             (Some(evidence), _) => Verdict::Fail(evidence),
-            (None, Some(reason)) => Verdict::Unknown(reason),
+            (None, Some(reason)) => Verdict::Unknown(kp_report::Reason::Inconclusive(reason)),
             (None, None) => Verdict::Pass,
         };
         let mut outcome = Outcome::new(self.file, name, verdict);
         outcome.warnings = warnings;
-        outcome.assumptions = self.exclusions.into_iter().map(str::to_owned).collect();
+        outcome.assumptions = self
+            .exclusions
+            .into_iter()
+            .map(|text| kp_report::Assumption::Stated(text.into()))
+            .collect();
         outcome
     }
 }

@@ -10,9 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexSet;
-use kp_launch::formats::launches::map_include_folders;
-use kp_launch::formats::{split_options, write_whole};
-use kp_launch::headers::Headers;
+use kp_files::includes::Headers;
+use kp_files::write_whole;
+use kp_formats::launches::map_include_folders;
+use kp_formats::split_options;
 
 use crate::protocol::{NO_ID, request};
 
@@ -128,7 +129,7 @@ impl Archive {
             }
             flags.push(flag.replacen(OWN_FOLDER, &format!("-I{own}/"), 1));
         }
-        Ok((format!("{own}/{SOURCE}"), kp_launch::shell::join(&flags)))
+        Ok((format!("{own}/{SOURCE}"), kp_child::shell::join(&flags)))
     }
 
     fn write(&self, inside: &Path, bytes: &[u8]) -> io::Result<()> {

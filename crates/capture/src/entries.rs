@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use kp_formats::launches::{self, Array, Entry};
 use kp_launch::ImageLayout;
-use kp_launch::formats::launches::{self, Array, Entry};
 use rustc_hash::FxBuildHasher;
 
 use crate::archive::Archive;

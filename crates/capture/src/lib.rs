@@ -18,7 +18,7 @@ use std::thread::JoinHandle;
 
 use archive::Archive;
 pub use entries::Counts;
-use kp_launch::formats::{write_whole, write_whole_with};
+use kp_files::{write_whole, write_whole_with};
 use tempfile::TempDir;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libkp_preload.so"));

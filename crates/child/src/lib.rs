@@ -3,6 +3,7 @@
 //! Foreign code (clang, Z3, drivers) may crash or hang, so it runs behind this interface.
 
 mod groups;
+pub mod shell;
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};

@@ -1,8 +1,7 @@
 //! A failed check, with all that it takes to see it again.
 
 use kp_driver::Fault;
-use kp_report::{Evidence, Finding, Kind, Severity, Verdict};
-use serde_json::json;
+use kp_report::{Evidence, Finding, Kind, Reason, Reproducer, Severity, Verdict};
 
 /// The kind of a problem that is ours or the machine's, and so is no evidence against the driver.
 const UNAVAILABLE: &str = "unavailable";
@@ -49,7 +48,11 @@ impl Problem {
             [format!("flags: {}", input.flags), format!("source:\n{}", input.source.trim_end())];
         Finding {
             notes: self.notes.into_iter().chain(shown).collect(),
-            witness: Some(json!({ "source": input.source, "flags": input.flags })),
+            witness: Some(Reproducer::Build {
+                source: input.source.clone(),
+                flags: input.flags.clone(),
+                options: Vec::new(),
+            }),
             repeat: Some(repeat.to_owned()),
             ..Finding::new(kind, Severity::Error, self.message, Vec::new())
         }
@@ -75,7 +78,7 @@ pub(crate) fn verdict(findings: Vec<Finding>) -> Verdict {
         findings.into_iter().partition(|finding| finding.kind == unavailable);
     match (Evidence::new(faults), obstacles.into_iter().next()) {
         (Some(evidence), _) => Verdict::Fail(evidence),
-        (None, Some(obstacle)) => Verdict::Unknown(obstacle.message),
+        (None, Some(obstacle)) => Verdict::Unknown(Reason::Inconclusive(obstacle.message)),
         (None, None) => Verdict::Pass,
     }
 }

@@ -33,6 +33,6 @@ impl Settings<'_> {
 
     /// The command that runs one check again, which `flag` and `value` pick.
     fn repeat(&self, flag: &str, value: &str) -> String {
-        format!("{} {flag} {}", self.command, kp_launch::shell::hint(&[value.to_owned()]))
+        format!("{} {flag} {}", self.command, kp_child::shell::hint(&[value.to_owned()]))
     }
 }

@@ -49,7 +49,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let args = Args::parse();
     rayon::ThreadPoolBuilder::new()
         .num_threads(args.jobs)
-        .stack_size(kp_prove::STACK_BYTES)
+        .stack_size(kp_verify::STACK_BYTES)
         .build_global()?;
     let toolchain = Toolchain::find()?;
     let tallies: anyhow::Result<Vec<Tally>> = match args.kernels {

@@ -1,24 +1,26 @@
 //! One kernel put before the prover and the executor, and the count of how such trials end.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use kp_compile::Builds;
 use kp_exec::{End, Program};
 use kp_front::{Source, Toolchain};
+use kp_ir::analysis::slice;
 use kp_ir::{Kernel, Language, Module};
 use kp_launch::{Fill, Launch, Memory, Purpose, Semantics, Setup, Storage, Witness};
-use kp_prove::{Decision, Solver};
-use kp_report::{Checks, Evidence, Verdict};
+use kp_report::{Checks, Verdict};
+use kp_verify::{Request, Settings, Verifier};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MEMORY_LIMIT: u64 = 2 << 30;
 const MAX_STEPS: u64 = 50_000_000;
 
-thread_local! {
-    static SOLVER: RefCell<Solver> = RefCell::new(Solver::new("z3".into()));
-}
+/// A trial compiles nothing, but a verifier has a compiler.
+static TOOLCHAIN: LazyLock<Toolchain> =
+    LazyLock::new(|| Toolchain::find().expect("the kernel was compiled with one"));
 
 pub fn compile(
     toolchain: &Toolchain,
@@ -35,6 +37,7 @@ pub fn compile(
 pub struct Trial<'m> {
     module: &'m Module,
     kernel: &'m Kernel,
+    launch: Launch,
     pub setup: Setup,
     semantics: Semantics,
     checks: Checks,
@@ -49,30 +52,26 @@ impl<'m> Trial<'m> {
         checks: Checks,
     ) -> anyhow::Result<Self> {
         let setup = kp_launch::bind(launch, module, kernel, Purpose::Prove, u64::MAX)?.setup;
-        Ok(Self { module, kernel, setup, semantics, checks })
+        Ok(Self { module, kernel, launch: launch.clone(), setup, semantics, checks })
     }
 
+    /// What `verify` says.
     pub fn prove(&self) -> Verdict {
-        let Self { checks, semantics, .. } = *self;
-        let options = kp_prove::Options {
-            checks,
-            semantics,
-            deadline: Instant::now() + TIME_LIMIT,
-            memory: MEMORY_LIMIT,
-            explain: false,
+        let settings = Settings {
+            checks: self.checks,
+            semantics: self.semantics,
+            timeout: TIME_LIMIT,
+            memory: MEMORY_LIMIT * rayon::current_num_threads() as u64,
             advise: false,
+            print_ir: false,
+            explain: false,
         };
-        let conclusion = SOLVER.with_borrow_mut(|solver| {
-            kp_prove::verify(self.module, self.kernel, &self.setup, &options, solver)
-        });
-        match conclusion.decision {
-            Decision::Proved(_) => Verdict::Pass,
-            Decision::Refuted { counterexamples, .. } => {
-                let findings = counterexamples.into_iter().map(|each| each.finding).collect();
-                Verdict::Fail(Evidence::new(findings).expect("a counterexample is an error"))
-            }
-            Decision::Open(reason) => Verdict::Unknown(reason.to_string()),
-            Decision::Contradiction => Verdict::Error("the preconditions contradict".into()),
+        let source = Source::new("", self.module.target.language());
+        let builds = Builds::of(source, slice(self.module, self.kernel));
+        let request = Request { launch: &self.launch, guidance: &Default::default() };
+        match Verifier::new(&TOOLCHAIN, settings) {
+            Ok(verifier) => verifier.verify_builds(&builds, &[request]).remove(0).remove(0).verdict,
+            Err(error) => Verdict::unusable(error),
         }
     }
 
@@ -123,7 +122,8 @@ impl Tally {
         match verdict {
             Verdict::Pass => self.passed += 1,
             Verdict::Fail(_) => self.failed += 1,
-            Verdict::Unknown(reason) | Verdict::Skip(reason) | Verdict::Error(reason) => {
+            Verdict::Unknown(_) | Verdict::Skip(_) | Verdict::Error(_) => {
+                let reason = verdict.reason().unwrap_or_default();
                 self.undecided.push(describe(&format!(
                     "{}: {reason}",
                     if is_defective { "defective" } else { "undecided" }

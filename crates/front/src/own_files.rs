@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kp_launch::headers::Headers;
+use kp_files::includes::Headers;
 use memchr::memmem;
 
 use crate::flags::{forced_includes, search_folders, values};

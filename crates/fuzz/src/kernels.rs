@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use kp_formats::language_of;
 use kp_front::{Source, Toolchain};
 use kp_ir::Module;
-use kp_launch::formats::language_of;
 
 /// What launches are bound to, and preconditions speak of.
 pub const SIGNATURES: &str = "

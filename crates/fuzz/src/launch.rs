@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use kp_files::includes::Headers;
 use kp_ir::Module;
-use kp_launch::headers::Headers;
-use kp_launch::{Launch, Purpose, Span, formats};
+use kp_launch::{Launch, Purpose, Span};
 
 use crate::kernels;
 
@@ -16,11 +16,12 @@ pub fn launch(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     match text.split_once('\n').unwrap_or_default() {
         ("flags", text) => flags(text).is_some_and(|launch| binds(&launch)),
-        ("assume", text) => kp_launch::assume(&MODULE, &MODULE.kernels[1], &[text.to_owned()])
+        ("assume", text) => kp_launch::precondition::read(text, &MODULE.kernels[1], &MODULE.target)
+            .map(|expr| kp_ir::expr::assume(&MODULE, &MODULE.kernels[1], &[expr]))
             .map(|module| kp_ir::validate(&module).unwrap())
             .is_ok(),
         ("includes", text) => !Headers::of(text.as_bytes(), "none".as_ref(), &[]).incomplete,
-        (name, text) => formats::parse(Path::new(name), text, None).is_ok_and(|contents| {
+        (name, text) => kp_formats::parse(Path::new(name), text, None).is_ok_and(|contents| {
             contents.entries.iter().flatten().filter(|case| binds(&case.launch)).count() > 0
         }),
     }

@@ -1,7 +1,9 @@
 //! Turns what holds at a launch into a [`Launch`] of its kernel.
 
-use kp_ir::{Cast, Kernel, ParamKind, Type};
-use kp_launch::{Dims, Grid, Launch, NamedBuffer, Span, show_scalar};
+use kp_ir::expr::{Expr, Size};
+use kp_ir::{Cast, Kernel, ParamId, ParamKind, Target, Type};
+use kp_launch::{Dims, KnownArgument, Span, show_scalar};
+use kp_report::{Assumption, HostCall, Location, Passed};
 use rustc_hash::FxHashSet;
 
 use crate::HostLaunch;
@@ -11,7 +13,6 @@ use crate::term::{Node, Term, Terms};
 
 /// A launch is split on at most this many choices between block sizes or buffers.
 const MAX_SPLITS: u32 = 4;
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The values of one launch.
 #[derive(Clone)]
@@ -25,13 +26,16 @@ struct Call {
 }
 
 /// The launches that a site stands for, without those that the runtime would refuse.
-pub fn launches(terms: &mut Terms, site: &Site, kernel: &Kernel) -> Vec<HostLaunch> {
-    let launch = Launch { kernel: Some(kernel.symbol.clone()), ..Launch::default() };
-    let blank = HostLaunch { launch, ..HostLaunch::default() };
+pub fn launches(
+    terms: &mut Terms,
+    site: &Site,
+    kernel: &Kernel,
+    target: &Target,
+) -> Vec<HostLaunch> {
     let configuration = site.configuration.as_ref();
     let Some(sizes) = configuration.filter(|_| site.arguments.len() == kernel.arguments.len())
     else {
-        return vec![blank];
+        return vec![HostLaunch::default()];
     };
     let params = kernel.params.iter().map(|param| {
         let ty = if let ParamKind::Scalar(scalar) = param.kind { scalar.ty } else { Type::Ptr };
@@ -47,34 +51,37 @@ pub fn launches(terms: &mut Terms, site: &Site, kernel: &Kernel) -> Vec<HostLaun
         facts,
     };
     let (file, line) = sizes.place.clone().unwrap_or_default();
-    let start = if site.is_from_main {
-        "as reached from this file's `main`"
-    } else {
-        "for any arguments of the functions that lead there"
-    };
+    let at = Location { file, line: line.try_into().ok(), ..Location::default() };
     let cases = call.fix_guarded(terms).map_or(Vec::new(), |call| call.split(terms, MAX_SPLITS));
     let describe = |call: Call| {
-        let mut found = blank.clone();
-        let sizes = call.describe(terms, kernel, &mut found)?;
-        found.is_grid_lost &= site.is_from_main;
+        let mut found = HostLaunch::default();
+        let sizes = call.describe(terms, kernel, target, &mut found)?;
+        found.gaps.is_grid_lost &= site.is_from_main;
         let used = terms.within([&call.params[..], &call.block].concat());
-        found.is_value_lost = site.is_from_main
+        found.gaps.is_value_lost = site.is_from_main
             && used.iter().any(|term| terms.ty(*term) != Type::Ptr && terms.lost.contains(term));
-        let arguments =
-            found.launch.values.iter().map(|(name, value)| format!(", {name} = {value}"));
-        let buffers = found.launch.buffers.iter().map(|(name, buffer)| match buffer {
-            NamedBuffer::Bytes(bytes) => format!(", {name} of {bytes} bytes"),
-            other => format!(", {name} = {other}"),
-        });
-        let aliases = found.launch.aliases.iter().map(|(a, b)| format!(", {a} = {b}"));
-        let given: String = arguments.chain(buffers).chain(aliases).collect();
-        let origin = format!(
-            "the launch is that at {file}:{line}, {start} and with no exception caught: {sizes}{given}"
-        );
-        found.assumptions.insert(0, origin);
-        Some(HostLaunch { title: Some(format!("{sizes} at line {line}")), ..found })
+        let arguments = found.launch.known.arguments.iter().map(|&it| passed(kernel, it)).collect();
+        let call = HostCall { at: at.clone(), is_from_main: site.is_from_main, sizes, arguments };
+        Some(HostLaunch { call: Some(call), ..found })
     };
     cases.into_iter().filter_map(describe).collect()
+}
+
+/// An argument as a report shows it.
+fn passed(kernel: &Kernel, (id, known): (ParamId, KnownArgument)) -> (String, Passed) {
+    let param = &kernel.params[id.0];
+    let passed = match (known, &param.kind) {
+        (KnownArgument::Bits(bits), &ParamKind::Scalar(scalar)) => {
+            Passed::Value(show_scalar(scalar, bits))
+        }
+        (KnownArgument::Bits(bits), _) => Passed::Value(bits.to_string()),
+        (KnownArgument::Null, _) => Passed::Null,
+        (KnownArgument::Buffer(bytes), _) => Passed::Bytes(bytes),
+        (KnownArgument::Alias(base, bytes), _) => {
+            Passed::Alias(kernel.params[base.0].name.clone(), bytes)
+        }
+    };
+    (param.name.clone(), passed)
 }
 
 impl Call {
@@ -118,45 +125,51 @@ impl Call {
     }
 
     /// Fills in `found`, and gives the sizes as the source would write them.
-    fn describe(&self, terms: &Terms, kernel: &Kernel, found: &mut HostLaunch) -> Option<String> {
+    fn describe(
+        &self,
+        terms: &Terms,
+        kernel: &Kernel,
+        target: &Target,
+        found: &mut HostLaunch,
+    ) -> Option<String> {
         let [grid, block] = [self.grid, self.block].map(|dims| dims.map(|term| terms.bits(term)));
-        let threads = block.iter().flatten().fold(1, |all: u64, &size| all.saturating_mul(size));
-        if !(1..=Grid::MAX_FREE_GROUP_THREADS).contains(&threads) || grid.contains(&Some(0)) {
+        if !is_accepted(target, grid, block) {
             return None;
         }
         let (launch, mut named) = (&mut found.launch, Vec::new());
-        for (param, &value) in kernel.params.iter().zip(&self.params) {
-            let ParamKind::Scalar(scalar) = param.kind else { continue };
-            match terms.bits(value) {
-                Some(bits) => launch.values.push((param.name.clone(), show_scalar(scalar, bits))),
-                // The parts of a union or a bit-field have no name that C could spell.
-                None if param.name.contains('@') || !scalar.ty.is_integer() => {}
-                None => named.push(Named {
-                    term: value,
-                    name: param.name.clone(),
-                    signed: scalar.signed,
-                    is_size: false,
-                }),
+        for (id, &term) in (0..).map(ParamId).zip(&self.params) {
+            let Some(name) = Expr::param(kernel, id) else { continue };
+            match terms.bits(term) {
+                Some(bits) => launch.known.arguments.push((id, KnownArgument::Bits(bits))),
+                None if name.scalar().ty.is_integer() => {
+                    named.push(Named { term, name, is_size: false });
+                }
+                None => {}
             }
         }
         let mentioned = terms.within([&self.params[..], &self.facts].concat());
         let is_opaque = |dims| is_opaque(terms, dims, &mentioned);
-        let sizes =
-            |variable, dims: [Term; 3]| {
-                let axes = dims.into_iter().zip(AXES).take(if is_opaque(dims) { 1 } else { 3 });
-                axes.filter(|&(term, _)| terms.bits(term).is_none()).map(move |(term, axis)| {
-                    Named { term, name: format!("{variable}.{axis}"), signed: false, is_size: true }
-                })
-            };
-        named.extend(sizes("blockDim", self.block));
+        let sizes = |size: fn(u8) -> Size, dims: [Term; 3]| {
+            let axes = dims.into_iter().zip(0..if is_opaque(dims) { 1 } else { 3 });
+            let open = axes.filter(|&(term, _)| terms.bits(term).is_none());
+            open.map(move |(term, d)| Named {
+                term,
+                name: Expr::size(size(d), target),
+                is_size: true,
+            })
+        };
+        named.extend(sizes(Size::Local, self.block));
         let certain = Facts::of(terms, named.clone(), &self.facts, false).all();
         let gridless = Facts::of(terms, named.clone(), &self.facts, true).stated;
-        named.extend(sizes("gridDim", self.grid));
+        named.extend(sizes(Size::Groups, self.grid));
         let facts = Facts::of(terms, named, &self.facts, true);
-        found.is_grid_lost = grid.contains(&None) && facts.stated == gridless;
-        found.assumptions.extend(facts.premise());
-        launch.assumptions = facts.all();
-        found.tentative = launch.assumptions.clone();
+        found.gaps.is_grid_lost = grid.contains(&None) && facts.stated == gridless;
+        found.gaps.has_long_fact = facts.has_long_fact.get();
+        let widened: Vec<_> =
+            facts.widened().map(|name| name.display(kernel, target).to_string()).collect();
+        found.assumptions.extend((!widened.is_empty()).then_some(Assumption::ValuesFit(widened)));
+        launch.known.facts = facts.all();
+        found.tentative = launch.known.facts.clone();
         found.tentative.retain(|fact| !certain.contains(fact));
         let dims = |numbers: [Option<u64>; 3], all| {
             let used = numbers.iter().rposition(|&number| number != Some(1)).unwrap_or(0);
@@ -173,44 +186,53 @@ impl Call {
         let shared = launch.shared_bytes.map_or(", *".to_owned(), |bytes| {
             if bytes == 0 { String::new() } else { format!(", {bytes}") }
         });
-        found.is_guessed = block.contains(&None);
+        found.gaps.is_guessed = block.contains(&None);
         self.bind_pointers(terms, kernel, found);
         Some(format!("<<<{}{shared}>>>", shown.join(", ")))
     }
 
     fn bind_pointers(&self, terms: &Terms, kernel: &Kernel, found: &mut HostLaunch) {
-        let HostLaunch { launch, assumptions, .. } = found;
-        let all = kernel.params.iter().zip(self.params.iter().copied());
+        let all = (0..).map(ParamId).zip(self.params.iter().copied());
         let mut pointers: Vec<_> = all.filter(|&(_, value)| terms.ty(value) == Type::Ptr).collect();
         // So the first pointer into each buffer is the lowest.
         pointers.sort_by_key(|&(_, value)| terms.split(value).1.unwrap_or(i64::MAX));
         for (index, &(param, value)) in pointers.iter().enumerate() {
-            let (name, (base, at)) = (param.name.clone(), terms.split(value));
+            let (base, at) = terms.split(value);
             let earlier = &pointers[..index];
             let same = earlier.iter().find(|&&(_, other)| other == value);
             let sibling = earlier.iter().find(|&&(_, other)| terms.split(other).0 == base);
             let distance =
                 sibling.and_then(|&(_, other)| Some(at?.abs_diff(terms.split(other).1?)));
-            match (terms.node(base), same, sibling, distance) {
-                (Node::Constant(0), ..) if at == Some(0) => {
-                    launch.buffers.push((name, NamedBuffer::Null))
+            let known = match (terms.node(base), same, sibling, distance) {
+                (Node::Constant(0), ..) if at == Some(0) => KnownArgument::Null,
+                (Node::Constant(_), ..) => continue,
+                (_, Some(&(other, _)), ..) => KnownArgument::Alias(other, 0),
+                (_, _, Some(&(other, _)), Some(bytes)) => KnownArgument::Alias(other, bytes),
+                (_, _, Some(&(other, _)), None) => {
+                    let names = [other, param].map(|id| kernel.params[id.0].name.clone());
+                    found.assumptions.push(Assumption::Disjoint(names));
+                    continue;
                 }
-                (Node::Constant(_), ..) => {}
-                (_, Some((other, _)), ..) => launch.aliases.push((name, other.name.clone())),
-                (_, _, Some((other, _)), Some(bytes)) => {
-                    launch.aliases.push((name, format!("{}+{bytes}", other.name)))
-                }
-                (_, _, Some((other, _)), None) => assumptions.push(format!(
-                    "{} and {name} point into one allocation, and are taken not to overlap",
-                    other.name
-                )),
                 (&Node::Object(_, Some(bytes)), ..) if at == Some(0) => {
-                    launch.buffers.push((name, NamedBuffer::Bytes(bytes)));
+                    KnownArgument::Buffer(bytes)
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            found.launch.known.arguments.push((param, known));
         }
     }
+}
+
+/// Whether the runtime accepts a launch with these sizes, for some value of those that are open.
+fn is_accepted(target: &Target, grid: [Option<u64>; 3], block: [Option<u64>; 3]) -> bool {
+    let (limits, [grid, block]) =
+        (target.limits(), [grid, block].map(|it| it.map(|n| n.unwrap_or(1))));
+    let fits = |d: usize| {
+        (1..=limits.local_size[d]).contains(&block[d])
+            && (1..=limits.num_groups[d]).contains(&grid[d])
+            && grid[d] * block[d] <= limits.global_size[d]
+    };
+    (0..3).all(fits) && block.iter().product::<u64>() <= limits.group_threads
 }
 
 /// A `dim3` of which nothing is known, and whose `y` and `z` are not `mentioned` elsewhere. The

@@ -1,111 +1,80 @@
-//! Says what the host knows as C expressions over a kernel's arguments and its launch's sizes.
+//! Says what the host knows as expressions over a kernel's arguments and its launch's sizes.
 //!
-//! What cannot be said with those names is left out, which only allows more launches. Widening is
-//! the exception: it takes a 64-bit value to fit the name that it is passed as, which is a premise.
+//! What cannot be said with those is left out, which only allows more launches. Widening is the
+//! exception: it takes a 64-bit value to fit the argument that it is passed as, which is a premise.
 
+use std::cell::Cell;
+
+use kp_ir::expr::{Expr, Operator, Prefix};
 use kp_ir::{BinaryOp, Cast, Comparison, Scalar, Type};
 use rustc_hash::FxHashMap;
 
 use crate::term::{Node, Term, Terms};
 
-/// A longer expression helps neither the reader nor the prover.
-const MAX_LENGTH: usize = 160;
+/// Terms share their parts, so written out they can be of any length.
+const MAX_LENGTH: u32 = 400;
 
 /// Each operator, and whether it takes signed operands, where that matters.
-const OPERATORS: [(BinaryOp, &str, Option<bool>); 20] = [
-    (BinaryOp::SAdd, "+", Some(true)),
-    (BinaryOp::SSub, "-", Some(true)),
-    (BinaryOp::SMul, "*", Some(true)),
-    (BinaryOp::SDiv, "/", Some(true)),
-    (BinaryOp::SRem, "%", Some(true)),
-    (BinaryOp::AShr, ">>", Some(true)),
-    (BinaryOp::SMin, "min", Some(true)),
-    (BinaryOp::SMax, "max", Some(true)),
-    (BinaryOp::Add, "+", Some(false)),
-    (BinaryOp::Sub, "-", Some(false)),
-    (BinaryOp::Mul, "*", Some(false)),
-    (BinaryOp::UDiv, "/", Some(false)),
-    (BinaryOp::URem, "%", Some(false)),
-    (BinaryOp::LShr, ">>", Some(false)),
-    (BinaryOp::UMin, "min", Some(false)),
-    (BinaryOp::UMax, "max", Some(false)),
-    (BinaryOp::Shl, "<<", None),
-    (BinaryOp::And, "&", None),
-    (BinaryOp::Or, "|", None),
-    (BinaryOp::Xor, "^", None),
+const OPERATORS: [(BinaryOp, Operator, Option<bool>); 20] = [
+    (BinaryOp::SAdd, Operator::Add, Some(true)),
+    (BinaryOp::SSub, Operator::Subtract, Some(true)),
+    (BinaryOp::SMul, Operator::Multiply, Some(true)),
+    (BinaryOp::SDiv, Operator::Divide, Some(true)),
+    (BinaryOp::SRem, Operator::Remainder, Some(true)),
+    (BinaryOp::AShr, Operator::ShiftRight, Some(true)),
+    (BinaryOp::SMin, Operator::Min, Some(true)),
+    (BinaryOp::SMax, Operator::Max, Some(true)),
+    (BinaryOp::Add, Operator::Add, Some(false)),
+    (BinaryOp::Sub, Operator::Subtract, Some(false)),
+    (BinaryOp::Mul, Operator::Multiply, Some(false)),
+    (BinaryOp::UDiv, Operator::Divide, Some(false)),
+    (BinaryOp::URem, Operator::Remainder, Some(false)),
+    (BinaryOp::LShr, Operator::ShiftRight, Some(false)),
+    (BinaryOp::UMin, Operator::Min, Some(false)),
+    (BinaryOp::UMax, Operator::Max, Some(false)),
+    (BinaryOp::Shl, Operator::ShiftLeft, None),
+    (BinaryOp::And, Operator::BitAnd, None),
+    (BinaryOp::Or, Operator::BitOr, None),
+    (BinaryOp::Xor, Operator::BitXor, None),
 ];
 
 /// Likewise, with the operator's opposite.
-const COMPARISONS: [(Comparison, [&str; 2], Option<bool>); 5] = [
-    (Comparison::Eq, ["==", "!="], None),
-    (Comparison::SLt, ["<", ">="], Some(true)),
-    (Comparison::SLe, ["<=", ">"], Some(true)),
-    (Comparison::ULt, ["<", ">="], Some(false)),
-    (Comparison::ULe, ["<=", ">"], Some(false)),
+const COMPARISONS: [(Comparison, [Operator; 2], Option<bool>); 5] = [
+    (Comparison::Eq, [Operator::Equal, Operator::NotEqual], None),
+    (Comparison::SLt, [Operator::Less, Operator::AtLeast], Some(true)),
+    (Comparison::SLe, [Operator::AtMost, Operator::Greater], Some(true)),
+    (Comparison::ULt, [Operator::Less, Operator::AtLeast], Some(false)),
+    (Comparison::ULe, [Operator::AtMost, Operator::Greater], Some(false)),
 ];
 
 /// How a result lies to each of its operands, and whether that is as signed numbers.
-const BOUNDS: [(BinaryOp, &str, bool); 5] = [
-    (BinaryOp::SMin, "<=", true),
-    (BinaryOp::SMax, ">=", true),
-    (BinaryOp::UMin, "<=", false),
-    (BinaryOp::UMax, ">=", false),
-    (BinaryOp::And, "<=", false),
+const BOUNDS: [(BinaryOp, Operator, bool); 5] = [
+    (BinaryOp::SMin, Operator::AtMost, true),
+    (BinaryOp::SMax, Operator::AtLeast, true),
+    (BinaryOp::UMin, Operator::AtMost, false),
+    (BinaryOp::UMax, Operator::AtLeast, false),
+    (BinaryOp::And, Operator::AtMost, false),
 ];
-
-#[derive(Clone)]
-struct Text {
-    text: String,
-    signed: bool,
-    /// It needs parentheses to be an operand.
-    is_compound: bool,
-}
-
-impl Text {
-    fn simple(text: String, signed: bool) -> Self {
-        Self { text, signed, is_compound: false }
-    }
-
-    fn infix(a: &Self, op: &str, b: &Self) -> Self {
-        let text = format!("{} {op} {}", a.operand(), b.operand());
-        Self { text, signed: a.signed, is_compound: true }
-    }
-
-    fn operand(&self) -> String {
-        if self.is_compound { format!("({})", self.text) } else { self.text.clone() }
-    }
-
-    fn cast(&self, ty: Type, signed: bool) -> Option<Self> {
-        let name = match ty {
-            Type::I8 => "char",
-            Type::I16 => "short",
-            Type::I32 => "int",
-            Type::I64 => "long",
-            Type::I1 | Type::F16 | Type::F32 | Type::F64 | Type::Ptr => return None,
-        };
-        let sign = if signed { "" } else { "unsigned " };
-        Some(Self::simple(format!("({sign}{name}){}", self.operand()), signed))
-    }
-}
 
 /// A value that the kernel can name: one of its arguments, or a size of its launch.
 #[derive(Clone)]
 pub struct Named {
     pub term: Term,
-    pub name: String,
-    pub signed: bool,
+    pub name: Expr,
     pub is_size: bool,
 }
 
 pub struct Facts<'a, 't> {
     terms: &'a Terms<'t>,
-    names: FxHashMap<Term, Text>,
-    pub stated: Vec<String>,
+    names: FxHashMap<Term, Expr>,
+    pub stated: Vec<Expr>,
     /// Facts that say only that a name is a multiple of a constant.
-    multiples: Vec<String>,
+    multiples: Vec<Expr>,
     may_widen: bool,
-    /// Each name whose value was cut down from a wider one, and how it stands for that one.
-    widened: Vec<(String, String)>,
+    /// The names whose values were cut down from wider ones.
+    widened: Vec<Expr>,
+    /// Something was left out only because of its length.
+    pub has_long_fact: Cell<bool>,
 }
 
 impl<'a, 't> Facts<'a, 't> {
@@ -116,14 +85,14 @@ impl<'a, 't> Facts<'a, 't> {
         conditions: &[Term],
         may_widen: bool,
     ) -> Self {
-        let (names, stated, multiples, widened) = Default::default();
-        let mut facts = Self { terms, names, stated, multiples, may_widen, widened };
+        let (names, stated, multiples, widened, has_long_fact) = Default::default();
+        let mut facts = Self { terms, names, stated, multiples, may_widen, widened, has_long_fact };
         facts.define(named);
         conditions.iter().for_each(|&condition| facts.state(condition, true));
         facts
     }
 
-    pub fn all(self) -> Vec<String> {
+    pub fn all(self) -> Vec<Expr> {
         [self.stated, self.multiples].concat()
     }
 
@@ -131,55 +100,55 @@ impl<'a, 't> Facts<'a, 't> {
     fn define(&mut self, mut named: Vec<Named>) {
         // A term is younger than its operands, so no definition goes in a circle.
         named.sort_by_key(|&Named { term, .. }| (self.wider(term).unwrap_or(term), term));
-        for Named { term, name, signed, is_size } in named {
-            let name = Text::simple(name, signed);
+        for Named { term, name, is_size } in named {
             // A size that was cut short would only leave work undone, so that case is left out.
             let (term, name) = match self.wider(term).filter(|_| is_size) {
                 Some(wide) => {
-                    let text = self.widen(&name);
-                    self.names.entry(term).or_insert(name);
-                    (wide, text)
+                    self.names.entry(term).or_insert(name.clone());
+                    (wide, self.widen(name))
                 }
                 None => (term, name),
             };
-            let signed = name.signed;
-            match (self.say(term, None), self.terms.node(term)) {
-                (Some(value), _) => self.stated.push(format!(
-                    "{} == {}",
-                    name.text,
-                    self.compared(&value, term, signed)
-                )),
-                (None, &Node::Binary(BinaryOp::SMul, _, factor))
-                    if self.terms.bits(factor).is_some() =>
-                {
-                    let both =
-                        self.signed_as(name.clone(), term, true).zip(self.say(factor, Some(true)));
-                    self.multiples.extend(
-                        both.map(|(a, b)| format!("{} == 0", Text::infix(&a, "%", &b).text)),
-                    );
+            match self.say(term, None) {
+                // Below 32 bits, C's promotion makes the sign matter.
+                Some(value) if name.scalar().ty.bits() < 32 => {
+                    let value = value.cast(name.scalar());
+                    self.stated.push(name.clone().binary(Operator::Equal, value));
                 }
-                (None, &Node::Cast(Cast::Signed | Cast::Unsigned, inner))
-                    if self.terms.ty(inner).bits() < self.terms.ty(term).bits() =>
-                {
-                    self.names
-                        .extend(name.cast(self.terms.ty(inner), true).map(|text| (inner, text)));
-                }
-                (None, &Node::Cast(_, wide)) if self.wider(term).is_some() => {
-                    let text = self.widen(&name);
-                    self.names.insert(wide, text);
-                }
-                (None, &Node::Binary(op, a, b)) => {
-                    for &(_, relation, signed) in BOUNDS.iter().filter(|row| row.0 == op) {
-                        let bounds = [a, b].map(|operand| self.say(operand, Some(signed)));
-                        let name = self.signed_as(name.clone(), term, signed);
-                        let state =
-                            |bound: &Text| Some(Text::infix(name.as_ref()?, relation, bound).text);
-                        self.stated.extend(bounds.iter().flatten().filter_map(state));
-                    }
-                }
-                (None, _) => {}
+                Some(value) => self.stated.push(name.clone().binary(Operator::Equal, value)),
+                None => self.learn(term, &name),
             }
             self.names.entry(term).or_insert(name);
+        }
+    }
+
+    /// What follows for a name from the last operation of its term, which cannot be said as a whole.
+    fn learn(&mut self, term: Term, name: &Expr) {
+        match *self.terms.node(term) {
+            Node::Binary(BinaryOp::SMul, _, factor) if self.terms.bits(factor).is_some() => {
+                self.multiples.extend(self.say(factor, Some(true)).map(|factor| {
+                    let rest = signed_as(name.clone(), true).binary(Operator::Remainder, factor);
+                    rest.binary(Operator::Equal, Expr::integer(0))
+                }));
+            }
+            Node::Cast(Cast::Signed | Cast::Unsigned, inner)
+                if self.terms.ty(inner).bits() < self.terms.ty(term).bits() =>
+            {
+                self.names
+                    .extend(cast(name.clone(), self.terms.ty(inner), true).map(|e| (inner, e)));
+            }
+            Node::Cast(_, wide) if self.wider(term).is_some() => {
+                let whole = self.widen(name.clone());
+                self.names.insert(wide, whole);
+            }
+            Node::Binary(op, a, b) => {
+                for &(_, relation, signed) in BOUNDS.iter().filter(|row| row.0 == op) {
+                    let bounds = [a, b].map(|operand| self.say(operand, Some(signed)));
+                    let state = |bound| signed_as(name.clone(), signed).binary(relation, bound);
+                    self.stated.extend(bounds.into_iter().flatten().map(state));
+                }
+            }
+            _ => {}
         }
     }
 
@@ -190,38 +159,17 @@ impl<'a, 't> Facts<'a, 't> {
         (self.may_widen && types == (Type::I32, Type::I64)).then_some(wide)
     }
 
-    fn widen(&mut self, name: &Text) -> Text {
-        let text = format!("(long){}", name.text);
-        self.widened.push((name.text.clone(), text.clone()));
-        Text::simple(text, true)
+    fn widen(&mut self, name: Expr) -> Expr {
+        self.widened.push(name.clone());
+        name.cast(Scalar::LONG)
     }
 
-    /// What the stated facts take for granted.
-    pub fn premise(&self) -> Option<String> {
-        let is_used = |(_, text): &&(String, String)| {
-            self.stated.iter().chain(&self.multiples).any(|fact| fact.contains(text))
-        };
-        let names: Vec<&str> =
-            self.widened.iter().filter(is_used).map(|(name, _)| &**name).collect();
-        (!names.is_empty()).then(|| {
-            format!("the host's 64-bit values lose nothing when passed as {}", names.join(", "))
+    /// The names that the stated facts take to hold the whole of a 64-bit value.
+    pub fn widened(&self) -> impl Iterator<Item = &Expr> {
+        self.widened.iter().filter(|&name| {
+            let whole = name.clone().cast(Scalar::LONG);
+            self.stated.iter().chain(&self.multiples).any(|fact| fact.contains(&whole))
         })
-    }
-
-    /// The right side of `==`. Below 32 bits, C's promotion makes the sign matter.
-    fn compared(&self, value: &Text, term: Term, signed: bool) -> String {
-        let ty = self.terms.ty(term);
-        match value.cast(ty, signed).filter(|_| ty.bits() < 32) {
-            Some(cast) => cast.text,
-            None if [" & ", " | ", " ^ ", " ? ", "<", ">", "="]
-                .iter()
-                .any(|op| value.text.contains(op))
-                || ty == Type::I1 =>
-            {
-                value.operand()
-            }
-            None => value.text.clone(),
-        }
     }
 
     /// States as much of a condition as can be said.
@@ -235,45 +183,41 @@ impl<'a, 't> Facts<'a, 't> {
                 self.state(b, holds);
             }
             _ => {
-                let text = self.truth(condition, holds).map(|said| said.text);
-                self.stated.extend(text.filter(|text| !self.stated.contains(text)));
+                let fact = self.truth(condition, holds);
+                self.stated.extend(fact.filter(|fact| !self.stated.contains(fact)));
             }
         }
     }
 
-    fn truth(&self, condition: Term, holds: bool) -> Option<Text> {
+    fn truth(&self, condition: Term, holds: bool) -> Option<Expr> {
         if let Node::Compare(op, a, b) = *self.terms.node(condition) {
-            let &(_, spellings, signed) = COMPARISONS.iter().find(|row| row.0 == op)?;
+            let &(_, operators, signed) = COMPARISONS.iter().find(|row| row.0 == op)?;
             let (a, b) = self.pair(a, b, signed)?;
-            return Some(Text::infix(&a, spellings[usize::from(!holds)], &b));
+            return Some(a.binary(operators[usize::from(!holds)], b));
         }
         let said = self.say(condition, None)?;
-        Some(if holds { said } else { Text::simple(format!("!{}", said.operand()), false) })
+        Some(if holds { said } else { said.unary(Prefix::Not) })
     }
 
     /// Two operands of one type.
-    fn pair(&self, a: Term, b: Term, signed: Option<bool>) -> Option<(Text, Text)> {
+    fn pair(&self, a: Term, b: Term, signed: Option<bool>) -> Option<(Expr, Expr)> {
         let a = self.say(a, signed)?;
-        let b = self.say(b, Some(a.signed))?;
+        let b = self.say(b, Some(a.scalar().signed))?;
         Some((a, b))
     }
 
-    fn signed_as(&self, said: Text, term: Term, signed: bool) -> Option<Text> {
-        let ty = self.terms.ty(term);
-        if said.signed == signed || ty == Type::I1 { Some(said) } else { said.cast(ty, signed) }
-    }
-
-    /// An expression with the term's bits, and of this signedness if one is asked for.
-    fn say(&self, term: Term, signed: Option<bool>) -> Option<Text> {
+    /// An expression with the term's width and bits, and of this signedness if one is asked for.
+    fn say(&self, term: Term, signed: Option<bool>) -> Option<Expr> {
         let ty = self.terms.ty(term);
         if !ty.is_integer() {
             return None;
         }
         let said = match (self.names.get(&term), self.terms.node(term)) {
             (Some(name), _) => name.clone(),
-            (_, &Node::Constant(bits)) => {
-                literal(Scalar { ty, signed: signed.unwrap_or(true) }, bits)?
-            }
+            (_, &Node::Constant(bits)) => Expr::constant(
+                Scalar { ty, signed: signed.unwrap_or(true) && ty != Type::I1 },
+                bits,
+            ),
             (_, &Node::Binary(op, a, b)) => self.binary(op, a, b)?,
             (_, Node::Compare(..)) => self.truth(term, true)?,
             (_, &Node::Not(inner)) => self.truth(inner, false)?,
@@ -283,43 +227,43 @@ impl<'a, 't> Facts<'a, 't> {
                 if from == Type::I1 && op == Cast::Signed {
                     return None;
                 }
-                self.say(inner, extends)?.cast(ty, signed.unwrap_or(true))?
+                cast(self.say(inner, extends)?, ty, signed.unwrap_or(true))?
             }
             (_, &Node::Select(condition, a, b)) => {
                 let (condition, (a, b)) = (self.say(condition, None)?, self.pair(a, b, signed)?);
-                let text = format!("{} ? {} : {}", condition.operand(), a.operand(), b.operand());
-                Text { text, signed: a.signed, is_compound: true }
+                let scalar = a.scalar();
+                condition.choose(a, b).cast(scalar)
             }
             _ => return None,
         };
-        let signed = signed.unwrap_or(said.signed);
-        self.signed_as(said, term, signed).filter(|said| said.text.len() <= MAX_LENGTH)
+        if said.length() > MAX_LENGTH {
+            self.has_long_fact.set(true);
+            return None;
+        }
+        let signed = signed.unwrap_or(said.scalar().signed);
+        Some(signed_as(said, signed))
     }
 
-    fn binary(&self, op: BinaryOp, a: Term, b: Term) -> Option<Text> {
-        let &(_, spelling, signed) = OPERATORS.iter().find(|row| row.0 == op)?;
+    fn binary(&self, op: BinaryOp, a: Term, b: Term) -> Option<Expr> {
+        let &(_, operator, signed) = OPERATORS.iter().find(|row| row.0 == op)?;
         let ty = self.terms.ty(a);
         let (a, b) = self.pair(a, b, signed)?;
-        match (ty, spelling) {
-            (Type::I1, "&" | "|") => Some(Text::infix(&a, &spelling.repeat(2), &b)),
+        match (ty, operator) {
+            (Type::I1, Operator::BitAnd) => Some(a.binary(Operator::And, b)),
+            (Type::I1, Operator::BitOr) => Some(a.binary(Operator::Or, b)),
             // C has no arithmetic in fewer bits than an `int` has.
             _ if ty.bits() < 32 => None,
-            (_, "min" | "max") => {
-                Some(Text::simple(format!("{spelling}({}, {})", a.text, b.text), a.signed))
-            }
-            _ => Some(Text::infix(&a, spelling, &b)),
+            _ => Some(a.binary(operator, b)),
         }
     }
 }
 
-/// `None` for the least value of a signed type, which has no literal.
-fn literal(Scalar { ty, signed }: Scalar, bits: u64) -> Option<Text> {
-    let long = if ty == Type::I64 { "l" } else { "" };
-    let text = match ty.signed(bits) {
-        _ if ty == Type::I1 || !signed && ty.bits() < 32 => bits.to_string(),
-        _ if !signed => format!("{bits}u{long}"),
-        _ if bits == 1 << (ty.bits() - 1) => return None,
-        value => format!("{value}{long}"),
-    };
-    Some(Text::simple(text, signed))
+/// `None` for one bit: C's cast to `bool` tests for zero, and does not cut.
+fn cast(value: Expr, ty: Type, signed: bool) -> Option<Expr> {
+    (ty != Type::I1).then(|| value.cast(Scalar { ty, signed }))
+}
+
+/// The same bits.
+fn signed_as(value: Expr, signed: bool) -> Expr {
+    cast(value.clone(), value.scalar().ty, signed).unwrap_or(value)
 }

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use cpp_demangle::DemangleOptions;
 use kp_lower::llvm::{self, Function, Kind, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::linkage::{is_in_other_file, readable};
+
 /// Clang gives each kernel a host function that launches it, with this before its name.
 const STUB: &str = "__device_stub__";
-/// How the names of the C++ library's and of our headers' functions start.
-const SYSTEM: [&str; 6] = ["std::", "__", "nccl", "rsqrt", "operator new", "operator delete"];
-const LIBRARIES: [&str; 4] = ["cuda", "hip", "cublas", "hipblas"];
 pub const MAIN: &str = "main";
 
 pub struct Program<'m, 't> {
@@ -67,9 +65,9 @@ impl<'m, 't> Program<'m, 't> {
         self.launching.contains(function)
     }
 
-    /// Whether some function launches this kernel, or takes its address.
-    pub fn names_stub_of(&self, kernel: &str) -> bool {
-        self.mentions.values().flatten().any(|name| kernel_symbol(name).as_deref() == Some(kernel))
+    /// The symbols of the kernels that some function launches, or takes the address of.
+    pub fn named_kernels(&self) -> FxHashSet<String> {
+        self.mentions.values().flatten().filter_map(|name| kernel_symbol(name)).collect()
     }
 
     /// The functions that are named here but have no body.
@@ -80,13 +78,10 @@ impl<'m, 't> Program<'m, 't> {
         })
     }
 
-    /// Whether it calls a C++ function that is neither the standard library's nor, as the functions
-    /// of `...` in our headers are, a runtime's.
+    /// Whether it names a function that another file of the program defines. Launching a kernel of
+    /// another file runs none of that file's host code.
     pub fn calls_other_files(&self) -> bool {
-        let mut names = self.declared().filter(|name| !name.ends_with('z')).filter_map(readable);
-        names.any(|name| {
-            !is_of_library(&name) && !SYSTEM.iter().any(|start| name.starts_with(start))
-        })
+        self.declared().any(|name| kernel_symbol(name).is_none() && is_in_other_file(name))
     }
 
     /// The names of the kernels that are launched here and defined elsewhere.
@@ -143,19 +138,6 @@ impl<'m, 't> Program<'m, 't> {
         let file = self.source.node(location.link("scope")?).link("file")?;
         Some((self.source.node(file).text("filename")?, location.number("line")?))
     }
-}
-
-/// Whether a name is like those of a vendor's runtime. `cuda_init` is a helper of the user's.
-pub fn is_of_library(name: &str) -> bool {
-    let mut rests = LIBRARIES.iter().filter_map(|start| name.strip_prefix(start));
-    rests.any(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
-}
-
-/// A C++ function's name, without its parameters.
-fn readable(symbol: &str) -> Option<String> {
-    let options = DemangleOptions::new().no_params().no_return_type();
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok())??;
-    parsed.demangle_with_options(&options).ok()
 }
 
 /// The symbol of the kernel that `function` launches, if it is a stub.

@@ -25,6 +25,13 @@ pub struct Kernel {
     pub end: Loc,
 }
 
+impl Kernel {
+    /// The parameter that a user means by `name`.
+    pub fn param(&self, name: &str) -> Option<ParamId> {
+        self.params.iter().position(|param| param.name == name).map(ParamId)
+    }
+}
+
 /// An argument as the source declares it and the host passes it.
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Argument {
@@ -33,6 +40,10 @@ pub struct Argument {
     /// Bytes that the host passes.
     pub size: u64,
 }
+
+/// One of a kernel's `params`, by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ParamId(pub usize);
 
 /// One scalar or pointer of an argument. A vector or struct argument has several.
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]

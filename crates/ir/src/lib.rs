@@ -25,6 +25,7 @@
 pub mod analysis;
 mod effects;
 pub mod eval;
+pub mod expr;
 pub mod format;
 mod function;
 mod kernel;

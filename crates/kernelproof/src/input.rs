@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::bail;
-use kp_front::Source;
-use kp_launch::formats::{Contents, Format};
-use kp_launch::{Case, Dims, Launch, Span, Unusable};
+use kp_compile::Unit;
+use kp_formats::{Case, Unusable};
+use kp_formats::{Contents, Format};
+use kp_ir::Arch;
+use kp_launch::{Dims, Launch, Span};
 use kp_project::Input;
 use kp_report::{Outcome, Verdict};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::flags::{CompileFlags, LaunchFlags, WorkFlags};
+use crate::flags::{CompileFlags, LaunchFlags, WorkFlags, language_flag};
 
 // The arguments that say what to check. A doc comment would replace the command's own in the help.
 #[derive(Clone, Debug, clap::Args)]
@@ -50,7 +52,7 @@ pub struct Item {
 
 /// The launches that share one compile.
 pub struct Batch {
-    pub source: Source,
+    pub unit: Unit,
     pub items: Vec<Item>,
 }
 
@@ -74,7 +76,7 @@ impl InputFlags {
     /// Loads these files in place of those of the command line.
     pub fn load_all(&self, inputs: Vec<Input>) -> anyhow::Result<Inputs> {
         let language = self.compile.language();
-        let read = |input: &Input| kp_launch::read(&input.path, language.or(input.language));
+        let read = |input: &Input| kp_formats::read(&input.path, language.or(input.language));
         let files: Vec<_> = inputs.par_iter().map(read).collect();
         let mut loader = Loader { flags: self, inputs: Inputs::default(), batches: HashMap::new() };
         for (input, contents) in inputs.into_iter().zip(files) {
@@ -83,6 +85,16 @@ impl InputFlags {
                 Err(error) => loader.refuse(&input.path, error.to_string()),
             }
         }
+        let languages = || loader.inputs.batches.iter().map(|batch| batch.unit.source.language());
+        let is_used = |arch: &&Arch| languages().any(|language| language == arch.language());
+        if let (Some(arch), None) =
+            (self.compile.archs.first(), self.compile.archs.iter().find(is_used))
+            && self.work.shard.is_none()
+            && languages().next().is_some()
+        {
+            let flag = language_flag(arch.language());
+            bail!("--arch {arch} fits none of the sources; to compile them for it, give {flag}");
+        }
         Ok(loader.inputs)
     }
 }
@@ -90,7 +102,7 @@ impl InputFlags {
 struct Loader<'f> {
     flags: &'f InputFlags,
     inputs: Inputs,
-    batches: HashMap<Source, usize>,
+    batches: HashMap<Unit, usize>,
 }
 
 impl Loader<'_> {
@@ -148,10 +160,10 @@ impl Loader<'_> {
             Ok(mut case) => {
                 case.launch.overlay(overlay);
                 case.program.flags.extend_from_slice(&origin.input.flags);
-                let source = self.flags.compile.source(&case.program);
+                let unit = self.flags.compile.unit(&case.program, &origin.input.archs);
                 let batches = &mut self.inputs.batches;
-                let index = *self.batches.entry(source).or_insert_with_key(|source| {
-                    batches.push(Batch { source: source.clone(), items: Vec::new() });
+                let index = *self.batches.entry(unit).or_insert_with_key(|unit| {
+                    batches.push(Batch { unit: unit.clone(), items: Vec::new() });
                     batches.len() - 1
                 });
                 return batches[index].items.push(Item { origin, case });
@@ -199,6 +211,10 @@ impl Item {
     /// Says in a result which file and launch it is for.
     pub fn place(&self, mut outcome: Outcome) -> Placed {
         outcome.file = self.origin.file.clone();
+        if let Some(command) = &self.origin.input.command {
+            let launch = outcome.launch().map_or(String::new(), |launch| format!("{launch}, "));
+            outcome.details.insert("launch".into(), json!(format!("{launch}{command}")));
+        }
         if let Some(name) = &self.case.name {
             outcome.name = name.clone();
         }
@@ -232,12 +248,15 @@ impl Inputs {
 
     /// A line for each launch, for `--list-intercepted`.
     pub fn listing(&self) -> String {
-        let listed = self.items().map(|item| item.place(item.outcome(Verdict::Pass)));
-        let mut all: Vec<Placed> = listed.chain(self.settled.iter().cloned()).collect();
-        all.sort_by_key(|(position, _)| *position);
-        let line = |(_, outcome): &Placed| {
+        let listed = self
+            .items()
+            .map(|item| (item.place(item.outcome(Verdict::Pass)), Some(item.case.count)));
+        let settled = self.settled.iter().cloned().map(|placed| (placed, None));
+        let mut all: Vec<_> = listed.chain(settled).collect();
+        all.sort_by_key(|((position, _), _)| *position);
+        let line = |((_, outcome), count): &(Placed, Option<u64>)| {
             let entry = outcome.details.get("entry").map_or(String::new(), |n| format!("[{n}] "));
-            let count = outcome.details.get("count").filter(|count| **count != 1);
+            let count = count.filter(|&count| count != 1);
             let count = count.map_or(String::new(), |count| format!(", launched {count} times"));
             let reason = outcome.verdict.reason();
             let reason =

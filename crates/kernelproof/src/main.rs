@@ -2,15 +2,13 @@
 
 mod commands;
 mod flags;
-mod includes;
 mod input;
 mod memory;
 mod output;
 mod reduce;
+mod repeat;
 mod run;
 mod schedule;
-mod store;
-mod verify;
 
 use std::process::ExitCode;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kp_launch::formats::{MAX_TEXT_BYTES, read_bytes};
+use kp_files::{MAX_TEXT_BYTES, read_bytes};
 use kp_report::{Part, Report, Text, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -34,7 +34,7 @@ impl Output {
         print(&match self.format {
             Format::Text => self.text(&io::stdout()).report(report),
             Format::Json => report.to_json(),
-            Format::Sarif => report.to_sarif(),
+            Format::Sarif => report.to_sarif(&read_source),
             Format::Junit => report.to_junit(&mut Text::new(false, self.verbose, &read_source)),
         })?;
         Ok(ExitCode::from(report.exit_status()))

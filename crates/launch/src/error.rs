@@ -1,13 +1,9 @@
 //! Why a launch cannot be read, or does not fit its kernel.
 
-use std::path::{Path, PathBuf};
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot read {}: {cause}", path.display())]
-    Read { path: PathBuf, cause: std::io::Error },
-    #[error("{} is larger than the limit of {} MiB", path.display(), limit >> 20)]
-    FileTooLarge { path: PathBuf, limit: u64 },
+    #[error(transparent)]
+    File(#[from] kp_files::Error),
     #[error("line {line}: {message}")]
     Syntax { line: usize, message: String },
     #[error("{0}")]
@@ -22,6 +18,8 @@ pub enum Error {
     ArgumentCount { what: &'static str, given: usize, wanted: usize },
     #[error("a run needs every argument; add {}", .0.join(" "))]
     Incomplete(Vec<String>),
+    #[error("the preconditions contradict each other or the launch")]
+    Contradiction,
     #[error("{0}")]
     Sizes(String),
     #[error("--assume '{text}', column {column}: {message}")]
@@ -38,12 +36,8 @@ impl Error {
         Self::Argument { name: name.to_owned(), message: message.into() }
     }
 
-    pub(crate) fn syntax(line: usize, message: impl Into<String>) -> Self {
+    pub fn syntax(line: usize, message: impl Into<String>) -> Self {
         Self::Syntax { line, message: message.into() }
-    }
-
-    pub(crate) fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |cause| Self::Read { path: path.to_owned(), cause }
     }
 }
 

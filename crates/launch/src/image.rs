@@ -51,7 +51,7 @@ const FILTERS: [(&str, u32); 2] = [("NEAREST", 0x10), ("LINEAR", 0x20)];
 
 impl ImageLayout {
     /// The layout for a channel order and type that are named without `CL_`, in any letter case.
-    pub(crate) fn named(extent: [u32; 3], order: &str, ty: &str) -> Option<Self> {
+    pub fn named(extent: [u32; 3], order: &str, ty: &str) -> Option<Self> {
         let channel_order = ORDERS.iter().find(|row| row.0.eq_ignore_ascii_case(order))?.1;
         let channel_type = TYPES.iter().find(|row| row.0.eq_ignore_ascii_case(ty))?.1;
         Some(Self { extent, channel_order, channel_type })
@@ -73,7 +73,7 @@ impl ImageLayout {
 }
 
 /// OpenCL C's `CLK_*` flags for a sampler.
-pub(crate) fn sampler(normalized: bool, addressing: &str, filter: &str) -> Option<u32> {
+pub fn sampler(normalized: bool, addressing: &str, filter: &str) -> Option<u32> {
     let addressing = ADDRESSING.iter().position(|name| name.eq_ignore_ascii_case(addressing))?;
     let filter = FILTERS.iter().find(|row| row.0.eq_ignore_ascii_case(filter))?.1;
     Some(u32::from(normalized) | (addressing as u32) << 1 | filter)

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::formats::sim;
-use crate::{ImageLayout, Output};
+use kp_ir::ParamId;
+use kp_ir::expr::Expr;
+
+use crate::{ImageLayout, Output, sim};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Launch {
@@ -23,6 +25,25 @@ pub struct Launch {
     /// Preconditions, as C expressions.
     pub assumptions: Vec<String>,
     pub outputs: Vec<Output>,
+    /// What the host code gives. The fields above override it.
+    pub known: Known,
+}
+
+/// What is known of the arguments of one kernel, by its parameters' handles.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Known {
+    pub arguments: Vec<(ParamId, KnownArgument)>,
+    pub facts: Vec<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KnownArgument {
+    Bits(u64),
+    Null,
+    /// The start of a buffer of this many bytes.
+    Buffer(u64),
+    /// So many bytes past another pointer.
+    Alias(ParamId, u64),
 }
 
 /// The name and the offset in the right side of an alias: `A=B+16` puts `A` 16 bytes past `B`.

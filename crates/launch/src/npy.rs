@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use kp_ir::{ImageGeometry, Scalar, Type};
+use kp_ir::{ImageGeometry, Scalar, Shape, Type};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
 use crate::number::{from_bytes, scalar_name, size_of};
@@ -13,6 +13,7 @@ use crate::{Error, ImageLayout};
 pub struct Array {
     /// `None` for records, complex numbers and other types that a kernel has no scalar for.
     pub scalar: Option<Scalar>,
+    dtype: DType,
     pub shape: Vec<u64>,
     /// Little-endian, with the last index varying fastest.
     pub bytes: Vec<u8>,
@@ -21,14 +22,14 @@ pub struct Array {
 /// Reads an array of at most `available` bytes.
 pub fn read(path: &Path, available: u64) -> Result<Array, Error> {
     let malformed = |why: &str| Error::Format(format!("{}: {why}", path.display()));
-    let mut file = BufReader::new(File::open(path).map_err(Error::reading(path))?);
+    let mut file = BufReader::new(File::open(path).map_err(kp_files::Error::reading(path))?);
     // The library sets aside what a header says that it takes, before it reads any of it.
     if let [_, b'N', b'U', b'M', b'P', b'Y', 2..=255, _, _, _, _, 1..=255, ..] =
-        file.fill_buf().map_err(Error::reading(path))?
+        file.fill_buf().map_err(kp_files::Error::reading(path))?
     {
         return Err(malformed("the header claims to take 16 MiB or more"));
     }
-    let header = NpyHeader::from_reader(&mut file).map_err(Error::reading(path))?;
+    let header = NpyHeader::from_reader(&mut file).map_err(kp_files::Error::reading(path))?;
     let (dtype, shape) = (header.dtype(), header.shape().to_vec());
     if header.order() == Order::Fortran && shape.iter().filter(|&&length| length > 1).count() > 1 {
         return Err(malformed("the array is in Fortran order; save numpy.ascontiguousarray of it"));
@@ -39,7 +40,7 @@ pub fn read(path: &Path, available: u64) -> Result<Array, Error> {
         return Err(Error::Memory { needed, available });
     }
     let mut bytes = Vec::new();
-    file.take(needed).read_to_end(&mut bytes).map_err(Error::reading(path))?;
+    file.take(needed).read_to_end(&mut bytes).map_err(kp_files::Error::reading(path))?;
     if (bytes.len() as u64) < needed {
         return Err(malformed("the file ends before the array does"));
     }
@@ -48,7 +49,7 @@ pub fn read(path: &Path, available: u64) -> Result<Array, Error> {
         scalar.ok_or_else(|| malformed("the array has big-endian fields"))?;
         bytes.chunks_exact_mut(item).for_each(<[u8]>::reverse);
     }
-    Ok(Array { scalar, shape, bytes })
+    Ok(Array { scalar, dtype, shape, bytes })
 }
 
 fn scalar_of(dtype: &DType) -> Option<Scalar> {
@@ -73,6 +74,34 @@ fn is_big_endian(dtype: &DType) -> bool {
 }
 
 impl Array {
+    /// Whether the array can be what a pointer to such elements points to.
+    ///
+    /// Bytes may stand for anything, and so may records. Complex numbers fit only elements that hold
+    /// whole pairs, such as `float2`. NumPy's default of 64 bits is a common slip.
+    pub(crate) fn check_elements(&self, element: &Shape) -> Result<(), String> {
+        let Some(wanted) = element.scalar.filter(|&wanted| size_of(wanted) > 1) else {
+            return Ok(());
+        };
+        let held = match (self.scalar, &self.dtype) {
+            (Some(held), _) if held.ty == wanted.ty || size_of(held) == 1 => return Ok(()),
+            (Some(held), _) => scalar_name(held).to_owned(),
+            (None, DType::Record(_) | DType::Array(..)) => return Ok(()),
+            (None, DType::Plain(plain)) => match (plain.type_char(), plain.size_field()) {
+                (TypeChar::RawData, _) => return Ok(()),
+                (TypeChar::Complex, bytes) => {
+                    let is_pair = wanted.ty.is_float() && bytes == 2 * size_of(wanted) as u64;
+                    if is_pair && element.element_size.is_multiple_of(bytes) {
+                        return Ok(());
+                    }
+                    format!("complex{}", 8 * bytes)
+                }
+                (TypeChar::ByteStr | TypeChar::UnicodeStr, _) => "strings".to_owned(),
+                _ => format!("NumPy's type {plain}"),
+            },
+        };
+        Err(format!("it points to {}, but the array holds {held}", scalar_name(wanted)))
+    }
+
     /// The array as an image: its last index is the channel, unless it has one index too few.
     pub(crate) fn image(&self, geometry: ImageGeometry) -> Option<ImageLayout> {
         let rank = match geometry {

@@ -22,16 +22,16 @@ const TYPES: [(&str, Type, bool); 11] = [
 /// What memory of no known type is taken to hold.
 pub const BYTE: Scalar = Scalar { ty: Type::I8, signed: false };
 
-pub(crate) fn scalar_named(name: &str) -> Option<Scalar> {
+pub fn scalar_named(name: &str) -> Option<Scalar> {
     TYPES.iter().find(|row| row.0 == name).map(|&(_, ty, signed)| Scalar { ty, signed })
 }
 
-pub(crate) fn scalar_name(scalar: Scalar) -> &'static str {
+pub fn scalar_name(scalar: Scalar) -> &'static str {
     let fits = |ty: Type, signed| ty == scalar.ty && (ty.is_float() || signed == scalar.signed);
     TYPES.iter().find(|row| fits(row.1, row.2)).map_or("bool", |row| row.0)
 }
 
-pub(crate) fn size_of(scalar: Scalar) -> usize {
+pub fn size_of(scalar: Scalar) -> usize {
     scalar.ty.size(64) as usize
 }
 
@@ -40,16 +40,16 @@ pub fn from_bytes(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
-pub(crate) fn push_bytes(bytes: &mut Vec<u8>, scalar: Scalar, bits: u64) {
+pub fn push_bytes(bytes: &mut Vec<u8>, scalar: Scalar, bits: u64) {
     bytes.extend_from_slice(&bits.to_le_bytes()[..size_of(scalar)]);
 }
 
-pub(crate) fn integer_value(scalar: Scalar, bits: u64) -> i128 {
+pub fn integer_value(scalar: Scalar, bits: u64) -> i128 {
     if scalar.signed && scalar.ty != Type::I1 { scalar.ty.signed(bits).into() } else { bits.into() }
 }
 
 /// A number with an optional sign, in base 16 after `0x` and otherwise in base `radix`.
-pub(crate) fn parse_integer(text: &str, radix: u32) -> Option<i128> {
+pub fn parse_integer(text: &str, radix: u32) -> Option<i128> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
     let magnitude = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16),
@@ -60,7 +60,7 @@ pub(crate) fn parse_integer(text: &str, radix: u32) -> Option<i128> {
 }
 
 /// Whatever C's `strtod` reads, hexadecimal floats included.
-pub(crate) fn parse_float(text: &str) -> Option<f64> {
+pub fn parse_float(text: &str) -> Option<f64> {
     let terminated = CString::new(text).ok().filter(|_| !text.is_empty())?;
     let mut end = std::ptr::null_mut();
     // SAFETY: the string ends in a zero byte, and `end` is a place for the pointer to be stored.
@@ -102,7 +102,7 @@ pub fn show_scalar(scalar: Scalar, bits: u64) -> String {
 }
 
 /// A float as C's `%g` and C++'s streams print it.
-pub(crate) fn show_general(value: f64) -> String {
+pub fn show_general(value: f64) -> String {
     let mut text = [0u8; 32];
     // SAFETY: the size is the buffer's, and the format takes the one `double` that is passed.
     let length =

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+pub use kp_ir::ParamId;
 use kp_ir::{GlobalId, Kernel, Limits, Module};
 use serde::{Deserialize, Serialize};
 
@@ -22,10 +23,6 @@ pub struct Setup {
 /// One of [`Setup::buffers`], by its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BufferId(pub usize);
-
-/// One of a kernel's `params`, by its index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ParamId(pub usize);
 
 /// Memory that exists before a thread starts. Several may have one name, as a buffer and the
 /// `__shared__` array of a helper function can.

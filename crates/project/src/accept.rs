@@ -49,7 +49,7 @@ pub fn demote(outcome: &mut Outcome, acceptances: &[&Acceptance]) {
         notes.push(format!("not proved free of `{kind}`, which is {}", acceptance.note()));
         finding.notes.push(acceptance.note());
         let severity = Severity::Warning;
-        outcome.warnings.push(Finding { severity, witness: None, repeat: None, ..finding });
+        outcome.warnings.push(Finding { severity, witness: None, replay: None, ..finding });
     }
     outcome.verdict = Evidence::new(open).map_or(Verdict::Skip(notes.join("; ")), Verdict::Fail);
 }

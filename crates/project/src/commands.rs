@@ -1,16 +1,21 @@
-//! `compile_commands.json`: the command line with which a build compiles each file.
+//! `compile_commands.json`: the command lines with which a build compiles each file.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use kp_files::{MAX_LAUNCH_FILE_BYTES, identity, read_text};
 use kp_ir::Language;
-use kp_launch::formats::{MAX_LAUNCH_FILE_BYTES, read_text};
+use path_clean::PathClean;
 use serde::Deserialize;
 
+use crate::Error;
 use crate::flags::{Flags, Reader, words};
-use crate::{Error, identity};
+use crate::relocation::Relocation;
 
 pub const COMMANDS_NAME: &str = "compile_commands.json";
+/// How many entries are looked at, to tell whether a database is of a tree at another path.
+const SAMPLE: usize = 64;
 
 #[derive(Deserialize)]
 struct Entry {
@@ -22,37 +27,80 @@ struct Entry {
 
 pub struct Commands {
     path: PathBuf,
-    /// The first entry of each file.
-    entries: HashMap<PathBuf, Entry>,
+    /// The folder that the database is in.
+    home: PathBuf,
+    entries: Vec<Entry>,
+    /// The entries, by the last part of their files' paths.
+    by_name: HashMap<OsString, Vec<usize>>,
 }
 
 impl Commands {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let text = read_text(path, MAX_LAUNCH_FILE_BYTES)?;
-        let all: Vec<Entry> = serde_json::from_str(&text).map_err(|error| Error::Invalid {
-            place: path.display().to_string(),
-            cause: error.to_string(),
+        let mut entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| {
+            Error::Invalid { place: path.display().to_string(), cause: error.to_string() }
         })?;
-        let (home, mut entries) = (identity(path), HashMap::new());
-        for mut entry in all {
-            entry.directory = home.with_file_name("").join(&entry.directory);
-            entries.entry(identity(&entry.directory.join(&entry.file))).or_insert(entry);
+        let (home, mut by_name) = (identity(path).with_file_name(""), HashMap::<_, Vec<_>>::new());
+        for (index, entry) in entries.iter_mut().enumerate() {
+            entry.directory = home.join(&entry.directory);
+            entry.file = identity(&entry.directory.join(&entry.file)).clean();
+            by_name
+                .entry(entry.file.file_name().unwrap_or_default().into())
+                .or_default()
+                .push(index);
         }
-        Ok(Self { path: path.to_owned(), entries })
+        Ok(Self { path: path.to_owned(), home, entries, by_name })
     }
 
-    /// `None` if the build does not compile the file.
-    pub fn flags(&self, file: &Path) -> Result<Option<Flags>, Error> {
-        let Some(entry) = self.entries.get(&identity(file)) else { return Ok(None) };
-        entry.flags().map(Some).map_err(|cause| Error::Invalid {
-            place: format!("{}, in the command for {}", self.path.display(), entry.file.display()),
-            cause,
-        })
+    /// The distinct ways in which the build compiles the file. Commands that differ only in their
+    /// targets count as one.
+    pub fn flags(&self, file: &Path) -> Result<Vec<Flags>, Error> {
+        let file = identity(file);
+        let namesakes = self.by_name.get(file.file_name().unwrap_or_default());
+        let namesakes = namesakes.into_iter().flatten().map(|&index| &self.entries[index]);
+        let is_listed = namesakes.clone().any(|entry| entry.file == file);
+        let moves = namesakes.clone().filter(|_| !is_listed).filter_map(|it| self.moved(it, &file));
+        // The one with the most of its path in common.
+        let relocation = moves.min_by_key(|relocation| relocation.new.components().count());
+        let place = |path: &Path| relocation.as_ref().map_or(path.to_owned(), |it| it.apply(path));
+        let mut distinct: Vec<Flags> = Vec::new();
+        for entry in namesakes.filter(|entry| place(&entry.file) == file) {
+            let flags = entry.flags(relocation.as_ref()).map_err(|cause| Error::Invalid {
+                place: format!(
+                    "{}, in the command for {}",
+                    self.path.display(),
+                    entry.file.display()
+                ),
+                cause,
+            })?;
+            match distinct.iter_mut().find(|earlier| earlier.means_the_same_as(&flags)) {
+                Some(earlier) => flags.archs.into_iter().for_each(|arch| earlier.add_arch(arch)),
+                None => distinct.push(flags),
+            }
+        }
+        Ok(distinct)
+    }
+
+    /// The move that makes `entry` that of `file`, unless it is of another file of the same name.
+    fn moved(&self, entry: &Entry, file: &Path) -> Option<Relocation> {
+        let relocation = Relocation::between(&entry.file, file)?;
+        let was_made_here = entry.directory.clean().starts_with(&self.home);
+        let came_along = self.home.starts_with(&relocation.new);
+        // A database from outside the tree must fit most of it.
+        let fits = || {
+            let sample = self.entries.iter().step_by(self.entries.len().div_ceil(SAMPLE));
+            let is_found = |other: &&Entry| {
+                other.file.starts_with(&relocation.old) && relocation.apply(&other.file).exists()
+            };
+            !entry.file.exists() && 2 * sample.clone().filter(is_found).count() > sample.count()
+        };
+        let is_sibling = was_made_here && entry.file.exists();
+        (!is_sibling && (came_along || fits())).then_some(relocation)
     }
 }
 
 impl Entry {
-    fn flags(&self) -> Result<Flags, String> {
+    fn flags(&self, relocation: Option<&Relocation>) -> Result<Flags, String> {
         let words = match (&self.arguments, &self.command) {
             (Some(arguments), _) => arguments.clone(),
             (None, Some(command)) => words(command)?,
@@ -64,8 +112,8 @@ impl Entry {
         };
         let language = runs("hipcc").then_some(Language::Hip);
         let mut flags = Flags { language, ..Flags::default() };
-        let reader = Reader { folder: &self.directory, splits_lists: runs("nvcc"), may_nest: true };
-        reader.read(&words, &mut flags)?;
+        let (folder, splits_lists) = (&*self.directory, runs("nvcc"));
+        Reader { folder, relocation, splits_lists, may_nest: true }.read(&words, &mut flags)?;
         Ok(flags)
     }
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use kp_launch::formats::read_text;
+use kp_files::read_text;
+use kp_ir::Arch;
 use kp_launch::{Launch, NamedBuffer, Sizes, Span};
-use kp_report::{Checks, Defect};
+use kp_report::{Checks, Defect, Outcome, Verdict};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -35,6 +36,7 @@ struct Stored {
     #[serde(default)]
     exclude: Vec<PathBuf>,
     flags: Option<Spanned<Vec<String>>>,
+    arch: Option<Spanned<Value>>,
     compile_commands: Option<Spanned<PathBuf>>,
     #[serde(default)]
     kernel: Vec<Spanned<StoredKernel>>,
@@ -99,8 +101,9 @@ type Scoped<T> = (Option<PathBuf>, T);
 
 pub struct Config {
     pub(crate) files: Vec<PathBuf>,
-    exclude: Vec<PathBuf>,
+    pub(crate) exclude: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
+    pub(crate) archs: Vec<Arch>,
     pub(crate) compile_commands: Option<PathBuf>,
     rules: Vec<Scoped<Rule>>,
     acceptances: Vec<Scoped<Acceptance>>,
@@ -136,6 +139,7 @@ impl Config {
                 .map(|name| identity(&file.folder().join(name)))
                 .collect(),
             flags: stored.flags.map(|flags| file.flags(&flags)).transpose()?.unwrap_or_default(),
+            archs: stored.arch.map(|names| file.archs(&names)).transpose()?.unwrap_or_default(),
             compile_commands: stored
                 .compile_commands
                 .map(|name| file.existing(&name))
@@ -153,8 +157,18 @@ impl Config {
         })
     }
 
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().map(|(_, rule)| rule)
+    /// An error for each `[[kernel]]` entry that none of a whole project's `results` is for.
+    pub fn unused_rules(&self, results: &[Outcome]) -> Vec<Outcome> {
+        let is_used = |(scope, rule): &&Scoped<Rule>| {
+            let mut named = results.iter().filter(|outcome| rule.is_for(&outcome.name));
+            named.any(|it| scope.iter().all(|scope| identity(it.file.as_ref()).starts_with(scope)))
+        };
+        let refuse = |(_, rule): &Scoped<Rule>| {
+            let name = rule.launch.kernel.as_deref().unwrap_or_default();
+            let message = format!("{}: no kernel that was compiled is named `{name}`", rule.place);
+            Outcome::new(CONFIG_NAME, name, Verdict::Error(message))
+        };
+        self.rules.iter().filter(|rule| !is_used(rule)).map(refuse).collect()
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {
@@ -169,7 +183,7 @@ impl Config {
         }
         let file = identity(file);
         let (rules, acceptances) = (within(&self.rules, &file), within(&self.acceptances, &file));
-        Guidance { is_optional: false, rules, acceptances }
+        Guidance { rules, acceptances, ..Guidance::default() }
     }
 }
 
@@ -215,10 +229,20 @@ impl File<'_> {
 
     fn flags(&self, words: &Spanned<Vec<String>>) -> Result<Vec<String>, Error> {
         let mut flags = Flags::default();
-        let reader = Reader { folder: self.folder(), splits_lists: false, may_nest: false };
+        let reader = Reader {
+            folder: self.folder(),
+            relocation: None,
+            splits_lists: false,
+            may_nest: false,
+        };
         reader
             .read(words.get_ref(), &mut flags)
             .map_err(|cause| self.fault(words.span(), cause))?;
+        if !flags.archs.is_empty() {
+            return Err(
+                self.fault(words.span(), "name targets with the key `arch`, not in `flags`")
+            );
+        }
         match flags.ignored.first().map(String::as_str).or(flags.language.map(|_| "-x")) {
             None => Ok(flags.kept),
             Some(word) => Err(self.fault(
@@ -226,6 +250,11 @@ impl File<'_> {
                 format!("`{word}` is not among -D, -U, -I, -isystem, -include, -std and -cl-*"),
             )),
         }
+    }
+
+    fn archs(&self, names: &Spanned<Value>) -> Result<Vec<Arch>, Error> {
+        let read = |name: &str| name.parse().map_err(|error| self.fault(names.span(), error));
+        names.get_ref().text().split_terminator(',').map(read).collect()
     }
 
     fn rule(&self, entry: Spanned<StoredKernel>) -> Result<Scoped<Rule>, Error> {

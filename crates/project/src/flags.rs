@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
-use kp_ir::Language;
-use kp_launch::formats::{MAX_TEXT_BYTES, read_text};
+use kp_files::{MAX_TEXT_BYTES, read_text};
+use kp_ir::{Arch, Language};
+use path_clean::PathClean;
+
+use crate::relocation::Relocation;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
@@ -12,6 +15,15 @@ enum Meaning {
     Header,
     Standard,
     Language,
+    /// One target, or a word such as `native`.
+    Arch,
+    /// nvcc's `arch=compute_90,code=sm_90`.
+    Gencode,
+    /// `true` makes nvcc predefine this macro.
+    Feature(&'static str),
+    /// Flags that nvcc hands to the preprocessor of the host's compiler, for the device's code too.
+    Forwarded,
+    Output,
     /// A file of further flags.
     Options,
     /// Its value is no flag, however it looks.
@@ -20,22 +32,41 @@ enum Meaning {
 
 /// The only flags that are read. A value follows as the next word, after `=`, or at once after a
 /// flag of one letter or one that starts with `-i`.
-const FLAGS: [(&str, Meaning); 9] = [
+const FLAGS: [(&str, Meaning); 14] = [
     ("-D --define-macro", Meaning::Macro("-D")),
     ("-U --undefine-macro", Meaning::Macro("-U")),
     ("-I --include-path --include-directory -iquote", Meaning::Folder("-I")),
     ("-isystem --system-include -idirafter", Meaning::Folder("-isystem")),
-    ("-include-pch -o -MF -MT -MQ -Xcompiler -Xptxas -Xlinker -Xclang -Xarch_host", Meaning::Other),
+    ("-include-pch -MF -MT -MQ -Xptxas -Xlinker -Xclang -Xarch_host", Meaning::Other),
+    ("-o --output-file", Meaning::Output),
+    ("-arch --gpu-architecture --offload-arch --cuda-gpu-arch --amdgpu-target", Meaning::Arch),
+    ("-gencode --generate-code", Meaning::Gencode),
+    ("-rdc --relocatable-device-code", Meaning::Feature("__CUDACC_RDC__")),
+    ("-Xcompiler --compiler-options", Meaning::Forwarded),
     ("-include --include --pre-include", Meaning::Header),
     ("-std --std", Meaning::Standard),
     ("-x --x", Meaning::Language),
     ("--options-file -optf @", Meaning::Options),
 ];
 /// These stand alone, and are passed on as they are.
-const SWITCHES: [&str; 3] = ["-cl-", "-funsigned-char", "-fsigned-char"];
+const SWITCHES: [&str; 5] =
+    ["-cl-", "-funsigned-char", "-fsigned-char", "-mwavefrontsize64", "-mno-wavefrontsize64"];
+/// nvcc's switches that predefine a macro.
+const FEATURES: [(&str, &str); 4] = [
+    (
+        "--extended-lambda -extended-lambda --expt-extended-lambda -expt-extended-lambda",
+        "__CUDACC_EXTENDED_LAMBDA__",
+    ),
+    ("--expt-relaxed-constexpr -expt-relaxed-constexpr", "__CUDACC_RELAXED_CONSTEXPR__"),
+    ("-dc --device-c -fgpu-rdc", "__CUDACC_RDC__"),
+    ("-G --device-debug", "__CUDACC_DEBUG__"),
+];
+/// These leave the targets to the machine or the toolkit.
+const OPEN_ARCHS: [&str; 3] = ["native", "all", "all-major"];
 /// Earlier standards are read as C++17, which our headers need.
 const STANDARDS: [&str; 6] = ["20", "2a", "23", "2b", "26", "2c"];
-/// A folder with one of these is a toolkit's, whose headers only `--cuda-path` can make sense of.
+/// A folder with one of these is a toolkit's, whose headers only `--cuda-path` can make sense
+/// of. It is searched after our own headers, for whatever else is installed there.
 const TOOLKIT_HEADERS: [&str; 2] = ["cuda_runtime.h", "hip/hip_runtime.h"];
 
 #[derive(Debug, Default)]
@@ -45,6 +76,33 @@ pub struct Flags {
     pub language: Option<Language>,
     /// The words that were passed over.
     pub ignored: Vec<String>,
+    pub archs: Vec<Arch>,
+    /// The file that the command writes.
+    pub output: Option<String>,
+}
+
+impl Flags {
+    /// Whether both give a source the same code on the same target.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        (&self.kept, self.language, self.archs.is_empty())
+            == (&other.kept, other.language, other.archs.is_empty())
+    }
+
+    pub fn add_arch(&mut self, arch: Arch) {
+        if !self.archs.contains(&arch) {
+            self.archs.push(arch);
+        }
+    }
+
+    fn switch(&mut self, word: &str) {
+        match FEATURES.iter().find(|(all, _)| all.split(' ').any(|spelling| spelling == word)) {
+            Some((_, name)) => self.kept.push(format!("-D{name}")),
+            None if SWITCHES.iter().any(|start| word.starts_with(start)) => {
+                self.kept.push(word.to_owned());
+            }
+            None => self.ignored.push(word.to_owned()),
+        }
+    }
 }
 
 /// How a command line is read.
@@ -52,6 +110,8 @@ pub struct Flags {
 pub struct Reader<'a> {
     /// What its paths are relative to.
     pub folder: &'a Path,
+    /// How its paths have moved since it was written.
+    pub relocation: Option<&'a Relocation>,
     /// nvcc takes `-DA,B` for two macros.
     pub splits_lists: bool,
     /// A file of flags may not name another.
@@ -63,16 +123,20 @@ impl Reader<'_> {
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let Some((meaning, attached)) = recognise(word) else {
-                let is_kept = SWITCHES.iter().any(|start| word.starts_with(start));
-                if is_kept { &mut flags.kept } else { &mut flags.ignored }.push(word.clone());
+                flags.switch(word);
                 continue;
             };
             let value = attached.or_else(|| words.next().map(String::as_str));
             let value = value.ok_or_else(|| format!("`{word}` needs a value"))?;
-            if meaning == Meaning::Other {
+            if matches!(meaning, Meaning::Other | Meaning::Output) {
                 flags.ignored.push(word.clone());
             }
-            let is_list = self.splits_lists && !value.contains(['\\', '"', '(']);
+            let is_list = match meaning {
+                Meaning::Arch | Meaning::Gencode => true,
+                Meaning::Forwarded | Meaning::Output => false,
+                _ => self.splits_lists,
+            };
+            let is_list = is_list && !value.contains(['\\', '"', '(']);
             for value in value.split(|c| is_list && c == ',').filter(|value| !value.is_empty()) {
                 self.apply(meaning, value, flags)?;
             }
@@ -83,7 +147,10 @@ impl Reader<'_> {
     fn apply(self, meaning: Meaning, value: &str, flags: &mut Flags) -> Result<(), String> {
         // With a folder before it, no path can be taken for a flag or a file of flags.
         let folder = if self.folder.as_os_str().is_empty() { Path::new(".") } else { self.folder };
-        let path = folder.join(value);
+        let path = match self.relocation {
+            Some(relocation) => relocation.apply(&folder.join(value).clean()),
+            None => folder.join(value),
+        };
         match meaning {
             Meaning::Macro(flag) if value.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
                 let value =
@@ -91,7 +158,9 @@ impl Reader<'_> {
                 flags.kept.push(format!("{flag}{value}"));
             }
             Meaning::Macro(_) => return Err(format!("`{value}` is not the name of a macro")),
-            Meaning::Folder(_) if TOOLKIT_HEADERS.iter().any(|name| path.join(name).exists()) => {}
+            Meaning::Folder(_) if TOOLKIT_HEADERS.iter().any(|name| path.join(name).exists()) => {
+                flags.kept.push(format!("-idirafter{}", path.display()));
+            }
             Meaning::Folder(flag) => flags.kept.push(format!("{flag}{}", path.display())),
             Meaning::Header => {
                 let is_searched = !path.exists() && value.starts_with(char::is_alphanumeric);
@@ -111,6 +180,22 @@ impl Reader<'_> {
                     _ => None,
                 };
             }
+            Meaning::Arch if OPEN_ARCHS.contains(&value) => {}
+            Meaning::Arch => flags.add_arch(value.parse().map_err(|error| format!("{error}"))?),
+            // The source is compiled for `arch`. `code` only says what is made of the PTX.
+            Meaning::Gencode => {
+                if let Some(arch) = value.strip_prefix("arch=") {
+                    self.apply(Meaning::Arch, arch, flags)?;
+                }
+            }
+            Meaning::Feature(name) => {
+                flags.kept.extend((value == "true").then(|| format!("-D{name}")))
+            }
+            Meaning::Forwarded => {
+                let words = words(&value.replace(',', " "))?;
+                Self { splits_lists: false, may_nest: false, ..self }.read(&words, flags)?;
+            }
+            Meaning::Output => flags.output = Some(value.to_owned()),
             Meaning::Options if self.may_nest => {
                 let text = read_text(&path, MAX_TEXT_BYTES).map_err(|error| error.to_string())?;
                 Self { may_nest: false, ..self }.read(&words(&text)?, flags)?;
@@ -131,7 +216,8 @@ fn recognise(word: &str) -> Option<(Meaning, Option<&str>)> {
     let spellings =
         FLAGS.iter().flat_map(|&(all, meaning)| all.split(' ').map(move |s| (s, meaning)));
     spellings.into_iter().find_map(|(spelling, meaning)| {
-        let joins = spelling.len() <= 2 && meaning != Meaning::Other || spelling.starts_with("-i");
+        let joins = spelling.len() <= 2 && !matches!(meaning, Meaning::Other | Meaning::Output)
+            || spelling.starts_with("-i");
         match word.strip_prefix(spelling)? {
             "" => Some((meaning, None)),
             rest => Some((meaning, Some(rest.strip_prefix('=').or(joins.then_some(rest))?))),
@@ -143,11 +229,31 @@ fn recognise(word: &str) -> Option<(Meaning, Option<&str>)> {
 mod tests {
     use super::*;
 
-    fn kept(line: &str, splits_lists: bool) -> String {
+    fn read(line: &str, splits_lists: bool) -> Flags {
         let mut flags = Flags::default();
-        let reader = Reader { folder: Path::new("/b"), splits_lists, may_nest: false };
+        let reader =
+            Reader { folder: "/b".as_ref(), relocation: None, splits_lists, may_nest: false };
         reader.read(&words(line).unwrap(), &mut flags).unwrap();
-        flags.kept.join(" ")
+        flags
+    }
+
+    fn kept(line: &str, splits_lists: bool) -> String {
+        read(line, splits_lists).kept.join(" ")
+    }
+
+    #[test]
+    fn each_way_to_name_a_target_is_read() {
+        let line = "-arch sm_75 -gencode arch=compute_80,code=sm_86 -arch=native \
+            --generate-code=arch=compute_90a,code=[compute_90a,sm_90a] --offload-arch=gfx90a:xnack+,gfx1100";
+        let names: Vec<_> = read(line, true).archs.iter().map(Arch::to_string).collect();
+        assert_eq!(names, ["sm_75", "sm_80", "sm_90a", "gfx90a", "gfx1100"]);
+    }
+
+    #[test]
+    fn nvcc_predefines_and_forwards_macros() {
+        let line =
+            "-rdc=true -rdc false --extended-lambda -Xcompiler=-Wall,-DA=1 -Xcompiler '-D B -O2'";
+        assert_eq!(kept(line, true), "-D__CUDACC_RDC__ -D__CUDACC_EXTENDED_LAMBDA__ -DA=1 -DB");
     }
 
     #[test]

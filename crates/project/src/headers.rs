@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use kp_launch::formats::{MAX_TEXT_BYTES, folder_of, read_text};
+use kp_files::{MAX_TEXT_BYTES, folder_of, read_text};
 
 use crate::{Input, has_extension, identity};
 

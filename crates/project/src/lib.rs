@@ -8,11 +8,13 @@ mod commands;
 mod config;
 mod flags;
 mod headers;
+mod relocation;
 mod search;
 
 use std::path::{Path, PathBuf};
 
-use kp_ir::Language;
+use kp_files::identity;
+use kp_ir::{Arch, Language};
 use kp_launch::Launch;
 
 pub use accept::{Acceptance, Accepted, accept_unknown, demote};
@@ -27,6 +29,10 @@ pub struct Input {
     pub language: Option<Language>,
     /// For clang.
     pub flags: Vec<String>,
+    /// The targets that the project names.
+    pub archs: Vec<Arch>,
+    /// Tells this way to compile the file from the build's others, if there are any.
+    pub command: Option<String>,
     pub guidance: Guidance,
 }
 
@@ -37,6 +43,18 @@ pub struct Guidance {
     pub is_optional: bool,
     pub rules: Vec<Rule>,
     pub acceptances: Vec<Acceptance>,
+    /// The folder through which the file was found, and what is excluded from that.
+    folder: Option<(PathBuf, Vec<PathBuf>)>,
+}
+
+impl Guidance {
+    /// Whether a header is among the files that the user asked to have checked.
+    pub fn covers(&self, header: &Path) -> bool {
+        self.folder.as_ref().is_some_and(|(folder, excluded)| {
+            let header = identity(header);
+            header.starts_with(folder) && !excluded.iter().any(|path| header.starts_with(path))
+        })
+    }
 }
 
 /// A `[[kernel]]` of `kernelproof.toml`. Its launch names the kernel.
@@ -47,10 +65,16 @@ pub struct Rule {
     pub launch: Launch,
 }
 
+impl Rule {
+    pub fn is_for(&self, kernel: &str) -> bool {
+        self.launch.kernel.as_ref().is_some_and(|name| kp_launch::is_named(kernel, name))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Unreadable(#[from] kp_launch::Error),
+    Unreadable(#[from] kp_files::Error),
     #[error(transparent)]
     Folder(#[from] walkdir::Error),
     #[error("{place}: {cause}")]
@@ -65,12 +89,6 @@ impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
         Self { path, ..Self::default() }
     }
-}
-
-/// The one spelling of a path, by which files are compared.
-fn identity(path: &Path) -> PathBuf {
-    let path = if path.as_os_str().is_empty() { ".".as_ref() } else { path };
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

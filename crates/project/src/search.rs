@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use kp_formats::language_of;
 use kp_ir::Language;
-use kp_launch::formats::language_of;
 use walkdir::WalkDir;
 
 use crate::commands::{COMMANDS_NAME, Commands};
+use crate::flags::Flags;
 use crate::{CONFIG_NAME, Config, Error, Input, has_extension, headers, identity};
 
 /// Files that are CUDA or HIP only if the build says so.
@@ -46,9 +47,11 @@ impl Search {
         for path in &paths {
             if path.as_os_str().is_empty() || path.is_dir() {
                 let found = self.folder(path)?.into_iter();
-                inputs.extend(found.filter(|input| seen.insert(identity(&input.path))));
+                inputs.extend(
+                    found.filter(|it| seen.insert((identity(&it.path), it.command.clone()))),
+                );
             } else {
-                inputs.push(self.file(path)?);
+                inputs.extend(self.file(path)?);
             }
         }
         if inputs.is_empty() {
@@ -77,30 +80,39 @@ impl Search {
         Ok(inputs)
     }
 
-    fn file(&mut self, path: &Path) -> Result<Input, Error> {
-        let (mut input, folder) = (Input::from(path.to_owned()), path.parent().unwrap_or(path));
-        let (config, named) = (self.configs.find(folder)?, language_of(path));
-        if named.map_or(has_extension(path, &HOST_EXTENSIONS), |named| named != Language::OpenCl) {
-            let commands = match config.as_ref().and_then(|config| config.compile_commands.as_ref())
-            {
+    /// One for each distinct command of the build, or else just one.
+    fn file(&mut self, path: &Path) -> Result<Vec<Input>, Error> {
+        let (folder, named) = (path.parent().unwrap_or(path), language_of(path));
+        let (config, mut commands) = (self.configs.find(folder)?, Vec::new());
+        let may_be_built = match named {
+            Some(Language::OpenCl) => false,
+            Some(Language::Cuda | Language::Hip) => true,
+            None => has_extension(path, &HOST_EXTENSIONS),
+        };
+        if may_be_built {
+            let database = match config.as_ref().and_then(|it| it.compile_commands.as_ref()) {
                 Some(path) if self.commands.given.is_none() => Some(self.commands.load(path)?),
                 _ => self.commands.find(folder)?,
             };
-            if let Some(flags) =
-                commands.map(|commands| commands.flags(path)).transpose()?.flatten()
-            {
-                (input.language, input.flags) = (flags.language, flags.kept);
+            commands = database.map(|it| it.flags(path)).transpose()?.unwrap_or_default();
+        }
+        if commands.is_empty() {
+            commands.push(Flags::default());
+        }
+        let has_several = commands.len() > 1;
+        let input = |(Flags { kept, language, archs, output, .. }, number)| {
+            let command = has_several.then(|| match output {
+                Some(output) => format!("command {number} (-o {output})"),
+                None => format!("command {number}"),
+            });
+            let mut input =
+                Input { language, flags: kept, archs, command, ..path.to_owned().into() };
+            if let Some(config) = &config {
+                input.configure(config, language.or(named));
             }
-        }
-        if let Some(config) = config {
-            input.flags.extend_from_slice(&config.flags);
-            input.guidance = config.guidance(path);
-        }
-        // One list of flags serves a project's sources in all languages.
-        let foreign =
-            if input.language.or(named) == Some(Language::OpenCl) { "-std=" } else { "-cl-" };
-        input.flags.retain(|flag| !flag.starts_with(foreign));
-        Ok(input)
+            input
+        };
+        Ok(commands.into_iter().zip(1..).map(input).collect())
     }
 
     fn folder(&mut self, folder: &Path) -> Result<Vec<Input>, Error> {
@@ -116,9 +128,13 @@ impl Search {
                     entries.skip_current_dir();
                 }
             } else if (is_source || has_extension(path, &HOST_EXTENSIONS)) && path.is_file() {
-                let mut input = self.file(path)?;
-                input.guidance.is_optional = true;
-                inputs.extend((is_source || input.language.is_some()).then_some(input));
+                let config = self.configs.find(path.parent().unwrap_or(path))?;
+                let excluded = config.map(|config| config.exclude.clone()).unwrap_or_default();
+                for mut input in self.file(path)? {
+                    input.guidance.is_optional = true;
+                    input.guidance.folder = Some((identity(folder), excluded.clone()));
+                    inputs.extend((is_source || input.language.is_some()).then_some(input));
+                }
             }
         }
         Ok(headers::without_included(inputs))
@@ -132,6 +148,22 @@ impl Search {
             }
         }
         Ok(false)
+    }
+}
+
+impl Input {
+    /// Lays `kernelproof.toml` over what the build says.
+    fn configure(&mut self, config: &Config, language: Option<Language>) {
+        self.guidance = config.guidance(&self.path);
+        // One list of flags, and one of targets, serves a project's sources in all languages.
+        let foreign = match language {
+            Some(Language::OpenCl) => "-std=",
+            Some(Language::Cuda | Language::Hip) | None => "-cl-",
+        };
+        self.flags.extend(config.flags.iter().filter(|flag| !flag.starts_with(foreign)).cloned());
+        if config.archs.iter().any(|arch| Some(arch.language()) == language) {
+            self.archs = config.archs.clone();
+        }
     }
 }
 

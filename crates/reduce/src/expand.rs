@@ -5,8 +5,8 @@
 use std::process::Command;
 use std::time::Instant;
 
+use kp_files::folder_of;
 use kp_ir::Language;
-use kp_launch::formats::folder_of;
 use regex_lite::Regex;
 
 use crate::Job;

@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use kp_exec::{End, Options, Program, Run};
+use kp_formats::clsmith::Header;
 use kp_front::Source;
 use kp_ir::{Cast, Kernel, Language, Module, Op};
-use kp_launch::formats::clsmith::Header;
 use kp_launch::{Binding, Buffer, Contents, Purpose, Semantics, Setup};
 use kp_report::{Checks, Severity};
 

@@ -21,9 +21,9 @@ mod trace;
 use std::sync::Arc;
 use std::time::Duration;
 
+use kp_formats::clsmith::Header;
 use kp_front::{Source, Toolchain};
 use kp_ir::Kernel;
-use kp_launch::formats::clsmith::Header;
 use kp_launch::{Launch, Setup};
 use kp_report::Finding;
 

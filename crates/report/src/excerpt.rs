@@ -36,6 +36,12 @@ impl Source {
         Some((start, &self.text[start..*self.starts.get(last as usize)?]))
     }
 
+    /// A column that counts bytes, as one that counts characters. Both count from 1.
+    pub fn character_column(&self, line: u32, column: u32) -> Option<usize> {
+        let before = self.lines(line, line)?.1.get(..column.checked_sub(1)? as usize)?;
+        Some(before.trim_start_matches('\u{feff}').chars().count() + 1)
+    }
+
     /// The bytes to underline. Columns count bytes, from 1.
     pub fn span(&self, line: u32, column: u32) -> Option<Range<usize>> {
         let (start, text) = self.lines(line, line)?;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Reproducer;
+
 /// The kinds of defect that a kernel can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -122,10 +124,22 @@ pub struct Finding {
     #[serde(default = "once")]
     pub count: u64,
     /// What it takes to see the defect again.
-    pub witness: Option<serde_json::Value>,
+    pub witness: Option<Reproducer>,
     /// A shell command that shows the defect again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,
+    /// What the caller makes `repeat` of, once it knows the file's name. No report has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replay>,
+}
+
+/// How `run` shows a defect again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    /// The words of the flags for the launch and the target.
+    pub flags: Vec<String>,
+    /// The flags do not give the whole launch.
+    pub needs_witness: bool,
 }
 
 fn once() -> u64 {
@@ -144,6 +158,7 @@ impl Finding {
             count: 1,
             witness: None,
             repeat: None,
+            replay: None,
         }
     }
 }

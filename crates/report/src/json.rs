@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, Finding, Outcome, Part, Report, Severity, Shard, Verdict};
+use crate::{
+    Assumption, Cause, Evidence, Finding, Location, Outcome, Part, Reason, Report, Severity, Shard,
+    Verdict,
+};
 
 /// The version of the JSON form. Added fields do not change it.
 const FORMAT: u32 = 1;
@@ -87,12 +90,18 @@ enum Word {
 pub(crate) struct StoredOutcome {
     file: String,
     name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
     verdict: Word,
     #[serde(default)]
     findings: Vec<Finding>,
     #[serde(default)]
-    assumptions: Vec<String>,
+    assumptions: Vec<Assumption>,
     reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
     #[serde(default)]
     safe_if: Vec<String>,
     output: Option<String>,
@@ -107,19 +116,23 @@ pub(crate) struct StoredOutcome {
 impl From<Outcome> for StoredOutcome {
     fn from(outcome: Outcome) -> Self {
         let findings = outcome.findings().cloned().collect();
-        let (verdict, reason) = match outcome.verdict {
+        let reason = outcome.verdict.reason().map(String::from);
+        let (verdict, cause) = match &outcome.verdict {
             Verdict::Pass => (Word::Pass, None),
             Verdict::Fail(_) => (Word::Fail, None),
-            Verdict::Unknown(reason) => (Word::Unknown, Some(reason)),
-            Verdict::Skip(reason) => (Word::Skip, Some(reason)),
-            Verdict::Error(reason) => (Word::Error, Some(reason)),
+            Verdict::Unknown(reason) => (Word::Unknown, Some(reason.cause())),
+            Verdict::Skip(_) => (Word::Skip, None),
+            Verdict::Error(_) => (Word::Error, None),
         };
-        let Outcome { file, name, assumptions, safe_if, output, details, seconds, cached, .. } =
-            outcome;
+        let Outcome { file, name, location, target, assumptions, safe_if, .. } = outcome;
+        let Outcome { output, details, seconds, cached, .. } = outcome;
         Self {
             file,
             name,
+            location,
+            target,
             verdict,
+            cause: cause.filter(|&cause| cause != Cause::Unstated),
             findings,
             assumptions,
             reason,
@@ -144,12 +157,16 @@ impl TryFrom<StoredOutcome> for Outcome {
             (Word::Fail, None) => return Err("a `fail` has no finding of severity `error`"),
             (_, Some(_)) => return Err("only a `fail` may have a finding of severity `error`"),
             (Word::Pass, None) => Verdict::Pass,
-            (Word::Unknown, None) => Verdict::Unknown(reason),
+            (Word::Unknown, None) => {
+                Verdict::Unknown(Reason::Stored(stored.cause.unwrap_or(Cause::Unstated), reason))
+            }
             (Word::Skip, None) => Verdict::Skip(reason),
             (Word::Error, None) => Verdict::Error(reason),
         };
         Ok(Self {
             warnings,
+            location: stored.location,
+            target: stored.target,
             assumptions: stored.assumptions,
             safe_if: stored.safe_if,
             output: stored.output,

@@ -29,12 +29,12 @@ fn case(outcome: &Outcome, text: &mut Text) -> TestCase {
         Verdict::Skip(_) => TestCaseStatus::skipped(),
     };
     let first = outcome.findings().next().filter(|_| outcome.verdict.reason().is_none());
-    let message = outcome.verdict.reason().or(first.map(|finding| &*finding.message));
+    let message = outcome.verdict.reason().or(first.map(|finding| finding.message.as_str().into()));
     status.set_type(first.map_or(outcome.verdict.word(), |finding| finding.kind.name()));
     status.set_message(message.unwrap_or_default());
     status.set_description(text.outcome(outcome));
     let name = match outcome.launch() {
-        _ if outcome.name.is_empty() => outcome.title(),
+        _ if outcome.name.is_empty() => outcome.full_title(),
         Some(launch) => format!("{}, {launch}", outcome.name),
         None => outcome.name.clone(),
     };

@@ -1,22 +1,30 @@
 //! Results and findings, and their renderings.
 
+mod assumption;
+mod cause;
 mod excerpt;
 mod finding;
 mod json;
 mod junit;
 mod premise;
+mod reason;
 mod result;
 mod sarif;
 mod shard;
 mod text;
 mod undetermined;
 mod unproved;
+mod witness;
 
+pub use assumption::*;
+pub use cause::Cause;
 pub use finding::*;
 pub use json::{ReadError, rounded};
 pub use premise::Premise;
+pub use reason::*;
 pub use result::*;
 pub use shard::*;
 pub use text::{Text, one_line, printable};
 pub use undetermined::*;
 pub use unproved::*;
+pub use witness::*;

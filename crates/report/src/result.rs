@@ -1,17 +1,23 @@
 //! The outcome of checking one thing, and the report that gathers outcomes.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use serde::{Deserialize, Serialize};
 
 use crate::json::StoredOutcome;
-use crate::{Finding, Severity};
+use crate::{Assumption, Cause, Finding, Location, Reason, Severity};
 
 /// A verdict with what backs it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Pass,
     Fail(Evidence),
-    Unknown(String),
+    Unknown(Reason),
+    /// Why the check does not apply.
     Skip(String),
+    /// The message of the error that made the input unusable.
     Error(String),
 }
 
@@ -29,12 +35,28 @@ impl Verdict {
         }
     }
 
-    pub fn reason(&self) -> Option<&str> {
+    /// In words.
+    pub fn reason(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Pass | Self::Fail(_) => None,
-            Self::Unknown(reason) | Self::Skip(reason) | Self::Error(reason) => Some(reason),
+            Self::Unknown(reason) => Some(reason.to_string().into()),
+            Self::Skip(message) | Self::Error(message) => Some(message.into()),
         }
     }
+
+    /// The verdict on input that cannot be used.
+    pub fn unusable(error: impl std::fmt::Display) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+/// Runs `work`. A panic in it costs one result, and not the whole report.
+pub fn contain<T>(work: impl FnOnce() -> Result<T, Verdict>) -> Result<T, Verdict> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(Verdict::Unknown(Reason::Bug(text.to_owned())))
+    })
 }
 
 /// At least one finding of severity `error`.
@@ -57,17 +79,24 @@ impl Evidence {
     }
 }
 
+/// The detail of a result that holds the seconds of each stage.
+pub const STAGES: &str = "stage_seconds";
+
 /// One kernel and launch, one binary, or one conformance check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "StoredOutcome", try_from = "StoredOutcome")]
 pub struct Outcome {
     pub file: String,
     pub name: String,
+    /// Where the kernel is defined.
+    pub location: Option<Location>,
+    /// What it was compiled for, as `--arch` names that. Several are joined by commas.
+    pub target: Option<String>,
     pub verdict: Verdict,
     /// Findings that do not make the verdict `fail`.
     pub warnings: Vec<Finding>,
     /// What the verdict rests on.
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     /// Conditions under which the kernel is proved.
     pub safe_if: Vec<String>,
     /// What a run printed or dumped.
@@ -83,6 +112,8 @@ impl Outcome {
         Self {
             file: file.into(),
             name: name.into(),
+            location: None,
+            target: None,
             verdict,
             warnings: Vec::new(),
             assumptions: Vec::new(),
@@ -120,6 +151,14 @@ impl Outcome {
             None => subject,
         }
     }
+
+    /// With the target, which tells the results of one launch apart.
+    pub fn full_title(&self) -> String {
+        match &self.target {
+            Some(target) => format!("{} ({target})", self.title()),
+            None => self.title(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,6 +170,17 @@ pub struct Report {
 pub const EXIT_ERROR: u8 = 2;
 
 impl Report {
+    /// Several sources may include one template. It is left undecided only if none of them has an
+    /// instance, and then only once.
+    pub fn drop_instantiated(&mut self) {
+        let is_idle = |outcome: &Outcome| matches!(&outcome.verdict, Verdict::Unknown(why) if why.cause() == Cause::Uninstantiated);
+        let checked = self.results.iter().filter(|outcome| !is_idle(outcome));
+        let mut covered: HashSet<_> = checked.filter_map(|it| it.location.clone()).collect();
+        self.results.retain(|outcome| {
+            !is_idle(outcome) || outcome.location.iter().all(|at| covered.insert(at.clone()))
+        });
+    }
+
     /// The results whose verdict is named `word`.
     pub fn count(&self, word: &str) -> usize {
         self.results.iter().filter(|outcome| outcome.verdict.word() == word).count()

@@ -45,15 +45,16 @@ impl<'a> Text<'a> {
         let style = self.style(&outcome.verdict);
         let cached = if outcome.cached { ", cached" } else { "" };
         let (word, title) = (outcome.verdict.word(), one_line(&outcome.title()));
-        let _ =
-            writeln!(text, "{style}{word}{style:#}: {title} ({:.2} s{cached})", outcome.seconds);
+        let target = outcome.target.as_ref().map_or(String::new(), |name| one_line(name) + ", ");
+        let seconds = outcome.seconds;
+        let _ = writeln!(text, "{style}{word}{style:#}: {title} ({target}{seconds:.2} s{cached})");
         let mut line = |label: &str, body: &str| {
             let _ = writeln!(text, "  {label}{}", printable(body.trim_end()).replace('\n', "\n  "));
         };
-        outcome.verdict.reason().into_iter().for_each(|reason| line("", reason));
+        outcome.verdict.reason().into_iter().for_each(|reason| line("", &reason));
         outcome.safe_if.iter().for_each(|condition| line("safe if ", condition));
         if self.verbose || outcome.verdict == Verdict::Pass {
-            outcome.assumptions.iter().for_each(|assumption| line("assuming: ", assumption));
+            outcome.assumptions.iter().for_each(|each| line("assuming: ", &each.to_string()));
         }
         if self.verbose {
             outcome.details.iter().for_each(|(key, value)| line("", &format!("{key}: {value}")));

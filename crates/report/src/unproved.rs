@@ -4,69 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Defect, Location};
-
-/// The kind of obstacle behind an `unknown`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cause {
-    /// The time limit was reached.
-    Timeout,
-    /// The memory budget was used up.
-    Memory,
-    /// Z3 crashed, or gave an answer that could not be read.
-    SolverFault,
-    /// The kernel has more steps or obligations than the prover takes on.
-    TooLarge,
-    /// A thread may reach a construct that has no model.
-    Unmodelled,
-    /// The answer depends on a value that the prover does not follow.
-    Untracked,
-    /// No solver decides the arithmetic.
-    Arithmetic,
-    /// A solver proposes a defect, but the executor does not show it.
-    NoReplay,
-    /// No group size was given, and only some show a defect.
-    GroupSize,
-    /// Some thread of the launch overflows, whatever the input.
-    Overflow,
-    /// No input was found on which every thread meets the preconditions.
-    Precondition,
-}
-
-impl Cause {
-    /// The name in reports and tests. It does not change from one release to the next.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Timeout => "timeout",
-            Self::Memory => "memory",
-            Self::SolverFault => "solver-fault",
-            Self::TooLarge => "too-large",
-            Self::Unmodelled => "unmodelled",
-            Self::Untracked => "untracked",
-            Self::Arithmetic => "arithmetic",
-            Self::NoReplay => "no-replay",
-            Self::GroupSize => "group-size",
-            Self::Overflow => "overflow",
-            Self::Precondition => "precondition",
-        }
-    }
-
-    /// Whether another try on the same input could end otherwise.
-    pub fn is_transient(self) -> bool {
-        match self {
-            Self::Timeout | Self::Memory | Self::SolverFault => true,
-            Self::TooLarge
-            | Self::Unmodelled
-            | Self::Untracked
-            | Self::Arithmetic
-            | Self::NoReplay
-            | Self::GroupSize
-            | Self::Overflow
-            | Self::Precondition => false,
-        }
-    }
-}
+use crate::{Cause, Defect, Location};
 
 /// The reason of an `unknown` from the prover.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -109,7 +109,7 @@ fn either_byte_order_is_read_and_the_limits_are_stated() {
     bytes.chunks_mut(4).for_each(<[u8]>::reverse);
     let outcome = assert_clean(&bytes);
     assert_eq!(outcome.details["kernels"][0]["name"], "main");
-    assert!(outcome.assumptions[0].contains("spirv-val"));
+    assert!(outcome.assumptions[0].to_string().contains("spirv-val"));
 }
 
 #[test]

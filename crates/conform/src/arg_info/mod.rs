@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use kp_driver::Fault;
 use kp_driver::opencl::{Answer, Device, Driver, Query, Recipe, Unit, Version};
-use kp_report::Verdict;
+use kp_report::{Reason, Verdict};
 
 use crate::Settings;
 use crate::failure::{self, Input, Problem};
@@ -226,7 +226,7 @@ impl Exam<'_, '_> {
         }
         if self.hangs >= MAX_HANGS {
             let reason = format!("not tried, because the driver has hung {MAX_HANGS} times");
-            return self.conclude(name, Verdict::Unknown(reason));
+            return self.conclude(name, Verdict::Unknown(Reason::Inconclusive(reason)));
         }
         let verdict = check(self).unwrap_or_else(|problems| {
             let repeat = self.settings.repeat("--only", name);

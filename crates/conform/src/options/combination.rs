@@ -1,6 +1,6 @@
 //! Checks several options at once, and shrinks a set that fails.
 
-use kp_report::{Finding, Verdict};
+use kp_report::{Finding, Reason, Reproducer, Verdict};
 
 use super::bench::{Bench, disappointment};
 use super::covering::tuples;
@@ -27,7 +27,9 @@ pub(super) struct Combiner<'c> {
 impl Combiner<'_> {
     pub fn check(&mut self, chosen: Set, settings: &Settings) -> Verdict {
         if self.claims(chosen).is_empty() && self.test(chosen).is_ok() {
-            return Verdict::Unknown("it builds, but none of its options must show".into());
+            return Verdict::Unknown(Reason::Inconclusive(
+                "it builds, but none of its options must show".into(),
+            ));
         }
         let mut found: Vec<Set> = Vec::new();
         let mut findings: Vec<Finding> = Vec::new();
@@ -58,8 +60,8 @@ impl Combiner<'_> {
         let names = self.model.names(set);
         problem.message = format!("with {names} together, {}", problem.message);
         let mut finding = problem.into_finding(input, &settings.repeat("--combination", &names));
-        if let Some(witness) = &mut finding.witness {
-            witness["options"] = names.split(',').collect();
+        if let Some(Reproducer::Build { options, .. }) = &mut finding.witness {
+            *options = names.split(',').map(String::from).collect();
         }
         finding
     }

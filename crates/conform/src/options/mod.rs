@@ -151,8 +151,8 @@ fn was_accepted(verdict: &Verdict) -> bool {
         Verdict::Fail(evidence) => {
             evidence.findings().iter().all(|finding| finding.kind == ignored)
         }
-        Verdict::Unknown(reason) => reason != single::CANNOT_UNDO,
-        _ => true,
+        Verdict::Unknown(reason) => *reason != kp_report::Reason::CannotUndoOption,
+        Verdict::Pass | Verdict::Skip(_) | Verdict::Error(_) => true,
     }
 }
 

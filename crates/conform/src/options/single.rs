@@ -1,6 +1,6 @@
 //! Checks one option: its probe must show the evidence, and its control the opposite.
 
-use kp_report::Verdict;
+use kp_report::{Reason, Verdict};
 
 use super::bench::{Bench, Trial, disappointment, expectation};
 use super::model::Model;
@@ -12,7 +12,6 @@ use crate::failure::{self, Problem};
 
 /// The kind of finding for an option that is accepted and does not do its job.
 pub(super) const NO_EFFECT: &str = "no-effect";
-pub(super) const CANNOT_UNDO: &str = "this compiler refuses to take an option back";
 /// Older NVRTC refuses an option that takes back an earlier one.
 const REPETITION_REFUSED: &str = "defined more than once";
 
@@ -70,10 +69,10 @@ fn judge<'t>(
     probe: &'t Trial,
     control: &'t Trial,
 ) -> Result<Verdict, (Problem, &'t Trial)> {
-    let unknown = |reason: String| Ok(Verdict::Unknown(reason));
+    let unknown = |reason: String| Ok(Verdict::Unknown(Reason::Inconclusive(reason)));
     let missing = match probe.unmet(&[claims, row.keeps].concat()) {
         Err(_) if probe.log().contains(REPETITION_REFUSED) => {
-            return unknown(CANNOT_UNDO.into());
+            return Ok(Verdict::Unknown(Reason::CannotUndoOption));
         }
         result => result.map_err(|problem| (problem, probe))?,
     };

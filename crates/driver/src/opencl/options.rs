@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use kp_launch::formats::{folder_of, split_options};
-use kp_launch::shell;
+use kp_child::shell;
+use kp_files::folder_of;
+use kp_formats::split_options;
 
 use super::Unit;
 

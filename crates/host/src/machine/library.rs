@@ -5,7 +5,7 @@ use kp_lower::llvm::{NodeId, Ty};
 
 use super::Machine;
 use super::values::{MAX_TRACKED_BYTES, scalar};
-use crate::program::is_of_library;
+use crate::linkage::{is_of_runtime, plain_name};
 use crate::state::State;
 use crate::term::{Node, Term};
 
@@ -31,12 +31,6 @@ const EXTREMES: [(&str, BinaryOp); 4] = [
 ];
 type Rounding = fn(f64) -> f64;
 const ROUNDINGS: [(&str, Rounding); 2] = [("ceil", f64::ceil), ("floor", f64::floor)];
-
-/// Our headers declare the runtime's functions as C++ functions of `...`.
-fn plain_name(symbol: &str) -> &str {
-    let mangled = symbol.strip_prefix("_Z").and_then(|rest| rest.strip_suffix('z'));
-    mangled.map_or(symbol, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
-}
 
 impl<'t> Machine<'_, '_, 't> {
     /// The result of a call, or `None` if the function may do anything.
@@ -87,7 +81,7 @@ impl<'t> Machine<'_, '_, 't> {
             }
             _ if is_plain(name) => {
                 // Only with our headers is it certain that the user did not write this function.
-                if name == symbol && is_of_library(name) {
+                if name == symbol && is_of_runtime(name) {
                     world.forget_globals(state);
                 }
                 let asks_of_kernel = name.contains("Func") || name.contains("Occupancy");
@@ -132,6 +126,6 @@ impl<'t> Machine<'_, '_, 't> {
 
 fn is_plain(name: &str) -> bool {
     PLAIN.split_whitespace().any(|plain| plain == name)
-        || (is_of_library(name) || INTRINSICS.iter().any(|start| name.starts_with(start)))
+        || (is_of_runtime(name) || INTRINSICS.iter().any(|start| name.starts_with(start)))
             && !LINGERING.split_whitespace().any(|word| name.contains(word))
 }

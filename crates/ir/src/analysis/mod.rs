@@ -4,11 +4,13 @@ mod definitions;
 mod essence;
 mod flow;
 mod seeds;
+mod slice;
 mod steering;
 
 pub use definitions::Definitions;
 pub use essence::Essence;
 pub use flow::{Flow, Loop, LoopId};
+pub use slice::slice;
 pub use steering::Steering;
 
 use crate::{EntitySet, FunctionId, GlobalId, Inst, Module, Op, Origin};

@@ -7,14 +7,13 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::Context;
 use kp_capture::{LAUNCH_FILE, Session, Summary};
-use kp_launch::shell;
+use kp_child::shell;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 
 use crate::output::log;
-use crate::store;
 
 #[derive(clap::Args)]
 #[command(before_help = "Example: kernelproof capture -o out -- ./app && \
@@ -33,7 +32,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let cannot_record = || format!("cannot record into {}", args.output.display());
-    let session = Session::start(&args.output, store::user_folder().as_deref());
+    let session = Session::start(&args.output, kp_cache::user_folder().as_deref());
     let session = session.with_context(cannot_record)?;
     let mut command = Command::new(&args.command[0]);
     session.attach(command.args(&args.command[1..]), args.contents);

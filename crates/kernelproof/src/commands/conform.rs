@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use kp_child::shell;
 use kp_conform::Settings;
 use kp_conform::options::{Plan, Subject};
 use kp_driver::opencl::{Device, Inventory};
 use kp_driver::rtc::Vendor;
-use kp_launch::shell;
 use kp_report::{Outcome, Report, Verdict};
 
 use crate::flags::seconds;

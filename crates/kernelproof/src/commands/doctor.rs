@@ -10,8 +10,7 @@ use kp_driver::rtc::{Compiler, Vendor};
 use kp_front::{Source, Toolchain};
 use kp_ir::Language;
 
-use crate::verify::find_z3;
-use crate::{output, store};
+use crate::output;
 
 const LIMIT: Duration = Duration::from_secs(30);
 
@@ -21,7 +20,7 @@ pub struct Args {}
 
 /// Succeeds if `verify` and `run` can work; the rest is needed only for some sources, or to test drivers.
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    let z3 = || find_z3().and_then(|z3| version(&z3));
+    let z3 = || kp_verify::find_z3().map_err(anyhow::Error::from).and_then(|z3| version(&z3));
     let needed = [line("clang", "verify, run and reduce", clang())?, line("z3", "verify", z3())?];
     line("CUB", "sources that include CUB, Thrust or libcu++", cub())?;
     line("CUDA", "host code that kernelproof's own headers do not cover", toolkit())?;
@@ -73,7 +72,7 @@ fn version(program: &Path) -> anyhow::Result<String> {
 }
 
 fn cache() -> anyhow::Result<String> {
-    let folder = store::user_folder().context("set HOME or XDG_CACHE_HOME")?;
+    let folder = kp_cache::user_folder().context("set HOME or XDG_CACHE_HOME")?;
     let writable = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
     writable.with_context(|| format!("cannot write to {}", folder.display()))?;
     Ok(folder.display().to_string())

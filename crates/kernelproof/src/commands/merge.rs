@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kp_launch::formats::read_text;
+use kp_files::read_text;
 use kp_report::Part;
 
 use crate::output::Output;
@@ -28,5 +28,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok((name, part))
     };
     let parts = args.reports.iter().map(read).collect::<anyhow::Result<_>>()?;
-    args.output.finish(&kp_report::merge(parts)?)
+    let mut report = kp_report::merge(parts)?;
+    report.drop_instantiated();
+    args.output.finish(&report)
 }

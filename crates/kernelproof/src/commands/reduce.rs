@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
+use kp_child::shell;
 use kp_driver::opencl::Device;
 use kp_front::Toolchain;
-use kp_launch::shell;
 use kp_reduce::{Bug, Error, Job, OnDevice, Tally, Target, Test};
 use kp_report::{Evidence, Finding, Kind, Outcome, Report, Severity, Verdict};
 

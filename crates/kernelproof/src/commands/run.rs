@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use kp_driver::opencl::Device;
 use kp_front::Toolchain;
-use kp_launch::formats;
 use kp_report::{Checks, Outcome, Verdict};
 
 use crate::flags::{CheckFlags, IgnoredFlags, assignment};
@@ -71,7 +70,11 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         semantics: args.checks.semantics(),
         assumptions: match &device {
             Some(device) => vec![device.assumption()],
-            None => args.checks.assumptions(Checks::ALL),
+            None => kp_launch::left_unchecked(
+                args.checks.checks(),
+                Checks::ALL,
+                args.checks.semantics(),
+            ),
         },
         device,
         timeout: work.timeout(DEFAULT_SECONDS),
@@ -84,7 +87,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| runner.batch(batch, bar));
     let unmatched = runner.witnesses.is_some() && part.report.results.is_empty();
     ensure!(!unmatched || part.shard.is_some(), "the witness is for another file, kernel or entry");
-    let is_drop_in = |format| matches!(format, formats::Format::Sim | formats::Format::Clsmith);
+    let is_drop_in =
+        |format| matches!(format, kp_formats::Format::Sim | kp_formats::Format::Clsmith);
     match (part.report.results.as_slice(), args.output.format) {
         // Scripts compare this with what Oclgrind or CLSmith's launcher prints, byte for byte.
         ([only @ Outcome { verdict: Verdict::Pass, output: Some(printed), .. }], Format::Text)

@@ -8,13 +8,12 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::ensure;
-use kp_report::{Outcome, Report, Verdict};
+use kp_report::{Outcome, Report, Verdict, contain};
 use memmap2::Mmap;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::output::Output;
-use crate::schedule::{contain, unusable};
 
 #[derive(clap::Args)]
 #[command(before_help = "Example: kernelproof validate kernels.zebin build/gpu/")]
@@ -99,12 +98,13 @@ fn check(input: &Input, wants_details: bool) -> Outcome {
     let file = path.to_string_lossy();
     let checked = contain(|| {
         if let Input::Unreadable(_, reason) = input {
-            return Err(unusable(reason));
+            return Err(Verdict::unusable(reason));
         }
-        let bytes = map(path).map_err(|error| unusable(format_args!("cannot read it: {error}")))?;
+        let bytes = map(path)
+            .map_err(|error| Verdict::unusable(format_args!("cannot read it: {error}")))?;
         kp_binary::validate(&file, &bytes, wants_details).map_err(|foreign| match input {
             Input::Found(_) if !foreign.is_unchecked() => Verdict::Skip(foreign.to_string()),
-            _ => unusable(foreign),
+            _ => Verdict::unusable(foreign),
         })
     });
     let mut outcome = checked.unwrap_or_else(|verdict| Outcome::new(file, "", verdict));

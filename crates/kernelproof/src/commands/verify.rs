@@ -1,19 +1,20 @@
 //! `kernelproof verify`: proves kernels free of defects for every input, or shows a witness.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use indicatif::ProgressBar;
 use kp_front::Toolchain;
 use kp_project::Search;
-use kp_report::{Checks, Outcome, Verdict};
+use kp_report::{Outcome, Verdict};
+use kp_verify::{Observer, Request, Settings, Verifier};
 
 use crate::flags::{CheckFlags, IgnoredFlags, ProjectFlags};
-use crate::input::InputFlags;
-use crate::output::Output;
-use crate::verify::cache::Cache;
-use crate::verify::repeat::Repeater;
-use crate::verify::{Verifier, find_z3, plan};
-use crate::{schedule, store};
+use crate::input::{Batch, InputFlags, Item, Placed};
+use crate::output::{self, Output};
+use crate::repeat::Repeater;
+use crate::{memory, schedule};
 
 const DEFAULT_SECONDS: u64 = 30;
 const FILES_HELP: &str = "OpenCL, CUDA or HIP sources, folders of them, or launch files [default: those of kernelproof.toml]";
@@ -60,39 +61,72 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.input.work.list_intercepted {
         return schedule::list(&inputs);
     }
-    let folder = args.cache.or_else(store::user_folder);
-    let (toolchain, z3, semantics) = (Toolchain::find()?, find_z3()?, args.checks.semantics());
-    let uses_cache = !(args.no_cache || args.print_ir || args.explain);
-    let cache = folder.as_deref().filter(|_| uses_cache).and_then(|folder| {
-        let max_bytes = u64::from(args.cache_size) << 20;
-        Cache::new(folder, max_bytes, &[&toolchain.clang, &z3], (checks, semantics))
-    });
-    let verifier = Verifier {
-        toolchain,
-        z3,
+    let (folder, toolchain) = (args.cache.or_else(kp_cache::user_folder), Toolchain::find()?);
+    let settings = Settings {
         checks,
-        semantics,
-        cache,
-        assumptions: args.checks.assumptions(Checks::PROVABLE),
+        semantics: args.checks.semantics(),
         timeout: args.input.work.timeout(DEFAULT_SECONDS),
+        memory: memory::available(),
+        advise: true,
         print_ir: args.print_ir,
         explain: args.explain,
-        repeater: Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder),
     };
+    let mut verifier = Verifier::new(&toolchain, settings)?;
+    if let (Some(folder), false) = (&folder, args.no_cache || args.print_ir || args.explain) {
+        verifier = verifier.with_cache(folder, u64::from(args.cache_size) << 20);
+    }
+    let repeater =
+        Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder);
     let mut part = schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| {
-        verifier.batch(batch, bar)
+        verify_batch(&verifier, &repeater, batch, bar)
     });
+    // For shards, `merge` does this.
+    if part.shard.is_none() {
+        part.report.drop_instantiated();
+    }
     let is_whole =
         part.shard.is_none() && inputs.items().all(|item| item.case.launch.kernel.is_none());
     if args.input.files.is_empty() && is_whole {
-        let unused = plan::unused_rules(&*search.config()?, &part.report.results);
+        let unused = search.config()?.unused_rules(&part.report.results);
         part.report.results.extend(unused);
     }
     if args.project.changed && part.report.results.is_empty() {
         let skip = Verdict::Skip("each is excluded, or has no kernel".to_owned());
         part.report.results.push(Outcome::new("", "the changed files", skip));
     }
-    verifier.repeater.finish();
-    verifier.cache.iter().for_each(Cache::finish);
+    repeater.finish();
+    verifier.finish();
     args.output.finish_part(&part)
+}
+
+fn verify_batch(
+    verifier: &Verifier,
+    repeater: &Repeater,
+    Batch { unit, items }: &Batch,
+    bar: &ProgressBar,
+) -> Vec<Placed> {
+    fn request(item: &Item) -> Request<'_> {
+        Request { launch: &item.case.launch, guidance: &item.origin.input.guidance }
+    }
+    let requests: Vec<_> = items.iter().map(request).collect();
+    let mut placed = Vec::new();
+    for (item, outcomes) in items.iter().zip(verifier.verify(unit, &requests, &Progress(bar))) {
+        for mut outcome in outcomes {
+            repeater.complete(&mut outcome, &item.origin);
+            placed.push(item.place(outcome));
+        }
+    }
+    placed
+}
+
+struct Progress<'b>(&'b ProgressBar);
+
+impl Observer for Progress<'_> {
+    fn advance(&self, requests: usize) {
+        self.0.inc(requests as u64);
+    }
+
+    fn log(&self, text: &dyn Display) {
+        self.0.suspend(|| output::log(text));
+    }
 }

@@ -69,21 +69,6 @@ impl CheckFlags {
         }
     }
 
-    /// What a verdict rests on, of a command whose checks are at most `all`.
-    pub fn assumptions(&self, all: Checks) -> Vec<String> {
-        let mut assumptions = Vec::new();
-        let checks = self.checks().and(all);
-        if checks != all {
-            assumptions.push(format!("only these kinds of defect matter: {checks}"));
-        }
-        let lockstep = |threads| format!("each {threads} neighbouring threads run in lockstep");
-        assumptions.extend(self.warp_sync.map(lockstep));
-        if self.only_intra_group {
-            assumptions.push("races between groups do not matter".to_owned());
-        }
-        assumptions
-    }
-
     /// The words of a command line that give [`Self::semantics`].
     pub fn words(&self) -> Vec<String> {
         let switches = [

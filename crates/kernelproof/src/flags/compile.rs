@@ -1,12 +1,14 @@
 //! The flags that say how to compile a source.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kp_compile::Unit;
+use kp_formats::Program;
 use kp_front::Source;
 use kp_ir::{Arch, Language};
-use kp_launch::Program;
 
 const SUB_GROUP_SIZES: [&str; 5] = ["4", "8", "16", "32", "64"];
 
@@ -29,6 +31,10 @@ pub struct CompileFlags {
     /// Further flags for clang, such as -cl-std=CL2.0
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words)]
     clang_opt: Vec<Words>,
+    /// The GPU to compile for, such as sm_90a or gfx942; repeatable [default: those of the build, or
+    /// each that gives other code]
+    #[arg(long = "arch", value_name = "NAME", value_delimiter = ',')]
+    pub archs: Vec<Arch>,
     /// Use the headers of this CUDA toolkit
     #[arg(long, value_name = "DIR")]
     cuda_path: Option<PathBuf>,
@@ -56,6 +62,15 @@ fn words(text: &str) -> Result<Words, &'static str> {
     shlex::split(text).map(Words).ok_or("a quote is not closed")
 }
 
+pub fn language_flag(language: Language) -> String {
+    let name = match language {
+        Language::OpenCl => "opencl",
+        Language::Cuda => "cuda",
+        Language::Hip => "hip",
+    };
+    format!("--language={name}")
+}
+
 impl CompileFlags {
     fn language_name(&self) -> Option<LanguageName> {
         let opencl = self.opencl.then_some(LanguageName::Opencl);
@@ -81,7 +96,17 @@ impl CompileFlags {
         self.clang_opt.push(Words(kp_driver::opencl::meaning_of(build_options)));
     }
 
-    pub fn source(&self, program: &Program) -> Source {
+    /// `configured` are the targets of the source's project, which those of the flags replace.
+    pub fn unit(&self, program: &Program, configured: &[Arch]) -> Unit {
+        let fitting = |archs: &[Arch]| -> BTreeSet<Arch> {
+            archs.iter().copied().filter(|arch| arch.language() == program.language).collect()
+        };
+        let given = Some(fitting(&self.archs)).filter(|archs| !archs.is_empty());
+        let archs = given.unwrap_or_else(|| fitting(configured)).into_iter().collect();
+        Unit { source: self.source(program), archs }
+    }
+
+    fn source(&self, program: &Program) -> Source {
         let further = self.clang_opt.iter().flat_map(|words| words.0.iter().cloned());
         Source {
             path: program.path.clone(),
@@ -100,14 +125,13 @@ impl CompileFlags {
         }
     }
 
-    /// These flags as words of a command line.
+    /// These flags as words of a command line, but for `--arch`.
     pub fn words(&self) -> Vec<String> {
         let mut words: Vec<String> = self.preprocessor().collect();
-        let further = self.clang_opt.iter().map(|words| kp_launch::shell::join(&words.0));
+        let further = self.clang_opt.iter().map(|words| kp_child::shell::join(&words.0));
         words.extend(further.map(|flags| format!("--clang-opt={flags}")));
         words.extend(self.cuda_path.iter().map(|path| format!("--cuda-path={}", path.display())));
-        let language = self.language_name().and_then(|name| name.to_possible_value());
-        words.extend(language.map(|name| format!("--language={}", name.get_name())));
+        words.extend(self.language().map(language_flag));
         if self.pointer_bitwidth != 64 {
             words.push(format!("--pointer-bitwidth={}", self.pointer_bitwidth));
         }

@@ -8,7 +8,7 @@ mod project;
 mod work;
 
 pub use checks::CheckFlags;
-pub use compile::CompileFlags;
+pub use compile::{CompileFlags, language_flag};
 pub use ignored::IgnoredFlags;
 pub use launch::LaunchFlags;
 pub use project::ProjectFlags;

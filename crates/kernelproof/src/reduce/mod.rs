@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use encoding_rs::Encoding;
-use kp_front::Source;
-use kp_launch::formats::{self, Format, clsmith::Header};
-use kp_launch::{Launch, Unusable};
+use kp_compile::{Unit, includes};
+use kp_formats::Unusable;
+use kp_formats::{Format, clsmith::Header};
+use kp_front::{Source, Toolchain};
+use kp_launch::Launch;
 
 use crate::flags::{CompileFlags, LaunchFlags};
-use crate::includes;
 pub use writer::Writer;
 
 pub struct Input {
@@ -32,7 +33,7 @@ impl Input {
         flags: &LaunchFlags,
         compile: &CompileFlags,
     ) -> anyhow::Result<Self> {
-        let contents = kp_launch::read(path, compile.language())?;
+        let contents = kp_formats::read(path, compile.language())?;
         let count = contents.entries.len();
         ensure!(
             count <= 1 || entry.is_some(),
@@ -49,7 +50,9 @@ impl Input {
         };
         let [overlay] = &flags.launches()[..] else { bail!("pick one kernel with --kernel") };
         case.launch.overlay(overlay);
-        let source = compile.source(&case.program);
+        let Unit { mut source, archs } = compile.unit(&case.program, &[]);
+        ensure!(archs.len() <= 1, "a reduction is for one target; give one --arch");
+        source.arch = archs.first().copied().unwrap_or(source.arch);
         let mut code = source.text.clone().map_or_else(|| read_code(&source.path), Ok)?;
         let mut header = None;
         if contents.format == Format::Clsmith {
@@ -59,15 +62,15 @@ impl Input {
             header = Some(Header::parse(&String::from_utf8_lossy(&line))?);
         }
         let files = [path, &source.path].into_iter().chain(case.launch.data_files());
-        let headers = includes::of(&source, &code).found.into_keys();
+        let headers = includes::of(&Toolchain::find()?, &source, &code).found.into_keys();
         let files = files.map(Path::to_owned).chain(headers).collect();
         Ok(Self { source, code, launch: case.launch, header, files })
     }
 }
 
 /// The bytes of a source as they are, unless a byte order mark says how to decode them.
-fn read_code(path: &Path) -> Result<Vec<u8>, kp_launch::Error> {
-    let bytes = formats::read_bytes(path, formats::MAX_TEXT_BYTES)?;
+fn read_code(path: &Path) -> Result<Vec<u8>, kp_files::Error> {
+    let bytes = kp_files::read_bytes(path, kp_files::MAX_TEXT_BYTES)?;
     Ok(match Encoding::for_bom(&bytes) {
         Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
         None => bytes,

@@ -4,9 +4,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use kp_child::shell;
+use kp_files::{folder_of, write_whole};
+use kp_formats::clsmith::Header;
 use kp_ir::{Kernel, ParamKind};
-use kp_launch::formats::{clsmith::Header, folder_of, write_whole};
-use kp_launch::{Binding, Contents, Dims, Launch, NamedBuffer, Setup, Span, shell};
+use kp_launch::{Binding, Contents, Dims, Launch, NamedBuffer, Setup, Span};
 use kp_reduce::{Best, Observer, Sizes, Tally};
 use kp_report::{Outcome, Verdict, one_line, printable};
 use serde_json::json;
@@ -14,7 +16,6 @@ use serde_json::json;
 use super::Input;
 use super::progress::Progress;
 use crate::run::save;
-use crate::verify::repeat;
 
 pub struct Writer<'w> {
     input: &'w Input,
@@ -87,7 +88,7 @@ impl<'w> Writer<'w> {
                     ("runs".into(), json!(runs)),
                 ]);
             }
-            None => outcome.assumptions.push("the bug still shows, which was not tested".into()),
+            None => outcome.assumptions.push(kp_report::Assumption::Untested),
         }
         Outcome { output: Some(summary), ..outcome }
     }
@@ -99,7 +100,7 @@ impl<'w> Writer<'w> {
                 let name = self.target.file_name().unwrap_or_default().to_string_lossy();
                 let mut words =
                     vec!["kernelproof".to_owned(), "run".to_owned(), shell::operand(&name)];
-                words.extend(repeat::flags(&self.by_name(kernel, setup, sizes)?, true));
+                words.extend(kp_verify::replay::flags(&self.by_name(kernel, setup, sizes)?, true));
                 let flags = Some(shell::join(&best.flags)).filter(|flags| !flags.is_empty());
                 words.extend(flags.map(|flags| format!("--clang-opt={flags}")));
                 Ok(comment(&shell::hint(&words)))

@@ -5,13 +5,11 @@ use std::time::Duration;
 use kp_driver::opencl::{Device, Driver, Recipe, Unit};
 use kp_driver::{Call, Fault};
 use kp_exec::{End, Run};
+use kp_formats::clsmith;
 use kp_front::Source;
 use kp_ir::{Kernel, Language};
 use kp_launch::Setup;
-use kp_launch::formats::{self, clsmith};
-use kp_report::{Finding, Kind, Severity, Verdict};
-
-use crate::schedule::unusable;
+use kp_report::{Assumption, Finding, Kind, Reason, Severity, Verdict};
 
 pub struct OnDevice {
     pub device: Device,
@@ -20,8 +18,8 @@ pub struct OnDevice {
 
 impl OnDevice {
     /// What a verdict from this device rests on.
-    pub fn assumption(&self) -> String {
-        format!("it ran on {}, where only expected outputs are checked", self.device)
+    pub fn assumption(&self) -> Assumption {
+        Assumption::Device(self.device.to_string())
     }
 
     pub fn run(
@@ -31,7 +29,8 @@ impl OnDevice {
         setup: &Setup,
         limit: Duration,
     ) -> Result<Run, Verdict> {
-        let (unit, call) = (self.unit(source)?, Call::new(kernel, setup).map_err(unusable)?);
+        let (unit, call) =
+            (self.unit(source)?, Call::new(kernel, setup).map_err(Verdict::unusable)?);
         let mut driver = Driver::new(&self.device, limit);
         let built = match driver.build(Recipe::Source(unit)) {
             Ok(built) => built,
@@ -39,7 +38,9 @@ impl OnDevice {
         };
         if !built.status.is_success() {
             let (device, status, log) = (&self.device, built.status, built.log);
-            return Err(unusable(format!("{device} fails to build it, with {status}\n{log}")));
+            return Err(Verdict::unusable(format!(
+                "{device} fails to build it, with {status}\n{log}"
+            )));
         }
         match driver.launch(call) {
             Ok(results) => {
@@ -51,11 +52,12 @@ impl OnDevice {
 
     fn unit(&self, source: &Source) -> Result<Unit, Verdict> {
         if source.language() != Language::OpenCl {
-            return Err(unusable("--device runs OpenCL kernels only"));
+            return Err(Verdict::unusable("--device runs OpenCL kernels only"));
         }
         let text = match &source.text {
             Some(text) => String::from_utf8_lossy(text).into_owned(),
-            None => formats::read_text(&source.path, formats::MAX_TEXT_BYTES).map_err(unusable)?,
+            None => kp_files::read_text(&source.path, kp_files::MAX_TEXT_BYTES)
+                .map_err(Verdict::unusable)?,
         };
         let header = clsmith::Header::parse(&text).unwrap_or_default();
         let options = [header.build_options(), &self.build_options].join(" ");
@@ -82,9 +84,7 @@ fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {
                 ..finished()
             })
         }
-        Fault::Hung(_) => {
-            Err(Verdict::Unknown(format!("{message}; it may need a larger --timeout")))
-        }
+        Fault::Hung(_) => Err(Verdict::Unknown(Reason::DriverHung(message))),
         Fault::Refused { .. } | Fault::Unavailable(_) => Err(Verdict::Error(message)),
     }
 }

@@ -8,15 +8,18 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
+use kp_compile::{Builds, Compiled, Variant};
 use kp_exec::{End, Program, Run};
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Loc, Module};
-use kp_launch::{Binding, Bound, Launch, Purpose, SavedWitness, Semantics, Setup};
-use kp_report::{Checks, Defect, Evidence, Finding, Kind, Location, Outcome, Severity, Verdict};
+use kp_launch::{Binding, Bound, Launch, Purpose, Semantics, Setup, precondition, stored};
+use kp_report::{
+    Assumption, Checks, Defect, Evidence, Finding, Kind, Location, Outcome, Reason, SavedWitness,
+    Severity, Verdict,
+};
 use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
-use crate::schedule::{self, Compiled, unusable};
 use crate::{memory, output};
 use device::OnDevice;
 use witnesses::Witnesses;
@@ -42,7 +45,7 @@ pub struct Runner {
     pub checks: Checks,
     pub semantics: Semantics,
     /// What every verdict rests on.
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     pub timeout: Duration,
     /// Threads for the groups of one launch.
     pub jobs: usize,
@@ -56,20 +59,17 @@ pub struct Runner {
 impl Runner {
     pub fn batch(&self, batch: &Batch, progress: &ProgressBar) -> Vec<Placed> {
         let runs = |item| self.skip(item).is_none();
-        let compiled = batch
-            .items
-            .iter()
-            .any(runs)
-            .then(|| schedule::compile(&self.toolchain, &batch.source, self.timeout));
-        if let (Some(Ok(compiled)), true) = (&compiled, self.print_ir) {
+        let builds = match batch.items.iter().any(runs) {
+            true => Builds::compile(&self.toolchain, &batch.unit, self.timeout),
+            false => Builds::default(),
+        };
+        for compiled in builds.compiled.iter().filter(|_| self.print_ir) {
             progress.suspend(|| output::log(&compiled.module));
         }
         let each = |item| {
-            let outcomes = match (self.skip(item), &compiled) {
-                (Some(reason), _) => vec![item.outcome(Verdict::Skip(reason))],
-                (None, Some(Ok(compiled))) => self.item(item, compiled),
-                (None, Some(Err(verdict))) => vec![item.outcome(verdict.clone())],
-                (None, None) => unreachable!("a batch with a launch to run is compiled"),
+            let outcomes = match self.skip(item) {
+                Some(reason) => vec![item.outcome(Verdict::Skip(reason))],
+                None => self.item(item, &builds),
             };
             progress.inc(1);
             outcomes.into_iter().map(|outcome| item.place(outcome))
@@ -87,16 +87,18 @@ impl Runner {
         Some(format!("the test needs {missing}, which the executor does not offer"))
     }
 
-    fn item(&self, item: &Item, compiled: &Compiled) -> Vec<Outcome> {
-        let Some(witnesses) = &self.witnesses else {
-            return self.launch(item, &item.case.launch, None, compiled);
-        };
+    fn item(&self, item: &Item, builds: &Builds) -> Vec<Outcome> {
         let each = |saved: &SavedWitness| {
             let mut launch = item.case.launch.clone();
-            saved.complete(&mut launch);
-            self.launch(item, &launch, Some(saved), compiled)
+            stored::complete(saved, &mut launch);
+            self.launch(item, &launch, Some(saved), builds)
         };
-        witnesses.of(item).into_iter().flat_map(each).collect()
+        let mut outcomes = match &self.witnesses {
+            Some(witnesses) => witnesses.of(item).into_iter().flat_map(each).collect(),
+            None => self.launch(item, &item.case.launch, None, builds),
+        };
+        outcomes.extend(builds.failures(&item.case.launch));
+        outcomes
     }
 
     fn launch(
@@ -104,23 +106,33 @@ impl Runner {
         item: &Item,
         launch: &Launch,
         witness: Option<&SavedWitness>,
-        compiled: &Compiled,
+        builds: &Builds,
     ) -> Vec<Outcome> {
-        let kernels = match kp_launch::select(launch, &compiled.module) {
-            Ok(kernels) if kernels.len() > 1 && !self.save.is_empty() => {
-                return vec![
-                    item.outcome(unusable("--save needs one kernel; pick it with --kernel")),
-                ];
-            }
-            Ok(kernels) => kernels,
-            Err(error) => return vec![item.outcome(unusable(error))],
+        let refuse = |why: &dyn std::fmt::Display| vec![item.outcome(Verdict::unusable(why))];
+        let mut variants = match builds.variants(launch) {
+            Ok(variants) => variants,
+            Err(error) => return refuse(&error),
         };
-        let each = |kernel: &&Kernel| {
-            let assumptions = kp_launch::applicable(&launch.assumptions, kernel, &kernels);
+        // The launch is for the user's kernels, unless it names a library's.
+        variants.retain(|variant| !variant.kernel.in_library || launch.kernel.is_some());
+        if variants.is_empty() && builds.failed.is_empty() {
+            return refuse(&kp_launch::Error::NoKernel);
+        }
+        if variants.len() > 1 && !self.save.is_empty() {
+            return refuse(
+                &"--save needs one kernel and target; pick them with --kernel and --arch",
+            );
+        }
+        let kernels: Vec<_> = variants.iter().map(|variant| variant.kernel).collect();
+        let time = self.timeout.saturating_sub(builds.time);
+        let each = |variant @ &Variant { compiled, kernel, .. }: &Variant| {
+            let target = &compiled.module.target;
+            let assumptions =
+                precondition::applicable(&launch.assumptions, kernel, &kernels, target);
             let launch = Launch { assumptions, ..launch.clone() };
-            compiled.timed(kernel, "run", || self.kernel(&launch, witness, compiled, kernel))
+            variant.check("run", || self.kernel(&launch, witness, compiled, kernel, time))
         };
-        kernels.iter().map(each).collect()
+        variants.iter().map(each).collect()
     }
 
     fn kernel(
@@ -129,15 +141,15 @@ impl Runner {
         witness: Option<&SavedWitness>,
         compiled: &Compiled,
         kernel: &Kernel,
+        time: Duration,
     ) -> Result<Outcome, Verdict> {
         let purpose = if witness.is_some() { Purpose::Prove } else { Purpose::Run };
         let bound = kp_launch::bind(launch, &compiled.module, kernel, purpose, memory::available());
-        let bound = bound.map_err(unusable)?;
+        let bound = bound.map_err(Verdict::unusable)?;
         let to_save = self.save.iter().map(|(name, _)| save::param(kernel, name));
-        let to_save = to_save.collect::<Result<Vec<_>, _>>().map_err(unusable)?;
-        let module = kp_launch::assume(&compiled.module, kernel, &bound.preconditions);
-        let module = module.map_err(unusable)?;
-        let deadline = Some(Instant::now() + self.timeout.saturating_sub(compiled.time));
+        let to_save = to_save.collect::<Result<Vec<_>, _>>().map_err(Verdict::unusable)?;
+        let module = kp_ir::expr::assume(&compiled.module, kernel, &bound.preconditions);
+        let deadline = Some(Instant::now() + time);
         let Self { checks, semantics, jobs, .. } = *self;
         let options = kp_exec::Options { checks, semantics, deadline, max_steps: None, jobs };
         let program = std::cell::LazyCell::new(|| Program::new(&module, kernel));
@@ -146,28 +158,28 @@ impl Runner {
                 device.run(&compiled.source, kernel, &bound.setup, self.timeout)?
             }
             (None, Some(saved)) => {
-                let witness = saved.resolve(&compiled.module, kernel, &bound.setup);
+                let witness = stored::resolve(saved, &compiled.module, kernel, &bound.setup);
                 program.replay(&bound.setup, &witness, &options)
             }
             (None, None) => program.run(&bound.setup, &options),
         };
         if run.end == End::Finished && witness.is_none() {
-            apply_outputs(&mut run, &bound, &module, kernel).map_err(unusable)?;
+            apply_outputs(&mut run, &bound, &module, kernel).map_err(Verdict::unusable)?;
             for (&index, (name, target)) in to_save.iter().zip(&self.save) {
                 let bytes = contents(&run.buffers, &bound.setup, index);
-                let bytes =
-                    bytes.ok_or_else(|| unusable(format!("`{name}` has no size to save")))?;
+                let bytes = bytes
+                    .ok_or_else(|| Verdict::unusable(format!("`{name}` has no size to save")))?;
                 let written = save::write(target, bytes, &kernel.params[index], launch);
-                written.map_err(|error| unusable(format_args!("{error:#}")))?;
+                written.map_err(|error| Verdict::unusable(format_args!("{error:#}")))?;
             }
         }
         let mut outcome = self.conclude(run, &module, kernel);
         outcome.assumptions = [bound.assumptions, self.assumptions.clone()].concat();
         if self.device.is_none() {
-            outcome.assumptions.extend(program.choices().iter().map(ToString::to_string));
+            outcome.assumptions.extend(program.choices().into_iter().map(Assumption::Choice));
         }
         if witness.is_some() {
-            outcome.assumptions.push("only the groups that the witness names matter".to_owned());
+            outcome.assumptions.push(Assumption::OnlyWitnessGroups);
         }
         Ok(outcome)
     }
@@ -190,13 +202,11 @@ impl Runner {
             )),
             (_, Some(evidence)) => Verdict::Fail(evidence),
             (End::Finished, None) => Verdict::Pass,
-            (End::OutOfTime(loc), None) => Verdict::Unknown(format!(
-                "{}: still running after {:?}; the loop may be endless, or need a larger --timeout",
-                at(loc),
-                self.timeout
-            )),
+            (End::OutOfTime(loc), None) => {
+                Verdict::Unknown(Reason::StillRunning(at(loc).into(), self.timeout))
+            }
             (End::Undetermined { loc, what }, None) => {
-                Verdict::Unknown(format!("{}: {what}", at(loc)))
+                Verdict::Unknown(Reason::Undetermined(at(loc).into(), what))
             }
             (End::Refused(reason), None) => Verdict::Error(reason.to_string()),
         };

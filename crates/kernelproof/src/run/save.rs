@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use kp_files::write_whole;
 use kp_ir::{Kernel, ParamKind, Scalar, Type};
-use kp_launch::formats::write_whole;
 use kp_launch::{BYTE, Launch, NamedBuffer, npy};
 
 use crate::input::Inputs;

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use kp_launch::SavedWitness;
-use kp_launch::formats::{MAX_LAUNCH_FILE_BYTES, read_text};
-use kp_report::Report;
+use kp_files::{MAX_LAUNCH_FILE_BYTES, read_text};
+use kp_report::{Report, Reproducer, SavedWitness};
 use serde_json::Value;
 
 use crate::input::Item;
@@ -24,23 +23,20 @@ impl Witnesses {
         let mut found = Vec::new();
         if json.get("results").is_some() {
             for outcome in Report::from_json(text)?.results {
-                let witnesses = outcome.findings().filter_map(|finding| finding.witness.clone());
-                found.extend(witnesses.map(|witness| (Some(outcome.file.clone()), witness)));
+                for finding in outcome.findings() {
+                    if let Some(Reproducer::Launch(saved)) = &finding.witness {
+                        found.push((Some(outcome.file.clone()), (**saved).clone()));
+                    }
+                }
             }
         } else {
-            found.push((None, json));
+            found.push((None, serde_json::from_value(json)?));
         }
         ensure!(!found.is_empty(), "none of its findings has a witness");
-        let each = |(file, json)| {
-            let saved: SavedWitness = serde_json::from_value(json)?;
-            ensure!(
-                saved.format <= SavedWitness::FORMAT,
-                "format {} needs a later release",
-                saved.format
-            );
-            Ok((file, saved))
-        };
-        found.into_iter().map(each).collect::<anyhow::Result<_>>().map(Self)
+        for (_, SavedWitness { format, .. }) in &found {
+            ensure!(*format <= SavedWitness::FORMAT, "format {format} needs a later release");
+        }
+        Ok(Self(found))
     }
 
     /// The witnesses for `item`. A report about one file serves that file under any name.

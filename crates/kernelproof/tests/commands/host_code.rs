@@ -156,7 +156,7 @@ fn the_launch_is_listed_and_flags_replace_it() {
     let project = project("void f(int *p, int s) { if (s >= 2) fill<<<1, 64>>>(p, s); }");
     let results = project.results("verify k.cu --kernel fill");
     assert_eq!(results[0].launch(), Some("<<<1, 64>>> at line 7"));
-    assert!(results[0].assumptions.contains(&"2 <= stride".to_owned()), "{results:?}");
+    assert!(results[0].assumptions.iter().any(|it| it.to_string() == "2 <= stride"), "{results:?}");
     assert_eq!(project.verdicts("verify k.cu --kernel fill --local-size 64"), "fail");
 }
 

@@ -127,6 +127,6 @@ fn the_one_outcome_of_an_active_mask_is_an_assumption() {
         let project = Project::new(&[("k.cu", &kernel(vote))]);
         let results = project.results("run k.cu --local-size 32 --buffer out=128");
         let mut assumptions = results[0].assumptions.iter();
-        assert_eq!(assumptions.any(|text| text.contains("__activemask")), is_listed);
+        assert_eq!(assumptions.any(|it| it.to_string().contains("__activemask")), is_listed);
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use kp_ir::{Kernel, Param, ParamKind, Scalar, Space, Type};
+use kp_ir::{Kernel, Param, ParamId, ParamKind, Scalar, Space, Type};
 
 use super::is_memory;
-use crate::number::{from_bytes, parse_scalar, scalar_name, size_of};
+use crate::number::{from_bytes, parse_scalar, size_of};
 use crate::{
-    Data, Error, HostArgument, HostMemory, ImageLayout, Launch, NamedBuffer, Output, Positional,
-    alias_target, npy,
+    Data, Error, HostArgument, HostMemory, ImageLayout, KnownArgument, Launch, NamedBuffer, Output,
+    Positional, alias_target, npy,
 };
 
 /// What the launch says of one parameter.
@@ -20,12 +20,33 @@ pub(super) enum Given {
     Memory(HostMemory),
 }
 
+/// `pointer` points `bytes` bytes past `base`.
+#[derive(Clone, Copy)]
+pub(super) struct Alias {
+    pub pointer: ParamId,
+    pub base: ParamId,
+    pub bytes: u64,
+}
+
+/// Those of the host code, and those of the user that name two of this kernel's parameters.
+pub(super) fn aliases(launch: &Launch, kernel: &Kernel) -> Vec<Alias> {
+    let known = launch.known.arguments.iter().filter_map(|&(pointer, known)| match known {
+        KnownArgument::Alias(base, bytes) => Some(Alias { pointer, base, bytes }),
+        KnownArgument::Bits(_) | KnownArgument::Null | KnownArgument::Buffer(_) => None,
+    });
+    let named = launch.aliases.iter().filter_map(|(name, target)| {
+        let (base, bytes) = alias_target(target);
+        Some(Alias { pointer: kernel.param(name)?, base: kernel.param(base)?, bytes })
+    });
+    known.chain(named).collect()
+}
+
 const SAMPLER: Scalar = Scalar { ty: Type::I32, signed: false };
 
 /// One entry for each of the kernel's `params`, and the launch's outputs.
 pub(super) fn gather(
     launch: &Launch,
-    aliases: &[(String, String)],
+    aliases: &[Alias],
     kernel: &Kernel,
     available: u64,
 ) -> Result<(Vec<Given>, Vec<Output>), Error> {
@@ -50,11 +71,21 @@ pub(super) fn gather(
         })
     };
     let mut given = kernel.params.iter().map(each).collect::<Result<Vec<_>, _>>()?;
+    for &(ParamId(index), known) in &launch.known.arguments {
+        given[index] = match known {
+            KnownArgument::Bits(bits) => Given::Bits(bits),
+            KnownArgument::Null => Given::Null,
+            KnownArgument::Buffer(size) => {
+                Given::Memory(HostMemory { size: Some(size), ..HostMemory::default() })
+            }
+            KnownArgument::Alias(..) => continue,
+        };
+    }
     for (name, text) in &launch.values {
         set_values(&mut given, kernel, name, text).map_err(|why| Error::argument(name, why))?;
     }
     for (name, buffer) in &launch.buffers {
-        if let Some(index) = kernel.params.iter().position(|param| param.name == *name) {
+        if let Some(ParamId(index)) = kernel.param(name) {
             let mut new = from_flag(buffer, &kernel.params[index], available)?;
             // Another size does not move a pointer away from those that it shares memory with.
             if let (Given::Memory(old), Given::Memory(new)) = (&given[index], &mut new)
@@ -194,14 +225,8 @@ fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Give
                 let unfit = || refuse("the array's shape or type is not that of such an image");
                 memory.image = Some(array.image(*geometry).ok_or_else(unfit)?);
             }
-            // Bytes may stand for anything, but numpy's default of 64 bits is a common slip.
-            if let ParamKind::Pointer { shape, .. } = kind
-                && let (Some(wanted), Some(held)) = (shape.scalar, array.scalar)
-                && wanted.ty != held.ty
-                && size_of(wanted).min(size_of(held)) > 1
-            {
-                let (wanted, held) = (scalar_name(wanted), scalar_name(held));
-                return Err(refuse(&format!("it points to {wanted}, but the array holds {held}")));
+            if let ParamKind::Pointer { shape, .. } = kind {
+                array.check_elements(shape).map_err(|why| refuse(&why))?;
             }
             memory.size = Some(array.bytes.len() as u64);
             memory.data = Data::Bytes(Arc::new(array.bytes));
@@ -213,24 +238,21 @@ fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Give
 /// Places all pointers that `--alias` joins in one allocation.
 fn share_among_aliases(
     given: &mut [Given],
-    aliases: &[(String, String)],
+    aliases: &[Alias],
     kernel: &Kernel,
 ) -> Result<(), Error> {
-    let place = |name: &str| kernel.params.iter().position(|param| param.name == name);
     let mut class: Vec<usize> = (0..given.len()).collect();
     let (mut joined, mut shifts) = (Vec::new(), vec![0i128; given.len()]);
-    for (name, target) in aliases {
-        let (target, bytes) = alias_target(target);
-        if let (Some(a), Some(b)) = (place(name), place(target)) {
-            let (from, to, step) = (class[a], class[b], shifts[b] + i128::from(bytes) - shifts[a]);
-            if from == to && step != 0 {
-                return Err(Error::argument(name, "its aliases put it in two places"));
-            }
-            for (class, shift) in class.iter_mut().zip(&mut shifts).filter(|(c, _)| **c == from) {
-                (*class, *shift) = (to, *shift + step);
-            }
-            joined.extend([a, b]);
+    for &Alias { pointer: ParamId(a), base: ParamId(b), bytes } in aliases {
+        let (from, to, step) = (class[a], class[b], shifts[b] + i128::from(bytes) - shifts[a]);
+        if from == to && step != 0 {
+            let name = &kernel.params[a].name;
+            return Err(Error::argument(name, "its aliases put it in two places"));
         }
+        for (class, shift) in class.iter_mut().zip(&mut shifts).filter(|(c, _)| **c == from) {
+            (*class, *shift) = (to, *shift + step);
+        }
+        joined.extend([a, b]);
     }
     let sharing = |index: usize| match kernel.params[index].kind {
         ParamKind::Pointer { space, .. } => Some(space == Space::Local),

@@ -2,6 +2,7 @@
 
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Kernel, Language, Module, Op, Query};
+use kp_report::{Assumption, FREE_SIZES};
 
 use super::Purpose;
 use crate::{Axis, Dims, Error, Extent, Grid, Sizes, Span};
@@ -14,7 +15,7 @@ pub(super) fn bind(
     module: &Module,
     kernel: &Kernel,
     purpose: Purpose,
-    assumptions: &mut Vec<String>,
+    assumptions: &mut Vec<Assumption>,
 ) -> Result<Grid, Error> {
     let local = local_size(sizes, kernel, assumptions)?;
     let reads = Reads::of(module, kernel);
@@ -55,7 +56,7 @@ pub(super) fn bind(
 fn local_size(
     sizes: &Sizes,
     kernel: &Kernel,
-    assumptions: &mut Vec<String>,
+    assumptions: &mut Vec<Assumption>,
 ) -> Result<Option<[Option<u64>; 3]>, Error> {
     let given = sizes
         .local
@@ -69,7 +70,7 @@ fn local_size(
         )));
     }
     if given.contains(&None) {
-        assumptions.push(format!("the local size is {x},{y},{z}, by reqd_work_group_size"));
+        assumptions.push(Assumption::RequiredLocalSize(required));
     }
     Ok(Some(required.map(Some)))
 }
@@ -106,7 +107,7 @@ impl Reads {
 fn make_concrete(
     grid: &mut Grid,
     may_choose: bool,
-    assumptions: &mut Vec<String>,
+    assumptions: &mut Vec<Assumption>,
 ) -> Result<(), Error> {
     let mut room = CHOSEN_GROUP_THREADS;
     for axis in grid.axes.iter_mut().filter(|axis| may_choose && axis.local_size.is_none()) {
@@ -117,7 +118,7 @@ fn make_concrete(
         }
     }
     if room < CHOSEN_GROUP_THREADS {
-        assumptions.push("the launch has no local size, so one legal size was chosen".to_owned());
+        assumptions.push(Assumption::ChosenLocalSize);
     }
     grid.local_size_is_guessed = false;
     if grid.is_concrete() {
@@ -128,7 +129,11 @@ fn make_concrete(
 }
 
 fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
-    let is_opencl = module.target.language() == Language::OpenCl;
+    // OpenCL's ids are `size_t`s that count from an offset. The others' count groups in 32 bits.
+    let has_global_ids = match module.target.language() {
+        Language::OpenCl => true,
+        Language::Cuda | Language::Hip => false,
+    };
     let (mut group, mut all, mut free_group) = (1u64, 1u64, false);
     for (d, axis) in grid.axes.iter().enumerate() {
         let local = axis.local_size.unwrap_or(1);
@@ -146,12 +151,12 @@ fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
                  {d}, which only OpenCL C 2.0 and later allow"
             ));
         }
-        if !is_opencl && axis.offset != Some(0) {
+        if !has_global_ids && axis.offset != Some(0) {
             return Err("CUDA and HIP launches have no global offset".to_owned());
         }
         let last = (threads - 1).saturating_add(axis.offset.unwrap_or(0)).max(threads);
         let (largest, bits) =
-            if is_opencl { (last, module.target.pointer_bits) } else { (groups, 32) };
+            if has_global_ids { (last, module.target.pointer_bits) } else { (groups, 32) };
         if largest.max(local) >> bits.min(63) != 0 {
             return Err(format!("the launch is too large for its ids in dimension {d}"));
         }
@@ -166,7 +171,7 @@ fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
     if free_group && group > Grid::MAX_FREE_GROUP_THREADS
         || has_free_size && all >= Grid::FREE_THREAD_LIMIT
     {
-        return Err(format!("the given sizes leave no room for a free one: {FREE_RANGE}"));
+        return Err(format!("the given sizes leave no room for a free one: {FREE_SIZES}"));
     }
     match kernel.max_group_threads {
         Some(limit) if group > limit => Err(format!(
@@ -176,16 +181,11 @@ fn check(grid: &Grid, module: &Module, kernel: &Kernel) -> Result<(), String> {
     }
 }
 
-const FREE_RANGE: &str = "free sizes give at most 1,024 threads in a group and under 2^31 in all";
-
-fn describe(grid: &Grid) -> String {
-    let mut text = format!("the launch has {grid}");
-    if !grid.is_concrete() {
-        text += &format!(", where * is any size; {FREE_RANGE}");
-    }
+fn describe(grid: &Grid) -> Assumption {
     let divides = |axis: &Axis| axis.local_size.is_none() && axis.global_size().is_some();
-    if grid.axes.iter().any(divides) {
-        text += "; the local size divides the global size";
+    Assumption::Sizes {
+        grid: grid.to_string(),
+        has_free_size: !grid.is_concrete(),
+        divides: grid.axes.iter().any(divides),
     }
-    text
 }

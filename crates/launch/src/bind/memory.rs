@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kp_ir::{Kernel, ParamKind, Space};
+use kp_report::Assumption;
 
 use super::arguments::Given;
 use super::is_memory;
@@ -25,7 +26,7 @@ pub(super) fn lay_out(
     given: Vec<Given>,
     kernel: &Kernel,
     available: u64,
-    assumptions: &mut Vec<String>,
+    assumptions: &mut Vec<Assumption>,
 ) -> Result<(Vec<Binding>, Vec<Buffer>), Error> {
     let mut bindings = vec![Binding::Free; given.len()];
     let mut parts = Vec::new();
@@ -54,10 +55,8 @@ pub(super) fn lay_out(
                 Binding::Buffer { index: buffers.len(), offset: part.start - start };
         }
         if set.iter().any(|part| (part.start, part.end()) != (start, set[0].end())) {
-            let names = list(set.iter().map(|part| kernel.params[part.param].name.as_str()));
-            assumptions.push(format!(
-                "{names} overlap, and their bounds are those of the memory that they cover together"
-            ));
+            let names = set.iter().map(|part| kernel.params[part.param].name.clone());
+            assumptions.push(Assumption::SharedBounds(names.collect()));
         }
         buffers.push(join(&set, kernel)?);
     }
@@ -127,8 +126,8 @@ fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {
             bytes.truncate(size);
             Arc::new(bytes)
         }
-        Data::File(path) => match crate::formats::read_bytes(path, size as u64) {
-            Err(Error::FileTooLarge { .. }) => return Err(unfit("more")),
+        Data::File(path) => match kp_files::read_bytes(path, size as u64) {
+            Err(kp_files::Error::TooLarge { .. }) => return Err(unfit("more")),
             bytes => Arc::new(bytes?),
         },
     };
@@ -139,30 +138,12 @@ fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {
 }
 
 /// What a proof takes for granted about the pointers that the kernel is given.
-pub(super) fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<String> {
+pub(super) fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<Assumption> {
     let mut sharers = vec![Vec::new(); setup.buffers.len()];
     for (binding, param) in setup.bindings.iter().zip(&kernel.params) {
         if let Binding::Buffer { index, .. } = binding {
-            sharers[*index].push(param.name.as_str());
+            sharers[*index].push(param.name.clone());
         }
     }
-    let all = list(sharers.iter().flatten().copied());
-    let shared = sharers.iter().filter(|names| names.len() > 1);
-    let shared: Vec<_> = shared.map(|names| list(names.iter().copied())).collect();
-    match (sharers.as_slice(), shared.is_empty()) {
-        ([], _) => None,
-        ([_], true) => Some(format!("pointer argument {all} is non-null and aligned")),
-        (_, true) => {
-            Some(format!("pointer arguments {all} are non-null, aligned and distinct buffers"))
-        }
-        (_, false) => Some(format!(
-            "pointer arguments {all} are non-null, aligned and distinct buffers, except that these \
-             alias: {}",
-            shared.join("; ")
-        )),
-    }
-}
-
-fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    (!sharers.is_empty()).then_some(Assumption::Pointers(sharers))
 }

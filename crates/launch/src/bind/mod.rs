@@ -5,9 +5,12 @@ mod grid;
 mod memory;
 
 use kp_ir::analysis::reachable_functions;
-use kp_ir::{Comparison, Kernel, Module, Op, Origin, ParamKind, Value};
+use kp_ir::expr::{Expr, Operator, Size};
+use kp_ir::{Comparison, Kernel, Language, Module, Op, Origin, ParamId, ParamKind, Scalar, Value};
+use kp_report::{Assumption, Checks};
 
-use crate::{Error, Launch, Output, Setup, alias_target};
+use self::arguments::Alias;
+use crate::{Error, Launch, Output, Semantics, Setup, alias_target, precondition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -20,10 +23,10 @@ pub enum Purpose {
 #[derive(Clone, Debug)]
 pub struct Bound {
     pub setup: Setup,
-    /// What a verdict on `setup` takes for granted about the launch, in words.
-    pub assumptions: Vec<String>,
-    /// For [`crate::assume`]: the launch's preconditions, and the kernel's limit on its group size.
-    pub preconditions: Vec<String>,
+    /// What a verdict on `setup` takes for granted about the launch.
+    pub assumptions: Vec<Assumption>,
+    /// For [`kp_ir::expr::assume`]: the launch's preconditions, and the kernel's limit on its group size.
+    pub preconditions: Vec<Expr>,
     pub outputs: Vec<Output>,
 }
 
@@ -102,7 +105,7 @@ pub fn bind(
 ) -> Result<Bound, Error> {
     let mut assumptions = Vec::new();
     let grid = grid::bind(&launch.sizes, module, kernel, purpose, &mut assumptions)?;
-    let aliases = [launch.aliases.clone(), required_aliases(module, kernel)].concat();
+    let aliases = [arguments::aliases(launch, kernel), required_aliases(module, kernel)].concat();
     let (given, outputs) = arguments::gather(launch, &aliases, kernel, available)?;
     if purpose == Purpose::Run {
         let mut missing = arguments::missing(&given, kernel);
@@ -119,33 +122,46 @@ pub fn bind(
     if purpose == Purpose::Prove {
         assumptions.extend(memory::pointer_assumption(&setup, kernel));
     }
-    assumptions.extend_from_slice(&launch.assumptions);
-    let mut preconditions = launch.assumptions.clone();
+    let (target, mut preconditions) = (&module.target, launch.known.facts.clone());
+    let facts = preconditions.iter().map(|fact| fact.display(kernel, target).to_string());
+    assumptions.extend(facts.chain(launch.assumptions.clone()).map(Assumption::Precondition));
+    for text in &launch.assumptions {
+        preconditions.push(precondition::read(text, kernel, target)?);
+    }
     if let Some(limit) = kernel.max_group_threads
         && grid.axes.iter().any(|axis| axis.local_size.is_none())
     {
-        assumptions.push(format!("a group has at most {limit} threads, by __launch_bounds__"));
-        preconditions.push(format!("blockDim.x * blockDim.y * blockDim.z <= {limit}u"));
+        assumptions.push(Assumption::LaunchBounds(limit));
+        let [x, y, z] = [0, 1, 2].map(|d| Expr::size_in(Size::Local(d), Language::Cuda, target));
+        let threads = x.binary(Operator::Multiply, y).binary(Operator::Multiply, z);
+        preconditions.push(threads.binary(Operator::AtMost, Expr::constant(Scalar::UINT, limit)));
     }
     Ok(Bound { setup, assumptions, preconditions, outputs })
 }
 
+/// What a verdict rests on, if it has these `checks` of `all` that its command has.
+pub fn left_unchecked(checks: Checks, all: Checks, semantics: Semantics) -> Vec<Assumption> {
+    let checks = checks.and(all);
+    let fewer = (checks != all).then_some(Assumption::OnlyChecks(checks));
+    let groups = semantics.only_intra_group.then_some(Assumption::OnlyIntraGroup);
+    fewer.into_iter().chain(semantics.lockstep.map(Assumption::Lockstep)).chain(groups).collect()
+}
+
 /// The pointer parameters that the kernel's opening preconditions say are equal.
-fn required_aliases(module: &Module, kernel: &Kernel) -> Vec<(String, String)> {
+fn required_aliases(module: &Module, kernel: &Kernel) -> Vec<Alias> {
     let function = &module.functions[kernel.function];
     let insts = &function.blocks[function.entry()].insts;
-    let name = |value: Value| {
-        let param = &kernel.params[function.params().iter().position(|&param| param == value)?];
-        matches!(param.kind, ParamKind::Pointer { .. }).then(|| param.name.clone())
+    let pointer = |value: Value| {
+        let index = function.params().iter().position(|&param| param == value)?;
+        matches!(kernel.params[index].kind, ParamKind::Pointer { .. }).then_some(ParamId(index))
     };
     let is_assumed = |value: Value| {
         insts.iter().any(|inst| matches!(inst.op, Op::Assume(assumed) if assumed == value))
     };
-    let pairs = insts.iter().filter_map(|inst| match inst.op {
-        Op::Compare(Comparison::Eq, a, b) => {
-            name(a).zip(name(b)).filter(|_| is_assumed(inst.results[0]))
-        }
-        _ => None,
+    let pairs = insts.iter().filter_map(|inst| {
+        let Op::Compare(Comparison::Eq, a, b) = inst.op else { return None };
+        let alias = Alias { pointer: pointer(a)?, base: pointer(b)?, bytes: 0 };
+        is_assumed(inst.results[0]).then_some(alias)
     });
     pairs.collect()
 }

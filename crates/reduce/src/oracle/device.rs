@@ -4,7 +4,7 @@ use std::fmt;
 
 use kp_driver::opencl::{Built, Device, Driver, Recipe, Unit};
 use kp_driver::{Call, Fault, Results};
-use kp_launch::formats::clsmith::Header;
+use kp_formats::clsmith::Header;
 
 use super::signature::{Signature, key_line};
 use super::{Sighting, compare};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use kp_launch::formats::clsmith::Header;
+use kp_formats::clsmith::Header;
 
 use super::Sighting;
 use super::signature::Signature;

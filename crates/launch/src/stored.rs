@@ -1,0 +1,120 @@
+//! Takes a witness from the handles that the prover and the executor use to the names under which it
+//! is stored, and back.
+
+use std::collections::BTreeMap;
+
+use kp_ir::analysis::{reachable_functions, reachable_globals};
+use kp_ir::{Kernel, Module};
+pub use kp_report::{Cell, Fill, Garbage, Memory, SavedWitness};
+
+use crate::{Binding, Dims, Launch, NamedBuffer, ParamId, Positional, Setup, Sizes, Span, Storage};
+
+/// Completes a [`Setup`]: it fixes all that the setup leaves open, and keeps the rest.
+pub type Witness = kp_report::Witness<ParamId, Storage>;
+
+/// The numbered name of each object of the kernel that shares its name with another.
+fn numbered_names(module: &Module, kernel: &Kernel, setup: &Setup) -> BTreeMap<Storage, String> {
+    let mut variables = reachable_globals(module, &reachable_functions(module, kernel.function));
+    variables.sort_unstable();
+    let buffers = setup.each_buffer().map(|(id, _)| Storage::Buffer(id));
+    let mut namesakes: BTreeMap<&str, Vec<Storage>> = BTreeMap::new();
+    for storage in buffers.chain(variables.into_iter().map(Storage::Variable)) {
+        namesakes.entry(setup.name_of(storage, module)).or_default().push(storage);
+    }
+    let shared = namesakes.into_iter().filter(|(_, all)| all.len() > 1);
+    let numbered = shared.flat_map(|(name, all)| {
+        all.into_iter().zip(1..).map(move |(storage, number)| (storage, format!("{name}#{number}")))
+    });
+    numbered.collect()
+}
+
+/// `name` is the name that picks the kernel out of its file.
+pub fn save(
+    witness: &Witness,
+    name: &str,
+    module: &Module,
+    kernel: &Kernel,
+    setup: &Setup,
+) -> SavedWitness {
+    let (params, numbered) = (&kernel.params, numbered_names(module, kernel, setup));
+    let key = |storage| {
+        numbered.get(&storage).map_or(setup.name_of(storage, module), String::as_str).to_owned()
+    };
+    let mut witness = witness.rekeyed(
+        witness.arguments.iter().map(|(id, &bits)| (params[id.0].name.clone(), bits)).collect(),
+        witness.memory.iter().map(|(&id, memory)| (key(id), memory.clone())).collect(),
+    );
+    let (mut buffer_sizes, mut aliases) = (BTreeMap::new(), Vec::new());
+    let lowest = |index| {
+        let first = setup.bindings.iter().position(|&b| b == Binding::Buffer { index, offset: 0 });
+        first.map_or(&setup.buffers[index].name, |first| &params[first].name).clone()
+    };
+    for (param, binding) in params.iter().zip(&setup.bindings) {
+        let name = param.name.clone();
+        match *binding {
+            Binding::Bits(bits) => _ = witness.arguments.insert(name, bits),
+            Binding::Buffer { index, offset: offset @ 1.. } => {
+                aliases.push((name, format!("{}+{offset}", lowest(index))));
+            }
+            Binding::Buffer { index, .. } if lowest(index) != name => {
+                aliases.push((lowest(index), name));
+            }
+            Binding::Buffer { index, .. } if setup.buffers[index].image.is_none() => {
+                buffer_sizes.extend(setup.buffers[index].size.map(|size| (name, size)));
+            }
+            Binding::Buffer { .. } | Binding::Free | Binding::Null => {}
+        }
+    }
+    SavedWitness {
+        format: SavedWitness::FORMAT,
+        kernel: Some(name.to_owned()),
+        entry: None,
+        dimensions: Some(setup.grid.dimensions),
+        buffer_sizes,
+        aliases,
+        shared_bytes: setup.shared_bytes,
+        witness,
+    }
+}
+
+/// The witness for a replay of `kernel` on `setup`. Names that mean nothing there are left out.
+pub fn resolve(saved: &SavedWitness, module: &Module, kernel: &Kernel, setup: &Setup) -> Witness {
+    let kp_report::Witness { arguments, memory, .. } = &saved.witness;
+    let params = kernel.params.iter().enumerate();
+    let arguments =
+        params.filter_map(|(index, param)| Some((ParamId(index), *arguments.get(&param.name)?)));
+    let numbered = numbered_names(module, kernel, setup);
+    let buffers = setup.each_buffer().map(|(id, _)| Storage::Buffer(id));
+    let objects = buffers.chain(module.globals.keys().map(Storage::Variable));
+    let memory = objects.filter_map(|storage| {
+        let own = numbered.get(&storage).and_then(|name| memory.get(name));
+        Some((storage, own.or_else(|| memory.get(setup.name_of(storage, module)))?.clone()))
+    });
+    saved.witness.rekeyed(arguments.collect(), memory.collect())
+}
+
+/// The witness's sizes.
+pub fn sizes(saved: &SavedWitness) -> Sizes {
+    let kp_report::Witness { local_size, global_size, global_offset, .. } = &saved.witness;
+    let used = global_size.iter().rposition(|&size| size != 1).map_or(1, |d| d + 1);
+    let count = used.max(saved.dimensions.unwrap_or(1).min(3).into());
+    let dims = |numbers: &[u64; 3]| Dims::known(&numbers[..count]).ok();
+    Sizes {
+        local: dims(local_size),
+        span: dims(global_size).map(Span::Threads),
+        offset: dims(global_offset),
+        driver_picks_local: false,
+    }
+}
+
+/// Gives `launch` the witness's sizes, and what else it leaves open that a replay needs.
+pub fn complete(saved: &SavedWitness, launch: &mut Launch) {
+    launch.sizes = sizes(saved);
+    launch.kernel = launch.kernel.take().or(saved.kernel.clone());
+    launch.shared_bytes = launch.shared_bytes.or(saved.shared_bytes);
+    if launch.positional == Positional::None {
+        let sizes = saved.buffer_sizes.iter();
+        launch.buffers.splice(0..0, sizes.map(|(name, &n)| (name.clone(), NamedBuffer::Bytes(n))));
+        launch.aliases.extend_from_slice(&saved.aliases);
+    }
+}

@@ -1,0 +1,168 @@
+//! The flags with which `kernelproof run` shows a defect again.
+
+use std::time::{Duration, Instant};
+
+use kp_exec::Program;
+use kp_ir::{Arch, ParamId, ParamKind};
+use kp_launch::{
+    Binding, Dims, Fill, Garbage, KnownArgument, Launch, NamedBuffer, Positional, Purpose, Sizes,
+    Span, alias_target, stored,
+};
+use kp_prove::Counterexample;
+use kp_report::{Checks, Finding, Kind, Replay, Reproducer, SavedWitness, Witness};
+
+use crate::Settings;
+use crate::judge::Subject;
+
+/// Plain flags run the whole launch, so they are offered only where that takes a moment.
+const MAX_PLAIN_THREADS: u64 = 1 << 14;
+const MAX_PLAIN_STEPS: u64 = 20_000_000;
+const MAX_PLAIN_TIME: Duration = Duration::from_secs(2);
+
+impl Subject<'_> {
+    /// For a short run.
+    pub fn run_options(&self, checks: Checks) -> kp_exec::Options {
+        let (Settings { semantics, .. }, max_steps) = (self.settings, Some(MAX_PLAIN_STEPS));
+        kp_exec::Options { checks, semantics, deadline: None, max_steps, jobs: 1 }
+    }
+}
+
+/// The finding, with its witness in the form that is stored and the flags of its launch.
+pub(crate) fn prepare(
+    Counterexample { finding, witness }: Counterexample,
+    subject: &Subject,
+) -> Finding {
+    let Subject { module, kernel, setup, name: (name, has_others), .. } = *subject;
+    let Kind::Defect(defect) = finding.kind else { return finding };
+    let saved = stored::save(&witness, name, module, kernel, setup);
+    let (checks, given) = (Checks::NONE.with(defect), own_part(subject, name));
+    let plain =
+        concrete(&given, &saved, subject).filter(|plain| shows(plain, checks, &finding, subject));
+    let mut flags = flags(plain.as_ref().unwrap_or(&given), has_others);
+    flags.extend(["--check".to_owned(), checks.to_string()]);
+    match module.target.arch {
+        Arch::OpenCl => {}
+        arch @ (Arch::Nvidia(_) | Arch::Amd(_)) => {
+            flags.extend(["--arch".into(), arch.to_string()])
+        }
+    }
+    let replay = Some(Replay { flags, needs_witness: plain.is_none() });
+    Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, ..finding }
+}
+
+/// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.
+fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Launch {
+    let has = |name: &str| kernel.params.iter().any(|param| param.name == name);
+    let mut own = Launch {
+        kernel: Some(name.to_owned()),
+        buffers: launch.buffers.iter().filter(|(name, _)| has(name)).cloned().collect(),
+        aliases: launch
+            .aliases
+            .iter()
+            .filter(|(a, b)| has(a) && has(alias_target(b).0))
+            .cloned()
+            .collect(),
+        shared_bytes: launch.shared_bytes,
+        ..Launch::default()
+    };
+    let name_of = |ParamId(index)| kernel.params[index].name.clone();
+    own.aliases.extend(launch.known.arguments.iter().filter_map(|&(param, known)| match known {
+        KnownArgument::Alias(base, 0) => Some((name_of(param), name_of(base))),
+        KnownArgument::Alias(base, at) => Some((name_of(param), format!("{}+{at}", name_of(base)))),
+        KnownArgument::Bits(_) | KnownArgument::Null | KnownArgument::Buffer(_) => None,
+    }));
+    match &launch.positional {
+        Positional::All(_) | Positional::Sim(_) => own.positional = launch.positional.clone(),
+        Positional::None | Positional::ByKind { .. } => {
+            for (param, binding) in kernel.params.iter().zip(&setup.bindings) {
+                let buffer = match *binding {
+                    _ if own.buffers.iter().any(|(name, _)| *name == param.name) => None,
+                    Binding::Null => Some(NamedBuffer::Null),
+                    Binding::Buffer { index, offset } => setup.buffers[index]
+                        .size
+                        .map(|size| NamedBuffer::Bytes(size.saturating_sub(offset))),
+                    Binding::Free | Binding::Bits(_) => None,
+                };
+                own.buffers.extend(buffer.map(|buffer| (param.name.clone(), buffer)));
+            }
+        }
+    }
+    own
+}
+
+/// The witness as a plain launch, if it is small and all its memory holds zeros.
+fn concrete(given: &Launch, saved: &SavedWitness, subject: &Subject) -> Option<Launch> {
+    let Witness { memory, texel, uninitialized, global_size, arguments, .. } = &saved.witness;
+    let zeros = memory
+        .values()
+        .all(|memory| memory.fill == Fill::Zero && memory.cells.iter().all(|cell| cell.bits == 0));
+    let threads = global_size.iter().copied().fold(1, u64::saturating_mul);
+    if !zeros || *texel != 0 || *uninitialized != Garbage::Zero || threads > MAX_PLAIN_THREADS {
+        return None;
+    }
+    let mut launch = Launch { sizes: stored::sizes(saved), ..given.clone() };
+    for (param, binding) in subject.kernel.params.iter().zip(&subject.setup.bindings) {
+        let (name, bits) = (param.name.clone(), arguments.get(&param.name).copied().unwrap_or(0));
+        match (&param.kind, *binding) {
+            (ParamKind::Scalar(scalar), _) => {
+                launch.values.push((name, kp_launch::show_scalar(*scalar, bits)));
+            }
+            (ParamKind::Sampler, _) => launch.values.push((name, bits.to_string())),
+            (_, Binding::Buffer { index, .. }) if subject.setup.buffers[index].size.is_none() => {
+                launch.buffers.push((name, NamedBuffer::Any));
+            }
+            (ParamKind::Pointer { .. } | ParamKind::Image { .. }, _) => {}
+        }
+    }
+    Some(launch)
+}
+
+/// Whether running `launch` as a whole shows the defect at the same place.
+fn shows(launch: &Launch, checks: Checks, finding: &Finding, subject: &Subject) -> bool {
+    let Subject { module, kernel, .. } = *subject;
+    let Ok(bound) = kp_launch::bind(launch, module, kernel, Purpose::Run, subject.settings.memory)
+    else {
+        return false;
+    };
+    let deadline = Some(Instant::now() + MAX_PLAIN_TIME);
+    let options = kp_exec::Options { deadline, ..subject.run_options(checks) };
+    let run = Program::new(module, kernel).run(&bound.setup, &options);
+    let lines = |finding: &Finding| -> std::collections::BTreeSet<_> {
+        finding.locations.iter().map(|location| location.line).collect()
+    };
+    run.end == kp_exec::End::Finished
+        && run
+            .findings
+            .iter()
+            .any(|seen| seen.kind == finding.kind && lines(seen) == lines(finding))
+}
+
+/// The flags that give `launch`.
+pub fn flags(launch: &Launch, name_kernel: bool) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut add = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
+    launch.kernel.iter().filter(|_| name_kernel).for_each(|name| add("--kernel", name.clone()));
+    if let Sizes { local: Some(local), span: Some(Span::Threads(global)), offset, .. } =
+        &launch.sizes
+    {
+        add("--local-size", local.to_string());
+        match whole_groups(global, local) {
+            Some(groups) => add("--num-groups", groups.to_string()),
+            None => add("--global-size", global.to_string()),
+        }
+        let moved = offset.iter().filter(|dims| dims.numbers().iter().any(|&n| n != Some(0)));
+        moved.for_each(|offset| add("--global-offset", offset.to_string()));
+    }
+    launch.values.iter().for_each(|(name, value)| add("--arg", format!("{name}={value}")));
+    launch.buffers.iter().for_each(|(name, buffer)| add("--buffer", format!("{name}={buffer}")));
+    launch.aliases.iter().for_each(|(a, b)| add("--alias", format!("{a}={b}")));
+    launch.shared_bytes.iter().for_each(|bytes| add("--shared-bytes", bytes.to_string()));
+    words
+}
+
+fn whole_groups(global: &Dims, local: &Dims) -> Option<Dims> {
+    let pairs = global.numbers().iter().zip(local.numbers());
+    let groups = pairs
+        .map(|(&global, &local)| (global?.checked_rem(local?)? == 0).then_some(global? / local?));
+    Dims::known(&groups.collect::<Option<Vec<_>>>()?).ok()
+}
