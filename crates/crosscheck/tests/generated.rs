@@ -16,4 +16,10 @@ fn the_prover_agrees_with_exhaustive_runs() {
             .unwrap()
     };
     assert!(count("pass") >= 200 && count("fail") >= 100 && count("unknown") <= 120, "{text}");
+    for construct in ["barrier", "shuffle", "vote", "syncwarp", "cp-async", "named-barrier"] {
+        let line = text.lines().find_map(|line| line.strip_prefix(construct)?.strip_prefix(':'));
+        let words = line.unwrap().split([' ', ',']);
+        let counts: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
+        assert!(matches!(counts[..], [40.., 10.., ..30]), "{construct}: {text}");
+    }
 }
