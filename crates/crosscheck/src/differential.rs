@@ -1,5 +1,7 @@
 //! Compares the prover's verdict on generated kernels with runs of every small launch.
 
+use std::time::Duration;
+
 use kp_exec::{End, Program};
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Language, Module};
@@ -34,6 +36,7 @@ pub fn batch(
     first_seed: u64,
     count: u64,
     chosen: Option<Construct>,
+    timeout: Duration,
 ) -> anyhow::Result<(Construct, Tally)> {
     let turns = ROTATION.into_iter().filter(|turn| chosen.is_none_or(|chosen| chosen == turn.1));
     let turns = Vec::from_iter(turns);
@@ -48,7 +51,7 @@ pub fn batch(
     anyhow::ensure!(module.kernels.len() == generated.len(), "kernels were lost in compiling");
     let mut tally = Tally::default();
     for ((kernel, generated), seed) in module.kernels.iter().zip(&generated).zip(seeds) {
-        compare(&module, kernel, generated, seed, &mut tally)?;
+        compare(&module, kernel, generated, seed, timeout, &mut tally)?;
     }
     Ok((construct, tally))
 }
@@ -58,6 +61,7 @@ fn compare(
     kernel: &Kernel,
     generated: &generate::Kernel,
     seed: u64,
+    timeout: Duration,
     tally: &mut Tally,
 ) -> anyhow::Result<()> {
     let mut rng = fastrand::Rng::with_seed(!seed);
@@ -83,7 +87,7 @@ fn compare(
         semantics,
         Checks::PROVABLE,
     )?;
-    let verdict = trial.prove();
+    let verdict = trial.prove(timeout);
     // The prover has replayed the witness of a `fail`. Runs add to that only if they cover all inputs.
     let is_checked =
         !matches!(verdict, Verdict::Fail(_)) || generated.is_finite && given_groups.is_some();

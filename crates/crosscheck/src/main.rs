@@ -8,6 +8,7 @@ mod trial;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use kp_front::Toolchain;
@@ -24,6 +25,9 @@ struct Args {
     /// Threads [default: all cores]
     #[arg(short, long, global = true, default_value_t = 0)]
     jobs: usize,
+    /// Seconds that the prover has for a kernel
+    #[arg(long, global = true, default_value_t = 30)]
+    timeout: u64,
     /// Print the kernels that the prover does not decide
     #[arg(long, global = true)]
     undecided: bool,
@@ -51,6 +55,7 @@ fn main() -> anyhow::Result<ExitCode> {
         .num_threads(args.jobs)
         .stack_size(kp_verify::STACK_BYTES)
         .build_global()?;
+    let timeout = Duration::from_secs(args.timeout);
     let toolchain = Toolchain::find()?;
     let tallies: anyhow::Result<Vec<Tally>> = match args.kernels {
         Kernels::Generated { count, seed, construct } => {
@@ -61,6 +66,7 @@ fn main() -> anyhow::Result<ExitCode> {
                     seed + first,
                     differential::BATCH.min(count - first),
                     construct,
+                    timeout,
                 )
             };
             let batches: anyhow::Result<_> = firsts.par_iter().with_max_len(1).map(batch).collect();
@@ -69,7 +75,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Kernels::Mutants { corpus } => kp_bench::sources(&corpus)?
             .par_iter()
             .with_max_len(1)
-            .map(|path| mutants::of_file(&toolchain, path))
+            .map(|path| mutants::of_file(&toolchain, path, timeout))
             .collect(),
     };
     let tally = tallies?.into_iter().fold(Tally::default(), Tally::join);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use fastrand::Rng;
 use kp_exec::{End, Program};
@@ -22,7 +23,7 @@ const MUTANTS: usize = 2;
 const LAUNCHES: usize = 8;
 
 /// A kernel with GPUVerify's flags on its second line. One that is not proved has no mutants.
-pub fn of_file(toolchain: &Toolchain, path: &Path) -> anyhow::Result<Tally> {
+pub fn of_file(toolchain: &Toolchain, path: &Path, timeout: Duration) -> anyhow::Result<Tally> {
     let (mut launch, mut semantics, mut defines) =
         (Launch::default(), Semantics::default(), Vec::new());
     for flag in kp_bench::Header::read(path)?.flags {
@@ -49,7 +50,7 @@ pub fn of_file(toolchain: &Toolchain, path: &Path) -> anyhow::Result<Tally> {
     let mut rng = Rng::with_seed(7);
     for kernel in &module.kernels {
         if !Trial::new(&module, kernel, &launch, semantics, CHECKS)
-            .is_ok_and(|trial| trial.prove() == Verdict::Pass)
+            .is_ok_and(|trial| trial.prove(timeout) == Verdict::Pass)
         {
             continue;
         }
@@ -60,7 +61,7 @@ pub fn of_file(toolchain: &Toolchain, path: &Path) -> anyhow::Result<Tally> {
             let change = mutate(function, block, index);
             let trial = Trial::new(&mutant, kernel, &launch, semantics, CHECKS)?;
             let Some(defect) = find_defect(&trial, &mutant, kernel, &mut rng) else { continue };
-            let verdict = trial.prove();
+            let verdict = trial.prove(timeout);
             let describe = |what: &str| format!("{}:{line}, {change}: {what}", path.display());
             tally.add(&verdict, true, (verdict == Verdict::Pass).then_some(&defect), describe);
         }

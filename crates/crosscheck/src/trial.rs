@@ -14,7 +14,7 @@ use kp_launch::{Fill, Launch, Memory, Purpose, Semantics, Setup, Storage, Witnes
 use kp_report::{Checks, Verdict};
 use kp_verify::{Request, Settings, Verifier};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+const TIME_TO_COMPILE: Duration = Duration::from_secs(300);
 const MEMORY_LIMIT: u64 = 2 << 30;
 const MAX_STEPS: u64 = 50_000_000;
 
@@ -31,7 +31,7 @@ pub fn compile(
 ) -> anyhow::Result<Module> {
     let source =
         Source { text: text.map(String::into_bytes), flags, ..Source::new(path, language) };
-    Ok(toolchain.compile(&source, Instant::now() + 10 * TIME_LIMIT)?)
+    Ok(toolchain.compile(&source, Instant::now() + TIME_TO_COMPILE)?)
 }
 
 pub struct Trial<'m> {
@@ -56,11 +56,11 @@ impl<'m> Trial<'m> {
     }
 
     /// What `verify` says.
-    pub fn prove(&self) -> Verdict {
+    pub fn prove(&self, timeout: Duration) -> Verdict {
         let settings = Settings {
             checks: self.checks,
             semantics: self.semantics,
-            timeout: TIME_LIMIT,
+            timeout,
             memory: MEMORY_LIMIT * rayon::current_num_threads() as u64,
             advise: false,
             print_ir: false,

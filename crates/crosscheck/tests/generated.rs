@@ -20,6 +20,6 @@ fn the_prover_agrees_with_exhaustive_runs() {
         let line = text.lines().find_map(|line| line.strip_prefix(construct)?.strip_prefix(':'));
         let words = line.unwrap().split([' ', ',']);
         let counts: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
-        assert!(matches!(counts[..], [40.., 10.., ..30]), "{construct}: {text}");
+        assert!(matches!(counts[..], [40..100, 10..100, 0..30]), "{construct}: {text}");
     }
 }

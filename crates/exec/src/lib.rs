@@ -36,7 +36,7 @@ use std::time::Instant;
 use kp_ir::analysis::Steering;
 use kp_ir::{Kernel, Loc, Module, Space};
 use kp_launch::{Semantics, Setup, Witness};
-use kp_report::{Checks, Choice, Finding, Refusal, Undetermined};
+use kp_report::{Checks, Choice, Defect, Finding, Premise, Refusal, Undetermined};
 
 use launch::{Launch, Mode};
 
@@ -131,6 +131,14 @@ impl<'m> Program<'m> {
     /// What a run chooses that a device may choose otherwise.
     pub fn choices(&self) -> Vec<Choice> {
         code::choices(self.module, &self.code, self.steering())
+    }
+
+    /// The buffers of `setup` that a run cannot check the bounds of.
+    pub fn unbounded(setup: &Setup, checks: Checks) -> Option<Choice> {
+        let open = setup.buffers.iter().filter(|it| it.size.is_none() && it.image.is_none());
+        let names = Vec::from_iter(open.map(|buffer| buffer.name.clone()));
+        (checks.contains(Defect::Bounds) && !names.is_empty())
+            .then_some(Choice::Premise(Premise::UnknownSizes(names)))
     }
 
     /// Runs the groups that `witness` names, on `setup` as the witness completes it. No finding

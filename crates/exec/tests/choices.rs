@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use kp_exec::Program;
 use kp_front::{Source, Toolchain};
 use kp_ir::Language;
-use kp_report::{Choice, Premise};
+use kp_launch::{Launch, Purpose};
+use kp_report::{Checks, Choice, Premise};
 
 /// Compiles a kernel for each body, and compares its choices.
 fn check(language: Language, cases: &[(&str, &[Choice])]) {
@@ -49,4 +50,19 @@ fn a_run_lists_only_what_its_result_can_depend_on() {
 fn a_wavefront_has_the_size_of_the_target() {
     let expected = [Choice::ActiveMask, Choice::Premise(Premise::WarpSize(64))];
     check(Language::Hip, &[("a[0] = __activemask();", &expected)]);
+}
+
+#[test]
+fn a_buffer_of_no_size_is_named_if_bounds_are_checked() {
+    let text = Some(b"kernel void k(global int *a) { *a = 1; }".into());
+    let source = Source { text, ..Source::new("choices", Language::OpenCl) };
+    let deadline = Instant::now() + Duration::from_secs(600);
+    let module = Toolchain::find().unwrap().compile(&source, deadline).unwrap();
+    let bound = kp_launch::bind(&Launch::default(), &module, &module.kernels[0], Purpose::Prove, 0);
+    let mut setup = bound.unwrap().setup;
+    let named = Choice::Premise(Premise::UnknownSizes(vec!["a".into()]));
+    assert_eq!(Program::unbounded(&setup, Checks::ALL), Some(named));
+    assert_eq!(Program::unbounded(&setup, Checks::NONE), None);
+    setup.buffers[0].size = Some(4);
+    assert_eq!(Program::unbounded(&setup, Checks::ALL), None);
 }

@@ -176,7 +176,9 @@ impl Runner {
         let mut outcome = self.conclude(run, &module, kernel);
         outcome.assumptions = [bound.assumptions, self.assumptions.clone()].concat();
         if self.device.is_none() {
-            outcome.assumptions.extend(program.choices().into_iter().map(Assumption::Choice));
+            let choices =
+                program.choices().into_iter().chain(Program::unbounded(&bound.setup, checks));
+            outcome.assumptions.extend(choices.map(Assumption::Choice));
         }
         if witness.is_some() {
             outcome.assumptions.push(Assumption::OnlyWitnessGroups);
