@@ -14,7 +14,7 @@ use super::prune::Aliases;
 struct Divergence {
     values: EntitySet<Value>,
     blocks: EntitySet<BlockId>,
-    /// The blocks whose branches go both ways, and those where the ways meet again.
+    /// The outermost blocks whose branches go both ways, and those where the ways meet again.
     forks: EntitySet<BlockId>,
     joins: EntitySet<BlockId>,
 }
@@ -58,6 +58,7 @@ impl Divergence {
                 }
                 if let Terminator::Branch(condition, _) = block.terminator
                     && found.values.contains(condition)
+                    && !found.blocks.contains(id)
                     && found.forks.insert(id)
                 {
                     found.mark_until_join(function, &flow, id);

@@ -59,7 +59,7 @@ impl<'p> View<'p> {
             Op::Binary(op, a, b) => match op {
                 // The distance between two addresses, or the low bits of one, is no address.
                 Sub | SSub if self.is_address(b) => smallvec![],
-                URem | SRem => smallvec![],
+                URem | SRem | FAdd | FSub | FMul | FDiv => smallvec![],
                 And if [a, b]
                     .into_iter()
                     .filter_map(signed)

@@ -39,7 +39,7 @@ impl Span {
         let dense = b.constant(Type::I64, 1);
         Some(match extent {
             Extent::Results => {
-                Self::fixed(b, pointer, size(b, inst.results[0], inst.results.len()))
+                Self::fixed(b, pointer, size(b, *inst.results.first()?, inst.results.len()))
             }
             Extent::Values { like, count } => Self::fixed(b, pointer, size(b, like, count)),
             Extent::Fixed(bytes) => Self::fixed(b, pointer, bytes),
@@ -192,8 +192,9 @@ impl Rewriter<'_> {
                 op,
                 AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange
             )
-            && self.b.type_of(inst.results[0]).bits() == self.b.pointer_bits
-            && !self.facts[inst.results[0]].is_empty()
+            && let [old] = inst.results[..]
+            && self.b.type_of(old).bits() == self.b.pointer_bits
+            && !self.facts[old].is_empty()
         {
             let what = "atomic arithmetic on what may be a pointer to an array member";
             self.b.unmodelled(what.into(), true, &[]);
