@@ -20,10 +20,11 @@ const CUDA: &str = "-x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-gpu-ar
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// What a driver builds when no flag names a version.
-    OpenCl12,
-    /// The same to the preprocessor, but with the features of later versions, as drivers allow.
+    /// Calls itself 1.2, which a driver builds when no flag names a version, but has the features
+    /// and extensions of a device for 3.0.
     OpenCl12Extended,
+    /// Has fewer reserved names, and no generic address space.
+    OpenCl12,
     /// 3.0 with every optional feature, unless the flags name a version.
     OpenCl,
     Cuda,
@@ -47,7 +48,7 @@ impl Dialect {
         let is_named = source.cuda_path.is_some() || Toolkit::in_flags(&source.flags).is_some();
         let all: &[Self] = match source.language() {
             Language::OpenCl if requested_version(source).is_some() => &[Self::OpenCl],
-            Language::OpenCl => &[Self::OpenCl12, Self::OpenCl12Extended, Self::OpenCl],
+            Language::OpenCl => &[Self::OpenCl12Extended, Self::OpenCl12, Self::OpenCl],
             Language::Cuda if is_named => &[Self::CudaToolkit],
             Language::Cuda => &[Self::Cuda, Self::CudaForGpuVerify, Self::CudaWithOwnTypes],
             Language::Hip => &[Self::Hip],
