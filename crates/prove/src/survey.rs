@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use kp_ir::analysis::{Steering, reachable_functions};
-use kp_ir::{BinaryOp, Cast, Function, Inst, Kernel, Module, Op, Query, Scope};
+use kp_ir::{BinaryOp, Cast, Collective, Function, Inst, Kernel, Module, Op, Query, Scope};
 use kp_report::Premise;
 
 /// The batches that a `cp.async.wait_group` is taken to leave pending if its operand is no constant.
@@ -21,7 +21,9 @@ pub struct Survey {
 /// What the kernel, or a function that it calls, has somewhere.
 #[derive(Default)]
 pub struct Features {
-    /// What every proof of the kernel rests on.
+    /// What every verdict rests on, since the executor too takes it for granted.
+    pub models: BTreeSet<Premise>,
+    /// What only a proof rests on.
     pub premises: BTreeSet<Premise>,
     /// A floating-point result that a device may round otherwise, and one that also steers.
     pub inexact_floats: bool,
@@ -30,6 +32,8 @@ pub struct Features {
     pub warps: bool,
     /// The 32-bit address of a variable in shared memory.
     pub shared_addresses: bool,
+    pub active_mask: bool,
+    pub textures: bool,
     pub grid_barrier: bool,
     pub preconditions: bool,
     /// A precondition that speaks of a second thread.
@@ -47,7 +51,7 @@ impl Survey {
         for id in reachable_functions(module, kernel.function) {
             let function = &module.functions[id];
             for inst in function.insts() {
-                uses.add(function, inst, || steering.contains(id, inst.results[0]));
+                uses.add(kernel, function, inst, || steering.contains(id, inst.results[0]));
             }
         }
         Self { steering, uses }
@@ -67,7 +71,13 @@ impl Survey {
 
 impl Features {
     /// `steers` tells whether the instruction's result feeds an address or a branch.
-    fn add(&mut self, function: &Function, inst: &Inst, steers: impl FnOnce() -> bool) {
+    fn add(
+        &mut self,
+        kernel: &Kernel,
+        function: &Function,
+        inst: &Inst,
+        steers: impl FnOnce() -> bool,
+    ) {
         let mut is_inexact = false;
         match inst.op {
             Op::Binary(op, ..) => is_inexact = self.add_binary(op),
@@ -84,22 +94,31 @@ impl Features {
                 self.premises.insert(Premise::CooperativeLaunch);
             }
             Op::WarpBarrier { .. } => self.warps = true,
-            Op::Collective { mask, .. } => self.warps |= mask.is_some(),
+            Op::Collective { op, mask, .. } => {
+                self.warps |= mask.is_some();
+                self.active_mask |= op == Collective::ActiveMask;
+            }
+            Op::TextureRead(_) => self.textures = true,
             Op::CpAsync { .. } => self.cp_async = true,
             Op::CpAsyncWait(count) => {
                 let count = function.constant(count).unwrap_or(GUESSED_PENDING_BATCHES);
                 self.pending_batches = self.pending_batches.max(count);
             }
-            Op::Assume(_) => self.preconditions = true,
+            Op::Assume(_) => {
+                self.preconditions = true;
+                // The launch's preconditions stand at the kernel's own place, and it lists them itself.
+                self.premises
+                    .extend((inst.loc != kernel.loc).then_some(Premise::SourcePreconditions));
+            }
             Op::Other(_) => self.other_thread = true,
             Op::Premise(premise) => {
-                self.premises.insert(match premise {
+                self.models.insert(match premise {
                     kp_ir::Premise::WmmaLayout => Premise::WmmaLayout,
                     kp_ir::Premise::MemcpyAsyncSplit => Premise::MemcpyAsyncSplit,
                 });
             }
             Op::Unmodelled { ref what, has_effects: false } => {
-                self.premises.insert(Premise::NoEffects(what.clone()));
+                self.models.insert(Premise::NoEffects(what.clone()));
             }
             // The summary claims that no thread gets there.
             Op::Unmodelled { has_effects: true, .. } => {}
@@ -126,7 +145,6 @@ impl Features {
             | Op::ImageRead { .. }
             | Op::ImageWrite { .. }
             | Op::ImageQuery(..)
-            | Op::TextureRead(_)
             | Op::Call(..)
             | Op::Printf { .. }
             | Op::Assert(_) => {}

@@ -27,6 +27,16 @@ pub enum Premise {
     WmmaLayout,
     /// A group divides a `memcpy_async` among its threads as NVIDIA's headers do.
     MemcpyAsyncSplit,
+    /// `__activemask` names every lane that has taken the same branches, as on the executor.
+    ConvergedActiveMask,
+    /// What the source itself assumes holds.
+    SourcePreconditions,
+    /// A global offset that the launch leaves free is below 2^31.
+    SmallOffset,
+    /// No texture is a view of memory that the kernel writes.
+    TexturesUnwritten,
+    /// No pointer argument points into one of these variables.
+    ArgumentsApartFrom(Vec<String>),
     /// These objects have no known size, so no access to them counts as out of bounds.
     UnknownSizes(Vec<String>),
     /// An index into this buffer is in range if a value in memory gives or bounds it.
@@ -59,6 +69,19 @@ impl fmt::Display for Premise {
             Self::WmmaLayout => f.write_str("the lanes share a `wmma` fragment as on an H100"),
             Self::MemcpyAsyncSplit => {
                 f.write_str("a group shares out a `memcpy_async` as NVIDIA's headers do")
+            }
+            Self::ConvergedActiveMask => f.write_str(
+                "`__activemask` names all the threads of a warp that take the same branches",
+            ),
+            Self::SourcePreconditions => {
+                f.write_str("the source's own `__assume` and `__requires` hold")
+            }
+            Self::SmallOffset => f.write_str("a free global offset is under 2^31"),
+            Self::TexturesUnwritten => {
+                f.write_str("no texture reads memory that the kernel writes")
+            }
+            Self::ArgumentsApartFrom(variables) => {
+                write!(f, "no pointer argument points into {}", variables.join(", "))
             }
             Self::UnknownSizes(objects) => {
                 write!(f, "bounds are not checked where no size is known: {}", objects.join(", "))
