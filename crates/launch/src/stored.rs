@@ -14,8 +14,8 @@ pub type Witness = kp_report::Witness<ParamId, Storage>;
 
 /// The numbered name of each object of the kernel that shares its name with another.
 fn numbered_names(module: &Module, kernel: &Kernel, setup: &Setup) -> BTreeMap<Storage, String> {
-    let mut variables = reachable_globals(module, &reachable_functions(module, kernel.function));
-    variables.sort_unstable();
+    // This order stays the same when the kernel is taken out of its module, unlike the handles.
+    let variables = reachable_globals(module, &reachable_functions(module, kernel.function));
     let buffers = setup.each_buffer().map(|(id, _)| Storage::Buffer(id));
     let mut namesakes: BTreeMap<&str, Vec<Storage>> = BTreeMap::new();
     for storage in buffers.chain(variables.into_iter().map(Storage::Variable)) {
@@ -116,5 +116,62 @@ pub fn complete(saved: &SavedWitness, launch: &mut Launch) {
         let sizes = saved.buffer_sizes.iter();
         launch.buffers.splice(0..0, sizes.map(|(name, &n)| (name.clone(), NamedBuffer::Bytes(n))));
         launch.aliases.extend_from_slice(&saved.aliases);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kp_ir::{Global, Origin, Shape, Space, Type, ValueData};
+
+    use super::*;
+    use crate::{BufferId, Purpose, bind, testing};
+
+    /// A kernel whose buffer and whose variable are both `table`, and the two objects.
+    fn namesakes() -> (Module, Setup, [Storage; 2]) {
+        let mut module = testing::module("int n, global int table");
+        let Kernel { function, loc, .. } = module.kernels[0];
+        let variable = module.globals.push(Global {
+            name: "table".into(),
+            space: Space::Local,
+            size: Some(4),
+            align: 4,
+            shape: Shape { element_size: 4, dimensions: vec![], scalar: None, padding: vec![] },
+            initializer: None,
+            host_writable: false,
+            loc,
+        });
+        let address = ValueData { ty: Type::Ptr, origin: Origin::Global(variable) };
+        module.functions[function].values.push(address);
+        let bound = bind(&Launch::default(), &module, &module.kernels[0], Purpose::Prove, u64::MAX);
+        (module, bound.unwrap().setup, [Storage::Buffer(BufferId(0)), Storage::Variable(variable)])
+    }
+
+    fn filled(value: i64) -> Memory {
+        Memory { fill: Fill::Constant(value), cells: Vec::new() }
+    }
+
+    #[test]
+    fn objects_of_one_name_stay_apart_when_stored() {
+        let (module, setup, [buffer, variable]) = namesakes();
+        let witness = Witness {
+            arguments: [(ParamId(0), 7)].into(),
+            memory: [(buffer, filled(1)), (variable, filled(2))].into(),
+            ..Witness::default()
+        };
+        let saved = save(&witness, "k", &module, &module.kernels[0], &setup);
+        assert_eq!(Vec::from_iter(saved.witness.memory.keys()), ["table#1", "table#2"]);
+        assert_eq!(resolve(&saved, &module, &module.kernels[0], &setup), witness);
+    }
+
+    #[test]
+    fn a_plain_name_in_an_earlier_file_fills_every_object_of_that_name() {
+        let (module, setup, [buffer, variable]) = namesakes();
+        let text = r#"{"format": 1, "kernel": "k", "dimensions": 1, "local_size": [2, 1, 1],
+            "global_size": [2, 1, 1], "global_offset": [0, 0, 0], "groups": [[0, 0, 0]],
+            "arguments": {"n": 7}, "memory": {"table": {"fill": {"constant": 3}}}}"#;
+        let saved: SavedWitness = serde_json::from_str(text).unwrap();
+        let witness = resolve(&saved, &module, &module.kernels[0], &setup);
+        assert_eq!(witness.arguments, [(ParamId(0), 7)].into());
+        assert_eq!(witness.memory, [(buffer, filled(3)), (variable, filled(3))].into());
     }
 }

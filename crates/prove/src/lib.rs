@@ -26,6 +26,7 @@ mod witness;
 
 use std::time::Instant;
 
+use kp_ir::expr::Expr;
 use kp_ir::{Kernel, Limits, Module};
 use kp_launch::{Semantics, Setup, Witness};
 use kp_report::{Checks, Finding, Premise, Unproved};
@@ -82,8 +83,8 @@ pub struct Counterexample {
 #[derive(Clone, Debug)]
 pub struct Conclusion {
     pub decision: Decision,
-    /// Conditions under which the kernel is proved.
-    pub safe_if: Vec<String>,
+    /// A condition under which the kernel is proved.
+    pub safe_if: Option<Expr>,
     /// The access summary, and each obligation with the rung that settled it.
     pub explanation: String,
 }
@@ -113,8 +114,7 @@ pub fn verify(
         Err(reason) => Decision::Open(*reason),
     };
     let safe_if = options.advise.then(|| advice::advise(subject, solver, &mut decision));
-    let safe_if = safe_if.into_iter().flatten().collect();
-    Conclusion { decision, safe_if, explanation: explanation.into_text() }
+    Conclusion { decision, safe_if: safe_if.flatten(), explanation: explanation.into_text() }
 }
 
 /// The decision if no defect shows, and those that do.

@@ -139,3 +139,22 @@ fn a_witness_keeps_to_the_launch_limits() {
     assert!((40_001..=65_535).contains(&counterexamples[0].witness.num_groups()[1]));
     assert!(matches!(decide(70_000), Decision::Proved(_)));
 }
+
+#[test]
+fn the_kernel_is_proved_under_its_safe_if() {
+    for ty in ["int", "unsigned", "long", "size_t"] {
+        let mut case = Case::new(&format!(
+            "__global__ void k(int *x, {ty} width, {ty} pitch) {{
+                if (threadIdx.x < width) x[blockIdx.x * pitch + threadIdx.x] = threadIdx.x + 1;
+            }}"
+        ));
+        case.setup.grid.axes[0].extent = Extent::Groups(2);
+        let Conclusion { decision, safe_if, .. } = case.conclude();
+        assert!(matches!(decision, Decision::Refuted { .. }), "{ty}: {decision:?}");
+        let condition = safe_if.unwrap_or_else(|| panic!("{ty}: no condition"));
+        let narrowed = kp_ir::expr::assume(&case.module, &case.module.kernels[0], &[condition]);
+        case.module = narrowed.into_owned();
+        assert!(!case.premises().contains(&Premise::SourcePreconditions));
+        assert!(matches!(case.conclude().decision, Decision::Proved(_)), "{ty}");
+    }
+}

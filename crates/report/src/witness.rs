@@ -171,7 +171,7 @@ pub struct SavedWitness {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_bytes: Option<u64>,
     /// Objects that share a name are `name#1`, `name#2` and so on: first a buffer, then the
-    /// variables in the order of the source. A plain name stands for every object that has it.
+    /// variables as the kernel first uses them. A plain name stands for every object that has it.
     #[serde(flatten)]
     pub witness: Witness<String, String>,
 }

@@ -161,7 +161,10 @@ impl Job<'_> {
             Decision::Contradiction => return None,
         };
         let assumptions = premises.into_iter().map(Assumption::Premise).collect();
-        let safe_if = conclusion.safe_if;
+        let show = |condition: &kp_ir::expr::Expr| {
+            condition.display(subject.kernel, &subject.module.target).to_string()
+        };
+        let safe_if = conclusion.safe_if.iter().map(show).collect();
         Some(Outcome { assumptions, safe_if, ..Outcome::new("", &subject.kernel.name, verdict) })
     }
 

@@ -5,6 +5,7 @@ mod remedy;
 
 use std::time::{Duration, Instant};
 
+use kp_ir::expr::Expr;
 use kp_report::{Advice, Unproved};
 
 use crate::Decision;
@@ -28,12 +29,12 @@ struct Search<'a, 's> {
     solver: &'s mut Solver,
     proofs: usize,
     /// The free scalars that the first obstacle depends on.
-    scalars: Option<Vec<String>>,
+    scalars: Option<Vec<Expr>>,
 }
 
 impl Search<'_, '_> {
-    /// Conditions beyond `given` under which the kernel is proved, as text.
-    fn extend(&mut self, given: &[(Condition, String)], remedies: usize) -> Option<String> {
+    /// Conditions beyond `given` under which the kernel is proved, with those given.
+    fn extend(&mut self, given: &[(Condition, Vec<Expr>)], remedies: usize) -> Option<Expr> {
         self.proofs += 1;
         if self.proofs > MAX_PROOFS || remedies > MAX_REMEDIES || self.subject.budget.is_late() {
             return None;
@@ -43,13 +44,12 @@ impl Search<'_, '_> {
         let Yield { outcome, hints, .. } =
             climb(subject, &plan::ADVICE, Sought::Any, self.solver, &Explanation::default());
         if let Outcome::Proved(_) = outcome {
-            let texts: Vec<&str> = given.iter().map(|each| each.1.as_str()).collect();
-            return (!given.is_empty()).then(|| texts.join(" && "));
+            return Expr::all(given.iter().flat_map(|each| each.1.clone()));
         }
         self.scalars.get_or_insert(hints.scalars);
         hints.remedies.into_iter().find_map(|remedy| {
             let is_kept =
-                |old: &&(Condition, String)| !remedy.iter().any(|new| new.0.supersedes(old.0));
+                |old: &&(Condition, Vec<Expr>)| !remedy.iter().any(|new| new.0.supersedes(old.0));
             let kept: Vec<_> = given.iter().filter(is_kept).cloned().collect();
             self.extend(&[kept, remedy].concat(), remedies + 1)
         })
@@ -61,15 +61,19 @@ pub fn advise(
     mut subject: Subject<'_>,
     solver: &mut Solver,
     decision: &mut Decision,
-) -> Option<String> {
+) -> Option<Expr> {
     let is_open = !subject.setup.grid.is_concrete()
         || subject.setup.bindings.contains(&kp_launch::Binding::Free);
     (is_open && matches!(decision, Decision::Open(_) | Decision::Refuted { .. })).then_some(())?;
     subject.budget.deadline = subject.budget.deadline.min(Instant::now() + PATIENCE);
     let mut search = Search { subject, solver, proofs: 0, scalars: None };
     let sufficient = search.extend(&[], 0);
-    let scalars = search.scalars.filter(|scalars| !scalars.is_empty());
-    let advice = sufficient.clone().map(Advice::Assume).or(scalars.map(Advice::Constrain));
+    let show = |expr: &Expr| expr.display(subject.kernel, &subject.module.target).to_string();
+    let advice = match (&sufficient, &search.scalars.unwrap_or_default()[..]) {
+        (Some(condition), _) => Some(Advice::Assume(show(condition))),
+        (None, []) => None,
+        (None, scalars) => Some(Advice::Constrain(scalars.iter().map(show).collect())),
+    };
     if let (Decision::Open(reason), Some(advice)) = (decision, advice) {
         *reason = Unproved::Advised { reason: Box::new(reason.clone()), advice };
     }

@@ -1,5 +1,7 @@
 //! Simple conditions on a launch's inputs that would settle an open obligation.
 
+use kp_ir::expr::Expr;
+
 use super::layout;
 use crate::algebra::Query;
 use crate::ladder::signs;
@@ -16,10 +18,10 @@ const MAX_SCALARS: usize = 6;
 /// It holds no terms, so it outlives the summary.
 #[derive(Default)]
 pub struct Hints {
-    /// Sets of conditions, each with its text; the most natural set first.
-    pub remedies: Vec<Vec<(Condition, String)>>,
+    /// Sets of conditions, each with its expressions; the most natural set first.
+    pub remedies: Vec<Vec<(Condition, Vec<Expr>)>>,
     /// The free scalars that the obligation depends on.
-    pub scalars: Vec<String>,
+    pub scalars: Vec<Expr>,
 }
 
 /// Sets of conditions, each stronger than the one before.
@@ -69,8 +71,8 @@ impl Hints {
             let is_hopeful = family.len() < 4 || family.last().is_some_and(settles);
             family.into_iter().take_while(|_| is_hopeful).find(settles).filter(keeps_alive)
         };
-        let with_text = |conditions: Vec<Condition>| {
-            conditions.into_iter().map(|each| (each, each.text(inputs))).collect()
+        let with_exprs = |conditions: Vec<Condition>| {
+            conditions.into_iter().map(|each| Some((each, each.exprs(inputs)?))).collect()
         };
         // A summary made under a bound has no wrap-around, which this one cannot show.
         let is_large = |index: &&usize| inputs.free[**index].term.range().high > 1 << 31;
@@ -97,10 +99,13 @@ impl Hints {
         let remedies = simplifying.into_iter().flatten().find(is_new).into_iter();
         let remedies =
             remedies.chain(against_wrapping).chain(families.into_iter().filter_map(weakest));
-        let remedies = remedies.take(MAX_REMEDIES).map(with_text).collect();
+        let remedies = remedies.take(MAX_REMEDIES).filter_map(with_exprs).collect();
         Self {
             remedies,
-            scalars: scalars.into_iter().map(|index| inputs.free[index].name.clone()).collect(),
+            scalars: scalars
+                .into_iter()
+                .filter_map(|index| inputs.free[index].expr.clone())
+                .collect(),
         }
     }
 }

@@ -1,7 +1,10 @@
-//! Simple preconditions that the prover tries on its own, as terms and as text for `--assume`.
+//! Simple preconditions that the prover tries on its own, as terms and as expressions.
+
+use kp_ir::expr::{Expr, Operator};
+use kp_ir::{Scalar, Type};
 
 use super::{InputKind, Inputs};
-use crate::term::{Cond, Term};
+use crate::term::{Cond, Interval, Term};
 
 const MAX_SCALE: i128 = 1 << 30;
 
@@ -88,30 +91,57 @@ impl Condition {
         }
     }
 
-    /// As a C expression for `--assume`.
-    pub fn text(self, inputs: &Inputs) -> String {
-        let name = |index: usize| &inputs.free[index].name;
+    /// Expressions that together imply the condition, under C's rules of conversion. `None` if it
+    /// speaks of an input that has no expression.
+    pub fn exprs(self, inputs: &Inputs) -> Option<Vec<Expr>> {
+        use Operator::{AtLeast, AtMost, BitAnd, Equal, Greater, Multiply, Remainder, Subtract};
+        let input = |index: usize| inputs.free[index].expr.clone();
+        let with = |left: Expr, op, number| left.binary(op, Expr::integer(number));
+        let mut parts = Vec::new();
         match self {
-            Self::AtLeast(index, limit) => format!("{} >= {limit}", name(index)),
-            Self::AtMost(index, limit) => format!("{} <= {limit}", name(index)),
-            Self::Equals(index, value) => format!("{} == {value}", name(index)),
-            Self::PowerOfTwo(index) if inputs.free[index].kind == InputKind::LocalSize => {
-                format!("({0} & ({0} - 1)) == 0", name(index))
+            Self::AtLeast(index, limit) => parts.push(with(input(index)?, AtLeast, limit)),
+            Self::AtMost(index, limit) => parts.push(with(input(index)?, AtMost, limit)),
+            Self::Equals(index, value) => parts.push(with(input(index)?, Equal, value)),
+            Self::PowerOfTwo(index) => {
+                if inputs.free[index].kind != InputKind::LocalSize {
+                    parts.push(with(input(index)?, Greater, 0));
+                }
+                let less_one = with(input(index)?, Subtract, 1);
+                parts.push(with(input(index)?.binary(BitAnd, less_one), Equal, 0));
             }
-            Self::PowerOfTwo(index) => format!("{0} > 0 && ({0} & ({0} - 1)) == 0", name(index)),
-            Self::MultipleOf(index, factor) => format!("{} % {factor} == 0", name(index)),
-            // C compares a signed number with an unsigned one as unsigned.
-            Self::Covers(large, small)
-                if inputs.free[large].kind.is_signed() && !inputs.free[small].kind.is_signed() =>
-            {
-                format!("{0} >= 0 && {0} >= {1}", name(large), name(small))
+            Self::MultipleOf(index, factor) => {
+                parts.push(with(with(input(index)?, Remainder, factor), Equal, 0));
             }
-            Self::Covers(large, small) => format!("{} >= {}", name(large), name(small)),
+            Self::Covers(large, small) => {
+                let (large, small) = (input(large)?, input(small)?);
+                // C compares a signed number with an unsigned one as unsigned.
+                if large.scalar().signed && !small.scalar().signed {
+                    parts.push(with(large.clone(), AtLeast, 0));
+                }
+                parts.push(large.binary(AtLeast, small));
+            }
             Self::Spans(large, scale, factors) => {
-                let factors = factors.into_iter().flatten().map(|at| format!("(long){}", name(at)));
-                let all: Vec<_> = factors.chain((scale != 1).then(|| scale.to_string())).collect();
-                format!("{} >= {}", name(large), all.join(" * "))
+                let factors = factors.into_iter().flatten();
+                let ranges = factors.clone().map(|index| inputs.free[index].term.range());
+                let range = ranges.fold(Interval::point(scale), |all, range| all * range);
+                // The product is taken in `long`, which it must fit.
+                let may_overflow = !range.within(Interval::of_type(Type::I64, true));
+                let mut product = Vec::new();
+                for index in factors {
+                    let factor = input(index)?;
+                    if may_overflow {
+                        parts.extend(
+                            factor.scalar().signed.then(|| with(factor.clone(), AtLeast, 0)),
+                        );
+                        parts.push(with(factor.clone(), AtMost, i32::MAX.into()));
+                    }
+                    product.push(factor.cast(Scalar::LONG));
+                }
+                product.extend((scale != 1).then(|| Expr::integer(scale)));
+                let product = product.into_iter().reduce(|all, next| all.binary(Multiply, next))?;
+                parts.push(input(large)?.binary(AtLeast, product));
             }
         }
+        Some(parts)
     }
 }

@@ -1,6 +1,7 @@
 //! The symbols for a launch: its sizes, a thread's coordinates, and the scalar arguments.
 
-use kp_ir::{Language, ParamKind, Query, Scalar, Type};
+use kp_ir::expr::{Expr, Size};
+use kp_ir::{ParamId, ParamKind, Query, Scalar, Type};
 use kp_launch::{Axis, Binding, Extent, Grid};
 
 use super::Subject;
@@ -21,8 +22,8 @@ pub struct Dimension {
 
 /// A size or a scalar that takes every value.
 pub struct Input {
-    /// As `--assume` spells it.
-    pub name: String,
+    /// `None` for a sampler, which no condition can speak of.
+    pub expr: Option<Expr>,
     pub term: Term,
     pub kind: InputKind,
 }
@@ -33,12 +34,6 @@ pub enum InputKind {
     NumGroups,
     Offset,
     Scalar(Scalar),
-}
-
-impl InputKind {
-    pub(super) fn is_signed(self) -> bool {
-        matches!(self, Self::Scalar(Scalar { signed: true, .. }))
-    }
 }
 
 #[derive(Default)]
@@ -80,7 +75,7 @@ impl Inputs {
                 inputs.bound_flat_indices();
             }
         }
-        for (param, binding) in kernel.params.iter().zip(&setup.bindings) {
+        for (index, (param, binding)) in kernel.params.iter().zip(&setup.bindings).enumerate() {
             let scalar = match param.kind {
                 ParamKind::Scalar(scalar) => Some(scalar),
                 ParamKind::Sampler => Some(Scalar { ty: Type::I32, signed: false }),
@@ -91,7 +86,7 @@ impl Inputs {
                 match *binding {
                     Binding::Bits(bits) => Term::from(bits).wrap(range),
                     _ => inputs.declare(
-                        param.name.clone(),
+                        (param.name.clone(), Expr::param(kernel, ParamId(index))),
                         InputKind::Scalar(Scalar { ty, signed }),
                         range,
                         ranges,
@@ -107,14 +102,14 @@ impl Inputs {
 
     fn declare(
         &mut self,
-        name: String,
+        (name, expr): (String, Option<Expr>),
         kind: InputKind,
         range: Interval,
         ranges: &[Interval],
     ) -> Term {
         let range = ranges.get(self.free.len()).map_or(range, |narrowed| narrowed.meet(range));
         let term = Symbol::new(&name, range, Level::Launch, Role::Input).term();
-        self.free.push(Input { name, term, kind });
+        self.free.push(Input { expr, term, kind });
         term
     }
 
@@ -122,35 +117,32 @@ impl Inputs {
         let (index, name) = (self.dimensions.len(), AXES[self.dimensions.len()]);
         let limits = subject.limits;
         let limit = i128::from((Grid::FREE_THREAD_LIMIT - 1).min(limits.global_size[index]));
-        let [size_name, count_name] = match subject.module.target.language() {
-            Language::OpenCl => {
-                ["get_local_size", "get_num_groups"].map(|it| format!("{it}({index})"))
-            }
-            Language::Cuda | Language::Hip => {
-                ["blockDim", "gridDim"].map(|it| format!("{it}.{name}"))
-            }
-        };
-        let mut size = |known: Option<u64>, name: String, kind: InputKind, range: Interval| {
-            known.map_or_else(|| self.declare(name, kind, range, ranges), Term::from)
+        let (target, d) = (&subject.module.target, index as u8);
+        let mut size = |known: Option<u64>, size: Size, kind: InputKind, range: Interval| {
+            let declare = || {
+                let expr = Expr::size(size, target);
+                let name = expr.display(subject.kernel, target).to_string();
+                self.declare((name, Some(expr)), kind, range, ranges)
+            };
+            known.map_or_else(declare, Term::from)
         };
         let widest = Grid::MAX_FREE_GROUP_THREADS.min(limits.local_size[index]);
-        let local_size =
-            size(axis.local_size, size_name, InputKind::LocalSize, Interval::new(1, widest.into()));
+        let local_size = size(
+            axis.local_size,
+            Size::Local(d),
+            InputKind::LocalSize,
+            Interval::new(1, widest.into()),
+        );
         let most_threads = axis.global_size().map_or(limit, i128::from);
         let most_groups =
             (most_threads / local_size.range().low).clamp(1, limits.num_groups[index].into());
         let num_groups = size(
             axis.num_groups(),
-            count_name,
+            Size::Groups(d),
             InputKind::NumGroups,
             Interval::new(1, most_groups),
         );
-        let offset = size(
-            axis.offset,
-            format!("get_global_offset({index})"),
-            InputKind::Offset,
-            Interval::new(0, limit),
-        );
+        let offset = size(axis.offset, Size::Offset(d), InputKind::Offset, Interval::new(0, limit));
         let id = |what: &str, count: Term, level| {
             Symbol::new(
                 format!("{what}.{name}"),
