@@ -68,3 +68,13 @@ fn a_toolkit_on_the_search_path_is_taken_as_named() {
     let libraries = Toolchain::find().unwrap().libraries(&Source { flags, ..cuda("") }).unwrap();
     assert_eq!(libraries.toolkit.unwrap().root, root.path());
 }
+
+#[test]
+fn the_host_code_beside_the_real_libraries_compiles() {
+    let headers = ["cub/cub.cuh", "cuda/pipeline", "thrust/device_vector.h"];
+    let includes = String::from_iter(headers.map(|name| format!("#include <{name}>\n")));
+    let source = cuda(&(includes + "__global__ void k() {}\nvoid launch() { k<<<1, 1>>>(); }"));
+    let deadline = Instant::now() + Duration::from_secs(300);
+    let assembly = Toolchain::find().unwrap().host_assembly(&source, deadline);
+    assert!(assembly.unwrap_or_else(|error| panic!("{error}")).contains("cudaConfigureCall"));
+}

@@ -130,6 +130,12 @@ __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
          UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
 __KP_MAP(__KP_FUNCTION, LaunchKernelEx, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit)
+/* CUB and Thrust name these in code for the device, which the host's half also parses. */
+#define __KP_FROM_DEVICE __KP_IS("unmodelled.a.launch.from.device.code")
+__device__ void *cudaGetParameterBuffer(size_t, size_t) __KP_FROM_DEVICE;
+__device__ __KP_API(Error_t) cudaLaunchDevice(void *, void *, dim3, dim3, unsigned,
+                                              __KP_API(Stream_t)) __KP_FROM_DEVICE;
+__host__ __device__ __KP_API(Error_t) __cudaDeviceSynchronizeDeprecationAvoidance() __KP_FROM_DEVICE;
 /* Thrust takes the addresses of these. */
 __KP_API(Error_t) __KP_API(Malloc)(void **, size_t), __KP_API(MallocHost)(void **, size_t),
     __KP_API(Free)(void *), __KP_API(FreeHost)(void *);
