@@ -2,30 +2,35 @@
 //!
 //! The benchmark and the tests of the command both read kernels through this library.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use kp_report::{Report, Severity};
+use kp_report::{Report, Severity, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Label {
     Pass,
     /// With a defect of one of these kinds, or of any kind if there are none.
     Fail(Vec<String>),
-    Unknown,
+    /// With this cause, if one is named.
+    Unknown(Option<String>),
     Error,
     /// The truth is not known.
     Skip,
 }
 
 impl Label {
-    /// Reads a verdict, or kinds of defect such as `race|bounds`.
+    /// Reads a verdict, `unknown (CAUSE)`, or kinds of defect such as `race|bounds`.
     pub fn parse(text: &str) -> Self {
+        if let Some(cause) = text.trim().strip_prefix("unknown (") {
+            return Self::Unknown(Some(cause.trim_end_matches(')').to_owned()));
+        }
         match text.trim() {
             "pass" => Self::Pass,
             "fail" => Self::Fail(Vec::new()),
-            "unknown" => Self::Unknown,
+            "unknown" => Self::Unknown(None),
             "error" => Self::Error,
             "skip" => Self::Skip,
             kinds => Self::Fail(kinds.split('|').map(|kind| kind.trim().to_owned()).collect()),
@@ -36,7 +41,10 @@ impl Label {
         let shares_kind = |kinds: &[String]| kinds.iter().any(|kind| answer.kinds.contains(kind));
         match (self, answer.verdict) {
             (Self::Skip, _) => Score::Unlabelled,
-            (Self::Pass, "pass") | (Self::Unknown, "unknown") | (Self::Error, "error") => {
+            (Self::Pass, "pass") | (Self::Unknown(None), "unknown") | (Self::Error, "error") => {
+                Score::Right
+            }
+            (Self::Unknown(Some(cause)), "unknown") if answer.causes == [cause.as_str()] => {
                 Score::Right
             }
             (Self::Fail(kinds), "fail") if kinds.is_empty() || shares_kind(kinds) => Score::Right,
@@ -52,6 +60,8 @@ impl fmt::Display for Label {
         match self {
             Self::Fail(kinds) if !kinds.is_empty() => f.write_str(&kinds.join("|")),
             Self::Fail(_) => f.write_str("fail"),
+            Self::Unknown(Some(cause)) => write!(f, "unknown ({cause})"),
+            Self::Unknown(None) => f.write_str("unknown"),
             other => f.write_str(&format!("{other:?}").to_lowercase()),
         }
     }
@@ -71,6 +81,8 @@ pub enum Score {
 pub struct Answer {
     pub verdict: &'static str,
     pub kinds: Vec<String>,
+    /// Those of the results that are `unknown`, each once.
+    pub causes: Vec<&'static str>,
     /// The first reason, or else the first finding's message.
     pub reason: String,
 }
@@ -87,9 +99,14 @@ impl Answer {
         let mut kinds: Vec<_> = findings().map(|finding| finding.kind.name().to_owned()).collect();
         kinds.sort();
         kinds.dedup();
+        let causes = report.results.iter().filter_map(|outcome| match &outcome.verdict {
+            Verdict::Unknown(reason) => Some(reason.cause().name()),
+            Verdict::Pass | Verdict::Fail(_) | Verdict::Skip(_) | Verdict::Error(_) => None,
+        });
+        let causes = causes.collect::<BTreeSet<_>>().into_iter().collect();
         let reason = outcomes().find_map(|outcome| outcome.verdict.reason());
         let reason = reason.or(findings().next().map(|finding| finding.message.as_str().into()));
-        Self { verdict, kinds, reason: reason.unwrap_or_default().into_owned() }
+        Self { verdict, kinds, causes, reason: reason.unwrap_or_default().into_owned() }
     }
 }
 

@@ -286,6 +286,9 @@ fn launches_from_other_files_are_not_passed_over() {
     };
     check(&[
         ("fill", "pass unknown", &host("", "outside();")),
+        ("fill", "pass unknown", &host("extern \"C\" void in_c();", "in_c();")),
+        ("fill", "pass unknown", &host("void note(int, ...);", "note(1);")),
+        ("fill", "pass unknown", &host("void cudaSetup();", "cudaSetup();")),
         ("fill", "pass", &host("static", "outside();")),
         (
             "fill",

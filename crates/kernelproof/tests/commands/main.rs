@@ -10,7 +10,9 @@ mod names;
 mod projects;
 mod reports;
 mod run;
+mod snapshots;
 mod surroundings;
+mod targets;
 mod verify;
 
 use std::path::{Path, PathBuf};

@@ -53,6 +53,31 @@ fn sarif_has_each_finding_and_each_doubt() {
 }
 
 #[test]
+fn sarif_gives_every_result_a_line_and_counts_columns_in_characters() {
+    let racy = "kernel void k(global int *p) { /* é€ */ *p = get_global_id(0); }";
+    let idle = "\n\ntemplate <class T> __global__ void k(T *p) {}";
+    let project = Project::new(&[("a.cl", racy), ("b.cu", idle), ("c.cl", "?")]);
+    let sarif = project.run("verify a.cl b.cu c.cl --local-size 2 --format sarif").exits(1).stdout;
+    let run = &serde_json::from_str::<Value>(&sarif).unwrap()["runs"][0];
+    let region =
+        |index: usize| &run["results"][index]["locations"][0]["physicalLocation"]["region"];
+    assert_eq!(run["columnKind"], "unicodeCodePoints");
+    assert_eq!(region(0)["startColumn"], racy.chars().position(|c| c == '=').unwrap() + 1);
+    assert_eq!([0, 1, 2].map(|index| region(index)["startLine"].clone()), [1, 3, 1]);
+}
+
+#[test]
+fn an_unknown_keeps_its_cause_and_one_of_a_later_release_opens() {
+    let project = Project::new(&[("k.cu", "template <class T> __global__ void k(T *p) {}")]);
+    let report =
+        project.run("verify k.cu --format json").exits(3).says("\"cause\": \"uninstantiated\"");
+    project.write("report.json", &report.stdout);
+    assert_eq!(project.run("merge report.json --format json").exits(3).stdout, report.stdout);
+    project.write("report.json", report.stdout.replace("uninstantiated", "new-cause"));
+    project.run("merge report.json").exits(3).says("never instantiated");
+}
+
+#[test]
 fn junit_counts_unknown_as_an_error() {
     let ran = stored().run("merge report.json --format junit").exits(1);
     let ran = ran.says("tests=\"4\"").says("failures=\"1\"").says("errors=\"1\"").says("<skipped");

@@ -130,3 +130,25 @@ fn the_one_outcome_of_an_active_mask_is_an_assumption() {
         assert_eq!(assumptions.any(|it| it.to_string().contains("__activemask")), is_listed);
     }
 }
+
+#[test]
+fn an_array_of_complex_numbers_or_strings_is_no_array_of_floats() {
+    let source = "kernel void k(global float *one, global float2 *two) { one[0] = two[0].y; }";
+    let project = Project::new(&[("k.cl", source)]);
+    for (dtype, pointer, refusal) in [
+        ("<c8", "one", Some("it points to float, but the array holds complex64")),
+        ("<c8", "two", None),
+        ("<c16", "two", Some("the array holds complex128")),
+        ("<U2", "one", Some("the array holds strings")),
+        ("|S8", "two", Some("the array holds strings")),
+        ("<M8[s]", "two", Some("the array holds NumPy's type")),
+    ] {
+        let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': (1,), }}");
+        let header = format!("{header:117}\n");
+        project
+            .write("a.npy", [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &[0; 16]].concat());
+        let launch = "run k.cl --global-size 1 --buffer one=8 --buffer two=8";
+        let ran = project.run(&format!("{launch} --buffer {pointer}=a.npy"));
+        ran.exits(if refusal.is_some() { 2 } else { 0 }).says(refusal.unwrap_or("pass"));
+    }
+}
