@@ -136,11 +136,13 @@ __device__ void *cudaGetParameterBuffer(size_t, size_t) __KP_FROM_DEVICE;
 __device__ __KP_API(Error_t) cudaLaunchDevice(void *, void *, dim3, dim3, unsigned,
                                               __KP_API(Stream_t)) __KP_FROM_DEVICE;
 __host__ __device__ __KP_API(Error_t) __cudaDeviceSynchronizeDeprecationAvoidance() __KP_FROM_DEVICE;
+extern "C" {
 /* Thrust takes the addresses of these. */
 __KP_API(Error_t) __KP_API(Malloc)(void **, size_t), __KP_API(MallocHost)(void **, size_t),
     __KP_API(Free)(void *), __KP_API(FreeHost)(void *);
 const char *__KP_API(GetErrorString)(__KP_API(Error_t));
 const char *__KP_API(GetErrorName)(__KP_API(Error_t));
+}
 template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);
 
 /* Clang turns `<<<...>>>` into a call of one of these. */

@@ -17,6 +17,8 @@ const PLAIN: &str = "printf fprintf sprintf snprintf puts putchar fputs fflush f
 const INTRINSICS: [&str; 2] = ["llvm.", "kp."];
 const LINGERING: &str = "Launch Async Register Callback Graph Symbol Pointer 3D Batched llvm.va_ \
     llvm.threadlocal";
+/// After `cuda` or `hip`, these are certainly the runtime's, and write nothing that is followed.
+const HARMLESS: [&str; 4] = ["Free", "FreeHost", "GetErrorString", "GetErrorName"];
 /// After `cuda` or `hip`, these write through their first argument alone.
 const COPIES: [&str; 4] = ["Memcpy", "MemcpyAsync", "MemcpyToSymbol", "MemcpyToSymbolAsync"];
 /// After `cuda` or `hip`, these store a new buffer's address, and take its size next.
@@ -79,6 +81,7 @@ impl<'t> Machine<'_, '_, 't> {
                 }
                 world.forget(state, to);
             }
+            _ if runtime.is_some_and(|name| HARMLESS.contains(&name)) => {}
             _ if is_plain(name) => {
                 // Only with our headers is it certain that the user did not write this function.
                 if name == symbol && is_of_runtime(name) {

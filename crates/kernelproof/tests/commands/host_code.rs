@@ -140,6 +140,11 @@ fn buffers_are_bound_as_the_host_passes_them() {
         ("look", "fail", "void f(int *p) { int *i; cudaMalloc(&i, 8); look<<<1, 64>>>(p, i); }"),
         ("copy", "pass", "void f(int *p) { copy<<<1, 64>>>(p, p + 64); }"),
         ("copy", "fail", "void f(int *p) { copy<<<1, 64>>>(p, nullptr); }"),
+        (
+            "copy",
+            "fail",
+            "void f(int *p) { int *q; cudaMalloc((void **)&q, 252); copy<<<1, 64>>>(q, p); }",
+        ),
         ("copy", "fail", "void f(int *p) { int *q; cudaMalloc(&q, 252); copy<<<1, 64>>>(q, p); }"),
     ]);
     let zeroed = "struct P { long n[3]; int *p; }; __global__ void put(P s) { *s.p = 1; }
