@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 64 --num-groups 1 --kernel parent
 namespace inner {
 template <int N> __global__ void child(int *x) { x[0] = threadIdx.x; }

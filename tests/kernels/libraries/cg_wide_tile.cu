@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 128 --num-groups 1
 #include <cooperative_groups.h>
 namespace cg = cooperative_groups;

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 128 --num-groups 1
 // The fences make this correct, so it must not be reported as a race.
 __global__ void mirror(int *x) {

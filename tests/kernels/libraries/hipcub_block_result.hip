@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (untracked)
 // flags: --local-size 64 --num-groups 1
 // No proof rests on what a reduction gives to threads other than the first.
 #include <hipcub/hipcub.hpp>

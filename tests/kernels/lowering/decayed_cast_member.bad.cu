@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 6 --num-groups 1
 // Nothing but the statement shows that the pointer is a member.
 struct Pair { int first[4], second[4]; };

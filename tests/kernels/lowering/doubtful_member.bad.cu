@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 6 --num-groups 1
 // The line does not show whether the pointer is the member or a cast of the struct.
 struct Pair { int first[4], second[4]; };

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1
 // The statement that stands on line 5 of this file is not the one that `#line` puts there.
 struct Pair { int a[16], b[16]; };

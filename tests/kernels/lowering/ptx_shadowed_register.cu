@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1
 // The store is guarded by the outer `p`, which is true, so the threads race.
 __global__ void shadowed(unsigned *x) {

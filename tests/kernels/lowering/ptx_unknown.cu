@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1
 // An instruction that has no model may do anything.
 __global__ void ptx_unknown(float *data) {

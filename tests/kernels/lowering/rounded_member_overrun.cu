@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 28 --num-groups 1 --buffer s=384
 struct Pair { float a[32], b[64]; };
 __global__ void fill(Pair *s) {

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1 --buffer s=8192
 // The members have no fixed address, so only their sizes are known.
 struct Pair { float a[32], b[32]; };

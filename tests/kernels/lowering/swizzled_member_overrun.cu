@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1
 struct Tiles { float4 a[2][32], b[2][32]; };
 __global__ void clear() {

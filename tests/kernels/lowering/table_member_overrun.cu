@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1
 // The pointers are in a constant that clang makes for the initialiser.
 struct Pair { float a[32], b[64]; };

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 32 --num-groups 1000000
 // An offset that is the distance between two buffers leads out of its own.
 __global__ void address_distance(int *a, int *b) {

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 64 --num-groups 4
 // A precondition can say which function an argument points to.
 __device__ int same(int i) { return i; }

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (group-size)
 // flags: 
 // With no launch given, a defect that only some group sizes show is not a failure.
 __global__ void guessed_size() {

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (no-replay)
 // flags: --local-size 32 --num-groups 1
 // Only the lower halves are traded, so the lanes end with different sums.
 __global__ void total(const long long *in, long long *out) {

@@ -76,7 +76,12 @@ fn check_renamed(path: &Path, runs: bool, style: Style) -> anyhow::Result<()> {
     if let Ok(sim) = std::fs::read_to_string(path.with_extension("sim")) {
         std::fs::write(source.with_extension("sim"), renaming.apply_to_sim(&sim))?;
     }
-    let flags = [renaming.apply_to_flags(&flags), vec!["-I.".to_owned()]].concat();
+    let mut flags = [renaming.apply_to_flags(&flags), vec!["-I.".to_owned()]].concat();
+    if let Ok(witness) = std::fs::read_to_string(path.with_extension("json")) {
+        let file = source.with_extension("json");
+        std::fs::write(&file, renaming.apply_to_witness(&witness)?)?;
+        flags.push(format!("--witness={}", file.display()));
+    }
     decide(path, &source, runs, flags, folder.path()).map(drop).context(renamed)
 }
 

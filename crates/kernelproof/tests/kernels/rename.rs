@@ -42,7 +42,7 @@ struct Declared {
 }
 
 impl Declared {
-    fn of(source: &Source) -> Option<Self> {
+    fn of(source: &Source, text: &str) -> Option<Self> {
         let deadline = Instant::now() + Duration::from_secs(600);
         let assembly = Toolchain::find().ok()?.device_assembly(source, deadline).ok()?;
         let field = |line: &str, name: &str| {
@@ -50,9 +50,11 @@ impl Declared {
             Some(rest.split([',', ')']).next()?.trim_matches('"').to_owned())
         };
         let own = source.path.file_name()?.to_str()?;
-        let files = assembly
-            .lines()
-            .filter(|line| field(line, "filename").is_some_and(|it| it.ends_with(own)));
+        let is_source = |path: String| {
+            path.ends_with(own)
+                || text.lines().any(|it| it.starts_with("#line") && it.contains(&path))
+        };
+        let files = assembly.lines().filter(|line| field(line, "filename").is_some_and(is_source));
         let files: Vec<_> = files.filter_map(|line| line.split(' ').next()).collect();
         let mut declared = Self::default();
         for line in assembly.lines() {
@@ -62,9 +64,13 @@ impl Declared {
             else {
                 continue;
             };
-            let is_method = line.contains("DISubprogram") && !line.contains("DISPFlagDefinition");
+            // OpenCL's built-in functions and types are declared where they are first used.
+            let is_declaration =
+                line.contains("DISubprogram") && !line.contains("DISPFlagDefinition");
+            let is_method = line.contains("DISubprogram") && line.contains(" declaration: ");
             let is_local = line.contains("DILocalVariable") || line.contains("isLocal: true");
-            if name.starts_with("operator") || name.starts_with("__") || name == "this" {
+            let is_reserved = ["operator", "__", "atomic_"].iter().any(|it| name.starts_with(it));
+            if is_declaration || is_reserved || name == "this" || !line.contains(" line: ") {
                 continue;
             }
             declared
@@ -88,7 +94,7 @@ impl Renaming {
                 flag.strip_prefix("--clang-opt=").and_then(shlex::split).unwrap_or_default(),
             );
         }
-        let declared = Declared::of(&source)?;
+        let declared = Declared::of(&source, text)?;
         let mut scopes = scopes(text);
         // A flag, like a macro, may speak of a name in any function.
         let directives = text.replace("\\\n", "");
@@ -135,6 +141,18 @@ impl Renaming {
     pub fn apply_to_sim(&self, text: &str) -> String {
         let head = Regex::new(r"^((?:\s|#.*)*\S+(?:\s|#.*)+)(\w+)").unwrap();
         head.replace(text, |found: &Captures| found[1].to_owned() + &self.apply(&found[2])).into()
+    }
+
+    pub fn apply_to_witness(&self, text: &str) -> serde_json::Result<String> {
+        fn renamed<T>(by: &Renaming, map: BTreeMap<String, T>) -> BTreeMap<String, T> {
+            map.into_iter().map(|(name, value)| (by.apply(&name), value)).collect()
+        }
+        let mut saved: kp_report::SavedWitness = serde_json::from_str(text)?;
+        saved.kernel = saved.kernel.map(|name| self.apply(&name));
+        saved.buffer_sizes = renamed(self, saved.buffer_sizes);
+        saved.witness.arguments = renamed(self, saved.witness.arguments);
+        saved.witness.memory = renamed(self, saved.witness.memory);
+        serde_json::to_string(&saved)
     }
 
     /// Renames the values of the flags that name arguments and kernels.

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (unmodelled)
 // flags: --local-size 128 --num-groups 1 --buffer out=512
 // Any two of the four warps may meet, so a run in which neighbours do says nothing.
 __global__ void named_by_chance(int *out) {
