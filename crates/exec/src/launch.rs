@@ -10,7 +10,7 @@ use crate::code::{Code, Pc};
 use crate::geometry::{Geometry, point};
 use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern};
 use crate::value::{Cause, pointer};
-use crate::{Options, Program};
+use crate::{HandOver, Options, Program};
 
 /// Outside a run, which touches most of its memory, larger objects are paged.
 const SMALL_OBJECT_BYTES: u64 = 16 << 10;
@@ -22,7 +22,7 @@ pub enum Mode<'a> {
     Run,
     Replay(&'a Witness),
     /// Execution with unknown values.
-    Proof,
+    Proof(Option<&'a HandOver<'a>>),
 }
 
 pub struct Launch<'a> {
@@ -69,6 +69,7 @@ impl<'a> Launch<'a> {
             first_private: first_buffer + setup.buffers.len(),
             narrow: None,
         };
+        launch.chosen = launch.hand_over().map(|it| it.groups.to_vec()).or(launch.chosen);
         launch.check_groups()?;
         launch.arguments = launch.bind_arguments()?;
         launch.draw_blueprints();
@@ -92,7 +93,19 @@ impl<'a> Launch<'a> {
     }
 
     pub fn is_proof(&self) -> bool {
-        matches!(self.mode, Mode::Proof)
+        matches!(self.mode, Mode::Proof(_))
+    }
+
+    pub fn hand_over(&self) -> Option<&'a HandOver<'a>> {
+        if let Mode::Proof(hand_over) = self.mode { hand_over } else { None }
+    }
+
+    /// Whether a proof follows the atomic operations on this object.
+    pub fn is_flag(&self, object: ObjectId) -> bool {
+        self.hand_over().iter().flat_map(|it| it.flags).any(|&flag| match flag {
+            Storage::Buffer(BufferId(index)) => object.index() == self.first_buffer + index,
+            Storage::Variable(id) => object == self.code.object_of(id),
+        })
     }
 
     pub fn witness(&self) -> Option<&'a Witness> {
@@ -106,7 +119,7 @@ impl<'a> Launch<'a> {
     /// The cause to give an uninitialised value: `Cause::None` if no check could tell.
     pub fn unset(&self, cause: Cause) -> Cause {
         match self.mode {
-            Mode::Proof => Cause::Unknown,
+            Mode::Proof(_) => Cause::Unknown,
             _ if self.checks(Defect::Uninitialized) || self.checks(Defect::Race) => cause,
             Mode::Run | Mode::Replay(_) => Cause::None,
         }
@@ -185,7 +198,7 @@ impl<'a> Launch<'a> {
                     let object = ObjectId((self.first_buffer + index) as u32);
                     Some(pointer::moved(pointer::new(object, 0), offset))
                 }
-                (Binding::Free, Mode::Proof) => None,
+                (Binding::Free, Mode::Proof(_)) => None,
                 (Binding::Free, Mode::Replay(witness)) => {
                     Some(witness.arguments.get(&ParamId(index)).map_or(0, |bits| bits & mask))
                 }
@@ -225,7 +238,7 @@ impl<'a> Launch<'a> {
             (Mode::Run, Space::Global | Space::Constant) => u64::MAX,
             (Mode::Run, Space::Local) => LARGE_VARIABLE_BYTES,
             (Mode::Run, Space::Private) => LARGE_VARIABLE_BYTES / self.geometry.width() as u64,
-            (Mode::Replay(_) | Mode::Proof, _) => SMALL_OBJECT_BYTES,
+            (Mode::Replay(_) | Mode::Proof(_), _) => SMALL_OBJECT_BYTES,
         };
         let pattern = Pattern::of(Background::Byte(0));
         let is_dense = size.is_some_and(|size| size <= dense_limit);
@@ -243,7 +256,7 @@ impl<'a> Launch<'a> {
 
     /// Lets a proof leave the object's contents open, and a witness choose them.
     fn leave_open(&self, storage: Storage, object: &mut Blueprint) {
-        if self.is_proof() {
+        if self.is_proof() && !self.hand_over().is_some_and(|it| it.flags.contains(&storage)) {
             object.taint = Cause::Unknown;
         }
         let Some(memory) = self.witness().and_then(|witness| witness.memory.get(&storage)) else {

@@ -33,10 +33,10 @@ mod value;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use kp_ir::analysis::Steering;
-use kp_ir::{Kernel, Loc, Module, Space};
-use kp_launch::{Semantics, Setup, Witness};
-use kp_report::{Checks, Choice, Defect, Finding, Premise, Refusal, Undetermined};
+use kp_ir::analysis::{Steering, reachable_insts};
+use kp_ir::{Global, Kernel, Loc, Module, Op, Space};
+use kp_launch::{Semantics, Setup, Storage, Witness};
+use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undetermined};
 
 use launch::{Launch, Mode};
 
@@ -57,6 +57,14 @@ pub struct Options {
     pub max_steps: Option<u64>,
     /// Threads to run groups on. The result does not depend on it.
     pub jobs: usize,
+}
+
+/// The flags through which groups signal, and one order of the groups.
+#[derive(Clone, Copy, Debug)]
+pub struct HandOver<'a> {
+    /// They start as their initialisers say, or at zero. Atomic operations on them order accesses.
+    pub flags: &'a [Storage],
+    pub groups: &'a [[u64; 3]],
 }
 
 /// Why a run stopped.
@@ -133,10 +141,12 @@ impl<'m> Program<'m> {
         code::choices(self.module, &self.code, self.steering())
     }
 
-    /// The buffers of `setup` that a run cannot check the bounds of.
-    pub fn unbounded(setup: &Setup, checks: Checks) -> Option<Choice> {
+    /// The buffers and variables that a run cannot check the bounds of.
+    pub fn unbounded(&self, setup: &Setup, checks: Checks) -> Option<Choice> {
         let open = setup.buffers.iter().filter(|it| it.size.is_none() && it.image.is_none());
-        let names = Vec::from_iter(open.map(|buffer| buffer.name.clone()));
+        let variables = self.code.globals.iter().map(|&id| &self.module.globals[id]);
+        let external = variables.filter(|it| it.size == Some(Global::UNSIZED)).map(|it| &it.name);
+        let names = Vec::from_iter(open.map(|buffer| &buffer.name).chain(external).cloned());
         (checks.contains(Defect::Bounds) && !names.is_empty())
             .then_some(Choice::Premise(Premise::UnknownSizes(names)))
     }
@@ -151,11 +161,35 @@ impl<'m> Program<'m> {
     /// no value of those can cause a defect of the kinds checked. It has no findings: a defect that
     /// it cannot rule out ends it as `Undetermined`, with [`Run::groups`] for a replay to try.
     pub fn run_with_unknowns(&self, setup: &Setup, options: &Options) -> Run {
-        self.start(setup, Mode::Proof, options)
+        self.start(setup, Mode::Proof(None), options)
+    }
+
+    /// As [`Self::run_with_unknowns`], for one order in which the groups may reach their flags. It
+    /// finishes only if each group makes at most one access to those, in one thread, and if that
+    /// happens whatever the unknown values are.
+    pub fn run_in_order(&self, setup: &Setup, order: &HandOver, options: &Options) -> Run {
+        self.start(setup, Mode::Proof(Some(order)), options)
     }
 
     fn start(&self, setup: &Setup, mode: Mode, options: &Options) -> Run {
-        Launch::new(self, setup, mode, options).map_or_else(Run::refused, schedule::run)
+        let run = Launch::new(self, setup, mode, options).map_or_else(Run::refused, schedule::run);
+        self.without_doubtful_races(run)
+    }
+
+    /// A function that has no body here may hold the very barrier that seems to be missing.
+    fn without_doubtful_races(&self, mut run: Run) -> Run {
+        let is_race = |finding: &Finding| finding.kind == Kind::Defect(Defect::Race);
+        if !run.findings.iter().any(is_race) {
+            return run;
+        }
+        let call = reachable_insts(self.module, self.kernel.function)
+            .find(|inst| matches!(inst.op, Op::Premise(kp_ir::Premise::ExternalCall)));
+        if let Some(loc) = call.map(|inst| inst.loc) {
+            let shown = run.findings.into_iter().zip(run.sites);
+            (run.findings, run.sites) = shown.filter(|(finding, _)| !is_race(finding)).unzip();
+            run.end = End::Undetermined { loc, what: Undetermined::RaceAroundCall };
+        }
+        run
     }
 
     fn steering(&self) -> &Steering {

@@ -59,10 +59,10 @@ fn a_buffer_of_no_size_is_named_if_bounds_are_checked() {
     let deadline = Instant::now() + Duration::from_secs(600);
     let module = Toolchain::find().unwrap().compile(&source, deadline).unwrap();
     let bound = kp_launch::bind(&Launch::default(), &module, &module.kernels[0], Purpose::Prove, 0);
-    let mut setup = bound.unwrap().setup;
+    let (mut setup, program) = (bound.unwrap().setup, Program::new(&module, &module.kernels[0]));
     let named = Choice::Premise(Premise::UnknownSizes(vec!["a".into()]));
-    assert_eq!(Program::unbounded(&setup, Checks::ALL), Some(named));
-    assert_eq!(Program::unbounded(&setup, Checks::NONE), None);
+    assert_eq!(program.unbounded(&setup, Checks::ALL), Some(named));
+    assert_eq!(program.unbounded(&setup, Checks::NONE), None);
     setup.buffers[0].size = Some(4);
-    assert_eq!(Program::unbounded(&setup, Checks::ALL), None);
+    assert_eq!(program.unbounded(&setup, Checks::ALL), None);
 }

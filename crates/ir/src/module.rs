@@ -84,6 +84,11 @@ pub struct Global {
     pub loc: Loc,
 }
 
+impl Global {
+    /// The size of `extern T a[]`, which another file defines. No index into it is too large.
+    pub const UNSIZED: u64 = 1 << 31;
+}
+
 #[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Initializer {
     /// The first bytes of the variable; the rest are zero.

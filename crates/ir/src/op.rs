@@ -191,6 +191,8 @@ pub enum Premise {
     WmmaLayout,
     /// Which thread of a group copies which bytes of a `memcpy_async`.
     MemcpyAsyncSplit,
+    /// A function that has no body here only computes its result.
+    ExternalCall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use kp_exec::{Program, Run};
+use kp_exec::{HandOver, Program, Run};
 use kp_ir::Space;
 use kp_ir::analysis::{reachable_functions, reachable_globals};
 use kp_launch::{Setup, Witness};
@@ -51,6 +51,12 @@ impl<'a> Runner<'a> {
         self.has_room(width, groups).then(|| {
             self.program().run_with_unknowns(setup, &self.options(self.subject.checks, steps))
         })
+    }
+
+    /// As that, for one order of the groups.
+    pub fn run_in_order(&self, order: &HandOver, steps: u64) -> Run {
+        let Subject { setup, checks, .. } = self.subject;
+        self.program().run_in_order(setup, order, &self.options(checks, steps))
     }
 
     /// The executor holds one group at a time, but all of them at a barrier of the grid.

@@ -111,12 +111,12 @@ impl Features {
                     .extend((inst.loc != kernel.loc).then_some(Premise::SourcePreconditions));
             }
             Op::Other(_) => self.other_thread = true,
-            Op::Premise(premise) => {
-                self.models.insert(match premise {
-                    kp_ir::Premise::WmmaLayout => Premise::WmmaLayout,
-                    kp_ir::Premise::MemcpyAsyncSplit => Premise::MemcpyAsyncSplit,
-                });
-            }
+            Op::Premise(premise) => self.models.extend(match premise {
+                kp_ir::Premise::WmmaLayout => Some(Premise::WmmaLayout),
+                kp_ir::Premise::MemcpyAsyncSplit => Some(Premise::MemcpyAsyncSplit),
+                // The call itself is listed.
+                kp_ir::Premise::ExternalCall => None,
+            }),
             Op::Unmodelled { ref what, has_effects: false } => {
                 self.models.insert(Premise::NoEffects(what.clone()));
             }

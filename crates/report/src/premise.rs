@@ -23,7 +23,7 @@ pub enum Premise {
     CooperativeLaunch,
     /// The device rounds as the executor does, where that decides an address or a branch.
     SameRounding,
-    /// The lanes of a warp share the elements of a `wmma` fragment as they do on an H100.
+    /// The lanes of a warp share the elements of a `wmma` fragment as on compute capability 9.0.
     WmmaLayout,
     /// A group divides a `memcpy_async` among its threads as NVIDIA's headers do.
     MemcpyAsyncSplit,
@@ -43,6 +43,8 @@ pub enum Premise {
     IndicesInRange(String),
     /// The additions to an atomic counter in this object total less than the counter holds.
     CounterDoesNotWrap(String),
+    /// These buffers and variables, which groups signal through, hold zeros at the launch.
+    FlagsStartAtZero(Vec<String>),
 }
 
 impl fmt::Display for Premise {
@@ -66,7 +68,9 @@ impl fmt::Display for Premise {
                 "where floating-point results decide an address or a branch, \
                  the device rounds them as kernelproof does",
             ),
-            Self::WmmaLayout => f.write_str("the lanes share a `wmma` fragment as on an H100"),
+            Self::WmmaLayout => {
+                f.write_str("the lanes share a `wmma` fragment as on compute capability 9.0")
+            }
             Self::MemcpyAsyncSplit => {
                 f.write_str("a group shares out a `memcpy_async` as NVIDIA's headers do")
             }
@@ -90,6 +94,9 @@ impl fmt::Display for Premise {
                 f,
                 "the indices into {buffer} that values in memory give or bound are in range"
             ),
+            Self::FlagsStartAtZero(flags) => {
+                write!(f, "these flags start at zero: {}", flags.join(", "))
+            }
             Self::CounterDoesNotWrap(object) => {
                 write!(f, "the atomic counter in {object} does not wrap around")
             }

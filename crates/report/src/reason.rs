@@ -78,6 +78,7 @@ impl Undetermined {
             Self::Unmodelled(_)
             | Self::UnmodelledValue { .. }
             | Self::UnmodelledImage
+            | Self::RaceAroundCall
             | Self::BarrierSchedule(_)
             | Self::WarpAtSeveralBarriers
             | Self::BarrierOfPartialWarps
@@ -86,6 +87,7 @@ impl Undetermined {
             | Self::OpenLoopEnd
             | Self::OpenBranchWhileWaiting
             | Self::OpenMeeting
+            | Self::OpenHandOver
             | Self::OpenRead(_)
             | Self::Possible(_) => Cause::Untracked,
             Self::MemoryOverMiB(_) => Cause::Memory,

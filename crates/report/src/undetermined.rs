@@ -20,12 +20,16 @@ pub enum Undetermined {
         line: u32,
     },
     UnmodelledImage,
+    /// Two accesses race, unless a function that has no body here orders them.
+    RaceAroundCall,
 
     /// An input that was left open is used. This and the next few arise only with open inputs.
     OpenValue(ValueUse),
     OpenLoopEnd,
     OpenBranchWhileWaiting,
     OpenMeeting,
+    /// Groups use flags in a way that their orders do not cover.
+    OpenHandOver,
     /// The object of this name is written, and read at an address that depends on an open input.
     OpenRead(String),
     /// Some value of the open inputs may cause this defect.
@@ -112,6 +116,8 @@ impl fmt::Display for Undetermined {
             Self::OpenBranchWhileWaiting => {
                 f.write_str("a branch depends on an unknown value while threads wait")
             }
+            Self::RaceAroundCall => f.write_str("the function called here has no body, and two accesses race unless it synchronises"),
+            Self::OpenHandOver => f.write_str("the order of the groups does not settle what a flag holds"),
             Self::OpenMeeting => f.write_str("whether threads meet depends on an unknown value"),
             Self::OpenRead(name) => {
                 write!(f, "`{name}` is written, and read at an unknown address")

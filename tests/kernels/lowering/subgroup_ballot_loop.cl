@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (untracked)
 // flags: --local-size 32 --num-groups 1 --buffer y=128
 // The work-items leave the loop at different times, so not all need be active inside it.
 kernel void count(global uint *y) {

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (group-size)
 // Only groups with more than one row race, and the kernel never asks for its row in a group.
 kernel void rows(global int *out) {
   local int tile[1024];

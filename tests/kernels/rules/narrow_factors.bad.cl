@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (overflow)
 // flags: --local-size 64 --num-groups 1000000
 // No input lets the factor fit in 24 bits in the last groups, so nothing may be assumed of the product.
 kernel void narrow_factors(global int *out) {

@@ -1,4 +1,4 @@
-// expect: unknown
+// expect: unknown (precondition)
 // flags: --local-size 32 --num-groups 1000000
 // One input must meet the precondition in every thread.
 kernel void precondition_for_all(global int *out, int n) {

@@ -97,7 +97,7 @@ fn verify(path: &Path, flags: &[String], folder: &Path) -> anyhow::Result<(Answe
         Ok(report) => Answer::of(&report),
         Err(_) => {
             let reason = format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
-            Answer { verdict: "error", kinds: Vec::new(), reason }
+            Answer { verdict: "error", causes: Vec::new(), kinds: Vec::new(), reason }
         }
     };
     Ok((answer, times))

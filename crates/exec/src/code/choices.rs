@@ -42,7 +42,9 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         Op::Unmodelled { ref what, has_effects: false } => {
             Choice::Premise(Premise::NoEffects(what.clone()))
         }
-        Op::Unary(..)
+        // The call itself is listed.
+        Op::Premise(kp_ir::Premise::ExternalCall)
+        | Op::Unary(..)
         | Op::Binary(..)
         | Op::Compare(..)
         | Op::Cast(..)

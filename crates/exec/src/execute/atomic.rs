@@ -1,6 +1,7 @@
 //! Atomic operations and fences.
 
 use kp_ir::{AtomicOp, BinaryOp, FENCE_ALL, FENCE_LOCAL, Order, Scope, Space, Type, Value, eval};
+use kp_report::Undetermined;
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
@@ -59,6 +60,7 @@ impl Executor<'_> {
         let (_, writes) = atomic.accesses();
         let kind = Kind::Atomic { scope: atomic.scope, writes };
         self.access(address, Request::new(kind, size, size), |executor, target| {
+            executor.count_signal(atomic, target)?;
             let mut columns: SmallVec<[Column; 2]> = SmallVec::new();
             for &operand in operands {
                 let column = executor.use_as_result(target, executor.group.read(operand))?;
@@ -96,8 +98,9 @@ impl Executor<'_> {
         if !target.is_valid {
             return Ok(self.fetch(target, 0, size));
         }
-        // What a thread finds depends on the schedule, and so does what is left in the end.
-        if self.launch.is_proof() {
+        // What a thread finds in shared or global memory depends on the schedule, and so does what is left in the end.
+        let is_own = self.launch.blueprint(target.object).space == Space::Private;
+        if self.launch.is_proof() && !is_own && !self.launch.is_flag(target.object) {
             let unknown = Column::tainted(all_bits(size), Cause::Unknown);
             if let (_, true) = atomic.accesses() {
                 self.put(target, 0, size, unknown.clone())?;
@@ -166,9 +169,25 @@ impl Executor<'_> {
     }
 
     /// Whether fences and atomics order accesses. A proof must hold for schedules in which a
-    /// thread never sees the flag.
+    /// thread never sees the flag, unless it tries each order of the groups.
     fn follows_chains(&self) -> bool {
-        self.pass.watch.keeps_history() && !self.launch.is_proof()
+        self.pass.watch.keeps_history()
+            && (!self.launch.is_proof() || self.launch.hand_over().is_some())
+    }
+
+    /// With one access to the flags in each group, the order of the groups is the whole schedule.
+    fn count_signal(&mut self, atomic: Atomic, target: &Target) -> Flow {
+        if !self.launch.is_flag(target.object) {
+            return Ok(());
+        }
+        let group = &mut self.group;
+        let is_first = !std::mem::replace(&mut group.has_signalled, true);
+        // Whether a compare-and-swap writes may depend on an unknown value too.
+        let is_certain = !group.has_guessed && atomic.op != AtomicOp::CompareExchange;
+        match is_first && is_certain && group.active.count() == 1 {
+            true => Ok(()),
+            false => Err(self.undetermined(Undetermined::OpenHandOver)),
+        }
     }
 
     /// Lets each lane in turn acquire, and release if it `wrote`.
@@ -179,13 +198,15 @@ impl Executor<'_> {
         wrote: impl Fn(usize) -> bool,
     ) {
         let space = self.launch.blueprint(target.object).space;
-        if !self.follows_chains() || !target.is_valid || space == Space::Private {
+        let is_open = self.launch.is_proof() && !self.launch.is_flag(target.object);
+        if !self.follows_chains() || is_open || !target.is_valid || space == Space::Private {
             return;
         }
         let (reads, writes) = atomic.accesses();
         // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side. A
         // thread that ignores the result cannot know whom it came after, so it gets no such favour.
         let is_lenient = writes
+            && !self.launch.is_proof()
             && self.launch.code.site(self.group.pc).is_observed
             && !self.launch.options.semantics.same_value_writes_race;
         let (model, is_local) = (self.launch.module.target.memory_model(), space == Space::Local);
@@ -223,7 +244,8 @@ impl Executor<'_> {
     }
 
     pub(super) fn fence(&mut self, scope: Scope, order: Order, flags: Value) {
-        if self.follows_chains() {
+        // A fence that may not happen orders nothing.
+        if self.follows_chains() && !self.group.has_guessed {
             let (flags, group) = (self.group.read(flags).bits, &mut self.group);
             for (index, &lane) in group.active.lanes.iter().enumerate() {
                 let link = Link { scope, order, flags: flags.get(index), is_fence: true };

@@ -107,7 +107,7 @@ impl Exchange<'_> {
         // Real code reads from absent lanes and then discards the value, so only a use is a defect.
         let cause = match self.launch.mode {
             Mode::Run => self.launch.unset(Cause::Unset(self.pc)),
-            Mode::Replay(_) | Mode::Proof => self.launch.no_model(self.pc),
+            Mode::Replay(_) | Mode::Proof(_) => self.launch.no_model(self.pc),
         };
         if cause != Cause::None && (0..count).any(|index| source(index).is_none()) {
             column.spoil(

@@ -151,7 +151,7 @@ impl Executor<'_> {
             Query::SharedBytes => match (self.launch.setup.shared_bytes, self.launch.mode) {
                 (Some(bytes), _) => Row::Same(bytes),
                 (None, Mode::Run) => Row::ZERO,
-                (None, Mode::Replay(_) | Mode::Proof) => {
+                (None, Mode::Replay(_) | Mode::Proof(_)) => {
                     return self.write_without_model(&[result]);
                 }
             },

@@ -157,6 +157,7 @@ impl<'a> Executor<'a> {
     }
 
     fn take_both_sides(&mut self, leaves_loop: bool) -> Flow {
+        self.group.has_guessed = true;
         self.group.patience.open_exits += u32::from(leaves_loop);
         if self.group.patience.open_exits > MAX_OPEN_EXITS {
             return Err(self.undetermined(Undetermined::OpenLoopEnd));

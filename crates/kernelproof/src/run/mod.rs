@@ -177,7 +177,7 @@ impl Runner {
         outcome.assumptions = [bound.assumptions, self.assumptions.clone()].concat();
         if self.device.is_none() {
             let choices =
-                program.choices().into_iter().chain(Program::unbounded(&bound.setup, checks));
+                program.choices().into_iter().chain(program.unbounded(&bound.setup, checks));
             outcome.assumptions.extend(choices.map(Assumption::Choice));
         }
         if witness.is_some() {

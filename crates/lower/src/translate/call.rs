@@ -81,8 +81,9 @@ impl<'t> Translator<'_, '_, 't> {
         Ok(builtin.expand(&mut self.builder, &call)?)
     }
 
-    /// Another file may define the function as a barrier, or have it write to a variable, so its
-    /// arguments say nothing of what it does. Only its declaration can.
+    /// Another file may define the function as a barrier, or have it write to a variable. One that
+    /// returns nothing can be called for no other reason. One that makes a number of numbers is taken
+    /// to do just that, which each result lists.
     fn call_unknown(
         &mut self,
         symbol: &Symbol,
@@ -96,7 +97,15 @@ impl<'t> Translator<'_, '_, 't> {
             Purity::Const => false,
             // What it reads through a pointer may race, or be out of bounds.
             Purity::Pure => gets_pointer,
-            Purity::Unknown => true,
+            Purity::Unknown
+                if gets_pointer || results.is_empty() || results.contains(&Type::Ptr) =>
+            {
+                true
+            }
+            Purity::Unknown => {
+                self.builder.effect(Op::Premise(kp_ir::Premise::ExternalCall));
+                false
+            }
         };
         Ok(self.builder.unmodelled(what, has_effects, results))
     }

@@ -89,7 +89,7 @@ impl<'t> Unit<'_, 't> {
         let size = match variable.ty.size() {
             _ if is_external && is_shared => None,
             // An array of unknown length, which is defined elsewhere.
-            0 if is_external => Some(1 << 31),
+            0 if is_external => Some(Global::UNSIZED),
             size => Some(size),
         };
         Ok(Global {

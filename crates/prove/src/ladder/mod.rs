@@ -1,6 +1,7 @@
 //! Carries out a [`Plan`]: one summary after another, each through the plan's steps.
 
 mod execution;
+mod hand_over;
 pub mod plan;
 mod round;
 pub mod signs;
@@ -69,6 +70,7 @@ struct Ladder<'a> {
     plan: &'a Plan,
     solver: &'a mut Solver,
     explanation: &'a Explanation,
+    runner: &'a Runner<'a>,
     execution: Execution<'a>,
     witnesses: Witnesses<'a>,
     /// The summaries that are worth trying.
@@ -89,6 +91,7 @@ pub fn climb(
         plan,
         solver,
         explanation,
+        runner: &runner,
         execution: Execution::new(subject, &runner, explanation),
         witnesses: Witnesses::new(subject, &runner, explanation, sought),
         strategies: vec![FIRST_STRATEGY],
@@ -163,6 +166,7 @@ impl Ladder<'_> {
                 Step::LongReplays => round.resume_replays(),
                 Step::Z3UnlessSignsMatter if !round.signed_divisors().is_empty() => {}
                 Step::Z3 | Step::Z3UnlessSignsMatter => round.ask_solver(),
+                Step::GroupOrders => round.try_group_orders(),
                 Step::ProposeRemedies => round.propose_remedies(),
             }
             if round.is_proved() {

@@ -46,6 +46,8 @@ pub enum Step {
     Z3,
     /// As `Z3`, but not where the first advice is to fix the signs of divisors, whatever Z3 says.
     Z3UnlessSignsMatter,
+    /// Runs a few groups that signal through flags in each of their orders.
+    GroupOrders,
     /// Looks for conditions on the inputs that would settle the first open obligation.
     ProposeRemedies,
 }
@@ -90,6 +92,7 @@ pub const VERDICT: Plan = Plan {
         Step::SplitSigns,
         Step::LongReplays,
         Step::Z3,
+        Step::GroupOrders,
     ],
     refinements: ALL_REFINEMENTS,
     last_execution: Some(3_000_000_000),

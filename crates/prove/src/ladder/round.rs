@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use kp_report::{Defect, Obstacle, Premise, Unproved};
 
 use super::plan::Step;
-use super::{Doubt, Ladder, signs};
+use super::{Doubt, Ladder, hand_over, signs};
 use crate::advice::Hints;
 use crate::algebra::{Answer, Query};
 use crate::obligation::{Concern, Obligation, Sink, claim, kinds};
@@ -184,6 +184,15 @@ impl<'r, 'a> Round<'r, 'a> {
     fn leave_out(&mut self) {
         if self.coverage == Coverage::Complete {
             self.coverage = Coverage::Partial;
+        }
+    }
+
+    pub fn try_group_orders(&mut self) {
+        let Ladder { subject, runner, .. } = *self.ladder;
+        if !self.ladder.has_witness()
+            && let Some(premises) = hand_over::prove(subject, self.summary, runner)
+        {
+            (self.premises, self.coverage) = (premises, Coverage::Executed);
         }
     }
 

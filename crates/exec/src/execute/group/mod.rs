@@ -82,6 +82,10 @@ pub struct Group<'a> {
     pub named: NamedBarriers<'a>,
     /// Some lanes have overtaken others, so the layout no longer says which registers they need.
     pub is_tangled: bool,
+    /// In a proof: it has taken both sides of a branch, so what it does from then on may not happen.
+    pub has_guessed: bool,
+    /// In a proof: it has accessed a flag.
+    pub has_signalled: bool,
     /// Since the last barrier lanes have been tangled, so they may be in different iterations.
     pub has_drifted: bool,
     /// A value that is needed at this step or later may belong to an inactive lane.
@@ -132,6 +136,8 @@ impl<'a> Group<'a> {
             in_warp_operation: Vec::new(),
             named: NamedBarriers::default(),
             is_tangled: false,
+            has_guessed: false,
+            has_signalled: false,
             has_drifted: false,
             horizon: Pc::MAX,
             patience: Patience::default(),
@@ -165,6 +171,7 @@ impl<'a> Group<'a> {
         (self.pc, self.next) = (routine.entry, routine.entry);
         self.active = self.everyone.clone();
         (self.is_tangled, self.has_drifted, self.horizon) = (false, false, Pc::MAX);
+        (self.has_guessed, self.has_signalled) = (false, false);
         (self.doubtful, self.patience) = (None, Patience::default());
         (self.steps, self.steps_counted, self.events) = (0, 0, 0);
         self.registers.clear();
