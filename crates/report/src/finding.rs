@@ -20,12 +20,14 @@ pub enum Defect {
     Overflow,
     Conversion,
     Dangling,
+    /// The runtime refuses the launch, or the kernel accesses memory that only the host can reach.
+    Launch,
     Mismatch,
 }
 
 impl Defect {
     /// Each kind with the name that reports and `--check` use.
-    pub const NAMES: [(Self, &str); 11] = [
+    pub const NAMES: [(Self, &str); 12] = [
         (Self::Race, "race"),
         (Self::Divergence, "divergence"),
         (Self::Bounds, "bounds"),
@@ -36,6 +38,7 @@ impl Defect {
         (Self::Overflow, "overflow"),
         (Self::Conversion, "conversion"),
         (Self::Dangling, "dangling"),
+        (Self::Launch, "launch"),
         (Self::Mismatch, "mismatch"),
     ];
 
@@ -56,7 +59,8 @@ impl Checks {
         .with(Defect::Race)
         .with(Defect::Divergence)
         .with(Defect::Bounds)
-        .with(Defect::Assert);
+        .with(Defect::Assert)
+        .with(Defect::Launch);
 
     #[must_use]
     pub const fn with(self, defect: Defect) -> Self {

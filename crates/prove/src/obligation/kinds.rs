@@ -29,7 +29,9 @@ pub fn method(defect: Defect) -> Option<Method> {
             Some(Method { pairs: Some(race::generate), rests_on: &[Defect::Divergence] })
         }
         Defect::Divergence => Some(Method { pairs: Some(divergence::generate), rests_on: &[] }),
-        Defect::Bounds | Defect::Assert => Some(Method { pairs: None, rests_on: &[] }),
+        Defect::Bounds | Defect::Assert | Defect::Launch => {
+            Some(Method { pairs: None, rests_on: &[] })
+        }
         Defect::Uninitialized
         | Defect::Misaligned
         | Defect::Division
