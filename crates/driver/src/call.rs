@@ -148,7 +148,7 @@ impl Call {
 }
 
 fn size_of(buffer: &Buffer) -> Result<u64, CallError> {
-    buffer.size.ok_or_else(|| CallError::FreeSize(buffer.name.clone()))
+    buffer.size.bytes().ok_or_else(|| CallError::FreeSize(buffer.name.clone()))
 }
 
 fn contents(buffer: &Buffer) -> Result<Arc<Vec<u8>>, CallError> {

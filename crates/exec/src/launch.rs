@@ -2,7 +2,8 @@
 
 use kp_ir::{GlobalId, ImageGeometry, Module, ParamKind, Shape, Space, Type};
 use kp_launch::{
-    Binding, Buffer, BufferId, Cell, Contents, Fill, Garbage, ParamId, Setup, Storage, Witness,
+    Binding, Buffer, BufferId, Cell, Contents, Fill, Garbage, Length, ParamId, Setup, Storage,
+    Witness,
 };
 use kp_report::{Defect, Refusal};
 
@@ -71,6 +72,11 @@ impl<'a> Launch<'a> {
         };
         launch.chosen = launch.hand_over().map(|it| it.groups.to_vec()).or(launch.chosen);
         launch.check_groups()?;
+        for length in setup.lengths() {
+            if let Length::Param(ParamId(param)) = setup.resolve(length, witness) {
+                return Err(Refusal::NoValue(program.kernel.params[param].name.clone()));
+            }
+        }
         launch.arguments = launch.bind_arguments()?;
         launch.draw_blueprints();
         let sizes = launch.blueprints.iter().filter_map(|blueprint| blueprint.size);
@@ -110,6 +116,11 @@ impl<'a> Launch<'a> {
 
     pub fn witness(&self) -> Option<&'a Witness> {
         if let Mode::Replay(witness) = self.mode { Some(witness) } else { None }
+    }
+
+    /// `None` if the length is unknown.
+    pub fn bytes(&self, length: Length) -> Option<u64> {
+        self.setup.resolve(length, self.witness()).bytes()
     }
 
     pub fn garbage_varies(&self) -> bool {
@@ -274,7 +285,7 @@ impl<'a> Launch<'a> {
     fn variable(&self, id: GlobalId) -> Blueprint<'a> {
         let global = &self.module.globals[id];
         let size = if global.space == Space::Local {
-            global.size.or(self.setup.shared_bytes)
+            global.size.or(self.bytes(self.setup.shared_bytes))
         } else {
             global.size
         };
@@ -297,7 +308,7 @@ impl<'a> Launch<'a> {
                 (Space::Global, None)
             }
         };
-        let mut object = self.blank(&buffer.name, space, buffer.size, shape);
+        let mut object = self.blank(&buffer.name, space, self.bytes(buffer.size), shape);
         object.image = buffer.image;
         let storage = Storage::Buffer(BufferId(index));
         match &buffer.contents {

@@ -35,7 +35,7 @@ use std::time::Instant;
 
 use kp_ir::analysis::{Steering, reachable_insts};
 use kp_ir::{Global, Kernel, Loc, Module, Op, Space};
-use kp_launch::{Semantics, Setup, Storage, Witness};
+use kp_launch::{Length, Semantics, Setup, Storage, Witness};
 use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undetermined};
 
 use launch::{Launch, Mode};
@@ -143,7 +143,8 @@ impl<'m> Program<'m> {
 
     /// The buffers and variables that a run cannot check the bounds of.
     pub fn unbounded(&self, setup: &Setup, checks: Checks) -> Option<Choice> {
-        let open = setup.buffers.iter().filter(|it| it.size.is_none() && it.image.is_none());
+        let open =
+            setup.buffers.iter().filter(|it| it.size == Length::Unknown && it.image.is_none());
         let variables = self.code.globals.iter().map(|&id| &self.module.globals[id]);
         let external = variables.filter(|it| it.size == Some(Global::UNSIZED)).map(|it| &it.name);
         let names = Vec::from_iter(open.map(|buffer| &buffer.name).chain(external).cloned());

@@ -63,6 +63,6 @@ fn a_buffer_of_no_size_is_named_if_bounds_are_checked() {
     let named = Choice::Premise(Premise::UnknownSizes(vec!["a".into()]));
     assert_eq!(program.unbounded(&setup, Checks::ALL), Some(named));
     assert_eq!(program.unbounded(&setup, Checks::NONE), None);
-    setup.buffers[0].size = Some(4);
+    setup.buffers[0].size = kp_launch::Length::Bytes(4);
     assert_eq!(program.unbounded(&setup, Checks::ALL), None);
 }

@@ -71,16 +71,20 @@ fn arguments_share_a_buffer_only_where_they_overlap() {
     let overlapping = load("k.json", LAUNCHES, SIGNATURE).remove(0).unwrap().setup;
     let at = |offset| Binding::Buffer { index: 0, offset };
     assert_eq!(overlapping.bindings[..2], [at(8), at(0)]);
-    assert_eq!(overlapping.buffers[0].size, Some(24));
+    assert_eq!(overlapping.buffers[0].size.bytes(), Some(24));
     let apart = load("k.json", &LAUNCHES.replace("12", "8"), SIGNATURE).remove(0).unwrap().setup;
-    assert_eq!(apart.buffers.iter().map(|b| b.size.unwrap()).collect::<Vec<_>>(), [16, 8, 64]);
+    assert_eq!(
+        apart.buffers.iter().map(|b| b.size.bytes().unwrap()).collect::<Vec<_>>(),
+        [16, 8, 64]
+    );
 }
 
 #[test]
 fn a_clsmith_header_gives_the_launchers_buffers() {
     let signature = "global ulong result, global uint a, global uint b, global int emi";
     let bound = load("k.cl", CLSMITH, signature).remove(0).unwrap();
-    let sizes: Vec<_> = bound.setup.buffers.iter().map(|buffer| buffer.size.unwrap()).collect();
+    let sizes: Vec<_> =
+        bound.setup.buffers.iter().map(|buffer| buffer.size.bytes().unwrap()).collect();
     assert_eq!(sizes, [24 * 8, 4 * 4 * 4, 4 * 4 * 4, 4096]);
     assert_eq!(words(&bound, 3)[..2], [1024, 1023]);
     assert_eq!(clsmith::Header::parse(CLSMITH).unwrap().to_string(), CLSMITH.trim_end());

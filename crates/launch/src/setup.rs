@@ -7,6 +7,8 @@ pub use kp_ir::ParamId;
 use kp_ir::{GlobalId, Kernel, Limits, Module};
 use serde::{Deserialize, Serialize};
 
+use crate::{Length, Origin};
+
 /// What is left `None`, `Free` or `Arbitrary` takes every value in a proof. The executor needs a
 /// concrete grid and no `Free` binding.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -14,8 +16,11 @@ pub struct Setup {
     pub grid: Grid,
     /// One for each of the kernel's `params`.
     pub bindings: Vec<Binding>,
+    /// One for each of the kernel's `params`. It matters for a scalar that is [`Binding::Free`].
+    /// For a pointer it is the origin of the address and of the length.
+    pub origins: Vec<Origin>,
     pub buffers: Vec<Buffer>,
-    pub shared_bytes: Option<u64>,
+    pub shared_bytes: Length,
     /// The buffers into which a proof takes an index to be in range if memory gives or bounds it.
     pub trusted: Vec<BufferId>,
 }
@@ -186,9 +191,11 @@ pub enum Binding {
 pub struct Buffer {
     /// The first parameter that points into it.
     pub name: String,
-    /// Bytes. With `None` no offset is out of bounds, not even a negative one.
-    pub size: Option<u64>,
+    /// If it is unknown, no offset is out of bounds in a run, not even a negative one.
+    pub size: Length,
     pub contents: Contents,
+    /// The origin of the contents.
+    pub origin: Origin,
     pub image: Option<ImageLayout>,
 }
 

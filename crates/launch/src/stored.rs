@@ -36,6 +36,7 @@ pub fn save(
     kernel: &Kernel,
     setup: &Setup,
 ) -> SavedWitness {
+    let setup = &setup.with_lengths_of(witness);
     let (params, numbered) = (&kernel.params, numbered_names(module, kernel, setup));
     let key = |storage| {
         numbered.get(&storage).map_or(setup.name_of(storage, module), String::as_str).to_owned()
@@ -60,7 +61,7 @@ pub fn save(
                 aliases.push((lowest(index), name));
             }
             Binding::Buffer { index, .. } if setup.buffers[index].image.is_none() => {
-                buffer_sizes.extend(setup.buffers[index].size.map(|size| (name, size)));
+                buffer_sizes.extend(setup.buffers[index].size.bytes().map(|size| (name, size)));
             }
             Binding::Buffer { .. } | Binding::Free | Binding::Null => {}
         }
@@ -72,7 +73,7 @@ pub fn save(
         dimensions: Some(setup.grid.dimensions),
         buffer_sizes,
         aliases,
-        shared_bytes: setup.shared_bytes,
+        shared_bytes: setup.shared_bytes.bytes(),
         witness,
     }
 }

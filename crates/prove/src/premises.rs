@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kp_ir::analysis::{reachable_functions, reachable_globals};
 use kp_ir::{Global, Language, Space};
-use kp_launch::Storage;
+use kp_launch::{Length, Storage};
 use kp_report::{Defect, Premise};
 
 use crate::subject::Subject;
@@ -77,9 +77,10 @@ fn of_aliases(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Premise> {
 
 fn of_unknown_sizes(subject: Subject<'_>, summary: Option<&Summary>) -> Option<Premise> {
     let Subject { module, setup, .. } = subject;
-    let buffers = setup.each_buffer().filter(|(_, it)| it.size.is_none() && it.image.is_none());
+    let buffers =
+        setup.each_buffer().filter(|(_, it)| it.size == Length::Unknown && it.image.is_none());
     let dynamic = module.globals.iter().filter(|(_, it)| {
-        it.size.or(setup.shared_bytes).is_none_or(|size| size == Global::UNSIZED)
+        it.size.map_or(setup.shared_bytes == Length::Unknown, |size| size == Global::UNSIZED)
     });
     let buffers = buffers.map(|(id, _)| Storage::Buffer(id));
     let objects = buffers.chain(dynamic.map(|(id, _)| Storage::Variable(id)));

@@ -5,8 +5,8 @@ use std::cell::{Cell, OnceCell};
 use kp_exec::{HandOver, Program, Run};
 use kp_ir::Space;
 use kp_ir::analysis::{reachable_functions, reachable_globals};
-use kp_launch::{Setup, Witness};
-use kp_report::Checks;
+use kp_launch::{Length, Setup, Witness};
+use kp_report::{Checks, Defect};
 
 use crate::budget::MAX_SOLVER_BYTES;
 use crate::subject::Subject;
@@ -49,14 +49,28 @@ impl<'a> Runner<'a> {
         let width = product(setup.grid.axes.map(|axis| axis.local_size.unwrap_or(1)));
         let groups = product(setup.grid.axes.map(|axis| axis.num_groups().unwrap_or(1)));
         self.has_room(width, groups).then(|| {
-            self.program().run_with_unknowns(setup, &self.options(self.subject.checks, steps))
+            self.program().run_with_unknowns(
+                &self.for_proof(setup),
+                &self.options(self.subject.checks, steps),
+            )
         })
     }
 
     /// As that, for one order of the groups.
     pub fn run_in_order(&self, order: &HandOver, steps: u64) -> Run {
         let Subject { setup, checks, .. } = self.subject;
-        self.program().run_in_order(setup, order, &self.options(checks, steps))
+        self.program().run_in_order(&self.for_proof(setup), order, &self.options(checks, steps))
+    }
+
+    /// A buffer whose size was lost may be empty, so a run that accesses it proves no bounds.
+    fn for_proof(&self, setup: &Setup) -> Setup {
+        let mut least = setup.clone();
+        for (id, _) in setup.each_buffer() {
+            if setup.has_lost_length(id) && self.subject.checks.contains(Defect::Bounds) {
+                least.buffers[id.0].size = Length::Bytes(0);
+            }
+        }
+        least
     }
 
     /// The executor holds one group at a time, but all of them at a barrier of the grid.
@@ -78,7 +92,8 @@ impl<'a> Runner<'a> {
         let variables =
             reachable_globals(module, &functions).into_iter().map(|id| &module.globals[id]);
         let shared = variables.filter(|variable| variable.space == Space::Local);
-        let shared: u64 = shared.map(|variable| kept(variable.size.or(setup.shared_bytes))).sum();
+        let shared: u64 =
+            shared.map(|variable| kept(variable.size.or(setup.shared_bytes.bytes()))).sum();
         let slots = functions.iter().flat_map(|&id| module.functions[id].slots.values());
         let private: u64 = slots.map(|slot| kept(Some(slot.size))).sum();
         (THREAD_BYTES + private).saturating_mul(width).saturating_add(GROUP_BYTES + shared)

@@ -109,7 +109,7 @@ fn a_verdict_lists_just_the_premises_that_its_kernel_calls_for() {
             "__device__ int g[32];
             __global__ void k(int *x, int n, cudaTextureObject_t t) {{ {body} }}"
         ));
-        case.setup.buffers[0].size = Some(128);
+        case.setup.buffers[0].size = kp_launch::Length::Bytes(128);
         case.premises()
     };
     assert_eq!(listed("x[threadIdx.x] = n;"), []);
@@ -157,4 +157,27 @@ fn the_kernel_is_proved_under_its_safe_if() {
         assert!(!case.premises().contains(&Premise::SourcePreconditions));
         assert!(matches!(case.conclude().decision, Decision::Proved(_)), "{ty}");
     }
+}
+
+#[test]
+fn bounds_are_proved_and_replayed_against_a_size_in_a_parameter() {
+    let decide = |guard: &str| {
+        let mut case = Case::new(&format!(
+            "__global__ void k(int *x, int n, size_t bytes) {{
+                __assume(n > 0 && bytes == 4 * (size_t)n);
+                if ((int)threadIdx.x {guard} n) x[threadIdx.x] = 1;
+            }}"
+        ));
+        case.setup.buffers[0].size = kp_launch::Length::Param(kp_ir::ParamId(2));
+        case.conclude().decision
+    };
+    assert!(matches!(decide("<"), Decision::Proved(_)));
+    assert!(matches!(decide("<="), Decision::Refuted { .. }));
+}
+
+#[test]
+fn a_lost_size_is_not_taken_to_be_large_enough() {
+    let mut case = Case::new("__global__ void k(int *x) { x[threadIdx.x] = 1; }");
+    case.setup.origins[0] = kp_launch::Origin::Lost;
+    assert_eq!(case.cause(), Cause::Untracked);
 }

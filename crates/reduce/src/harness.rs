@@ -7,7 +7,7 @@ use kp_exec::{End, Options, Program, Run};
 use kp_formats::clsmith::Header;
 use kp_front::Source;
 use kp_ir::{Cast, Kernel, Language, Module, Op};
-use kp_launch::{Binding, Buffer, Contents, Purpose, Semantics, Setup};
+use kp_launch::{Binding, Buffer, Contents, Length, Origin, Purpose, Semantics, Setup};
 use kp_report::{Checks, Severity};
 
 use crate::{Bug, Candidate, Error, Job, Observer, Sizes, Test, expand, trace};
@@ -272,13 +272,20 @@ impl<'j> Harness<'j> {
             return None;
         }
         let old_bindings = std::mem::take(&mut setup.bindings);
+        setup.origins = vec![Origin::Fixed; kernel.params.len()];
         for param in &kernel.params {
             let old = old_kernel.params.iter().position(|old| old.name == param.name);
             setup.bindings.push(match (old, log_bytes) {
                 (Some(position), _) => old_bindings[position],
                 (None, Some(size)) if param.name == trace::LOG => {
                     let (name, contents) = (param.name.clone(), Contents::Arbitrary);
-                    setup.buffers.push(Buffer { name, size: Some(size), contents, image: None });
+                    setup.buffers.push(Buffer {
+                        name,
+                        size: Length::Bytes(size),
+                        contents,
+                        origin: Origin::Fixed,
+                        image: None,
+                    });
                     Binding::Buffer { index: setup.buffers.len() - 1, offset: 0 }
                 }
                 (None, _) => return None,

@@ -53,6 +53,8 @@ pub enum Goal {
     InOwnMask { at: Location },
     /// An access stays inside an object or a member.
     InBounds { object: String, at: Location },
+    /// An access stays inside a buffer whose size was lost.
+    InLostBounds { object: String, at: Location },
     /// An assertion holds.
     Assertion { at: Location },
     /// No thread reaches a construct that has no model.
@@ -79,6 +81,8 @@ pub enum Obstacle {
     Arithmetic,
     /// It depends on this value, which the prover does not follow.
     Untracked(String),
+    /// The sources fix the size of the buffer, in a way that was not followed.
+    LostSize,
     /// It may fail where unsigned arithmetic wraps, which takes too long to replay.
     WrapAround,
     /// The solver's counterexamples do not show a defect on the executor.
@@ -117,7 +121,7 @@ impl Unproved {
             Self::Open { obstacle, .. } => match obstacle {
                 Obstacle::Unmodelled => Cause::Unmodelled,
                 Obstacle::Arithmetic => Cause::Arithmetic,
-                Obstacle::Untracked(_) => Cause::Untracked,
+                Obstacle::Untracked(_) | Obstacle::LostSize => Cause::Untracked,
                 Obstacle::WrapAround | Obstacle::NoReplay => Cause::NoReplay,
             },
             Self::Unmodelled { .. } | Self::NoMethod(_) => Cause::Unmodelled,
@@ -161,6 +165,7 @@ impl fmt::Display for Unproved {
                     Obstacle::Untracked(value) => {
                         write!(f, ": it depends on {value}, whose value is not tracked")
                     }
+                    Obstacle::LostSize => f.write_str(": its size was lost in the host code; give it with --buffer"),
                     Obstacle::WrapAround => f.write_str(
                         ": unsigned arithmetic may wrap around, \
                          but no launch that shows it is short enough to replay",
@@ -242,7 +247,7 @@ impl fmt::Display for Goal {
             Self::InOwnMask { at } => {
                 write!(f, "the mask at {} names each thread that gives it", Line(at))
             }
-            Self::InBounds { object, at } => {
+            Self::InBounds { object, at } | Self::InLostBounds { object, at } => {
                 write!(f, "the access at {} stays inside {object}", Line(at))
             }
             Self::Assertion { at } => write!(f, "the assertion at {} holds", Line(at)),

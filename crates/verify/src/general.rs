@@ -130,14 +130,28 @@ fn classes<K: Hash + Eq>(
 
 /// All of a setup that [`widen`] does not widen.
 fn structure(setup: &Setup) -> impl Hash + Eq {
-    let Setup { mut grid, bindings, buffers, shared_bytes, trusted } = setup.clone();
+    let Setup { mut grid, bindings, origins, buffers, shared_bytes, trusted } = setup.clone();
     grid.axes.iter_mut().for_each(|axis| axis.extent = Extent::Free);
     let blank = |binding| if let Binding::Bits(_) = binding { Binding::Bits(0) } else { binding };
     let buffers: Vec<_> = buffers
         .iter()
-        .map(|buffer| (buffer.size.is_some(), buffer.contents == Contents::Arbitrary, buffer.image))
+        .map(|buffer| {
+            (
+                buffer.size.bytes().ok_or(buffer.size).err(),
+                buffer.origin,
+                buffer.contents == Contents::Arbitrary,
+                buffer.image,
+            )
+        })
         .collect();
-    (grid, bindings.into_iter().map(blank).collect::<Vec<_>>(), buffers, shared_bytes, trusted)
+    (
+        grid,
+        bindings.into_iter().map(blank).collect::<Vec<_>>(),
+        origins,
+        buffers,
+        shared_bytes,
+        trusted,
+    )
 }
 
 fn sizes(setup: &Setup) -> impl Hash + Eq {
@@ -168,10 +182,12 @@ fn widen(module: &Module, kernel: &Kernel, setups: &[&Setup], checks: Checks) ->
         }
     }
     for (index, buffer) in general.buffers.iter_mut().enumerate() {
-        let sizes = setups.iter().filter_map(|setup| setup.buffers[index].size);
+        let sizes = setups.iter().filter_map(|setup| setup.buffers[index].size.bytes());
         // Unchecked, an access past the smallest size would count as touching nothing.
         let is_safe = checks.contains(Defect::Bounds) || sizes.clone().min() == sizes.clone().max();
-        buffer.size = sizes.min().filter(|_| is_safe);
+        if let Some(least) = sizes.min() {
+            buffer.size = is_safe.then_some(least).into();
+        }
     }
     for (d, axis) in general.grid.axes.iter_mut().enumerate() {
         if setups.iter().all(|setup| setup.grid.axes[d] == *axis) {

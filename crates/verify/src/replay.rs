@@ -32,7 +32,9 @@ pub(crate) fn prepare(
     Counterexample { finding, witness }: Counterexample,
     subject: &Subject,
 ) -> Finding {
-    let Subject { module, kernel, setup, name: (name, has_others), .. } = *subject;
+    let setup = &subject.setup.with_lengths_of(&witness);
+    let subject = &Subject { setup, ..*subject };
+    let Subject { module, kernel, name: (name, has_others), .. } = *subject;
     let Kind::Defect(defect) = finding.kind else { return finding };
     let saved = stored::save(&witness, name, module, kernel, setup);
     let (checks, given) = (Checks::NONE.with(defect), own_part(subject, name));
@@ -62,7 +64,7 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
             .filter(|(a, b)| has(a) && has(alias_target(b).0))
             .cloned()
             .collect(),
-        shared_bytes: launch.shared_bytes,
+        shared_bytes: setup.shared_bytes.bytes(),
         ..Launch::default()
     };
     let name_of = |ParamId(index)| kernel.params[index].name.clone();
@@ -80,6 +82,7 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
                     Binding::Null => Some(NamedBuffer::Null),
                     Binding::Buffer { index, offset } => setup.buffers[index]
                         .size
+                        .bytes()
                         .map(|size| NamedBuffer::Bytes(size.saturating_sub(offset))),
                     Binding::Free | Binding::Bits(_) => None,
                 };
@@ -108,7 +111,9 @@ fn concrete(given: &Launch, saved: &SavedWitness, subject: &Subject) -> Option<L
                 launch.values.push((name, kp_launch::show_scalar(*scalar, bits)));
             }
             (ParamKind::Sampler, _) => launch.values.push((name, bits.to_string())),
-            (_, Binding::Buffer { index, .. }) if subject.setup.buffers[index].size.is_none() => {
+            (_, Binding::Buffer { index, .. })
+                if subject.setup.buffers[index].size.bytes().is_none() =>
+            {
                 launch.buffers.push((name, NamedBuffer::Any));
             }
             (ParamKind::Pointer { .. } | ParamKind::Image { .. }, _) => {}

@@ -148,13 +148,15 @@ impl Executor<'_> {
             Query::GlobalSize => Row::Same(geometry.global_size[axis]),
             Query::GlobalOffset => Row::Same(geometry.offset[axis]),
             Query::Dimensions => Row::Same(geometry.dimensions.into()),
-            Query::SharedBytes => match (self.launch.setup.shared_bytes, self.launch.mode) {
-                (Some(bytes), _) => Row::Same(bytes),
-                (None, Mode::Run) => Row::ZERO,
-                (None, Mode::Replay(_) | Mode::Proof(_)) => {
-                    return self.write_without_model(&[result]);
+            Query::SharedBytes => {
+                match (self.launch.bytes(self.launch.setup.shared_bytes), self.launch.mode) {
+                    (Some(bytes), _) => Row::Same(bytes),
+                    (None, Mode::Run) => Row::ZERO,
+                    (None, Mode::Replay(_) | Mode::Proof(_)) => {
+                        return self.write_without_model(&[result]);
+                    }
                 }
-            },
+            }
         };
         self.group.write(result, row.into());
     }

@@ -9,7 +9,9 @@ mod reference;
 use std::sync::Arc;
 
 use kp_exec::{End, Options, Program, Run};
-use kp_launch::{Axis, Binding, Buffer, Contents, Extent, Grid, Semantics, Setup, Witness};
+use kp_launch::{
+    Axis, Binding, Buffer, Contents, Extent, Grid, Length, Origin, Semantics, Setup, Witness,
+};
 use kp_report::{Checks, Defect, Kind};
 
 use program::BYTES;
@@ -45,7 +47,8 @@ fn setup(program: &program::Program, input: Contents) -> Setup {
     };
     let buffer = |name: &str, contents| Buffer {
         name: name.into(),
-        size: Some(BYTES),
+        size: Length::Bytes(BYTES),
+        origin: Origin::Fixed,
         contents,
         image: None,
     };
@@ -61,7 +64,8 @@ fn setup(program: &program::Program, input: Contents) -> Setup {
             buffer("input", input),
             buffer("output", Contents::Bytes(vec![0; BYTES as usize].into())),
         ],
-        shared_bytes: None,
+        shared_bytes: Length::Unknown,
+        origins: vec![Origin::Fixed; 2],
     }
 }
 

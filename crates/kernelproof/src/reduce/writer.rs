@@ -111,7 +111,7 @@ impl<'w> Writer<'w> {
 
     /// The launch as flags can give it. Buffers that hold something get a file beside the target.
     fn by_name(&mut self, kernel: &Kernel, setup: &Setup, sizes: &Sizes) -> io::Result<Launch> {
-        let shared_bytes = setup.shared_bytes.filter(|&bytes| bytes > 0);
+        let shared_bytes = setup.shared_bytes.bytes().filter(|&bytes| bytes > 0);
         let mut launch =
             Launch { kernel: Some(kernel.name.clone()), shared_bytes, ..Launch::default() };
         launch.sizes.local = Dims::known(&sizes.local).ok();
@@ -140,6 +140,7 @@ impl<'w> Writer<'w> {
                         }
                         _ => buffer
                             .size
+                            .bytes()
                             .map_or(NamedBuffer::Any, |size| NamedBuffer::Bytes(size - offset)),
                     };
                     launch.buffers.push((name, given));

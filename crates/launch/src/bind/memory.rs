@@ -7,7 +7,7 @@ use kp_report::Assumption;
 
 use super::arguments::Given;
 use super::is_memory;
-use crate::{Binding, Buffer, Contents, Data, Error, HostMemory, Setup};
+use crate::{Binding, Buffer, Contents, Data, Error, HostMemory, Origin, Setup};
 
 /// The part of an allocation that one parameter points to.
 struct Part {
@@ -109,7 +109,8 @@ fn join(set: &[Part], kernel: &Kernel) -> Result<Buffer, Error> {
             Contents::Bytes(Arc::new(all))
         }
     };
-    Ok(Buffer { name: param.name.clone(), size, contents, image: set[0].memory.image })
+    let (name, image) = (param.name.clone(), set[0].memory.image);
+    Ok(Buffer { name, size: size.into(), contents, origin: Origin::Open, image })
 }
 
 fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {

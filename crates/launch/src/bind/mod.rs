@@ -116,9 +116,19 @@ pub fn bind(
             return Err(Error::Incomplete(missing));
         }
     }
-    let (bindings, buffers) = memory::lay_out(given, kernel, available, &mut assumptions)?;
-    let shared_bytes = launch.shared_bytes.or((purpose == Purpose::Run).then_some(0));
-    let setup = Setup { grid, bindings, buffers, shared_bytes, trusted: Vec::new() };
+    let (bindings, mut buffers) = memory::lay_out(given, kernel, available, &mut assumptions)?;
+    let shared_bytes = launch.shared_bytes.or((purpose == Purpose::Run).then_some(0)).into();
+    // What the user leaves out of a launch takes every value, but a pointer is from outside.
+    let left_out = if launch.sizes.local.is_some() || launch.sizes.span.is_some() {
+        crate::Origin::Fixed
+    } else {
+        crate::Origin::Open
+    };
+    buffers.iter_mut().for_each(|buffer| buffer.origin = left_out);
+    let origin =
+        |param: &kp_ir::Param| if is_memory(&param.kind) { crate::Origin::Open } else { left_out };
+    let origins = kernel.params.iter().map(origin).collect();
+    let setup = Setup { grid, bindings, origins, buffers, shared_bytes, trusted: Vec::new() };
     if purpose == Purpose::Prove {
         assumptions.extend(memory::pointer_assumption(&setup, kernel));
     }

@@ -3,7 +3,7 @@
 //! A scalar that the preconditions confine to a few values can be given each in turn.
 
 use kp_exec::{End, Run};
-use kp_launch::Binding;
+use kp_launch::{Binding, Length, ParamId};
 
 use crate::explain::Explanation;
 use crate::obligation::Obligation;
@@ -42,7 +42,9 @@ impl<'a> Execution<'a> {
         let atoms = atoms_of(&goals, &[]);
         let scalars = summary.inputs.scalars.iter().enumerate().filter_map(|(param, term)| {
             let term = (*term)?;
-            let matters = term.as_atom().is_none_or(|atom| atoms.contains(&atom));
+            let is_length =
+                self.subject.setup.lengths().any(|it| it == Length::Param(ParamId(param)));
+            let matters = is_length || term.as_atom().is_none_or(|atom| atoms.contains(&atom));
             matters.then(|| (param, term.range()))
         });
         self.cases = scalars.collect();

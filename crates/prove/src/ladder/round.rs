@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use kp_report::{Defect, Obstacle, Premise, Unproved};
+use kp_report::{Defect, Goal, Obstacle, Premise, Unproved};
 
 use super::plan::Step;
 use super::{Doubt, Ladder, hand_over, signs};
@@ -62,6 +62,7 @@ impl Open {
         });
         let obstacle = match untracked {
             _ if concern.is_none() => Obstacle::Unmodelled,
+            _ if matches!(goal, Goal::InLostBounds { .. }) => Obstacle::LostSize,
             _ if !self.is_satisfiable => Obstacle::Arithmetic,
             Some(symbol) => Obstacle::Untracked(symbol.name()),
             None if self.obligation.wrapping().next().is_some() => Obstacle::WrapAround,
@@ -268,7 +269,8 @@ impl<'r, 'a> Round<'r, 'a> {
 
     fn search(&mut self, obligation: &Obligation, model: Model, theory: Option<Theory>) {
         let Ladder { solver, witnesses, subject, plan, .. } = self.ladder;
-        if plan.seeks.witnesses && obligation.concern.is_some() {
+        let can_show = !matches!(obligation.goal, Goal::InLostBounds { .. });
+        if plan.seeks.witnesses && obligation.concern.is_some() && can_show {
             witnesses.search(self.summary, obligation, model, &mut |query| match theory {
                 None => query.solve(ALGEBRA_FUEL / 3),
                 Some(theory) => solver.solve(query, theory, INTEGER_EFFORT / 2, subject.budget),

@@ -48,6 +48,7 @@ pub fn requirement(requirement: &Requirement, at: Location) -> (Option<Defect>, 
     match requirement.clone() {
         Requirement::Assertion => (Some(Defect::Assert), Goal::Assertion { at }),
         Requirement::InBounds(object) => (Some(Defect::Bounds), Goal::InBounds { object, at }),
+        Requirement::Sized(object) => (Some(Defect::Bounds), Goal::InLostBounds { object, at }),
         Requirement::InOwnMask => (Some(Defect::Divergence), Goal::InOwnMask { at }),
         Requirement::Unreached(construct) => (None, Goal::Unreached { construct, at }),
     }

@@ -2,7 +2,7 @@
 
 use kp_ir::expr::{Expr, Size};
 use kp_ir::{ParamId, ParamKind, Query, Scalar, Type};
-use kp_launch::{Axis, Binding, Extent, Grid};
+use kp_launch::{Axis, Binding, Extent, Grid, Length};
 
 use super::Subject;
 use super::word::Word;
@@ -26,6 +26,8 @@ pub struct Input {
     pub expr: Option<Expr>,
     pub term: Term,
     pub kind: InputKind,
+    /// It holds the bytes of a buffer, or of dynamic shared memory.
+    pub is_length: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +97,9 @@ impl Inputs {
             });
             inputs.scalars.push(term);
         }
-        inputs.shared_bytes = setup.shared_bytes.map(Term::from);
+        inputs.shared_bytes = inputs.length(setup.shared_bytes);
+        let lengths: Vec<_> = setup.lengths().filter_map(|it| inputs.length(it)).collect();
+        inputs.free.iter_mut().for_each(|input| input.is_length = lengths.contains(&input.term));
         inputs.constraints.retain(|&cond| cond != Cond::TRUE);
         inputs
     }
@@ -109,7 +113,7 @@ impl Inputs {
     ) -> Term {
         let range = ranges.get(self.free.len()).map_or(range, |narrowed| narrowed.meet(range));
         let term = Symbol::new(&name, range, Level::Launch, Role::Input).term();
-        self.free.push(Input { expr, term, kind });
+        self.free.push(Input { expr, term, kind, is_length: false });
         term
     }
 
@@ -196,6 +200,15 @@ impl Inputs {
             let thread = is_uniform.then(|| group * self.group_threads() + self.linear_id());
             let indices = [group].into_iter().chain(thread);
             self.corollaries.extend(indices.map(|index| index.below(Grid::FREE_THREAD_LIMIT)));
+        }
+    }
+
+    /// The bytes, unless they are unknown.
+    pub fn length(&self, length: Length) -> Option<Term> {
+        match length {
+            Length::Unknown => None,
+            Length::Bytes(bytes) => Some(bytes.into()),
+            Length::Param(ParamId(param)) => self.scalars[param],
         }
     }
 

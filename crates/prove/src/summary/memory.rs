@@ -369,7 +369,7 @@ impl Memory<'_, '_> {
     ) -> Option<Val> {
         let size = ty.size(self.recorder.subject.module.target.pointer_bits);
         let object = &self.objects[id];
-        let (bytes, length) = (object.known.clone()?, object.size?);
+        let (bytes, length) = (object.known.clone()?, object.size.bytes()?);
         let range = Interval::of_type(integer_of_size(size), object.scalar.signed);
         let read = |at: u64| {
             let bits = (0..size).rev().fold(0, |high, byte| {

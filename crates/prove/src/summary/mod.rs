@@ -192,6 +192,8 @@ pub enum Requirement {
     Assertion,
     /// An access stays inside the named object or member.
     InBounds(String),
+    /// The named buffer, whose size was lost, is not accessed.
+    Sized(String),
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
     /// A construct that has no model is never reached.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kp_ir::{FunctionId, GlobalId, InitialPointer, ParamKind, Scalar, Shape, SlotId, Space, Type};
-use kp_launch::{Binding, BufferId, Contents, ImageLayout, Storage};
+use kp_launch::{Binding, BufferId, Contents, ImageLayout, Length, Storage};
 
 use super::Subject;
 use crate::term::{Level, Term};
@@ -35,7 +35,9 @@ pub struct Object {
     /// `None` for a private variable, and for the objects that stand for bad pointers.
     pub storage: Option<Storage>,
     pub space: Space,
-    pub size: Option<u64>,
+    pub size: Length,
+    /// Its size is unknown, and may not be taken to be large enough.
+    pub has_lost_size: bool,
     /// What its elements consist of; a struct counts as `int`s.
     pub scalar: Scalar,
     /// An image, with its layout if that is known.
@@ -48,7 +50,7 @@ pub struct Object {
 }
 
 impl Object {
-    pub(super) fn new(name: &str, space: Space, size: Option<u64>, shape: Option<&Shape>) -> Self {
+    pub(super) fn new(name: &str, space: Space, size: Length, shape: Option<&Shape>) -> Self {
         let scalar =
             shape.and_then(|shape| shape.scalar).unwrap_or(Scalar { ty: Type::I32, signed: true });
         Self {
@@ -56,6 +58,7 @@ impl Object {
             storage: None,
             space,
             size,
+            has_lost_size: false,
             scalar,
             image: None,
             is_arbitrary: false,
@@ -69,11 +72,11 @@ impl Object {
         match source {
             Source::Slot(function, slot) => {
                 let slot = &module.functions[function].slots[slot];
-                Self::new(&slot.name, Space::Private, Some(slot.size), Some(&slot.shape))
+                Self::new(&slot.name, Space::Private, Length::Bytes(slot.size), Some(&slot.shape))
             }
             Source::Global(id) => {
                 let global = &module.globals[id];
-                let size = global.size.or(setup.shared_bytes);
+                let size = global.size.map_or(setup.shared_bytes, Length::Bytes);
                 let mut object = Self::new(&global.name, global.space, size, Some(&global.shape));
                 object.storage = Some(Storage::Variable(id));
                 let is_blank = |given: &kp_ir::Initializer| {
@@ -106,10 +109,11 @@ impl Object {
                     }
                     _ => Self {
                         image: Some(buffer.image),
-                        ..Self::new(&buffer.name, Space::Global, None, None)
+                        ..Self::new(&buffer.name, Space::Global, Length::Unknown, None)
                     },
                 };
                 object.storage = Some(Storage::Buffer(id));
+                object.has_lost_size = setup.has_lost_length(id);
                 if let Contents::Bytes(bytes) = &buffer.contents {
                     object.known = Some(bytes.clone());
                 }

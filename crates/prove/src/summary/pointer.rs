@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use kp_ir::{BinaryOp, Space, Type};
+use kp_launch::Length;
 
 use super::object::{Object, ObjectId, Source};
 use super::scalar::ring;
@@ -50,8 +51,8 @@ impl<'a> Objects<'a> {
     /// Shared objects come first, so that they get the same numbers in every walk.
     pub fn new(subject: Subject<'a>) -> Self {
         let all = vec![
-            Object::new("a null pointer", Space::Global, Some(0), None),
-            Object::new("an unknown pointer", Space::Global, None, None),
+            Object::new("a null pointer", Space::Global, Length::Bytes(0), None),
+            Object::new("an unknown pointer", Space::Global, Length::Unknown, None),
         ];
         let (by_source, bases, candidates) = Default::default();
         let mut objects = Self { subject, all, by_source, bases, candidates };

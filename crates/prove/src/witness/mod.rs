@@ -163,6 +163,7 @@ impl<'a> Witnesses<'a> {
                 }
                 InputKind::LocalSize | InputKind::NumGroups => input.term.equals(2),
                 InputKind::Offset => input.term.equals(0),
+                InputKind::Scalar(_) if input.is_length => Cond::TRUE,
                 InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() => Cond::TRUE,
                 InputKind::Scalar(_) => {
                     input.term.equals(input.term.range().nearest_to(size + step * (index % 7)))
@@ -272,6 +273,7 @@ fn smallness(summary: &Summary, query: &Query, scalars: Interval, trips: i128) -
     };
     let inputs = summary.inputs.free.iter().map(|input| match input.kind {
         InputKind::Scalar(Scalar { ty, .. }) if ty.is_float() || ty == Type::I1 => Cond::TRUE,
+        InputKind::Scalar(_) if input.is_length => Cond::TRUE,
         InputKind::Scalar(_) => confine(input.term, scalars),
         InputKind::LocalSize | InputKind::NumGroups | InputKind::Offset => {
             confine(input.term, Interval::at_most(scalars.high))
@@ -298,6 +300,7 @@ fn with_ample_scalars(
     let mentioned = atoms_of(&obligation.query.goal, &[]);
     let is_idle = |input: &Input| {
         matches!(input.kind, InputKind::Scalar(scalar) if scalar.ty.is_integer())
+            && !input.is_length
             && input.term.as_atom().is_some_and(|atom| !mentioned.contains(&atom))
     };
     let fixed = summary.inputs.free.iter().map(|input| {

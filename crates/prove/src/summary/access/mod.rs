@@ -66,7 +66,10 @@ impl<'a> Accesses<'_, 'a> {
             let is_shared = object.space != Space::Private
                 && id != ObjectId::NULL
                 && self.recorder.probing == 0;
-            if let Some(size) = object.size {
+            if object.has_lost_size {
+                self.recorder.require(!guard, Requirement::Sized(object.name.clone()));
+            }
+            if let Some(size) = self.recorder.summary.inputs.length(object.size) {
                 let (name, storage) = (object.name.clone(), object.storage);
                 let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
                 if inside == Cond::TRUE || !is_shared || !self.trusts(storage, offset) {

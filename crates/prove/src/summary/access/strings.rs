@@ -55,8 +55,12 @@ impl Accesses<'_, '_> {
                 let access = self.plain_access(id, guard & is_read, AccessKind::Read, offset, 1);
                 self.recorder.summary.accesses.push(access);
             }
-            let Some(size) = object.size.map(i128::from) else { continue };
+            if object.has_lost_size {
+                self.recorder.require(!guard, Requirement::Sized(object.name.clone()));
+            }
+            let Some(size) = self.recorder.summary.inputs.length(object.size) else { continue };
             let mut ends = (start + length).at_most(size);
+            let size = size.as_constant().unwrap_or(0);
             for at in ((size - SEARCHED_BYTES).max(0)..size).rev() {
                 if ends != Cond::TRUE {
                     let byte =
