@@ -127,9 +127,12 @@ impl Renaming {
 
     pub fn apply(&self, text: &str) -> String {
         let rename = |found: &Captures| {
-            let before = text[..found.get(0).unwrap().start()].trim_end();
-            let is_member =
+            let whole = found.get(0).unwrap();
+            let before = text[..whole.start()].trim_end();
+            let selects =
                 before.ends_with('.') && !before.ends_with("...") || before.ends_with("->");
+            // In `p.Base::n`, `Base` is a type.
+            let is_member = selects && !text[whole.end()..].starts_with("::");
             let word = found.get(1).map(|word| word.as_str());
             let word = word.filter(|&word| !is_member || self.members.contains(word));
             word.and_then(|word| self.names.get(word)).map_or(&found[0], String::as_str).to_owned()
