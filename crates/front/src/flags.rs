@@ -48,7 +48,7 @@ pub fn forced_includes(flags: &[String]) -> impl Iterator<Item = &str> {
 /// The `-D` and `-U` flags, in order, for the macros that the prelude or a toolkit's runtime header
 /// tests. The others are left out, so that sources with different macros share one prelude.
 pub fn prelude_macros(flags: &[String]) -> Vec<String> {
-    const TESTED: [&str; 3] = ["NDEBUG", "__CUDACC_RDC__", "_GLIBCXX_USE_CXX11_ABI"];
+    const TESTED: [&str; 4] = ["NDEBUG", "__NVCC__", "__CUDACC_RDC__", "_GLIBCXX_USE_CXX11_ABI"];
     let (mut kept, mut words) = (Vec::new(), flags.iter());
     while let Some(flag) = words.next() {
         let Some((kind @ ("-D" | "-U"), attached)) = flag.split_at_checked(2) else { continue };

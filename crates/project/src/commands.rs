@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use kp_files::{MAX_LAUNCH_FILE_BYTES, identity, read_text};
+use kp_formats::language_of;
 use kp_ir::Language;
 use path_clean::PathClean;
 use serde::Deserialize;
@@ -16,6 +17,33 @@ use crate::relocation::Relocation;
 pub const COMMANDS_NAME: &str = "compile_commands.json";
 /// How many entries are looked at, to tell whether a database is of a tree at another path.
 const SAMPLE: usize = 64;
+/// These turn the macros that nvcc predefines into clang's.
+const CLANG_FOR_CUDA: [&str; 5] = [
+    "-U__NVCC__",
+    "-U__NVCC_DIAG_PRAGMA_SUPPORT__",
+    "-U__CUDA_ARCH_LIST__",
+    "-D__CUDA__",
+    "-D__NVPTX__",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Compiler {
+    Nvcc,
+    Hipcc,
+    Clang,
+}
+
+impl Compiler {
+    /// A version may follow the name, as in `clang++-19`.
+    fn named(program: &str) -> Option<Self> {
+        match Path::new(program).file_stem()?.to_str()?.split(['-', '+']).next()? {
+            "nvcc" => Some(Self::Nvcc),
+            "hipcc" => Some(Self::Hipcc),
+            "clang" => Some(Self::Clang),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Deserialize)]
 struct Entry {
@@ -107,13 +135,16 @@ impl Entry {
             (None, None) => return Err("there is neither `arguments` nor `command`".to_owned()),
         };
         // A launcher such as ccache may stand before the compiler.
-        let runs = |name: &str| {
-            words.iter().take(2).any(|word| Path::new(word).file_stem().is_some_and(|s| s == name))
-        };
-        let language = runs("hipcc").then_some(Language::Hip);
-        let mut flags = Flags { language, ..Flags::default() };
-        let (folder, splits_lists) = (&*self.directory, runs("nvcc"));
+        let compiler = words.iter().take(2).find_map(|word| Compiler::named(word));
+        let language = (compiler == Some(Compiler::Hipcc)).then_some(Language::Hip);
+        let mut flags = Flags::default();
+        flags.language = language;
+        let (folder, splits_lists) = (&*self.directory, compiler == Some(Compiler::Nvcc));
         Reader { folder, relocation, splits_lists, may_nest: true }.read(&words, &mut flags)?;
+        let is_cuda = flags.language.or(language_of(&self.file)) == Some(Language::Cuda);
+        if is_cuda && compiler == Some(Compiler::Clang) {
+            flags.kept.splice(0..0, CLANG_FOR_CUDA.map(String::from));
+        }
         Ok(flags)
     }
 }

@@ -12,7 +12,7 @@ use crate::relocation::Relocation;
 enum Meaning {
     Macro(&'static str),
     Folder(&'static str),
-    Header,
+    Header(&'static str),
     Standard,
     Language,
     /// One target, or a word such as `native`.
@@ -21,8 +21,11 @@ enum Meaning {
     Gencode,
     /// `true` makes nvcc predefine this macro.
     Feature(&'static str),
-    /// Flags that nvcc hands to the preprocessor of the host's compiler, for the device's code too.
+    /// Flags that nvcc hands to the preprocessor of the host's compiler, for the device's code too,
+    /// or that clang hands to its own.
     Forwarded,
+    /// As `Forwarded`, but one word, whatever is in it.
+    ForwardedWord,
     Output,
     /// A file of further flags.
     Options,
@@ -31,19 +34,23 @@ enum Meaning {
 }
 
 /// The only flags that are read. A value follows as the next word, after `=`, or at once after a
-/// flag of one letter or one that starts with `-i`.
-const FLAGS: [(&str, Meaning); 14] = [
+/// flag of one letter, or one that starts with `-i` or ends in a comma.
+const FLAGS: [(&str, Meaning); 18] = [
     ("-D --define-macro", Meaning::Macro("-D")),
     ("-U --undefine-macro", Meaning::Macro("-U")),
-    ("-I --include-path --include-directory -iquote", Meaning::Folder("-I")),
-    ("-isystem --system-include -idirafter", Meaning::Folder("-isystem")),
-    ("-include-pch -MF -MT -MQ -Xptxas -Xlinker -Xclang -Xarch_host", Meaning::Other),
+    ("-I --include-path --include-directory", Meaning::Folder("-I")),
+    ("-iquote", Meaning::Folder("-iquote")),
+    ("-isystem --system-include", Meaning::Folder("-isystem")),
+    ("-idirafter", Meaning::Folder("-idirafter")),
+    ("-include-pch -MF -MT -MQ -Xptxas -Xlinker -Xarch_host", Meaning::Other),
     ("-o --output-file", Meaning::Output),
     ("-arch --gpu-architecture --offload-arch --cuda-gpu-arch --amdgpu-target", Meaning::Arch),
     ("-gencode --generate-code", Meaning::Gencode),
     ("-rdc --relocatable-device-code", Meaning::Feature("__CUDACC_RDC__")),
-    ("-Xcompiler --compiler-options", Meaning::Forwarded),
-    ("-include --include --pre-include", Meaning::Header),
+    ("-Xcompiler --compiler-options -Wp,", Meaning::Forwarded),
+    ("-Xclang -Xpreprocessor", Meaning::ForwardedWord),
+    ("-include --include --pre-include", Meaning::Header("-include")),
+    ("-imacros", Meaning::Header("-imacros")),
     ("-std --std", Meaning::Standard),
     ("-x --x", Meaning::Language),
     ("--options-file -optf @", Meaning::Options),
@@ -79,6 +86,8 @@ pub struct Flags {
     pub archs: Vec<Arch>,
     /// The file that the command writes.
     pub output: Option<String>,
+    /// Read last and together, since a flag and its value may be forwarded apart.
+    forwarded: Vec<String>,
 }
 
 impl Flags {
@@ -120,6 +129,15 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn read(self, words: &[String], flags: &mut Flags) -> Result<(), String> {
+        self.read_words(words, flags)?;
+        // Only the compiler's own flags give the language: `-xHost` is one of Intel's compiler.
+        let (language, forwarded) = (flags.language, std::mem::take(&mut flags.forwarded));
+        Self { splits_lists: false, may_nest: false, ..self }.read_words(&forwarded, flags)?;
+        flags.language = language;
+        if flags.forwarded.is_empty() { Ok(()) } else { self.read(&[], flags) }
+    }
+
+    fn read_words(self, words: &[String], flags: &mut Flags) -> Result<(), String> {
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let Some((meaning, attached)) = recognise(word) else {
@@ -133,10 +151,9 @@ impl Reader<'_> {
             }
             let is_list = match meaning {
                 Meaning::Arch | Meaning::Gencode => true,
-                Meaning::Forwarded | Meaning::Output => false,
-                _ => self.splits_lists,
+                Meaning::Forwarded | Meaning::ForwardedWord | Meaning::Output => false,
+                _ => self.splits_lists && !value.contains(['\\', '"', '(']),
             };
-            let is_list = is_list && !value.contains(['\\', '"', '(']);
             for value in value.split(|c| is_list && c == ',').filter(|value| !value.is_empty()) {
                 self.apply(meaning, value, flags)?;
             }
@@ -162,11 +179,11 @@ impl Reader<'_> {
                 flags.kept.push(format!("-idirafter{}", path.display()));
             }
             Meaning::Folder(flag) => flags.kept.push(format!("{flag}{}", path.display())),
-            Meaning::Header => {
+            Meaning::Header(flag) => {
                 let is_searched = !path.exists() && value.starts_with(char::is_alphanumeric);
                 let header =
                     if is_searched { value.to_owned() } else { path.display().to_string() };
-                flags.kept.extend(["-include".to_owned(), header]);
+                flags.kept.extend([flag.to_owned(), header]);
             }
             Meaning::Standard => {
                 let year = value.split_once("++").map(|(_, year)| year);
@@ -181,7 +198,10 @@ impl Reader<'_> {
                 };
             }
             Meaning::Arch if OPEN_ARCHS.contains(&value) => {}
-            Meaning::Arch => flags.add_arch(value.parse().map_err(|error| format!("{error}"))?),
+            Meaning::Arch => {
+                let arch = value.replace("lto_", "compute_").parse();
+                flags.add_arch(arch.map_err(|error| format!("{error}"))?);
+            }
             // The source is compiled for `arch`. `code` only says what is made of the PTX.
             Meaning::Gencode => {
                 if let Some(arch) = value.strip_prefix("arch=") {
@@ -191,14 +211,15 @@ impl Reader<'_> {
             Meaning::Feature(name) => {
                 flags.kept.extend((value == "true").then(|| format!("-D{name}")))
             }
+            // A comma parts two words, unless it follows a backslash.
             Meaning::Forwarded => {
-                let words = words(&value.replace(',', " "))?;
-                Self { splits_lists: false, may_nest: false, ..self }.read(&words, flags)?;
+                flags.forwarded.extend(words(&value.replace(',', " ").replace("\\ ", ","))?);
             }
+            Meaning::ForwardedWord => flags.forwarded.push(value.to_owned()),
             Meaning::Output => flags.output = Some(value.to_owned()),
             Meaning::Options if self.may_nest => {
                 let text = read_text(&path, MAX_TEXT_BYTES).map_err(|error| error.to_string())?;
-                Self { may_nest: false, ..self }.read(&words(&text)?, flags)?;
+                Self { may_nest: false, ..self }.read_words(&words(&text)?, flags)?;
             }
             Meaning::Options => return Err(format!("`{value}`: a file of flags is not read here")),
             Meaning::Other => {}
@@ -217,7 +238,8 @@ fn recognise(word: &str) -> Option<(Meaning, Option<&str>)> {
         FLAGS.iter().flat_map(|&(all, meaning)| all.split(' ').map(move |s| (s, meaning)));
     spellings.into_iter().find_map(|(spelling, meaning)| {
         let joins = spelling.len() <= 2 && !matches!(meaning, Meaning::Other | Meaning::Output)
-            || spelling.starts_with("-i");
+            || spelling.starts_with("-i")
+            || spelling.ends_with(',');
         match word.strip_prefix(spelling)? {
             "" => Some((meaning, None)),
             rest => Some((meaning, Some(rest.strip_prefix('=').or(joins.then_some(rest))?))),
@@ -244,9 +266,10 @@ mod tests {
     #[test]
     fn each_way_to_name_a_target_is_read() {
         let line = "-arch sm_75 -gencode arch=compute_80,code=sm_86 -arch=native \
-            --generate-code=arch=compute_90a,code=[compute_90a,sm_90a] --offload-arch=gfx90a:xnack+,gfx1100";
+            --generate-code=arch=compute_90a,code=[compute_90a,sm_90a] --offload-arch=gfx90a:xnack+,gfx1100 \
+            -gencode 'arch=compute_89,code=\"sm_89,compute_89\"' -arch=lto_100";
         let names: Vec<_> = read(line, true).archs.iter().map(Arch::to_string).collect();
-        assert_eq!(names, ["sm_75", "sm_80", "sm_90a", "gfx90a", "gfx1100"]);
+        assert_eq!(names, ["sm_75", "sm_80", "sm_90a", "gfx90a", "gfx1100", "sm_89", "sm_100"]);
     }
 
     #[test]
@@ -254,6 +277,15 @@ mod tests {
         let line =
             "-rdc=true -rdc false --extended-lambda -Xcompiler=-Wall,-DA=1 -Xcompiler '-D B -O2'";
         assert_eq!(kept(line, true), "-D__CUDACC_RDC__ -D__CUDACC_EXTENDED_LAMBDA__ -DA=1 -DB");
+    }
+
+    #[test]
+    fn forwarded_flags_are_read_together() {
+        let line = "-Xcompiler -isystem -Xcompiler /s -Xcompiler '-DA=1\\,2,-imacros,/m.h'";
+        assert_eq!(kept(line, true), "-isystem/s -DA=1,2 -imacros /m.h");
+        let line = "-Wp,-DA,-UB -Xclang -include-pch -Xclang p.pch -Xclang -include -Xclang /p.h";
+        assert_eq!(kept(line, false), "-DA -UB -include /p.h");
+        assert_eq!(read("-x cu -Xcompiler -xHost", true).language, Some(Language::Cuda));
     }
 
     #[test]
@@ -268,7 +300,8 @@ mod tests {
 
     #[test]
     fn other_flags_are_left_out() {
-        let line = "-fplugin=x.so -Xclang -load -Xclang -Dx -o -Dout -include-pch p -B dir -O3 -UA";
+        let line =
+            "-fplugin=x.so -Xclang -load -Xclang x.so -o -Dout -include-pch p -B dir -O3 -UA";
         assert_eq!(kept(line, false), "-UA");
     }
 }

@@ -38,7 +38,8 @@ pub fn without_included(inputs: Vec<Input>) -> Vec<Input> {
 
 /// The numbers of the `headers` that a file's `#include` lines name.
 fn included(input: &Input, headers: &HashMap<PathBuf, usize>) -> Vec<usize> {
-    let folders = input.flags.iter().filter_map(|flag| flag.strip_prefix("-I")).map(Path::new);
+    let named = |start| input.flags.iter().filter_map(move |flag| flag.strip_prefix(start));
+    let folders = named("-iquote").chain(named("-I")).map(Path::new);
     let folders: Vec<_> = [folder_of(&input.path)].into_iter().chain(folders).collect();
     let header = |line: &str| {
         let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
