@@ -20,6 +20,8 @@ const SYSTEM_FOLDERS: [&str; 4] = [
     "/usr/include/x86_64-linux-gnu",
     "/usr/include/aarch64-linux-gnu",
 ];
+/// What a toolkit adds to a source that includes nothing.
+const TOOLKIT_PRELUDE: &[u8] = b"#include <cuda_runtime.h>\n";
 /// Flags that make clang read no file.
 const SELF_CONTAINED: &str = "-D -U -W -w -O -g -cl- -std= -ffast-math -fno- -mwavefrontsize \
     -mno-wavefrontsize -fsigned-char -funsigned-char";
@@ -56,8 +58,9 @@ pub fn of(toolchain: &Toolchain, source: &Source, text: &[u8]) -> Headers {
         folders.extend(std::env::split_paths(&list));
     }
     let toolkit = toolchain.libraries(source).ok().and_then(|libraries| libraries.toolkit);
+    let prelude = if toolkit.is_some() { TOOLKIT_PRELUDE } else { b"" };
     folders.extend(toolkit.into_iter().flat_map(|toolkit| toolkit.folders));
     folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
-    let headers = Headers::of(text, home, &folders);
+    let headers = Headers::of(&[prelude, text].concat(), home, &folders);
     Headers { incomplete: headers.incomplete || has_other_flags, ..headers }
 }

@@ -138,17 +138,30 @@ fn an_edit_costs_only_the_kernels_that_it_changes() {
     assert_eq!(ask(source("\n", 1)), [("pass", true), ("pass", true), ("fail", false)]);
 }
 
+/// A toolkit's runtime header, which borrows ours.
+const RUNTIME: &str = "#include <../kernelproof/vectors.h>\n#define cudaConfigureCall unused\n\
+                       #include <../kernelproof/runtime.h>\n#undef cudaConfigureCall\n\
+                       #include <base.h>\n#define CUDART_VERSION 12060\n";
+
+#[test]
+fn a_change_to_the_toolkit_counts_for_a_source_that_includes_nothing() {
+    let source = "__global__ void k(int *out) { out[threadIdx.x * BASE] = threadIdx.x; }";
+    let project = Project::new(&[("k.cu", source), ("kit/include/cuda_runtime.h", RUNTIME)]);
+    for (base, verdict) in [(1, "pass"), (0, "fail")] {
+        project.write("kit/include/base.h", format!("#define BASE {base}\n"));
+        let verify = "verify k.cu --cuda-path kit --local-size 8 --num-groups 1";
+        assert_eq!(project.verdicts(verify), verdict);
+    }
+}
+
 #[test]
 fn precompiled_headers_follow_every_change() {
     let source = "#include <lib/step.h>\n#include \"own.h\"\n\
                   __global__ void k(int *out) { out[threadIdx.x * STEP * BASE] = threadIdx.x; }\n";
-    let runtime = "#include <../kernelproof/vectors.h>\n#define cudaConfigureCall unused\n\
-                   #include <../kernelproof/runtime.h>\n#undef cudaConfigureCall\n\
-                   #include <base.h>\n#define CUDART_VERSION 12060\n";
     let project = Project::new(&[
         ("k.cu", source),
         ("own.h", "#include <lib/step.h>\n"),
-        ("kit/include/cuda_runtime.h", runtime),
+        ("kit/include/cuda_runtime.h", RUNTIME),
         ("kit/include/base.h", "#define BASE 1\n"),
         ("kit/include/lib/step.h", "#pragma once\nconstexpr int STEP = 1;\n"),
         ("first/lib/other.h", ""),
