@@ -193,6 +193,8 @@ pub enum Premise {
     MemcpyAsyncSplit,
     /// A function that has no body here only computes its result.
     ExternalCall,
+    /// A pointer that may be to a struct or to its array member is meant for the whole struct.
+    WholeStruct,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -114,6 +114,10 @@ impl Features {
             Op::Premise(premise) => self.models.extend(match premise {
                 kp_ir::Premise::WmmaLayout => Some(Premise::WmmaLayout),
                 kp_ir::Premise::MemcpyAsyncSplit => Some(Premise::MemcpyAsyncSplit),
+                kp_ir::Premise::WholeStruct => {
+                    self.premises.insert(Premise::WholeStruct);
+                    None
+                }
                 // The call itself is listed.
                 kp_ir::Premise::ExternalCall => None,
             }),

@@ -27,6 +27,8 @@ pub enum Premise {
     WmmaLayout,
     /// A group divides a `memcpy_async` among its threads as NVIDIA's headers do.
     MemcpyAsyncSplit,
+    /// A pointer that cannot be told from one to an array member is meant for the whole struct.
+    WholeStruct,
     /// `__activemask` names every lane that has taken the same branches, as on the executor.
     ConvergedActiveMask,
     /// What the source itself assumes holds.
@@ -74,6 +76,9 @@ impl fmt::Display for Premise {
             Self::MemcpyAsyncSplit => {
                 f.write_str("a group shares out a `memcpy_async` as NVIDIA's headers do")
             }
+            Self::WholeStruct => f.write_str(
+                "a pointer that may be to a struct or to its array member has the struct's bounds",
+            ),
             Self::ConvergedActiveMask => f.write_str(
                 "`__activemask` names all the threads of a warp that take the same branches",
             ),

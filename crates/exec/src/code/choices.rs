@@ -39,6 +39,7 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         Op::Barrier { scope: Scope::Device, .. } => Choice::Premise(Premise::CooperativeLaunch),
         Op::Premise(kp_ir::Premise::WmmaLayout) => Choice::Premise(Premise::WmmaLayout),
         Op::Premise(kp_ir::Premise::MemcpyAsyncSplit) => Choice::Premise(Premise::MemcpyAsyncSplit),
+        Op::Premise(kp_ir::Premise::WholeStruct) => Choice::Premise(Premise::WholeStruct),
         Op::Unmodelled { ref what, has_effects: false } => {
             Choice::Premise(Premise::NoEffects(what.clone()))
         }

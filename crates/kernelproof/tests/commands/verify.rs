@@ -116,3 +116,20 @@ fn a_failure_is_repeated_by_flags_a_witness_or_its_report() {
     project.write("fixed.cl", INDIRECT.replace("out[0]", "out[get_global_id(0)]"));
     project.run("run fixed.cl --witness report.json").exits(0);
 }
+
+#[test]
+fn a_proof_says_where_a_member_has_only_its_structs_bounds() {
+    let says_so = |body: &str| {
+        let source = format!(
+            "struct S {{ int a[4], b[4]; }};\n#define FIRST(s) s.a
+            __device__ void set(int *p) {{ p[threadIdx.x] = 1; }}
+            __global__ void k(S *in, int **out) {{ __shared__ S s; {body} }}"
+        );
+        let project = Project::new(&[("k.cu", &source)]);
+        let ran = project.run("verify k.cu --local-size 4 --num-groups 1").exits(0);
+        ran.stdout.contains("has the struct's bounds")
+    };
+    assert!(says_so("set(FIRST(s));"));
+    assert!(says_so("out[threadIdx.x] = in[threadIdx.x].b;"));
+    assert!(!says_so("set(s.a); set(in->b);"));
+}

@@ -4,7 +4,7 @@
 //! is indexed may tell them apart, and else only the text of the statement does.
 
 use kp_build::{Bound, Member};
-use kp_ir::{Origin, Value, Values};
+use kp_ir::{Op, Origin, Premise, Value, Values};
 
 use super::Failure;
 use super::function::Translator;
@@ -99,8 +99,11 @@ impl<'t> Translator<'_, '_, 't> {
         // A macro or a reference may hide the member's name.
         let may_hide = !statement.has_cast && (ty.is_some() || statement.paths.is_empty());
         let bound = Some(Bound::MayBeCast);
-        if let Some(member) = members.pop().filter(|_| may_hide) {
-            return Some(Member { bound, ..member });
+        match members.pop() {
+            Some(member) if may_hide => return Some(Member { bound, ..member }),
+            // The text says that the whole is meant, but a macro in it may select the member.
+            Some(_) => _ = self.builder.effect(Op::Premise(Premise::WholeStruct)),
+            None => {}
         }
         // In `((S *)raw)->a` nothing is left of the struct.
         let size = match through {

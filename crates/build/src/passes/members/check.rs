@@ -2,7 +2,7 @@
 
 use kp_ir::BinaryOp::{Add, And, Mul, Or, Sub};
 use kp_ir::Comparison::{Eq, Ne, SLt, ULe};
-use kp_ir::{Access, AccessKind, AtomicOp, Extent, Inst, Op, Origin, Type, Value, format};
+use kp_ir::{Access, AccessKind, AtomicOp, Extent, Inst, Op, Origin, Premise, Type, Value, format};
 
 use super::Array;
 use super::memory::Room;
@@ -76,6 +76,10 @@ impl Rewriter<'_> {
         self.check_strings(&inst.op);
         if self.trace.uses_reloaded {
             self.check_stored(inst);
+        }
+        // It may be copied on in pieces, or come back for an access that is wider than its room.
+        if given_away(&inst.op).iter().any(|&value| !self.facts[value].is_empty()) {
+            self.b.effect(Op::Premise(Premise::WholeStruct));
         }
     }
 
