@@ -9,13 +9,15 @@ mod variants;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use kp_front::{Source, Toolchain};
-use kp_ir::{Arch, Module, Sm};
+use kp_cache::{Key, digest};
+use kp_front::{Source, Survey, Toolchain};
+use kp_ir::analysis::Essence;
+use kp_ir::{Arch, Kernel, Module, Sm};
 use kp_report::{Assumption, Reason, Verdict, contain};
 
 pub use variants::{Variant, location};
 
-/// The oldest NVIDIA target that [`Toolchain::distinct_targets`] speaks of.
+/// The oldest NVIDIA target that [`Toolchain::survey_targets`] speaks of.
 const OLDEST_SURVEYED: u16 = 70;
 
 /// A source, and the targets that flags or its build name for it.
@@ -42,6 +44,13 @@ impl Compiled {
         let overloaded = names.filter(|&name| !seen.insert(name)).cloned().collect();
         Self { source, archs, module, overloaded }
     }
+
+    /// Equal for two targets on which a kernel has the same instructions, warps and limits.
+    fn code(&self, kernel: &Kernel) -> Key {
+        let mut code = Essence::of(&self.module, kernel).code;
+        code.target.arch = Arch::default_for(code.target.language());
+        digest(code)
+    }
 }
 
 /// What became of a [`Unit`].
@@ -54,6 +63,8 @@ pub struct Builds {
     pub assumptions: Vec<Assumption>,
     /// The source's own code tests for the architecture.
     tests_arch: bool,
+    /// For targets that nobody named. They only show which bodies the named ones lack.
+    others: Vec<Compiled>,
     pub time: Duration,
 }
 
@@ -63,15 +74,28 @@ impl Builds {
         let (start, mut builds) = (Instant::now(), Self::default());
         let surveyed = kp_files::check_source_size(&unit.source.path)
             .map_err(Verdict::unusable)
-            .and_then(|()| front(|| toolchain.distinct_targets(&unit.source, start + limit)));
+            .and_then(|()| front(|| toolchain.survey_targets(&unit.source, start + limit)));
         match surveyed {
-            Ok(distinct) => {
-                builds.tests_arch = distinct.len() > 1;
-                for archs in classes(&unit.archs, distinct) {
+            Ok(survey) => {
+                let compile = |archs: Vec<Arch>| {
                     let source = Source { arch: archs[0], ..unit.source.clone() };
                     match front(|| toolchain.compile(&source, Instant::now() + limit)) {
-                        Ok(module) => builds.compiled.push(Compiled::new(source, archs, module)),
-                        Err(verdict) => builds.failed.push((archs, verdict)),
+                        Ok(module) => Ok(Compiled::new(source, archs, module)),
+                        Err(verdict) => Err((archs, verdict)),
+                    }
+                };
+                builds.tests_arch = survey.distinct.len() > 1;
+                for archs in classes(&unit.archs, &survey) {
+                    match compile(archs) {
+                        Ok(compiled) => builds.compiled.push(compiled),
+                        Err(failure) => builds.failed.push(failure),
+                    }
+                }
+                let may_show = builds.tests_arch && !unit.archs.is_empty();
+                // The newest is the likeliest to have every body.
+                for &arch in survey.distinct.iter().rev() {
+                    if may_show && !unit.archs.contains(&arch) && builds.has_unexplained_stub() {
+                        builds.others.extend(compile(vec![arch]).ok());
                     }
                 }
             }
@@ -105,15 +129,15 @@ impl Builds {
 }
 
 /// The sets of targets that need one compile each.
-fn classes(named: &[Arch], distinct: Vec<Arch>) -> Vec<Vec<Arch>> {
+fn classes(named: &[Arch], survey: &Survey) -> Vec<Vec<Arch>> {
     if named.is_empty() {
-        return distinct.into_iter().map(|arch| vec![arch]).collect();
+        return survey.distinct.iter().map(|&arch| vec![arch]).collect();
     }
     let is_like_all = |arch: &Arch| {
-        distinct.len() == 1 && matches!(arch, Arch::Nvidia(Sm { number: OLDEST_SURVEYED.., .. }))
+        survey.is_uniform && matches!(arch, Arch::Nvidia(Sm { number: OLDEST_SURVEYED.., .. }))
     };
     let (mut alike, others): (Vec<_>, Vec<_>) = named.iter().copied().partition(is_like_all);
-    // A library's newest code paths are the ones that most devices take.
+    // The newest has the latest release's macros.
     alike.sort_unstable_by(|a, b| b.cmp(a));
     let classes = others.into_iter().map(|arch| vec![arch]).chain([alike]);
     classes.filter(|class| !class.is_empty()).collect()

@@ -4,47 +4,85 @@ use std::path::Path;
 
 use kp_files::{MAX_TEXT_BYTES, read_bytes};
 use kp_ir::analysis::reachable_functions;
-use kp_ir::{Claim, Function, Inst, Kernel, Op, Origin};
+use kp_ir::{Claim, Function, Inst, Kernel, Op, Origin, Type};
 
-use crate::Compiled;
+use crate::{Builds, Compiled};
 
 /// What is left of a body, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Body {
     Empty,
-    /// It prints or traps, as the branch for a device that is too old often does.
-    Complaint,
+    /// The branch for a device that is too old often prints a message, or traps.
+    Message,
+    Trap,
     Real,
 }
 
-/// `tests_arch` says that the source's code depends on the target.
-pub fn is_compiled_out(compiled: &Compiled, kernel: &Kernel, tests_arch: bool) -> bool {
-    let mut body = Body::Empty;
-    for id in reachable_functions(&compiled.module, kernel.function) {
-        let function = &compiled.module.functions[id];
-        for inst in function.insts() {
-            body = body.max(weigh(function, inst));
-            if body == Body::Real {
-                return false;
+impl Builds {
+    /// A kernel may be written to print or trap, so something must show that it has lost a body.
+    pub(crate) fn is_compiled_out(&self, compiled: &Compiled, kernel: &Kernel) -> bool {
+        match body(compiled, kernel) {
+            Body::Real => false,
+            own @ (Body::Empty | Body::Message | Body::Trap) => {
+                (own == Body::Empty || self.tests_arch) && has_conditional(compiled, kernel)
+                    || self.differs_elsewhere(compiled, kernel, own)
             }
         }
     }
-    tests_arch || body == Body::Empty && has_conditional(compiled, kernel)
+
+    /// Whether another target's code could still show that a body is compiled out.
+    pub(crate) fn has_unexplained_stub(&self) -> bool {
+        self.compiled.iter().any(|compiled| {
+            compiled.module.kernels.iter().filter(|kernel| !kernel.in_library).any(|kernel| {
+                body(compiled, kernel) != Body::Real && !self.is_compiled_out(compiled, kernel)
+            })
+        })
+    }
+
+    /// Whether another target has a real body, or traps with another message, which then names it.
+    fn differs_elsewhere(&self, compiled: &Compiled, kernel: &Kernel, own: Body) -> bool {
+        self.compiled.iter().chain(&self.others).any(|other| {
+            let twin = other.module.kernels.iter().find(|twin| twin.symbol == kernel.symbol);
+            twin.is_some_and(|twin| {
+                body(other, twin) == Body::Real
+                    || own == Body::Trap && other.code(twin) != compiled.code(kernel)
+            })
+        })
+    }
+}
+
+fn body(Compiled { module, .. }: &Compiled, kernel: &Kernel) -> Body {
+    let mut body = Body::Empty;
+    for id in reachable_functions(module, kernel.function) {
+        let function = &module.functions[id];
+        for inst in function.insts() {
+            body = body.max(weigh(function, inst));
+            if body == Body::Real {
+                return body;
+            }
+        }
+    }
+    body
 }
 
 fn weigh(function: &Function, inst: &Inst) -> Body {
     let effects = inst.op.effects();
-    let is_private = |pointer| matches!(function.values[pointer].origin, Origin::Slot(_));
     if let Op::Assert(condition) = inst.op {
-        return if function.constant(condition) == Some(0) { Body::Complaint } else { Body::Real };
+        return if function.constant(condition) == Some(0) { Body::Trap } else { Body::Real };
     }
+    let is_idle = |value| match function.values[value].origin {
+        Origin::Slot(_) => true,
+        // A literal, or a number that is printed.
+        Origin::Global(_) => effects.prints,
+        _ => effects.prints && function.type_of(value) != Type::Ptr,
+    };
     let is_real = effects.is_opaque
         || effects.synchronisation.is_some()
         || effects.claim == Some(Claim::InMember)
-        || !effects.accesses.iter().all(|access| is_private(access.pointer));
-    match (effects.prints, is_real) {
-        (true, _) => Body::Complaint,
-        (false, true) => Body::Real,
+        || !effects.accesses.iter().all(|access| is_idle(access.pointer));
+    match (is_real, effects.prints) {
+        (true, _) => Body::Real,
+        (false, true) => Body::Message,
         (false, false) => Body::Empty,
     }
 }

@@ -4,14 +4,13 @@ use std::path::Path;
 use std::time::Instant;
 
 use indexmap::IndexMap;
-use kp_cache::{Key, digest};
-use kp_ir::analysis::Essence;
+use kp_cache::Key;
 use kp_ir::{Arch, Kernel};
 use kp_launch::{Error, Launch};
 use kp_report::{Assumption, Location, Outcome, Verdict, contain, rounded};
 use serde_json::json;
 
-use crate::{Builds, Compiled, names, stub};
+use crate::{Builds, Compiled, names};
 
 /// A kernel as one or more targets have it.
 pub struct Variant<'b> {
@@ -56,7 +55,7 @@ impl Builds {
 
     /// Of one kernel's variants, those with a body. If there are none, one stands for all.
     fn distinct<'b>(&self, all: Vec<Variant<'b>>) -> Vec<Variant<'b>> {
-        let is_stub = |it: &Variant| stub::is_compiled_out(it.compiled, it.kernel, self.tests_arch);
+        let is_stub = |it: &Variant| self.is_compiled_out(it.compiled, it.kernel);
         let (mut stubs, real): (Vec<_>, Vec<_>) = all.into_iter().partition(is_stub);
         let bodiless: Vec<_> = stubs.iter().flat_map(|stub| stub.archs.clone()).collect();
         let (count, mut distinct) = (real.len(), IndexMap::<Option<Key>, Variant>::new());
@@ -64,7 +63,8 @@ impl Builds {
             return vec![Variant { archs: Vec::new(), bodiless, ..stubs.remove(0) }];
         }
         for variant in real {
-            let (code, archs) = ((count > 1).then(|| variant.code()), variant.archs.clone());
+            let (code, archs) =
+                ((count > 1).then(|| variant.compiled.code(variant.kernel)), variant.archs.clone());
             let first = || Variant { archs: Vec::new(), bodiless: bodiless.clone(), ..variant };
             distinct.entry(code).or_insert_with(first).archs.extend(archs);
         }
@@ -81,13 +81,6 @@ impl Builds {
 }
 
 impl Variant<'_> {
-    /// Equal for two targets that have the same instructions, warps and limits.
-    fn code(&self) -> Key {
-        let mut code = Essence::of(&self.compiled.module, self.kernel).code;
-        code.target.arch = Arch::default_for(code.target.language());
-        digest(code)
-    }
-
     /// The result of `work`, with its target and the time of each stage. A kernel that has no body
     /// for any target is not worked on.
     pub fn check(&self, stage: &str, work: impl FnOnce() -> Result<Outcome, Verdict>) -> Outcome {

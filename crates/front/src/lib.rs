@@ -38,6 +38,7 @@ use crate::overlay::Overlay;
 use crate::own_files::OwnFiles;
 use crate::precompiled::hash;
 use crate::preprocessed::Excerpt;
+pub use crate::targets::Survey;
 pub use crate::templates::KernelTemplate;
 pub use crate::toolkit::Toolkit;
 
@@ -201,13 +202,15 @@ impl Toolchain {
     ///
     /// For another language it is the source's own target. No process starts unless the source's
     /// files have a test that tells two targets apart.
-    pub fn distinct_targets(&self, source: &Source, deadline: Instant) -> Result<Vec<Arch>, Error> {
+    pub fn survey_targets(&self, source: &Source, deadline: Instant) -> Result<Survey, Error> {
         if source.language() != Language::Cuda {
-            return Ok(vec![source.arch]);
+            return Ok(Survey { distinct: vec![source.arch], is_uniform: false });
         }
-        let candidates = targets::candidates(&OwnFiles::of(source, &self.libraries(source)?));
+        let files = OwnFiles::of(source, &self.libraries(source)?);
+        let candidates = targets::candidates(&files);
+        let mut is_uniform = !targets::has_library_that_tests(&files);
         if candidates.len() == 1 {
-            return Ok(candidates);
+            return Ok(Survey { distinct: candidates, is_uniform });
         }
         let (mut seen, mut distinct) = (HashSet::new(), Vec::new());
         for &arch in &candidates {
@@ -215,14 +218,18 @@ impl Toolchain {
                 Ok(code) => {
                     Ok(hash(Vec::from_iter(tokens::tokens(&code.text).iter().map(|t| t.text))))
                 }
-                Err(Error::Rejected(why)) if why.causes().any(|c| *c == Cause::Refused) => continue,
+                Err(Error::Rejected(why)) if why.causes().any(|c| *c == Cause::Refused) => {
+                    is_uniform = false;
+                    continue;
+                }
                 // The compile for this target will report it.
                 Err(Error::Rejected(why)) => Err(hash(Vec::from_iter(why.causes()))),
                 Err(other) => return Err(other),
             };
             distinct.extend(seen.insert(code).then_some(arch));
         }
-        Ok(if distinct.is_empty() { candidates[..1].to_vec() } else { distinct })
+        let distinct = if distinct.is_empty() { candidates[..1].to_vec() } else { distinct };
+        Ok(Survey { is_uniform: is_uniform && distinct.len() == 1, distinct })
     }
 
     /// Each `__global__` template that the user's own files define for this target. `module` is

@@ -37,6 +37,22 @@ const LATER_FEATURES: [(&[&str], u16, SmFeatures); 3] = [
     (&["cp.async.bulk", "cp_async_bulk", "fence_proxy_async"], 90, SmFeatures::Portable),
 ];
 
+/// How the headers start whose device code differs by target.
+const LIBRARIES_BY_TARGET: [&str; 2] = ["cub/", "<cuda/"];
+
+/// How a source depends on its target.
+#[derive(Debug)]
+pub struct Survey {
+    /// One target for each text that the user's own code has.
+    pub distinct: Vec<Arch>,
+    /// Every NVIDIA target from `sm_70` on gives the same code, so one compile stands for all.
+    pub is_uniform: bool,
+}
+
+pub fn has_library_that_tests(files: &OwnFiles) -> bool {
+    files.mention(&LIBRARIES_BY_TARGET)
+}
+
 /// What one mention of a macro can learn of the target.
 #[derive(PartialEq, Eq, Hash)]
 enum Question {

@@ -7,7 +7,7 @@ use kp_ir::Module;
 
 use crate::own_files::OwnFiles;
 use crate::preprocessed::Excerpt;
-use crate::tokens::{Kind, Token, closing, tokens};
+use crate::tokens::{Kind, Token, closing, opening, tokens};
 
 /// Words that take brackets in a declaration and are not its name.
 const SPECIFIERS: [&str; 8] = [
@@ -103,21 +103,33 @@ fn is_name(token: &Token) -> bool {
 
 /// Whether the declaration that is open at the end of `before` has template parameters.
 fn has_template_head(before: &[Token]) -> bool {
-    // Braces end the declaration before, unless they are empty, as in `int N = Size{}`.
-    let is_boundary = |at: usize| match before[at].text {
-        b";" => true,
-        b"{" | b"}" => {
-            let close = at + usize::from(before[at].is("{"));
-            let is_empty = close > 0
-                && before[close - 1].is("{")
-                && before.get(close).is_some_and(|t| t.is("}"));
-            !(is_empty && before.get(close + 1).is_some_and(|t| t.kind == Kind::Punctuation))
-        }
-        _ => false,
-    };
-    let start = (0..before.len()).rfind(|&at| is_boundary(at)).map_or(0, |at| at + 1);
+    let mut start = before.len();
+    while let Some(last) = start.checked_sub(1).filter(|&at| !before[at].is_any(&[";", "{"])) {
+        start = match before[last].text {
+            b"}" => match opening(before, last).filter(|&open| is_expression(before, open, last)) {
+                Some(open) => open,
+                None => break,
+            },
+            _ => last,
+        };
+    }
     let opens = |three: &[Token]| three[0].is("template") && three[1].is("<") && !three[2].is(">");
     before[start..].windows(3).any(opens)
+}
+
+/// Whether these braces are those of `Size{1, 2}` or `requires (T a) { a + a; }`, and not the body
+/// of an earlier declaration.
+fn is_expression(tokens: &[Token], open: usize, close: usize) -> bool {
+    let head = match tokens[..open].last() {
+        Some(last) if last.is(")") => opening(tokens, open - 1).unwrap_or(0),
+        _ => open,
+    };
+    let goes_on = |next: &Token| next.kind == Kind::Punctuation && !next.is_any(&["[", "::"]);
+    match &tokens[..head] {
+        // In `void f() requires (N > 1) {}` they are a body.
+        [.., before, keyword] if keyword.is("requires") => before.is_any(&["requires", "&&", "||"]),
+        _ => tokens.get(close + 1).is_some_and(goes_on),
+    }
 }
 
 fn has_instance(module: &Module, name: &str, file: &Path, line: u32) -> bool {

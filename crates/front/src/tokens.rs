@@ -67,6 +67,16 @@ pub fn tokens(text: &[u8]) -> Vec<Token<'_>> {
     all
 }
 
+/// The index of the token that opens the round, square or curly bracket at `close`.
+pub fn opening(tokens: &[Token], close: usize) -> Option<usize> {
+    let mut depth = 0;
+    tokens[..=close].iter().rposition(|token| {
+        depth += i32::from(token.is_any(&[")", "]", "}"]));
+        depth -= i32::from(token.is_any(&["(", "[", "{"]));
+        depth == 0
+    })
+}
+
 /// The index of the token that closes the round, square or curly bracket at `open`.
 pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     let mut depth = 0usize;

@@ -64,8 +64,8 @@ fn opencl_is_version_1_2_unless_a_flag_or_the_source_needs_more() {
 }
 
 fn targets(text: &str, deadline: Instant) -> String {
-    let found = Toolchain::find().unwrap().distinct_targets(&source("sm_80", "", text), deadline);
-    Vec::from_iter(found.unwrap().iter().map(Arch::to_string)).join(" ")
+    let found = Toolchain::find().unwrap().survey_targets(&source("sm_80", "", text), deadline);
+    Vec::from_iter(found.unwrap().distinct.iter().map(Arch::to_string)).join(" ")
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_test_in_a_header_or_a_flag_counts() {
     std::fs::write(folder.path().join("own.h"), "#if IS_OLD\nint old;\n#endif").unwrap();
     let flags = format!("-I{} -DIS_OLD=(__CUDA_ARCH__<800)", folder.path().display());
     let source = source("sm_80", &flags, "#include <own.h>");
-    let found = Toolchain::find().unwrap().distinct_targets(&source, soon()).unwrap();
+    let found = Toolchain::find().unwrap().survey_targets(&source, soon()).unwrap().distinct;
     assert_eq!(found, ["sm_80", "sm_70"].map(|name| name.parse::<Arch>().unwrap()));
 }
 
@@ -128,4 +128,17 @@ fn a_template_without_an_instance_is_found_wherever_it_comes_from() {
         templates(text, soon()),
         expected.map(|(name, line, made)| (name.into(), line, made))
     );
+}
+
+#[test]
+fn braces_in_a_templates_head_do_not_hide_it() {
+    let text = "struct Size { int x, y; };
+        template <class T> struct Before { T x; };
+        namespace n { template <class T> void before(T) {} } __global__ void plain() {}
+        template <Size S = Size{1, 2}> __global__ void sized() {}
+        template <class T> requires requires(T a) { a + a; } __global__ void sum(T) {}";
+    let (toolchain, source) = (Toolchain::find().unwrap(), source("sm_80", "-std=c++20", text));
+    let module = toolchain.compile(&source, soon()).unwrap();
+    let found = toolchain.kernel_templates(&source, &module, soon()).unwrap();
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it.name)), ["sized", "sum"]);
 }

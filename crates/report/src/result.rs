@@ -174,11 +174,14 @@ impl Report {
     /// instance, and then only once.
     pub fn drop_instantiated(&mut self) {
         let is_idle = |outcome: &Outcome| matches!(&outcome.verdict, Verdict::Unknown(why) if why.cause() == Cause::Uninstantiated);
+        // A macro can define several templates on one line.
+        let template = |outcome: &Outcome| {
+            let name = outcome.name.split('<').next()?.rsplit("::").next()?;
+            Some((outcome.location.clone()?, name.to_owned()))
+        };
         let checked = self.results.iter().filter(|outcome| !is_idle(outcome));
-        let mut covered: HashSet<_> = checked.filter_map(|it| it.location.clone()).collect();
-        self.results.retain(|outcome| {
-            !is_idle(outcome) || outcome.location.iter().all(|at| covered.insert(at.clone()))
-        });
+        let mut covered: HashSet<_> = checked.filter_map(template).collect();
+        self.results.retain(|it| !is_idle(it) || template(it).is_none_or(|it| covered.insert(it)));
     }
 
     /// The results whose verdict is named `word`.

@@ -74,6 +74,44 @@ fn a_body_that_is_compiled_out_is_never_proved() {
 }
 
 #[test]
+fn a_kernel_that_is_written_to_print_or_trap_is_checked() {
+    let source = format!(
+        "{BY_ARCH}__global__ void hello() {{ printf(\"%d\", __CUDA_ARCH__); }}
+        __global__ void say(const char *text) {{ printf(\"%s\", text + 8); }}
+        __global__ void stop() {{ assert(false); }}"
+    );
+    let project = Project::new(&[("k.cu", &source)]);
+    for target in ["", "--arch sm_80"] {
+        let verify = format!("verify k.cu --local-size 1 --num-groups 1 {target} --kernel");
+        assert!(project.verdicts(&format!("{verify} hello")).starts_with("pass"));
+        assert!(project.verdicts(&format!("{verify} say --buffer text=4")).starts_with("fail"));
+        assert!(project.verdicts(&format!("{verify} stop")).starts_with("fail"));
+    }
+}
+
+#[test]
+fn a_named_target_that_the_source_refuses_is_an_error() {
+    let source = "#if __CUDA_ARCH__ < 800\n#error\n#endif\n__global__ void k(int *p) { *p = 1; }";
+    let project = Project::new(&[("k.cu", source)]);
+    assert_eq!(summary(&project, "verify k.cu --arch sm_70,sm_80"), "k sm_80 pass,  sm_70 error");
+}
+
+#[test]
+fn a_build_by_clang_has_none_of_nvccs_macros() {
+    let source = "#include <cub/warp/warp_reduce.cuh>\n__global__ void k(int *out) {
+        #if defined(__CUDA__) && !defined(__NVCC__) && !defined(__CUDACC_VER_MAJOR__)
+        *out = threadIdx.x;\n#else\nout[threadIdx.x] = 1;\n#endif\n}";
+    let command = |compiler| {
+        format!(r#"{{"directory": ".", "file": "k.cu", "command": "{compiler} -c k.cu"}}"#)
+    };
+    let commands = format!("[{}, {}]", command("nvcc -ccbin clang++"), command("clang++-19"));
+    let project = Project::new(&[("k.cu", source), ("compile_commands.json", &commands)]);
+    let results = project.results("verify k.cu --local-size 8 --num-groups 1");
+    assert_eq!(Vec::from_iter(results.iter().map(|it| it.verdict.word())), ["pass", "fail"]);
+    project.shell(repeat(&results[1])).exits(1);
+}
+
+#[test]
 fn only_an_older_target_may_fail_to_compile() {
     let source = |test| {
         format!("#if {test}\nint x = undeclared;\n#endif\n__global__ void k(int *p) {{ *p = 1; }}")
@@ -135,4 +173,11 @@ fn a_template_is_unknown_unless_some_source_has_an_instance() {
         project.run(&format!("verify . --shard {shard}/2 --format json > {shard}.report"));
     }
     assert_eq!(project.verdicts("merge 0.report 1.report"), "pass pass");
+}
+
+#[test]
+fn an_instance_stands_for_no_other_template_on_its_line() {
+    let source = "#define FILL(name) template <class T> __global__ void name(T *x) { *x = 1; }
+        FILL(used) FILL(unused)\ntemplate __global__ void used(int *);";
+    assert_eq!(Project::new(&[("k.cu", source)]).verdicts("verify k.cu"), "pass unknown");
 }
