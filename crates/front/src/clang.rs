@@ -133,7 +133,8 @@ impl Compilation<'_> {
         let key = hash((stamp(prelude), std::env::current_dir().ok()?));
         let recipe = Recipe { command, text: &directives, key, home: &self.headers.path("") };
         Some(recipe.make(|command| self.run(command, &[])).and_then(|preamble| {
-            let mut command = self.command();
+            // The preamble has the macros, which flags or its own lines may have changed.
+            let mut command = self.command_without_macros();
             command.args(LOAD_PRECOMPILED).arg(preamble).args(without(flags, &MACRO_FLAGS));
             self.compile(command, Some(&rest))
         }))
@@ -220,11 +221,16 @@ impl Compilation<'_> {
     }
 
     fn command(&self) -> Command {
+        let mut command = self.command_without_macros();
+        command.args(predefined(self.source, self.side));
+        command.args(self.has_own_fences().then_some("-D__KP_HAS_OWN_FENCES"));
+        command
+    }
+
+    fn command_without_macros(&self) -> Command {
         let mut command = Command::new(self.clang);
         command.args(self.dialect.flags(self.source.pointer_bits));
         command.args(HOST_FLAGS.split_whitespace().filter(|_| self.side == Side::Host));
-        command.args(predefined(self.source, self.side));
-        command.args(self.has_own_fences().then_some("-D__KP_HAS_OWN_FENCES"));
         command.arg("-isystem").arg(self.headers.path("override"));
         // Naming a folder that clang searches anyway would put it before the C++ library.
         let is_searched =
