@@ -46,6 +46,7 @@ pub struct Program<'m> {
     pub kernel: &'m Kernel,
     code: code::Code<'m>,
     steering: OnceLock<Steering>,
+    addressing: OnceLock<Steering>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +75,7 @@ pub enum End {
     /// The deadline or `max_steps` was reached.
     OutOfTime(Loc),
     /// The launch is not one that the verdict speaks of: an assumption is false or, in a replay, a
-    /// signed operation that feeds an address or a branch overflowed. If a defect showed before
+    /// signed operation that may not wrap overflowed. If a defect showed before
     /// that, the run ends as `Finished` instead.
     Excluded(Loc),
     /// What happens next depends on something that has no model or no known value.
@@ -128,7 +129,7 @@ impl Run {
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module, kernel: &'m Kernel) -> Self {
         let code = code::Code::new(module, kernel.function);
-        Self { module, kernel, code, steering: OnceLock::new() }
+        Self { module, kernel, code, steering: OnceLock::new(), addressing: OnceLock::new() }
     }
 
     /// Runs a whole concrete launch.
@@ -191,6 +192,10 @@ impl<'m> Program<'m> {
             run.end = End::Undetermined { loc, what: Undetermined::RaceAroundCall };
         }
         run
+    }
+
+    fn addressing(&self) -> &Steering {
+        self.addressing.get_or_init(|| Steering::of_addresses(self.module, self.kernel.function))
     }
 
     fn steering(&self) -> &Steering {

@@ -21,8 +21,6 @@ pub struct Setup {
     pub origins: Vec<Origin>,
     pub buffers: Vec<Buffer>,
     pub shared_bytes: Length,
-    /// The buffers into which a proof takes an index to be in range if memory gives or bounds it.
-    pub trusted: Vec<BufferId>,
 }
 
 /// One of [`Setup::buffers`], by its index.
@@ -99,13 +97,14 @@ impl Grid {
     }
 
     /// Whether the grid stands for a launch of these sizes: those that it gives are the same, and
-    /// those that it leaves free keep to the limits of the target, the kernel and free sizes.
+    /// those that it leaves free keep to the limits of the target, the kernel and `thread_limit`.
     pub fn covers(
         &self,
         local_size: [u64; 3],
         global_size: [u64; 3],
         kernel: &Kernel,
         limits: &Limits,
+        thread_limit: u64,
     ) -> bool {
         let fits = |(d, axis): (usize, &Axis)| {
             let (local, global) = (local_size[d], global_size[d]);
@@ -130,7 +129,7 @@ impl Grid {
             && self.axes.iter().enumerate().all(fits)
             && (is_given(|axis| axis.local_size)
                 || product(local_size) <= Self::most_group_threads(kernel, limits))
-            && (is_given(Axis::global_size) || product(global_size) < Self::FREE_THREAD_LIMIT)
+            && (is_given(Axis::global_size) || product(global_size) < thread_limit)
     }
 
     /// One number for each dimension, as a flag takes them.
@@ -231,4 +230,7 @@ pub struct Semantics {
     pub lockstep: Option<u32>,
     /// Races between groups are not looked for.
     pub only_intra_group: bool,
+    /// Sizes with no upper bound may be so large that 32-bit arithmetic gives out.
+    #[serde(default)]
+    pub large: bool,
 }

@@ -16,6 +16,7 @@ mod group_sizes;
 mod ladder;
 mod obligation;
 mod premises;
+mod requires;
 mod runner;
 mod smt;
 mod subject;
@@ -35,6 +36,7 @@ use budget::{Budget, Shortage};
 use explain::Explanation;
 use ladder::{Doubt, Outcome, Yield, plan};
 use obligation::{kinds, vacuity};
+use requires::sizes::Sizes;
 pub use smt::Solver;
 use subject::Subject;
 use summary::Summary;
@@ -97,7 +99,10 @@ pub fn verify(
     solver: &mut Solver,
 ) -> Conclusion {
     let (survey, limits) = (Survey::of(module, kernel), module.target.limits());
-    let subject = subject(module, kernel, &survey, setup, &limits, options);
+    let none = Sizes::none(options.checks);
+    let subject = subject(module, kernel, &survey, setup, (&limits, &none), options);
+    let sizes = &Sizes::of(subject);
+    let subject = Subject { sizes, ..subject };
     let explanation = Explanation::new(options.explain);
     // Advice matters most when time runs out, so it keeps a share.
     let first = Subject { budget: subject.budget.share(14, 15), ..subject };
@@ -130,7 +135,10 @@ fn seek_verdict(
     let Yield { outcome, shown, .. } =
         ladder::climb(subject, &plan::VERDICT, Sought::Any, solver, explanation);
     let decision = match outcome {
-        Outcome::Proved(premises) => Decision::Proved(premises),
+        Outcome::Proved(premises) => {
+            let fewer = with_fewer_signs(subject, solver).filter(|it| it.len() <= premises.len());
+            Decision::Proved(fewer.unwrap_or(premises))
+        }
         Outcome::Contradiction => Decision::Contradiction,
         Outcome::Vacuous(reason) => Decision::Open(reason),
         Outcome::Open(Doubt { reason, shortage }) => {
@@ -149,6 +157,20 @@ fn seek_verdict(
         }
     };
     (decision, shown)
+}
+
+/// The premises of a proof that does not need mere counts to be positive, if one is quickly found.
+fn with_fewer_signs(subject: Subject<'_>, solver: &mut Solver) -> Option<Vec<Premise>> {
+    const MAX_INSTRUCTIONS: usize = 300;
+    let insts = kp_ir::analysis::reachable_insts(subject.module, subject.kernel.function);
+    let sizes =
+        &subject.sizes.without_mere_counts().filter(|_| insts.count() <= MAX_INSTRUCTIONS)?;
+    let subject = Subject { sizes, ..subject };
+    match ladder::climb(subject, &plan::QUICK, Sought::Any, solver, &Explanation::default()).outcome
+    {
+        Outcome::Proved(premises) => Some(premises),
+        Outcome::Contradiction | Outcome::Vacuous(_) | Outcome::Open(_) => None,
+    }
 }
 
 /// A kind among `checks` that the prover has no method for.
@@ -172,8 +194,8 @@ pub fn prove_each(
         num_groups: [u64::MAX; 3],
         global_size: [u64::MAX; 3],
     };
-    let survey = Survey::of(module, kernel);
-    let subject = subject(module, kernel, &survey, setup, &limits, options);
+    let (survey, none) = (Survey::of(module, kernel), Sizes::none(options.checks));
+    let subject = subject(module, kernel, &survey, setup, (&limits, &none), options);
     let spares_all = |summary: Summary| {
         vacuity::allowed_inputs(&summary).is_some_and(|it| vacuity::spares_all(&summary, &it))
     };
@@ -194,7 +216,7 @@ fn subject<'a>(
     kernel: &'a Kernel,
     survey: &'a Survey,
     setup: &'a Setup,
-    limits: &'a Limits,
+    (limits, sizes): (&'a Limits, &'a Sizes),
     options: &Options,
 ) -> Subject<'a> {
     let Options { checks, semantics, deadline, memory, .. } = *options;
@@ -206,6 +228,7 @@ fn subject<'a>(
         setup,
         stated_grid,
         limits,
+        sizes,
         conditions: &[],
         checks,
         semantics,

@@ -1,12 +1,13 @@
-//! What a verdict assumes, because of the instructions that the kernel has and the sizes that it lacks.
+//! What a verdict assumes, because of the instructions that the kernel has, and what it requires.
 
 use std::collections::BTreeSet;
 
 use kp_ir::analysis::{reachable_functions, reachable_globals};
-use kp_ir::{Global, Language, Space};
-use kp_launch::{Length, Storage};
-use kp_report::{Defect, Premise};
+use kp_ir::{Language, Space};
+use kp_launch::Storage;
+use kp_report::Premise;
 
+use crate::requires;
 use crate::subject::Subject;
 use crate::summary::{Assumption, ClaimKind, Summary};
 
@@ -14,9 +15,10 @@ use crate::summary::{Assumption, ClaimKind, Summary};
 pub fn of_proof(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Premise> {
     let uses = &subject.survey.uses;
     let may = |test: fn(&Summary) -> bool| summary.is_none_or(test);
-    let may_overflow = may(|summary| {
-        summary.claims.iter().any(|it| it.kind == ClaimKind::Assumed(Assumption::NoOverflow))
-    });
+    let may_overflow = !subject.sizes.checks_overflow
+        && may(|summary| {
+            summary.claims.iter().any(|it| it.kind == ClaimKind::Assumed(Assumption::NoOverflow))
+        });
     // `Steering` does not follow values through memory.
     let may_round = uses.inexact_steering
         || (uses.inexact_floats && may(|summary| summary.steers_by_own_writes));
@@ -30,13 +32,10 @@ pub fn of_proof(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Premise>
     premises
         .extend((uses.shared_addresses && summary.is_none()).then_some(Premise::AnySharedLayout));
     premises.extend(of_aliases(subject, summary));
-    if subject.checks.contains(Defect::Bounds) {
-        premises.extend(of_unknown_sizes(subject, summary));
-        let trusted = summary.iter().flat_map(|summary| &summary.trust.used);
-        let names = trusted.map(|buffer| subject.setup.buffers[buffer.0].name.clone());
-        premises.extend(names.map(Premise::IndicesInRange));
-    }
-    premises.into_iter().collect()
+    premises
+        .into_iter()
+        .chain(requires::list(subject, summary).into_iter().map(Premise::Requires))
+        .collect()
 }
 
 /// What a defect rests on too.
@@ -73,20 +72,6 @@ fn of_aliases(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Premise> {
     let names: Vec<_> = variables.iter().map(|&id| module.globals[id].name.clone()).collect();
     let apart = (has_buffers && !names.is_empty()).then_some(Premise::ArgumentsApartFrom(names));
     apart.into_iter().chain(survey.uses.textures.then_some(Premise::TexturesUnwritten)).collect()
-}
-
-fn of_unknown_sizes(subject: Subject<'_>, summary: Option<&Summary>) -> Option<Premise> {
-    let Subject { module, setup, .. } = subject;
-    let buffers =
-        setup.each_buffer().filter(|(_, it)| it.size == Length::Unknown && it.image.is_none());
-    let dynamic = module.globals.iter().filter(|(_, it)| {
-        it.size.map_or(setup.shared_bytes == Length::Unknown, |size| size == Global::UNSIZED)
-    });
-    let buffers = buffers.map(|(id, _)| Storage::Buffer(id));
-    let objects = buffers.chain(dynamic.map(|(id, _)| Storage::Variable(id)));
-    let used = objects.filter(|&storage| summary.is_none_or(|summary| summary.touches(storage)));
-    let names: Vec<_> = used.map(|storage| setup.name_of(storage, module).to_owned()).collect();
-    (!names.is_empty()).then_some(Premise::UnknownSizes(names))
 }
 
 fn of_warps(Subject { module, survey, .. }: Subject<'_>) -> Option<Premise> {

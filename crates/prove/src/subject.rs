@@ -5,6 +5,7 @@ use kp_launch::{Grid, Semantics, Setup};
 use kp_report::{Checks, Location};
 
 use crate::budget::Budget;
+use crate::requires::sizes::Sizes;
 use crate::summary::Condition;
 use crate::survey::Survey;
 
@@ -19,6 +20,7 @@ pub struct Subject<'a> {
     pub stated_grid: &'a Grid,
     /// Bounds on the free sizes.
     pub limits: &'a Limits,
+    pub sizes: &'a Sizes,
     /// Preconditions to assume beyond the kernel's own.
     pub conditions: &'a [Condition],
     pub checks: Checks,
@@ -45,6 +47,12 @@ impl Subject<'_> {
 
     /// Whether the verdict speaks of a launch with these sizes.
     pub fn covers(&self, local_size: [u64; 3], global_size: [u64; 3]) -> bool {
-        self.stated_grid.covers(local_size, global_size, self.kernel, self.limits)
+        self.stated_grid.covers(
+            local_size,
+            global_size,
+            self.kernel,
+            self.limits,
+            self.sizes.thread_limit,
+        )
     }
 }

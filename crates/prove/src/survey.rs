@@ -15,6 +15,8 @@ const GUESSED_PENDING_BATCHES: u64 = 3;
 pub struct Survey {
     /// The values that feed an address or a branch.
     pub steering: Steering,
+    /// Those of them that feed an address or a loop's bound.
+    pub addressing: Steering,
     pub uses: Features,
 }
 
@@ -54,7 +56,7 @@ impl Survey {
                 uses.add(kernel, function, inst, || steering.contains(id, inst.results[0]));
             }
         }
-        Self { steering, uses }
+        Self { steering, addressing: Steering::of_addresses(module, kernel.function), uses }
     }
 
     /// The dimensions, beyond the first, in which the kernel takes a group to be flat: it does not

@@ -83,6 +83,16 @@ impl HostCall {
     }
 }
 
+impl Assumption {
+    /// Whether it is up to the caller, so that a `pass` lists it under `requires`.
+    pub fn is_requirement(&self) -> bool {
+        matches!(
+            self,
+            Self::Pointers(_) | Self::Premise(Premise::Requires(_) | Premise::FlagsStartAtZero(_))
+        )
+    }
+}
+
 impl From<Premise> for Assumption {
     fn from(premise: Premise) -> Self {
         Self::Premise(premise)

@@ -26,6 +26,8 @@ pub enum Cause {
     GroupSize,
     /// Some thread of the launch overflows, whatever the input.
     Overflow,
+    /// A guard is missing, unless the caller pads a buffer to whole blocks.
+    Padding,
     /// No input was found on which every thread meets the preconditions.
     Precondition,
     /// The answer depends on a launch in the host code that was not followed.
@@ -55,6 +57,7 @@ impl Cause {
             Self::NoReplay => "no-replay",
             Self::GroupSize => "group-size",
             Self::Overflow => "overflow",
+            Self::Padding => "padding",
             Self::Precondition => "precondition",
             Self::HostCode => "host-code",
             Self::Uninstantiated => "uninstantiated",
@@ -75,6 +78,7 @@ impl Cause {
             | Self::NoReplay
             | Self::GroupSize
             | Self::Overflow
+            | Self::Padding
             | Self::Precondition
             | Self::HostCode
             | Self::Uninstantiated

@@ -60,6 +60,7 @@ impl Checks {
         .with(Defect::Divergence)
         .with(Defect::Bounds)
         .with(Defect::Assert)
+        .with(Defect::Overflow)
         .with(Defect::Launch);
 
     #[must_use]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assumption, Cause, Evidence, Finding, Location, Outcome, Part, Reason, Report, Severity, Shard,
-    Verdict,
+    Assumption, Cause, Evidence, Finding, Location, Outcome, Part, Premise, Reason, Report,
+    Requirement, Severity, Shard, Verdict,
 };
 
 /// The version of the JSON form. Added fields do not change it.
@@ -99,6 +99,8 @@ pub(crate) struct StoredOutcome {
     findings: Vec<Finding>,
     #[serde(default)]
     assumptions: Vec<Assumption>,
+    #[serde(default)]
+    requires: Vec<String>,
     reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cause: Option<Cause>,
@@ -126,6 +128,9 @@ impl From<Outcome> for StoredOutcome {
         };
         let Outcome { file, name, location, target, assumptions, safe_if, .. } = outcome;
         let Outcome { output, details, seconds, cached, .. } = outcome;
+        let is_pass = matches!(verdict, Word::Pass);
+        let (requires, assumptions): (Vec<_>, _) =
+            assumptions.into_iter().partition(|it| is_pass && it.is_requirement());
         Self {
             file,
             name,
@@ -135,6 +140,7 @@ impl From<Outcome> for StoredOutcome {
             cause: cause.filter(|&cause| cause != Cause::Unstated),
             findings,
             assumptions,
+            requires: requires.iter().map(Assumption::to_string).collect(),
             reason,
             safe_if,
             output,
@@ -163,11 +169,15 @@ impl TryFrom<StoredOutcome> for Outcome {
             (Word::Skip, None) => Verdict::Skip(reason),
             (Word::Error, None) => Verdict::Error(reason),
         };
+        let requires = stored
+            .requires
+            .into_iter()
+            .map(|text| Premise::Requires(Requirement::Stated(text)).into());
         Ok(Self {
             warnings,
             location: stored.location,
             target: stored.target,
-            assumptions: stored.assumptions,
+            assumptions: stored.assumptions.into_iter().chain(requires).collect(),
             safe_if: stored.safe_if,
             output: stored.output,
             details: stored.details,

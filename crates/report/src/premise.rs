@@ -41,8 +41,8 @@ pub enum Premise {
     ArgumentsApartFrom(Vec<String>),
     /// These objects have no known size, so no access to them counts as out of bounds.
     UnknownSizes(Vec<String>),
-    /// An index into this buffer is in range if a value in memory gives or bounds it.
-    IndicesInRange(String),
+    /// A caller provides this.
+    Requires(crate::Requirement),
     /// The additions to an atomic counter in this object total less than the counter holds.
     CounterDoesNotWrap(String),
     /// These buffers and variables, which groups signal through, hold zeros at the launch.
@@ -95,10 +95,7 @@ impl fmt::Display for Premise {
             Self::UnknownSizes(objects) => {
                 write!(f, "bounds are not checked where no size is known: {}", objects.join(", "))
             }
-            Self::IndicesInRange(buffer) => write!(
-                f,
-                "the indices into {buffer} that values in memory give or bound are in range"
-            ),
+            Self::Requires(requirement) => requirement.fmt(f),
             Self::FlagsStartAtZero(flags) => {
                 write!(f, "these flags start at zero: {}", flags.join(", "))
             }

@@ -7,7 +7,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::excerpt::Source;
-use crate::{Finding, Location, Outcome, Report, Severity, Verdict};
+use crate::{Assumption, Finding, Location, Outcome, Report, Severity, Verdict};
 
 /// Renders results as text.
 pub struct Text<'a> {
@@ -54,7 +54,12 @@ impl<'a> Text<'a> {
         outcome.verdict.reason().into_iter().for_each(|reason| line("", &reason));
         outcome.safe_if.iter().for_each(|condition| line("safe if ", condition));
         if self.verbose || outcome.verdict == Verdict::Pass {
-            outcome.assumptions.iter().for_each(|each| line("assuming: ", &each.to_string()));
+            let is_required =
+                |it: &&Assumption| outcome.verdict == Verdict::Pass && it.is_requirement();
+            let (required, assumed): (Vec<_>, Vec<_>) =
+                outcome.assumptions.iter().partition(is_required);
+            required.iter().for_each(|each| line("requires: ", &each.to_string()));
+            assumed.iter().for_each(|each| line("assuming: ", &each.to_string()));
         }
         if self.verbose {
             outcome.details.iter().for_each(|(key, value)| line("", &format!("{key}: {value}")));

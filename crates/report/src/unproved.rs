@@ -26,6 +26,8 @@ pub enum Unproved {
     Overflow { at: Location },
     /// Whatever the input, a factor of this `mul24` has over 24 bits in some thread.
     WideFactor { at: Location },
+    /// A buffer of unknown size would have to hold `count` rounded up to a multiple of `block`.
+    Padded { buffer: String, count: String, block: String, at: Location },
     /// A defect shows with some group sizes. `clean_size` is a usual size that shows none, or
     /// `None` if time ran out before all were tried.
     GroupSize { defect: String, at: Option<Location>, clean_size: Option<u64> },
@@ -55,6 +57,8 @@ pub enum Goal {
     InBounds { object: String, at: Location },
     /// An access stays inside a buffer whose size was lost.
     InLostBounds { object: String, at: Location },
+    /// A signed operation that feeds an address or a loop's bound does not overflow.
+    NoOverflow { at: Location },
     /// An assertion holds.
     Assertion { at: Location },
     /// No thread reaches a construct that has no model.
@@ -125,6 +129,7 @@ impl Unproved {
                 Obstacle::WrapAround | Obstacle::NoReplay => Cause::NoReplay,
             },
             Self::Unmodelled { .. } | Self::NoMethod(_) => Cause::Unmodelled,
+            Self::Padded { .. } => Cause::Padding,
             Self::TooLarge => Cause::TooLarge,
             Self::NoInput | Self::BrokenPrecondition { .. } => Cause::Precondition,
             Self::Overflow { .. } | Self::WideFactor { .. } => Cause::Overflow,
@@ -197,6 +202,12 @@ impl fmt::Display for Unproved {
                 "a factor at {} does not fit in 24 bits in some thread of this launch; use `*`",
                 Line(at)
             ),
+            Self::Padded { buffer, count, block, at } => write!(
+                f,
+                "a guard is missing at {}, unless the caller pads {buffer}: \
+                 the access runs on to {count} rounded up to a multiple of {block}",
+                Line(at)
+            ),
             Self::GroupSize { defect, at, clean_size } => {
                 f.write_str("some group sizes show a defect")?;
                 at.iter().try_for_each(|at| write!(f, " at {}", Line(at)))?;
@@ -249,6 +260,9 @@ impl fmt::Display for Goal {
             }
             Self::InBounds { object, at } | Self::InLostBounds { object, at } => {
                 write!(f, "the access at {} stays inside {object}", Line(at))
+            }
+            Self::NoOverflow { at } => {
+                write!(f, "the signed arithmetic at {} does not overflow", Line(at))
             }
             Self::Assertion { at } => write!(f, "the assertion at {} holds", Line(at)),
             Self::Unreached { construct, at } => {

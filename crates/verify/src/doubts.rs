@@ -1,11 +1,10 @@
 //! Keeps what is not known of the host code from deciding a verdict.
 
-use kp_exec::Program;
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Op, Scope};
-use kp_launch::{Binding, BufferId, KnownArgument, Witness};
+use kp_launch::{Binding, BufferId, KnownArgument};
 use kp_prove::Counterexample;
-use kp_report::{Checks, Defect, Doubt, Kind, Outcome, Reason, Verdict};
+use kp_report::{Defect, Doubt, Kind, Outcome, Reason, Verdict};
 
 use crate::judge::Subject;
 
@@ -20,18 +19,6 @@ fn inferred_sizes(Subject { launch, kernel, setup, .. }: &Subject) -> Vec<Buffer
         (matches!(known, KnownArgument::Buffer(_)) && !is_given).then_some(BufferId(index))
     });
     sized.collect()
-}
-
-/// The buffers of the host's, if an overrun is gone once all memory holds zeros. In `table[ids[i]]`,
-/// the host's size for `table` is known, but not what it put in `ids`.
-pub fn buffers_to_trust(found: &[Counterexample], subject: &Subject) -> Option<Vec<BufferId>> {
-    let inferred = Some(inferred_sizes(subject)).filter(|buffers| !buffers.is_empty())?;
-    let overrun = found.iter().find(|each| is_overrun(each) && !each.witness.memory.is_empty())?;
-    let witness = Witness { memory: Default::default(), ..overrun.witness.clone() };
-    let options = subject.run_options(Checks::NONE.with(Defect::Bounds));
-    let run =
-        Program::new(subject.module, subject.kernel).replay(subject.setup, &witness, &options);
-    run.findings.is_empty().then_some(inferred)
 }
 
 fn is_overrun(found: &Counterexample) -> bool {

@@ -130,7 +130,7 @@ fn classes<K: Hash + Eq>(
 
 /// All of a setup that [`widen`] does not widen.
 fn structure(setup: &Setup) -> impl Hash + Eq {
-    let Setup { mut grid, bindings, origins, buffers, shared_bytes, trusted } = setup.clone();
+    let Setup { mut grid, bindings, origins, buffers, shared_bytes } = setup.clone();
     grid.axes.iter_mut().for_each(|axis| axis.extent = Extent::Free);
     let blank = |binding| if let Binding::Bits(_) = binding { Binding::Bits(0) } else { binding };
     let buffers: Vec<_> = buffers
@@ -144,14 +144,7 @@ fn structure(setup: &Setup) -> impl Hash + Eq {
             )
         })
         .collect();
-    (
-        grid,
-        bindings.into_iter().map(blank).collect::<Vec<_>>(),
-        origins,
-        buffers,
-        shared_bytes,
-        trusted,
-    )
+    (grid, bindings.into_iter().map(blank).collect::<Vec<_>>(), origins, buffers, shared_bytes)
 }
 
 fn sizes(setup: &Setup) -> impl Hash + Eq {

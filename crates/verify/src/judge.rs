@@ -126,6 +126,10 @@ impl Job<'_> {
         let Bound { mut setup, assumptions, preconditions, .. } =
             self.verifier.bind(launch, module, kernel)?;
         setup.grid.local_size_is_guessed |= host.is_some_and(|host| host.gaps.is_guessed);
+        if host.is_some() {
+            setup.origins.fill(kp_launch::Origin::Open);
+            setup.buffers.iter_mut().for_each(|buffer| buffer.origin = kp_launch::Origin::Open);
+        }
         let narrowed = &*expr::assume(module, kernel, &preconditions);
         let name = if plan.variant.is_overloaded { &own.symbol } else { &own.name };
         let (name, settings) = ((&**name, whole.kernels.len() > 1), self.verifier.settings);
@@ -141,13 +145,7 @@ impl Job<'_> {
 
     /// `narrowed` is the subject's module with its preconditions. `None` if no input meets them.
     fn decide(&self, narrowed: &Module, subject: &Subject) -> Option<Outcome> {
-        let mut conclusion = self.prove(narrowed, subject.setup, subject.settings.checks);
-        if let Decision::Refuted { counterexamples, .. } = &conclusion.decision
-            && let Some(trusted) = doubts::buffers_to_trust(counterexamples, subject)
-        {
-            let setup = Setup { trusted, ..subject.setup.clone() };
-            conclusion = self.prove(narrowed, &setup, subject.settings.checks);
-        }
+        let conclusion = self.prove(narrowed, subject.setup, subject.settings.checks);
         let (verdict, premises) = match conclusion.decision {
             Decision::Proved(premises) => (doubts::of_proof(subject), premises),
             Decision::Refuted { counterexamples, premises } => {

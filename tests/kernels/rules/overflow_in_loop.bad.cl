@@ -1,4 +1,4 @@
-// expect: unknown (overflow)
+// expect: overflow
 // flags: --local-size 32 --num-groups 1000000
 // An input on which a loop never runs does not excuse an overflow in its first iteration.
 kernel void overflow_in_loop(global char *out, int n) {

@@ -1,4 +1,4 @@
-// expect: unknown (overflow)
+// expect: overflow
 // flags: --local-size 64 --num-groups 3
 // The assumption of no signed overflow may not rule out a thread.
 kernel void overflowing_thread(global char *out) {

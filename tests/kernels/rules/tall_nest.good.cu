@@ -1,5 +1,5 @@
 // expect: pass
-// flags: --local-size 256 --num-groups 1
+// flags: --local-size 256 --num-groups 1 --check race
 // Two walks of each of these loops would be 2^14 walks of the body.
 __global__ void walk(float *x, int n, int m) {
   int j = threadIdx.x;

@@ -1,5 +1,5 @@
 // expect: pass
-// flags: --local-size 4 --num-groups 1 --assume "n < 3"
+// flags: --local-size 4 --num-groups 1 --assume "n < 3" --check divergence
 // Every thread counts alike, so all pass the barrier or none does.
 __global__ void walk(int *x, int n) {
   int count = 0;

@@ -2,7 +2,7 @@
 //! its operation undefined in some lane, though perhaps in none that counts.
 
 use kp_ir::{BinaryOp, Cast, Claim, Value, eval};
-use kp_report::Defect;
+use kp_report::{Defect, ValueUse};
 
 use super::{Executor, Flow};
 use crate::End;
@@ -10,6 +10,32 @@ use crate::launch::Mode;
 use crate::value::{Cause, Row, Undefined};
 
 impl Executor<'_> {
+    /// Whether `verify` needs a signed operation with this result not to overflow.
+    fn may_not_wrap(&self, result: Value) -> bool {
+        let (launch, function) = (self.launch, self.group.frame.routine.id);
+        let is_precondition = self.loc() == launch.program.kernel.loc;
+        match launch.mode {
+            Mode::Run => false,
+            Mode::Replay(_) | Mode::Proof(_)
+                if launch.checks(Defect::Overflow) && !is_precondition =>
+            {
+                launch.program.addressing().contains(function, result)
+            }
+            Mode::Replay(_) | Mode::Proof(_) => {
+                launch.program.steering().contains(function, result)
+            }
+        }
+    }
+
+    /// A proof cannot tell whether an operation on unknown values overflows.
+    pub(super) fn check_unknown_overflow(&mut self, op: BinaryOp, result: Value) -> Flow {
+        let is_signed = matches!(op, BinaryOp::SAdd | BinaryOp::SSub | BinaryOp::SMul);
+        if is_signed && self.loc() != self.launch.program.kernel.loc && self.may_not_wrap(result) {
+            return self.require(&self.group.read(result), ValueUse::Address);
+        }
+        Ok(())
+    }
+
     #[cold]
     pub(super) fn check_binary(&mut self, op: BinaryOp, a: Value, b: Value, result: Value) -> Flow {
         let (ty, launch) = (self.group.type_of(a), self.launch);
@@ -27,9 +53,10 @@ impl Executor<'_> {
             )
             | None => unreachable!("{op:?} is defined for all operands"),
         };
-        let steers = !matches!(launch.mode, Mode::Run)
-            && launch.program.steering().contains(self.group.frame.routine.id, result);
-        if !(divides || steers || launch.checks(Defect::Overflow)) {
+        let steers = self.may_not_wrap(result);
+        let counts =
+            steers || (matches!(launch.mode, Mode::Run) && launch.checks(Defect::Overflow));
+        if !(divides || counts) {
             return Ok(());
         }
         let (a, b) = (self.group.read(a), self.group.read(b));
@@ -43,6 +70,9 @@ impl Executor<'_> {
             "divides by zero".into()
         })? {
             self.spoil_result(result, &by_zero, self.undefined());
+        }
+        if !counts {
+            return Ok(());
         }
         self.report_now_or_at_use(excess, &overflows, result, |index| {
             let (a, b) = (ty.signed(a.bits.get(index)), ty.signed(b.bits.get(index)));

@@ -1,7 +1,7 @@
 //! Instructions that touch no memory.
 
 use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Query, Space, Type, UnaryOp, Value, eval};
-use kp_report::Undetermined;
+use kp_report::{Defect, Undetermined};
 use smallvec::SmallVec;
 
 use super::{Executor, Flow};
@@ -21,8 +21,13 @@ impl Executor<'_> {
             && eval::binary_is_defined(op, ty, a, b)
         {
             self.group.write_scalar(result, eval::binary(op, ty, a, b));
-        } else if self.group.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
-            return self.check_binary(op, a, b, result);
+            return Ok(());
+        }
+        if self.group.compute(result, [a, b], |[a, b]| value::binary(op, ty, a, b)) {
+            self.check_binary(op, a, b, result)?;
+        }
+        if self.launch.is_proof() && self.launch.checks(Defect::Overflow) {
+            self.check_unknown_overflow(op, result)?;
         }
         Ok(())
     }

@@ -20,6 +20,7 @@ use reference::{Outcome, Pairs};
 const OPTIONS: Options = Options {
     checks: Checks::ALL,
     semantics: Semantics {
+        large: false,
         same_value_writes_race: false,
         exit_diverges: false,
         lockstep: None,
@@ -53,7 +54,6 @@ fn setup(program: &program::Program, input: Contents) -> Setup {
         image: None,
     };
     Setup {
-        trusted: Vec::new(),
         grid: Grid {
             dimensions: 1,
             axes: [x, Axis::UNIT, Axis::UNIT],

@@ -1,9 +1,11 @@
 //! Which values feed an address or a branch.
 //!
-//! `verify` assumes that signed operations on these values do not overflow, and lets all others
-//! wrap. The prover and the replay of its witnesses must agree on the set, so it is computed here.
+//! `verify` lets signed operations on all other values wrap. It checks those that feed an address
+//! or a loop's bound for overflow. The prover and the replay of its witnesses must agree on both
+//! sets, so they are computed here.
 //! A value that reaches an address only through memory is not in it.
 
+use super::Flow;
 use crate::{
     EntitySet, Function, FunctionId, Inst, Module, Op, SecondaryMap, Terminator, Value, Values,
 };
@@ -11,21 +13,35 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Steering {
     values: SecondaryMap<FunctionId, EntitySet<Value>>,
+    /// If there are any, a branch counts only if it may leave a loop, and a claim does not count.
+    flows: SecondaryMap<FunctionId, Option<Flow>>,
 }
 
 impl Steering {
     /// Analyses `root` and all that it calls.
     pub fn of(module: &Module, root: FunctionId) -> Self {
-        let functions = super::reachable_functions(module, root);
+        Self::default().close(module, root)
+    }
+
+    /// Only the values that feed an address or a loop's bound.
+    pub fn of_addresses(module: &Module, root: FunctionId) -> Self {
         let mut steering = Self::default();
+        for id in super::reachable_functions(module, root) {
+            steering.flows[id] = Some(Flow::of(&module.functions[id]));
+        }
+        steering.close(module, root)
+    }
+
+    fn close(mut self, module: &Module, root: FunctionId) -> Self {
+        let functions = super::reachable_functions(module, root);
         let mut returns: SecondaryMap<FunctionId, Vec<usize>> = SecondaryMap::new();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &id in &functions {
-                changed |= steering.sweep(module, id, &mut returns);
+                changed |= self.sweep(module, id, &mut returns);
             }
         }
-        steering
+        self
     }
 
     pub fn contains(&self, function: FunctionId, value: Value) -> bool {
@@ -41,10 +57,21 @@ impl Steering {
     ) -> bool {
         let function: &Function = &module.functions[id];
         let mut changed = false;
-        for block in function.blocks.values().rev() {
+        for (from, block) in function.blocks.iter().rev() {
             let mut found = Values::new();
             match &block.terminator {
-                Terminator::Branch(condition, _) => found.push(*condition),
+                Terminator::Branch(condition, edges) => {
+                    let leaves_loop = |flow: &Flow| {
+                        let within = flow.innermost_loop[from];
+                        !flow.reducible
+                            || within.is_some_and(|it| {
+                                edges.iter().any(|edge| !flow.contains(it, edge.to))
+                            })
+                    };
+                    found.extend(
+                        self.flows[id].as_ref().is_none_or(leaves_loop).then_some(*condition),
+                    );
+                }
                 Terminator::Return(values) => found.extend(returns[id].iter().map(|&i| values[i])),
                 Terminator::Jump(_) | Terminator::Unreachable => {}
             }
@@ -87,6 +114,11 @@ impl Steering {
             Op::Fill { to, bytes, .. } => Values::from_slice(&[*to, *bytes]),
             Op::ImageWrite { image, coordinates, .. } => {
                 std::iter::once(image).chain(coordinates).copied().collect()
+            }
+            Op::Assert(_) | Op::Assume(_) | Op::Barrier { .. }
+                if self.flows[function].is_some() =>
+            {
+                Values::new()
             }
             Op::Load { .. }
             | Op::Copy { .. }

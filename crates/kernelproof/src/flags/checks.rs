@@ -20,6 +20,9 @@ pub struct CheckFlags {
     /// Do not look for races between groups
     #[arg(long)]
     only_intra_group: bool,
+    /// Let sizes with no upper bound grow past 32-bit arithmetic, up to buffers of 128 GiB
+    #[arg(long)]
+    large: bool,
     #[arg(long, hide = true, conflicts_with = "kinds")]
     only_divergence: bool,
     #[arg(long, hide = true)]
@@ -66,6 +69,7 @@ impl CheckFlags {
             exit_diverges: self.strict,
             lockstep: self.warp_sync,
             only_intra_group: self.only_intra_group,
+            large: self.large,
         }
     }
 

@@ -128,7 +128,7 @@ pub fn bind(
     let origin =
         |param: &kp_ir::Param| if is_memory(&param.kind) { crate::Origin::Open } else { left_out };
     let origins = kernel.params.iter().map(origin).collect();
-    let setup = Setup { grid, bindings, origins, buffers, shared_bytes, trusted: Vec::new() };
+    let setup = Setup { grid, bindings, origins, buffers, shared_bytes };
     if purpose == Purpose::Prove {
         assumptions.extend(memory::pointer_assumption(&setup, kernel));
     }

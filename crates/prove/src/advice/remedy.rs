@@ -161,7 +161,5 @@ fn last_resorts(sizes: &[usize], counts: &[usize]) -> Vec<Family> {
     let exact = (3..=10)
         .rev()
         .flat_map(|power| sizes.iter().map(move |&size| vec![vec![Equals(size, 1 << power)]]));
-    exact
-        .chain(counts.iter().map(|&count| vec![vec![AtMost(count, 65535)], vec![Equals(count, 1)]]))
-        .collect()
+    exact.chain(counts.iter().map(|&count| vec![vec![AtMost(count, 65535)]])).collect()
 }

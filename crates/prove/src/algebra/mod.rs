@@ -5,6 +5,7 @@
 //! enumerates a small variable. Every refinement adds consequences of the facts or splits into
 //! cases that cover them, so a refutation is a proof.
 
+pub mod bound;
 mod digits;
 mod linear;
 mod nonlinear;

@@ -14,6 +14,7 @@ use crate::budget::Shortage;
 use crate::explain::Explanation;
 use crate::obligation::vacuity::{self, Vacuity};
 use crate::premises;
+use crate::requires::extent;
 use crate::runner::Runner;
 use crate::smt::Solver;
 use crate::subject::Subject;
@@ -191,9 +192,12 @@ impl Ladder<'_> {
                 Outcome::Open(Doubt { reason: None, shortage: term::shortage() })
             }
             Some(Vacuity::Suspected(reason)) => Outcome::Vacuous(reason),
-            None => {
-                Outcome::Proved([premises::of_proof(self.subject, Some(summary)), more].concat())
-            }
+            None => match extent::padding(summary, self.subject) {
+                Some(reason) => Outcome::Vacuous(reason),
+                None => Outcome::Proved(
+                    [premises::of_proof(self.subject, Some(summary)), more].concat(),
+                ),
+            },
         }
     }
 

@@ -114,6 +114,14 @@ pub const PROOF: Plan = Plan {
     last_execution: None,
 };
 
+/// A proof, if the algebra finds it at once.
+pub const QUICK: Plan = Plan {
+    seeks: Seeks { proof: true, witnesses: false },
+    steps: &[Step::Algebra],
+    refinements: &[],
+    last_execution: None,
+};
+
 /// A quick proof, or else conditions under which there may be one.
 pub const ADVICE: Plan = Plan {
     seeks: Seeks { proof: true, witnesses: false },

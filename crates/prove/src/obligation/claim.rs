@@ -6,6 +6,7 @@ use kp_report::{Defect, Goal};
 
 use super::{Obligation, Sink, differ, kinds, pair_background};
 use crate::algebra::Query;
+use crate::requires::limit;
 use crate::subject::Subject;
 use crate::summary::{Claim, ClaimKind, ObjectId, Summary};
 use crate::term::{Cond, Level, Rewriter, Set, Uses};
@@ -42,6 +43,9 @@ pub fn generate(
         // An equal claim further on only has more facts to go by.
         if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
             let query = violation(summary, claim);
+            if kind == Some(Defect::Overflow) && limit::spares(summary, subject, &query, sink) {
+                continue;
+            }
             let spans_groups = query.goal.len() > 2;
             sink.settle(Obligation {
                 spans_groups,

@@ -29,13 +29,12 @@ pub fn method(defect: Defect) -> Option<Method> {
             Some(Method { pairs: Some(race::generate), rests_on: &[Defect::Divergence] })
         }
         Defect::Divergence => Some(Method { pairs: Some(divergence::generate), rests_on: &[] }),
-        Defect::Bounds | Defect::Assert | Defect::Launch => {
+        Defect::Bounds | Defect::Assert | Defect::Overflow | Defect::Launch => {
             Some(Method { pairs: None, rests_on: &[] })
         }
         Defect::Uninitialized
         | Defect::Misaligned
         | Defect::Division
-        | Defect::Overflow
         | Defect::Conversion
         | Defect::Dangling
         | Defect::Mismatch => None,
@@ -49,6 +48,7 @@ pub fn requirement(requirement: &Requirement, at: Location) -> (Option<Defect>, 
         Requirement::Assertion => (Some(Defect::Assert), Goal::Assertion { at }),
         Requirement::InBounds(object) => (Some(Defect::Bounds), Goal::InBounds { object, at }),
         Requirement::Sized(object) => (Some(Defect::Bounds), Goal::InLostBounds { object, at }),
+        Requirement::NoOverflow => (Some(Defect::Overflow), Goal::NoOverflow { at }),
         Requirement::InOwnMask => (Some(Defect::Divergence), Goal::InOwnMask { at }),
         Requirement::Unreached(construct) => (None, Goal::Unreached { construct, at }),
     }

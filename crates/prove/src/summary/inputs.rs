@@ -2,10 +2,11 @@
 
 use kp_ir::expr::{Expr, Size};
 use kp_ir::{ParamId, ParamKind, Query, Scalar, Type};
-use kp_launch::{Axis, Binding, Extent, Grid, Length};
+use kp_launch::{Axis, Binding, Extent, Grid, Length, Origin};
 
 use super::Subject;
 use super::word::Word;
+use crate::requires::sizes::Reading;
 use crate::term::{Cond, Interval, Level, Role, Symbol, Term};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
@@ -28,6 +29,20 @@ pub struct Input {
     pub kind: InputKind,
     /// It holds the bytes of a buffer, or of dynamic shared memory.
     pub is_length: bool,
+    pub origin: Origin,
+    pub reading: Reading,
+}
+
+impl Input {
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.kind, InputKind::Scalar(_))
+    }
+
+    /// Whether it may be required to cover what lies below it.
+    pub fn may_be_stride(&self) -> bool {
+        let Reading { is_open, is_in_address, is_count, .. } = self.reading;
+        self.is_scalar() && is_open && is_in_address && !is_count
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,9 +87,10 @@ impl Inputs {
         if axes.iter().any(|axis| axis.global_size().is_none()) {
             let fixed =
                 axes.iter().filter_map(|axis| axis.global_size()).fold(1, u64::saturating_mul);
-            if fixed < Grid::FREE_THREAD_LIMIT {
-                inputs.constraints.push(inputs.launch_threads().below(Grid::FREE_THREAD_LIMIT));
-                inputs.bound_flat_indices();
+            let limit = subject.sizes.thread_limit;
+            if fixed < limit {
+                inputs.constraints.push(inputs.launch_threads().below(limit));
+                inputs.bound_flat_indices(limit);
             }
         }
         for (index, (param, binding)) in kernel.params.iter().zip(&setup.bindings).enumerate() {
@@ -89,9 +105,9 @@ impl Inputs {
                     Binding::Bits(bits) => Term::from(bits).wrap(range),
                     _ => inputs.declare(
                         (param.name.clone(), Expr::param(kernel, ParamId(index))),
-                        InputKind::Scalar(Scalar { ty, signed }),
+                        (InputKind::Scalar(Scalar { ty, signed }), setup.origins[index]),
                         range,
-                        ranges,
+                        (subject, ranges),
                     ),
                 }
             });
@@ -107,26 +123,28 @@ impl Inputs {
     fn declare(
         &mut self,
         (name, expr): (String, Option<Expr>),
-        kind: InputKind,
+        (kind, origin): (InputKind, Origin),
         range: Interval,
-        ranges: &[Interval],
+        (subject, ranges): (Subject<'_>, &[Interval]),
     ) -> Term {
+        let reading = subject.sizes.reading(expr.as_ref());
+        let range = range.meet(reading.least.map_or(Interval::ALL, Interval::at_least));
         let range = ranges.get(self.free.len()).map_or(range, |narrowed| narrowed.meet(range));
         let term = Symbol::new(&name, range, Level::Launch, Role::Input).term();
-        self.free.push(Input { expr, term, kind, is_length: false });
+        self.free.push(Input { expr, term, kind, is_length: false, origin, reading });
         term
     }
 
     fn add_dimension(&mut self, axis: &Axis, subject: Subject<'_>, ranges: &[Interval]) {
         let (index, name) = (self.dimensions.len(), AXES[self.dimensions.len()]);
         let limits = subject.limits;
-        let limit = i128::from((Grid::FREE_THREAD_LIMIT - 1).min(limits.global_size[index]));
+        let limit = i128::from((subject.sizes.thread_limit - 1).min(limits.global_size[index]));
         let (target, d) = (&subject.module.target, index as u8);
         let mut size = |known: Option<u64>, size: Size, kind: InputKind, range: Interval| {
             let declare = || {
                 let expr = Expr::size(size, target);
                 let name = expr.display(subject.kernel, target).to_string();
-                self.declare((name, Some(expr)), kind, range, ranges)
+                self.declare((name, Some(expr)), (kind, Origin::Open), range, (subject, ranges))
             };
             known.map_or_else(declare, Term::from)
         };
@@ -191,7 +209,7 @@ impl Inputs {
     }
 
     /// The index of a group among those of the first two or three dimensions, and of a thread too.
-    fn bound_flat_indices(&mut self) {
+    fn bound_flat_indices(&mut self, limit: u64) {
         let is_uniform = self.dimensions.iter().all(|each| each.own_size() == each.local_size);
         for count in [2, 3] {
             let outermost = self.dimensions[..count].iter().rev();
@@ -199,7 +217,7 @@ impl Inputs {
                 outermost.fold(Term::ZERO, |outer, each| outer * each.num_groups + each.group_id);
             let thread = is_uniform.then(|| group * self.group_threads() + self.linear_id());
             let indices = [group].into_iter().chain(thread);
-            self.corollaries.extend(indices.map(|index| index.below(Grid::FREE_THREAD_LIMIT)));
+            self.corollaries.extend(indices.map(|index| index.below(limit)));
         }
     }
 

@@ -21,6 +21,7 @@
 mod access;
 mod condition;
 mod copy;
+mod fit;
 mod inputs;
 mod memory;
 mod object;
@@ -43,6 +44,9 @@ use kp_report::{AccessMode, Construct};
 
 use crate::algebra::{Context, Query};
 use crate::budget::Shortage;
+use crate::ladder::plan::FIRST_STRATEGY;
+use crate::obligation::vacuity::allowed_inputs;
+use crate::requires::{extent::Touch, limit::Limits, stride::Strides};
 use crate::subject::Subject;
 use crate::term::{self, Cond, Rewriter, Set, Store, Term, Uses};
 pub use condition::{Condition, Monomial};
@@ -92,6 +96,10 @@ pub struct Summary {
     /// An address or a branch depends on a load from an object that the thread has written.
     pub steers_by_own_writes: bool,
     pub trust: access::trust::Trust,
+    /// What is required of the inputs. Both are among the constraints of a finished summary.
+    pub limits: Limits,
+    pub strides: Strides,
+    pub touches: Vec<Touch>,
     /// The terms of the summary, and of all questions about it, end with it.
     _terms: Store,
 }
@@ -194,6 +202,8 @@ pub enum Requirement {
     InBounds(String),
     /// The named buffer, whose size was lost, is not accessed.
     Sized(String),
+    /// A signed operation that feeds an address or a loop's bound does not overflow.
+    NoOverflow,
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
     /// A construct that has no model is never reached.
@@ -252,7 +262,26 @@ pub enum Obstacle {
 impl Summary {
     /// The thread must have no other summary.
     pub fn of(subject: Subject<'_>, strategy: Strategy) -> Result<Self, Obstacle> {
-        let ranges = Self::input_ranges(subject, strategy)?;
+        let mut summary = Self::sketch(subject, strategy)?;
+        let trust = &summary.trust;
+        summary.claims.iter_mut().for_each(|claim| trust.weaken(claim));
+        summary.claims.retain(|claim| claim.holds != Cond::TRUE);
+        if subject.checks.contains(kp_report::Defect::Race) || summary.presumes_race_freedom {
+            summary.strides = Strides::of(&summary);
+        }
+        let required: Vec<Cond> = summary.requirements().collect();
+        summary.inputs.constraints.extend(required);
+        Ok(summary)
+    }
+
+    /// What is required of the inputs, beyond their ranges.
+    pub fn requirements(&self) -> impl Iterator<Item = Cond> {
+        self.limits.conds().chain(self.strides.conds())
+    }
+
+    /// As [`Self::of`], before anything is concluded from the whole.
+    pub fn sketch(subject: Subject<'_>, strategy: Strategy) -> Result<Self, Obstacle> {
+        let ranges = Self::input_ranges(subject)?;
         let mut written = Set::default();
         // Loads are modelled as if nothing else were written. Where that turns out wrong, the
         // walk is repeated; when it does not, no execution can have a first write that it missed.
@@ -292,29 +321,23 @@ impl Summary {
             presumes_race_freedom: false,
             steers_by_own_writes: false,
             trust: access::trust::Trust::default(),
+            limits: Limits::default(),
+            strides: Strides::default(),
+            touches: Vec::new(),
             _terms: terms,
         }
     }
 
     /// The ranges that the kernel's opening preconditions leave for its inputs. Declaring the
     /// inputs with those lets every term fold accordingly.
-    fn input_ranges(
-        subject: Subject<'_>,
-        strategy: Strategy,
-    ) -> Result<Vec<term::Interval>, Obstacle> {
+    pub fn input_ranges(subject: Subject<'_>) -> Result<Vec<term::Interval>, Obstacle> {
         const ROUNDS: usize = 4;
         let mut ranges = Vec::new();
         if subject.conditions.is_empty() && !subject.survey.uses.preconditions {
             return Ok(ranges);
         }
         for _ in 0..ROUNDS {
-            let mut walker =
-                Walker::new(subject, strategy, Self::blank(subject, &ranges), Set::default());
-            walker.only_preamble = true;
-            if let Err(Stop::Obstacle(obstacle)) = walker.run() {
-                return Err(obstacle);
-            }
-            let Self { inputs, preconditions, .. } = &walker.finish();
+            let Self { inputs, preconditions, .. } = &Self::of_preamble(subject, &ranges)?;
             let uniform = preconditions.iter().flat_map(|cond| cond.conjuncts());
             let uniform = uniform.filter(|cond| !cond.uses().any(Uses::THREAD | Uses::GROUP));
             let context = Context::new(uniform.chain(inputs.constraints.iter().copied()))
@@ -325,6 +348,27 @@ impl Summary {
             }
         }
         Ok(ranges)
+    }
+
+    /// A summary of the kernel's opening preconditions.
+    pub fn of_preamble(subject: Subject<'_>, ranges: &[term::Interval]) -> Result<Self, Obstacle> {
+        let blank = Self::blank(subject, ranges);
+        if subject.conditions.is_empty() && !subject.survey.uses.preconditions {
+            return Ok(blank);
+        }
+        let mut walker = Walker::new(subject, FIRST_STRATEGY, blank, Set::default());
+        // A range that rested on a limit would outlast this summary, which alone lists the limit.
+        (walker.only_preamble, walker.recorder.sets_no_limits) = (true, true);
+        match walker.run() {
+            Err(Stop::Obstacle(obstacle)) => Err(obstacle),
+            _ => Ok(walker.finish()),
+        }
+    }
+
+    /// False if the opening preconditions certainly leave no launch.
+    pub fn has_launch(subject: Subject<'_>) -> bool {
+        let preamble = Self::input_ranges(subject).and_then(|it| Self::of_preamble(subject, &it));
+        preamble.is_ok_and(|summary| allowed_inputs(&summary).is_some())
     }
 
     /// The facts before a site, newest first.

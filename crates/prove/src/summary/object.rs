@@ -40,6 +40,7 @@ pub struct Object {
     pub has_lost_size: bool,
     /// What its elements consist of; a struct counts as `int`s.
     pub scalar: Scalar,
+    pub element_size: u64,
     /// An image, with its layout if that is known.
     pub image: Option<Option<ImageLayout>>,
     /// Neither the source nor the launch says what it holds, and it outlives the launch.
@@ -60,6 +61,7 @@ impl Object {
             size,
             has_lost_size: false,
             scalar,
+            element_size: shape.map_or(1, |shape| shape.element_size.max(1)),
             image: None,
             is_arbitrary: false,
             known: None,
@@ -121,6 +123,12 @@ impl Object {
                 object
             }
         }
+    }
+
+    /// Whether a `pass` requires that it is long enough.
+    pub fn is_sized_by_caller(&self) -> bool {
+        matches!(self.size, Length::Unknown | Length::Bytes(kp_ir::Global::UNSIZED))
+            && !self.has_lost_size
     }
 
     /// The threads that see the same object.

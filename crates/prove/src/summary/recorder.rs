@@ -12,8 +12,9 @@ use super::{
     Summary,
 };
 use crate::algebra::Context;
+use crate::requires::limit::Excess;
 use crate::subject::Subject;
-use crate::term::{self, Cond, Interval, Level, Role, Symbol, Term, Uses};
+use crate::term::{self, Cond, Interval, Level, Map, Role, Symbol, Term, Uses};
 
 pub(super) struct Recorder<'a> {
     pub subject: Subject<'a>,
@@ -22,6 +23,11 @@ pub(super) struct Recorder<'a> {
     /// The place of the present instruction, and whether its result feeds an address or a branch.
     pub loc: Loc,
     pub steers: bool,
+    /// Whether it feeds an address or a loop's bound.
+    pub addresses: bool,
+    pub sets_no_limits: bool,
+    /// Upper bounds over the launch's inputs, by term and path.
+    pub bounds: Map<(Term, Cond), Option<Term>>,
     /// Holds if the thread gets here.
     pub path: Cond,
     /// The loops around this point, as indices into the summary's.
@@ -33,7 +39,7 @@ pub(super) struct Recorder<'a> {
     pub copies: u32,
     sites: u32,
     /// The ranges that hold on a path, given so many preconditions.
-    context: Option<(Cond, usize, Option<Context>)>,
+    pub context: Option<(Cond, usize, Option<Context>)>,
 }
 
 impl<'a> Recorder<'a> {
@@ -45,6 +51,9 @@ impl<'a> Recorder<'a> {
             summary,
             loc: subject.kernel.loc,
             steers: false,
+            addresses: false,
+            sets_no_limits: false,
+            bounds: Map::default(),
             path: Cond::TRUE,
             loops: Rc::new([]),
             probing: 0,
@@ -124,7 +133,13 @@ impl<'a> Recorder<'a> {
 
     /// The signed or unsigned reading of a word. What is known on this path may spare a wrap.
     pub fn read(&mut self, word: Word, ty: Type, signed: bool) -> Word {
-        if word.fits(ty, signed) { word } else { self.narrow(word).read(ty, signed) }
+        if word.fits(ty, signed) {
+            return word;
+        }
+        let word = self.narrow(word);
+        let may_wrap = self.steers && !word.fits(ty, signed);
+        let confined = may_wrap.then(|| self.confine(word, ty, signed, Excess::Wraps));
+        confined.flatten().unwrap_or_else(|| word.read(ty, signed))
     }
 
     /// The offset that an access uses.
@@ -137,15 +152,19 @@ impl<'a> Recorder<'a> {
         if !self.steers {
             return word;
         }
-        let (path, known) = (self.path, self.summary.preconditions.len());
-        if !matches!(self.context, Some((cached, count, _)) if (cached, count) == (path, known)) {
-            self.context = Some((path, known, self.context_with([])));
-        }
+        self.refresh_context();
         match &self.context {
             Some((.., Some(context))) => {
                 Word::new(word.term, word.range.meet(context.range(word.term)))
             }
             _ => word,
+        }
+    }
+
+    pub fn refresh_context(&mut self) {
+        let (path, known) = (self.path, self.summary.preconditions.len());
+        if !matches!(self.context, Some((cached, count, _)) if (cached, count) == (path, known)) {
+            self.context = Some((path, known, self.context_with([])));
         }
     }
 

@@ -7,7 +7,7 @@ use super::pointer::Objects;
 use super::recorder::Recorder;
 use super::word::{Pointer, Val, Word, modulus};
 use super::{Assumption, ClaimKind};
-use crate::term::{BitOp, Cond, Function, Interval, Level, Role, Term};
+use crate::term::{AtomNode, BitOp, Cond, Function, Interval, Level, Role, Term};
 
 /// Evaluates the operations that touch no memory.
 pub(super) struct Arithmetic<'w, 'a> {
@@ -21,12 +21,14 @@ impl Arithmetic<'_, '_> {
         match op {
             SAdd | SSub | SMul if self.recorder.steers => {
                 let (a, b) = (self.recorder.read(a, ty, true), self.recorder.read(b, ty, true));
-                self.without_overflow(ring(op, a, b), ty)
+                let exact = remainder_in(ring(op, a, b), self.recorder);
+                self.recorder.signed_result(exact, ty)
             }
             UMul24 | SMul24 if self.recorder.steers => {
                 let [a, b] = [a, b].map(|factor| self.narrow_factor(factor, ty, op == SMul24));
                 ring(Mul, a, b).settle(ty)
             }
+            Sub if self.recorder.steers => remainder_in(ring(op, a, b), self.recorder).settle(ty),
             Add | Sub | Mul | SAdd | SSub | SMul | UMul24 | SMul24 => ring(op, a, b).settle(ty),
             UMulHigh | SMulHigh => {
                 let [a, b] = [a, b].map(|word| self.recorder.read(word, ty, op == SMulHigh));
@@ -65,14 +67,14 @@ impl Arithmetic<'_, '_> {
         }
     }
 
-    /// Assumes that an exact result fits its signed type.
-    pub(super) fn without_overflow(&mut self, exact: Word, ty: Type) -> Word {
-        if exact.fits(ty, true) {
-            return exact;
+    /// An index times the size of an element, which does not wrap. Where overflow is checked, the
+    /// access's bounds are claimed of the exact offset, and no object is that large.
+    pub(super) fn scaled_index(&mut self, index: Word, size: Word) -> Word {
+        if !self.recorder.subject.sizes.checks_overflow {
+            return self.binary(BinaryOp::SMul, Type::I64, index, size);
         }
-        let range = Interval::of_type(ty, true);
-        self.recorder.assume_no_overflow(exact.term.lies_in(range));
-        Word::new(exact.term, exact.range.meet(range))
+        let exact = ring(BinaryOp::Mul, index, size);
+        Word::new(exact.term, exact.range.meet(Interval::of_type(Type::I64, true)))
     }
 
     /// Assumes that a factor fits in 24 bits.
@@ -133,7 +135,11 @@ impl Arithmetic<'_, '_> {
             split_at(b, 1, by_positive, |d| split_at(d, 0, by_zero, by_negative))
         };
         // The least number divided by minus one overflows.
-        if signed && self.recorder.steers { self.without_overflow(result, ty) } else { result }
+        if signed && self.recorder.steers {
+            self.recorder.signed_result(result, ty)
+        } else {
+            result
+        }
     }
 
     fn bitwise(&mut self, op: BitOp, ty: Type, a: Word, b: Word) -> Word {
@@ -231,6 +237,17 @@ pub(super) fn ring(op: BinaryOp, a: Word, b: Word) -> Word {
         BinaryOp::Sub | BinaryOp::SSub => Word::new(a.term - b.term, a.range - b.range),
         _ => Word::new(a.term * b.term, a.range * b.range),
     }
+}
+
+/// The same value, as `x % d` if it is `x - d * (x / d)`, so that its range shows.
+fn remainder_in(word: Word, recorder: &mut Recorder<'_>) -> Word {
+    let parts = word.term.sum().parts.clone();
+    let mut factors = parts.iter().filter(|part| part.1 < 0).flat_map(|part| part.0.factors());
+    let found = factors.find_map(|atom| match *atom.node() {
+        AtomNode::Div(x, d) if word.term == x - d * atom => Some(x.modulo(d)),
+        _ => None,
+    });
+    found.map_or(word, |remainder| recorder.narrow(Word::new(remainder, word.range)))
 }
 
 /// Comparing an input with a constant, as a condition on its bits, so that a model can satisfy it.

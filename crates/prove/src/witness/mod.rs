@@ -1,17 +1,19 @@
 //! Turns models into concrete launches, and replays them. Only a replay makes a `fail`.
 
+mod evidence;
 mod filling;
 mod precondition;
 
 use kp_exec::{End, Run};
 use kp_ir::{Scalar, Space, Type};
 use kp_launch::Witness;
-use kp_report::{Defect, Kind};
+use kp_report::{Defect, Goal, Kind};
 
 use crate::Counterexample;
 use crate::algebra::{Answer, Query};
 use crate::explain::Explanation;
 use crate::obligation::{Concern, Obligation};
+use crate::requires::limit;
 use crate::runner::Runner;
 use crate::subject::Subject;
 use crate::summary::{Input, InputKind, Summary};
@@ -59,11 +61,13 @@ pub struct Witnesses<'a> {
     runner: &'a Runner<'a>,
     explanation: &'a Explanation,
     sought: Sought,
-    tried: Set<Witness>,
+    tried: Set<(Witness, Option<Defect>)>,
     /// The launches whose short replay did not end, and how many of them have had a long one.
-    unfinished: Vec<Witness>,
+    unfinished: Vec<(Witness, Option<Goal>)>,
     resumed: usize,
     has_guessed: bool,
+    /// What the solutions that are being replayed are meant to break.
+    aim: Option<Goal>,
     pub shown: Vec<Shown>,
 }
 
@@ -84,6 +88,7 @@ impl<'a> Witnesses<'a> {
             unfinished,
             resumed: 0,
             has_guessed: false,
+            aim: None,
             shown,
         }
     }
@@ -114,13 +119,17 @@ impl<'a> Witnesses<'a> {
         &mut self,
         summary: &Summary,
         obligation: &Obligation,
-        model: Model,
+        mut model: Model,
         solve: &mut dyn FnMut(&Query) -> Answer,
     ) {
         let wanted = obligation.concern.unwrap_or(Defect::Divergence.into());
         // A negative offset is less convincing.
         let mut query = obligation.query.and(obligation.accessed.map(|at| at.0.at_least(0)));
         query.background.push(obligation.refinement);
+        let is_overflow = wanted.defect == Defect::Overflow;
+        let plausible = limit::of_witnesses(summary, self.subject, &query.goal, is_overflow);
+        query.goal.extend(&plausible);
+        self.aim = Some(obligation.goal.clone());
         let has_loops = query.goal.iter().any(|cond| cond.uses().any(Uses::LOOPS));
         for (scalars, most_trips) in MAGNITUDES {
             let mut trips = (0..)
@@ -146,7 +155,11 @@ impl<'a> Witnesses<'a> {
                 return;
             }
         }
-        self.replay_model(summary, model, obligation.spans_groups, wanted);
+        if plausible.iter().all(|&cond| model.holds(cond)) {
+            self.replay_model(summary, model, obligation.spans_groups, wanted);
+        } else if let Answer::Satisfiable(model) = solve(&query) {
+            self.replay_model(summary, *model, obligation.spans_groups, wanted);
+        }
     }
 
     /// Replays ordinary launches that `inputs` allows, in case the defect is easy to meet.
@@ -155,6 +168,7 @@ impl<'a> Witnesses<'a> {
             return;
         }
         let launch = &summary.inputs;
+        self.aim = None;
         // Scalars that differ from each other show a size that was used in place of another.
         for (size, step) in [(2, 0), (8, -1), (3, 1), (64, 0), (1000, 0)] {
             let wishes = launch.free.iter().zip(0..).map(|(input, index)| match input.kind {
@@ -213,25 +227,25 @@ impl<'a> Witnesses<'a> {
                 return;
             }
             let witness = self.witness(summary, &mut model, spans_groups, filling);
-            if !self.tried.insert(witness.clone()) {
+            if !self.tried.insert((witness.clone(), self.aimed_kind())) {
                 continue;
             }
             if matches!(self.replay(summary, &witness, SHORT_REPLAY), Some(End::OutOfTime(_))) {
-                self.unfinished.push(witness);
+                self.unfinished.push((witness, self.aim.clone()));
             }
         }
     }
 
     /// Gives the first few launches that ran out of steps many more.
     pub fn resume(&mut self, summary: &Summary) {
-        while let Some(witness) = self.unfinished.get(self.resumed).cloned() {
+        while let Some((witness, aim)) = self.unfinished.get(self.resumed).cloned() {
             if !self.shown.is_empty()
                 || self.subject.budget.is_late()
                 || self.resumed >= MAX_LONG_REPLAYS
             {
                 return;
             }
-            self.resumed += 1;
+            (self.resumed, self.aim) = (self.resumed + 1, aim);
             // A step costs the executor little only where a group has many threads.
             let threads = witness.local_size.into_iter().fold(1, u64::saturating_mul);
             self.replay(summary, &witness, LONG_REPLAY.min(threads.saturating_mul(SHORT_REPLAY)));
@@ -241,7 +255,7 @@ impl<'a> Witnesses<'a> {
     /// The one way by which a witness is accepted: the verdict must speak of its sizes, the executor
     /// must show the defect, and every thread must meet the preconditions. `None` if it is not run.
     fn replay(&mut self, summary: &Summary, witness: &Witness, steps: u64) -> Option<End> {
-        let Subject { setup, checks, .. } = self.subject;
+        let checks = self.subject.checks;
         self.subject.covers(witness.local_size, witness.global_size).then_some(())?;
         let Run { end, findings, sites, .. } = self.runner.replay(witness, checks, steps)?;
         self.explanation
@@ -250,11 +264,8 @@ impl<'a> Witnesses<'a> {
         for (finding, site) in findings.into_iter().zip(sites) {
             let Kind::Defect(defect) = finding.kind else { continue };
             let concern = Concern { defect, is_local_race: site.space == Some(Space::Local) };
-            let is_doubted = defect == Defect::Bounds
-                && !setup.trusted.is_empty()
-                && (!summary.describes_kernel || summary.trust.doubts(site.loc));
             if checks.contains(defect)
-                && !is_doubted
+                && self.is_evidence(summary, witness, &finding, site)
                 && self.lacks(concern)
                 && *is_legal.get_or_insert_with(|| self.preconditions_hold(summary, witness))
             {

@@ -61,7 +61,11 @@ impl Witnesses<'_> {
 }
 
 /// Replaces the inputs, and the initial memory where a term can say what it holds, by a witness's.
-fn instantiation(summary: &Summary, witness: &Witness, subject: Subject<'_>) -> Rewriter {
+pub(super) fn instantiation(
+    summary: &Summary,
+    witness: &Witness,
+    subject: Subject<'_>,
+) -> Rewriter {
     let inputs = &summary.inputs;
     let mut values: Vec<(Term, u64)> = Vec::new();
     for (axis, each) in inputs.dimensions.iter().enumerate() {

@@ -15,6 +15,7 @@ use super::state::Ordered;
 use super::state::State;
 use super::word::{Pointer, Val, Word};
 use super::{Access, AccessKind, AccessPhases, Requirement, Site, Ticket};
+use crate::requires::extent::Touch;
 use crate::term::{Cond, Interval, Level, Term};
 
 /// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
@@ -69,14 +70,27 @@ impl<'a> Accesses<'_, 'a> {
             if object.has_lost_size {
                 self.recorder.require(!guard, Requirement::Sized(object.name.clone()));
             }
-            if let Some(size) = self.recorder.summary.inputs.length(object.size) {
-                let (name, storage) = (object.name.clone(), object.storage);
-                let inside = offset.at_least(0) & (offset + region.bytes).at_most(size);
-                if inside == Cond::TRUE || !is_shared || !self.trusts(storage, offset) {
-                    self.recorder.require(guard.implies(inside), Requirement::InBounds(name));
+            let size = self.recorder.summary.inputs.length(object.size);
+            let (name, is_from_outside) = (object.name.clone(), object.is_sized_by_caller());
+            if let Some(size) = size {
+                let ends = [offset.at_least(0), (offset + region.bytes).at_most(size)];
+                let inside = if ends == [Cond::TRUE; 2] {
+                    Cond::TRUE
+                } else {
+                    self.untrusted(id, offset, ends)
+                };
+                self.recorder.require(guard.implies(inside), Requirement::InBounds(name));
+            } else if id != ObjectId::UNKNOWN {
+                self.untrusted(id, offset, [Cond::TRUE; 2]);
+                let is_addressable = guard.implies(offset.lies_in(ADDRESSABLE));
+                match self.recorder.subject.sizes.checks_overflow {
+                    _ if range.within(ADDRESSABLE) => {}
+                    true => self.recorder.learn(is_addressable),
+                    false => self.recorder.assume_no_overflow(is_addressable),
                 }
-            } else if id != ObjectId::UNKNOWN && !range.within(ADDRESSABLE) {
-                self.recorder.assume_no_overflow(guard.implies(offset.lies_in(ADDRESSABLE)));
+            }
+            if is_from_outside && id != ObjectId::UNKNOWN {
+                self.touch(id, guard, offset, region.bytes);
             }
             if is_shared {
                 let access = self.plain_access(id, guard, kind, offset, region.bytes);
@@ -86,6 +100,15 @@ impl<'a> Accesses<'_, 'a> {
                     ..access
                 });
             }
+        }
+    }
+
+    /// Notes an access that the caller must make the object long enough for.
+    fn touch(&mut self, object: ObjectId, guard: Cond, offset: Term, bytes: u64) {
+        if self.recorder.probing == 0 {
+            let site = self.recorder.site();
+            let site = Site { path: site.path & guard, ..site };
+            self.recorder.summary.touches.push(Touch { site, object, offset, bytes });
         }
     }
 

@@ -55,6 +55,9 @@ impl Accesses<'_, '_> {
                 let access = self.plain_access(id, guard & is_read, AccessKind::Read, offset, 1);
                 self.recorder.summary.accesses.push(access);
             }
+            if object.is_sized_by_caller() && id != ObjectId::UNKNOWN {
+                self.touch(id, guard, offset, 1);
+            }
             if object.has_lost_size {
                 self.recorder.require(!guard, Requirement::Sized(object.name.clone()));
             }

@@ -18,6 +18,8 @@ impl<'a> Walker<'a> {
         let steers = |&result: &Value| subject.survey.steering.contains(frame.id, result);
         let steers_at_all = inst.results.iter().any(steers);
         self.recorder.steers = inst.results.iter().all(steers);
+        self.recorder.addresses =
+            inst.results.iter().any(|&it| subject.survey.addressing.contains(frame.id, it));
         let function = frame.function;
         let types: Vec<Type> =
             inst.results.iter().map(|&result| function.type_of(result)).collect();
@@ -56,7 +58,7 @@ impl<'a> Walker<'a> {
                     && word(0).fits(ty, true)
                     && frame.scaled_indices.contains(inst.results[0]) =>
             {
-                one(self.arithmetic().binary(BinaryOp::SMul, ty, word(0), word(1)))
+                one(self.arithmetic().scaled_index(word(0), word(1)))
             }
             Op::Binary(op, ..) => one(self.arithmetic().binary(*op, ty, word(0), word(1))),
             Op::Compare(op, ..) if ty == Type::Ptr => {

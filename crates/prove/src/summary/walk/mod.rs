@@ -44,7 +44,7 @@ pub struct Walker<'a> {
     /// Stop at the first loop or assertion.
     pub only_preamble: bool,
     pub history: History,
-    recorder: Recorder<'a>,
+    pub recorder: Recorder<'a>,
     objects: Objects<'a>,
     exchanges: Exchanges,
     /// That of the present path. Only [`Self::resume`] replaces it.

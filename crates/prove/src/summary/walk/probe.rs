@@ -9,6 +9,7 @@ use kp_ir::{BinaryOp, BlockId, Cast, Comparison, Function, Op, Type, Value};
 use super::escape::escaping_values;
 use super::loops::{MAX_TRIPS, assemble, continuation, flatten};
 use super::{Frame, Stop, Transfer, Walker};
+use crate::requires::limit::Excess;
 use crate::summary::object::ObjectId;
 use crate::summary::state::{Arrival, PHASES};
 use crate::summary::word::{Val, Word};
@@ -134,7 +135,7 @@ impl<'a> Walker<'a> {
                 |repeat| flatten(&repeat.values),
             );
             for (index, (variable, next)) in variables.iter_mut().zip(next).enumerate() {
-                variable.next = next.read(variable.ty, variable.signed);
+                variable.next = self.read_at_latch(next, variable, repeat.as_ref());
                 seen.levels[index] = seen.levels[index].max(next.term.uses().level());
                 if variable.is_object && next.term != variable.current {
                     seen.objects[index].extend(self.objects.objects_of(next.term));
@@ -161,6 +162,20 @@ impl<'a> Walker<'a> {
             }
             self.hints.insert(key, seen);
         }
+    }
+
+    /// The value that an iteration passes on. The guards on the way may keep it from wrapping.
+    fn read_at_latch(&mut self, next: Word, variable: &Variable, repeat: Option<&Arrival>) -> Word {
+        let Variable { ty, signed, steers, .. } = *variable;
+        let may_wrap =
+            steers && !next.fits(ty, signed) && self.recorder.subject.sizes.checks_overflow;
+        let Some(repeat) = repeat.filter(|_| may_wrap) else { return next.read(ty, signed) };
+        let path = std::mem::replace(&mut self.recorder.path, repeat.state.path.cond);
+        self.recorder.steers = true;
+        let narrowed = self.recorder.narrow(next);
+        let confined = self.recorder.confine(narrowed, ty, signed, Excess::Wraps);
+        self.recorder.path = path;
+        confined.unwrap_or_else(|| next.read(ty, signed))
     }
 
     fn variables(&mut self, frame: &Frame<'_>, id: LoopId, values: &[Val]) -> Vec<Variable> {

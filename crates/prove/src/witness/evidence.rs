@@ -1,0 +1,58 @@
+//! Keeps a launch that breaks a requirement from being the evidence of a `fail`.
+
+use kp_exec::Site;
+use kp_launch::{Fill, Origin, Witness};
+use kp_report::{Defect, Finding, Goal, Kind, Location};
+
+use super::Witnesses;
+use super::precondition::instantiation;
+use crate::summary::Summary;
+use crate::term::Cond;
+
+impl Witnesses<'_> {
+    /// The kind whose findings count only where a solution was aimed at them.
+    pub(super) fn aimed_kind(&self) -> Option<Defect> {
+        match self.aim {
+            Some(Goal::NoOverflow { .. }) => Some(Defect::Overflow),
+            Some(Goal::InBounds { .. }) => Some(Defect::Bounds),
+            _ => None,
+        }
+    }
+
+    /// Whether a caller that meets the requirements can cause what a replay has shown.
+    pub(super) fn is_evidence(
+        &self,
+        summary: &Summary,
+        witness: &Witness,
+        finding: &Finding,
+        site: Site,
+    ) -> bool {
+        let here = self.subject.place(site.loc);
+        let is_aimed = matches!(&self.aim, Some(Goal::NoOverflow { at } | Goal::InBounds { at, .. }) if *at == here);
+        let has_open_contents =
+            self.subject.setup.buffers.iter().any(|it| it.origin == Origin::Open);
+        let holds_zeros = witness.memory.values().all(|memory| memory.fill == Fill::Zero);
+        let is_plausible = match finding.kind {
+            Kind::Defect(Defect::Bounds | Defect::Overflow) if !summary.describes_kernel => {
+                holds_zeros || !has_open_contents
+            }
+            // Any other may need an index that is out of range, or a size that is too large.
+            Kind::Defect(Defect::Overflow) => is_aimed,
+            Kind::Defect(Defect::Bounds) if summary.trust.doubts(site.loc) => {
+                is_aimed && holds_zeros
+            }
+            Kind::Defect(Defect::Race) => !summary.strides.uncovered.iter().any(|&loc| {
+                let write = self.subject.place(loc);
+                let is_there = |at: &Location| {
+                    (&at.file, at.line, at.column) == (&write.file, write.line, write.column)
+                };
+                finding.locations.iter().any(is_there)
+            }),
+            Kind::Defect(_) | Kind::Rule(_) => true,
+        };
+        is_plausible && {
+            let mut concrete = instantiation(summary, witness, self.subject);
+            summary.requirements().all(|cond| concrete.cond(cond) != Cond::FALSE)
+        }
+    }
+}

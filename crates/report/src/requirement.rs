@@ -1,0 +1,94 @@
+//! What a caller must provide for a `pass` to hold.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A condition on values that come from outside. Its formulas use the source's names, and are
+/// over whole numbers, which do not wrap. A report stores the text, which reads back as `Stated`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Requirement {
+    /// These sizes are at least 1.
+    Positive(Vec<String>),
+    /// These strides and offsets are at least 0.
+    NotNegative(Vec<String>),
+    /// A stride covers what lies below it.
+    Covers {
+        stride: String,
+        span: String,
+    },
+    /// A buffer from outside holds all that the kernel touches.
+    Extent {
+        buffer: String,
+        unit: Unit,
+        reach: Reach,
+    },
+    /// The indices that are read from `source` lie inside `buffer`.
+    IndicesInRange {
+        source: String,
+        buffer: String,
+    },
+    /// A size with no upper bound stays below `2^bits`, where the kernel's arithmetic gives out.
+    Below {
+        value: String,
+        bits: u32,
+    },
+    Stated(String),
+}
+
+/// What a [`Reach`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unit {
+    Elements,
+    Bytes,
+}
+
+/// The part of a buffer that a kernel touches, counted from where its pointer points.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// So many, from the first on.
+    Count(String),
+    /// From `first`, which may be negative, up to but not including `end`.
+    Range { first: String, end: String },
+    /// There is no short formula.
+    Unstated,
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Positive(names) => write!(f, "{} > 0", names.join(", ")),
+            Self::NotNegative(names) => write!(f, "{} >= 0", names.join(", ")),
+            Self::Covers { stride, span } => write!(f, "{stride} >= {span}"),
+            Self::Extent { buffer, unit, reach } => {
+                let unit = match unit {
+                    Unit::Elements => "element",
+                    Unit::Bytes => "byte",
+                };
+                match reach {
+                    Reach::Count(count) => {
+                        let plural = if count == "1" { "" } else { "s" };
+                        write!(f, "{buffer} has at least {count} {unit}{plural}")
+                    }
+                    Reach::Range { first, end } => {
+                        write!(f, "{buffer} has the {unit}s from {first} to just below {end}")
+                    }
+                    Reach::Unstated => {
+                        write!(f, "{buffer} has every {unit} that the kernel accesses")
+                    }
+                }
+            }
+            Self::IndicesInRange { source, buffer } => {
+                write!(
+                    f,
+                    "the indices that {source} gives are in range for {buffer}, and for their type"
+                )
+            }
+            Self::Below { value, bits } => write!(f, "{value} < 2^{bits}"),
+            Self::Stated(text) => f.write_str(text),
+        }
+    }
+}
