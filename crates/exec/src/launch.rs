@@ -1,9 +1,10 @@
 //! A launch bound to a program: its grid, its arguments, and a blueprint for each object.
 
+use kp_ir::analysis::variable_alignment;
 use kp_ir::{GlobalId, ImageGeometry, Module, ParamKind, Shape, Space, Type};
 use kp_launch::{
-    Binding, Buffer, BufferId, Cell, Contents, Fill, Garbage, Length, ParamId, Setup, Storage,
-    Witness,
+    Binding, Buffer, BufferId, BufferState, Cell, Contents, Fill, Garbage, Length, ParamId, Setup,
+    Storage, Witness,
 };
 use kp_report::{Defect, Refusal};
 
@@ -253,7 +254,18 @@ impl<'a> Launch<'a> {
         };
         let pattern = Pattern::of(Background::Byte(0));
         let is_dense = size.is_some_and(|size| size <= dense_limit);
-        Blueprint { name, space, size, shape, image: None, pattern, taint: Cause::None, is_dense }
+        Blueprint {
+            name,
+            space,
+            size,
+            shape,
+            image: None,
+            pattern,
+            taint: Cause::None,
+            is_dense,
+            state: BufferState::Live,
+            alignment: None,
+        }
     }
 
     /// Makes the object that is drawn next start uninitialised.
@@ -290,6 +302,7 @@ impl<'a> Launch<'a> {
             global.size
         };
         let mut object = self.blank(&global.name, global.space, size, Some(&global.shape));
+        object.alignment = Some(variable_alignment(self.module, &self.code.globals, id));
         match &global.initializer {
             Some(initializer) => object.pattern.prefix = &initializer.bytes,
             None => self.leave_unset(&mut object),
@@ -309,7 +322,7 @@ impl<'a> Launch<'a> {
             }
         };
         let mut object = self.blank(&buffer.name, space, self.bytes(buffer.size), shape);
-        object.image = buffer.image;
+        (object.image, object.state) = (buffer.image, buffer.state);
         let storage = Storage::Buffer(BufferId(index));
         match &buffer.contents {
             Contents::Bytes(bytes) => object.pattern.prefix = bytes,

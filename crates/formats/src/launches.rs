@@ -174,6 +174,7 @@ impl Argument {
                     within: buffer.map(|buffer| (buffer, offset.unwrap_or(0))),
                     image: None,
                     is_local: address_space.map(|space| space == "local"),
+                    ..HostMemory::default()
                 })
             }
             Self::Image { layout, data } => {

@@ -202,6 +202,7 @@ pub struct HostMemory {
     pub image: Option<ImageLayout>,
     /// Whether it is local memory, if the description says.
     pub is_local: Option<bool>,
+    pub state: crate::BufferState,
 }
 
 /// What a buffer holds at first.
@@ -224,6 +225,9 @@ pub enum NamedBuffer {
     /// Of unknown size.
     Any,
     Null,
+    Freed,
+    /// Memory of the host, which the device cannot reach.
+    Host,
     Npy(PathBuf),
     /// An image of this extent, with four `float` channels.
     Image([u32; 3]),
@@ -241,10 +245,14 @@ impl FromStr for NamedBuffer {
         match (text, extent.as_deref()) {
             ("*", _) => Ok(Self::Any),
             ("null" | "NULL", _) => Ok(Self::Null),
+            ("freed", _) => Ok(Self::Freed),
+            ("host", _) => Ok(Self::Host),
             (_, Ok(&[width, height])) => Ok(Self::Image([width, height, 1])),
             (_, Ok(&[width, height, depth])) => Ok(Self::Image([width, height, depth])),
             _ if text.to_ascii_lowercase().ends_with(".npy") => Ok(Self::Npy(text.into())),
-            _ => Err(format!("`{text}` is not a number of bytes, FILE.npy, WxH, `null` or `*`")),
+            _ => Err(format!(
+                "`{text}` is not a number of bytes, FILE.npy, WxH, `null`, `freed`, `host` or `*`"
+            )),
         }
     }
 }
@@ -255,6 +263,8 @@ impl fmt::Display for NamedBuffer {
             Self::Bytes(bytes) => write!(f, "{bytes}"),
             Self::Any => f.write_str("*"),
             Self::Null => f.write_str("null"),
+            Self::Freed => f.write_str("freed"),
+            Self::Host => f.write_str("host"),
             Self::Npy(path) => write!(f, "{}", path.display()),
             Self::Image([width, height, depth]) => write!(f, "{width}x{height}x{depth}"),
         }

@@ -196,6 +196,18 @@ pub struct Buffer {
     /// The origin of the contents.
     pub origin: Origin,
     pub image: Option<ImageLayout>,
+    pub state: BufferState,
+}
+
+/// Whether a kernel may access a buffer at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum BufferState {
+    #[default]
+    Live,
+    /// Any access is `dangling`.
+    Freed,
+    /// Host memory that the device cannot reach, so any access is a `launch` defect.
+    Host,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]

@@ -45,14 +45,11 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs all of a concrete grid, with what else `setup` leaves open unknown.
-    pub fn run_with_unknowns(&self, setup: &Setup, steps: u64) -> Option<Run> {
+    pub fn run_with_unknowns(&self, setup: &Setup, checks: Checks, steps: u64) -> Option<Run> {
         let width = product(setup.grid.axes.map(|axis| axis.local_size.unwrap_or(1)));
         let groups = product(setup.grid.axes.map(|axis| axis.num_groups().unwrap_or(1)));
         self.has_room(width, groups).then(|| {
-            self.program().run_with_unknowns(
-                &self.for_proof(setup),
-                &self.options(self.subject.checks, steps),
-            )
+            self.program().run_with_unknowns(&self.for_proof(setup), &self.options(checks, steps))
         })
     }
 

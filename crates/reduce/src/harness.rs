@@ -280,6 +280,7 @@ impl<'j> Harness<'j> {
                 (None, Some(size)) if param.name == trace::LOG => {
                     let (name, contents) = (param.name.clone(), Contents::Arbitrary);
                     setup.buffers.push(Buffer {
+                        state: kp_launch::BufferState::Live,
                         name,
                         size: Length::Bytes(size),
                         contents,

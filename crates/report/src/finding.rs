@@ -61,11 +61,18 @@ impl Checks {
         .with(Defect::Bounds)
         .with(Defect::Assert)
         .with(Defect::Overflow)
+        .with(Defect::Misaligned)
+        .with(Defect::Dangling)
         .with(Defect::Launch);
 
     #[must_use]
     pub const fn with(self, defect: Defect) -> Self {
         Self(self.0 | 1 << defect as u16)
+    }
+
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     #[must_use]

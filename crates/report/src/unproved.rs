@@ -59,6 +59,14 @@ pub enum Goal {
     InLostBounds { object: String, at: Location },
     /// A signed operation that feeds an address or a loop's bound does not overflow.
     NoOverflow { at: Location },
+    /// An access to `object` is at a multiple of `bytes`.
+    Aligned { object: String, bytes: u64, at: Location },
+    /// The variable `object` starts at a multiple of `bytes`, as an access to it needs.
+    StartAligned { object: String, bytes: u64, at: Location },
+    /// An object is neither freed nor out of scope when it is accessed.
+    Alive { object: String, at: Location },
+    /// No thread accesses `object`, which is host memory.
+    OnDevice { object: String, at: Location },
     /// An assertion holds.
     Assertion { at: Location },
     /// No thread reaches a construct that has no model.
@@ -263,6 +271,21 @@ impl fmt::Display for Goal {
             }
             Self::NoOverflow { at } => {
                 write!(f, "the signed arithmetic at {} does not overflow", Line(at))
+            }
+            Self::Aligned { object, bytes, at } => {
+                write!(f, "the access to {object} at {} is aligned to {bytes} bytes", Line(at))
+            }
+            Self::StartAligned { object, bytes, at } => write!(
+                f,
+                "{object} starts at a multiple of {bytes} bytes, as the access at {} needs; \
+                 declare it with that alignment",
+                Line(at)
+            ),
+            Self::Alive { object, at } => {
+                write!(f, "{object} still exists at the access at {}", Line(at))
+            }
+            Self::OnDevice { object, at } => {
+                write!(f, "no thread accesses the host memory {object} at {}", Line(at))
             }
             Self::Assertion { at } => write!(f, "the assertion at {} holds", Line(at)),
             Self::Unreached { construct, at } => {

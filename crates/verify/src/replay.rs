@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use kp_exec::Program;
 use kp_ir::{Arch, ParamId, ParamKind};
 use kp_launch::{
-    Binding, Dims, Fill, Garbage, KnownArgument, Launch, NamedBuffer, Positional, Purpose, Sizes,
-    Span, alias_target, stored,
+    Binding, BufferState, Dims, Fill, Garbage, KnownArgument, Launch, NamedBuffer, Positional,
+    Purpose, Sizes, Span, alias_target, stored,
 };
 use kp_prove::Counterexample;
 use kp_report::{Checks, Finding, Kind, Replay, Reproducer, SavedWitness, Witness};
@@ -80,6 +80,16 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
                 let buffer = match *binding {
                     _ if own.buffers.iter().any(|(name, _)| *name == param.name) => None,
                     Binding::Null => Some(NamedBuffer::Null),
+                    Binding::Buffer { index, .. }
+                        if setup.buffers[index].state == BufferState::Freed =>
+                    {
+                        Some(NamedBuffer::Freed)
+                    }
+                    Binding::Buffer { index, .. }
+                        if setup.buffers[index].state == BufferState::Host =>
+                    {
+                        Some(NamedBuffer::Host)
+                    }
                     Binding::Buffer { index, offset } => setup.buffers[index]
                         .size
                         .bytes()
@@ -111,6 +121,7 @@ fn concrete(given: &Launch, saved: &SavedWitness, subject: &Subject) -> Option<L
                 launch.values.push((name, kp_launch::show_scalar(*scalar, bits)));
             }
             (ParamKind::Sampler, _) => launch.values.push((name, bits.to_string())),
+            _ if launch.buffers.iter().any(|(given, _)| *given == name) => {}
             (_, Binding::Buffer { index, .. })
                 if subject.setup.buffers[index].size.bytes().is_none() =>
             {

@@ -1,7 +1,8 @@
 //! The way from pointers to bytes, which every access takes, and the checks along it: `bounds`,
-//! `dangling` and `misaligned`.
+//! `dangling`, `launch` and `misaligned`.
 
 use kp_ir::{Space, Value};
+use kp_launch::BufferState;
 use kp_report::{Defect, Undetermined, ValueUse};
 
 use super::{Executor, Flow};
@@ -65,6 +66,7 @@ enum Fault {
     /// Too far from its object for its offset to be known.
     Lost,
     Dangling,
+    OnHost,
     /// Its offset is tainted.
     Wild,
     /// So is its object.
@@ -72,12 +74,13 @@ enum Fault {
 }
 
 impl Fault {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::None,
         Self::NoObject,
         Self::Outside,
         Self::Lost,
         Self::Dangling,
+        Self::OnHost,
         Self::Wild,
         Self::Meaningless,
     ];
@@ -107,8 +110,9 @@ impl Executor<'_> {
     pub(super) fn target_of(&self, pointers: &Row, bytes: u64) -> Option<Target> {
         let object = pointer::object(pointers.get(0));
         let blueprint = self.launch.blueprint(object);
-        if blueprint.space == Space::Private
-            && !self.group.scope_of(object)?.covers(&self.group.active.mask)
+        if blueprint.state != BufferState::Live
+            || blueprint.space == Space::Private
+                && !self.group.scope_of(object)?.covers(&self.group.active.mask)
         {
             return None;
         }
@@ -133,6 +137,8 @@ impl Executor<'_> {
                 Fault::NoObject
             }
             (_, Some(alive)) if !alive.contains(lane) => Fault::Dangling,
+            _ if blueprint.state == BufferState::Freed => Fault::Dangling,
+            _ if blueprint.state == BufferState::Host => Fault::OnHost,
             _ if offset == pointer::LOST => Fault::Lost,
             (Some(size), _) if offset < 0 || end > size.into() => Fault::Outside,
             (None, _) if offset < -(OPEN_REACH as i64) || end > OPEN_REACH.into() => Fault::Lost,
@@ -198,6 +204,8 @@ impl Executor<'_> {
                 if self.launch.is_proof()
                     && request.kind == Kind::Read
                     && !is_bounded
+                    && self.launch.blueprint(object).state == BufferState::Live
+                    && (request.align < 2 || !self.launch.checks(Defect::Misaligned))
                     && (1..self.launch.blueprints.len()).contains(&object.index()) =>
             {
                 return self.note_wild_read(object);
@@ -227,16 +235,27 @@ impl Executor<'_> {
                 })?
             }
             Fault::Dangling => self.report(Defect::Dangling, &all, |executor, _| {
-                let message = format!(
-                    "access to {} after the end of its life",
-                    executor.names.object_name(object)
-                );
+                let name = executor.names.object_name(object);
+                let message = match executor.launch.blueprint(object).state {
+                    BufferState::Freed => format!("access to {name} after it was freed"),
+                    BufferState::Live | BufferState::Host => {
+                        format!("access to {name} after the end of its life")
+                    }
+                };
                 (message, format!("{verb} it"))
+            })?,
+            Fault::OnHost => self.report(Defect::Launch, &all, |executor, _| {
+                let name = executor.launch.blueprint(object).name;
+                (
+                    format!("`{name}` points to host memory, which the device cannot reach"),
+                    format!("{verb} it"),
+                )
             })?,
         }
         // Such an access may still overlap another, and a proof cannot see where.
         if self.launch.is_proof() {
             if fault == Fault::Outside && request.kind == Kind::Read {
+                self.check_alignment(target, request)?;
                 return self.note_wild_read(object);
             }
             return Err(self.undetermined(Undetermined::Possible(Defect::Bounds)));
@@ -247,10 +266,17 @@ impl Executor<'_> {
     #[inline]
     fn check_alignment(&mut self, target: &Target, request: &Request) -> Flow {
         let low = request.align.saturating_sub(1);
-        if request.ghost
-            || !self.launch.checks(Defect::Misaligned)
-            || target.offsets.union_of(|at| at) & low == 0
+        if request.ghost || !self.launch.checks(Defect::Misaligned) {
+            return Ok(());
+        }
+        // A run puts each variable where it suits, but a device need not.
+        let is_loose = |own| own < request.align;
+        if self.launch.is_proof()
+            && self.launch.blueprint(target.object).alignment.is_some_and(is_loose)
         {
+            return Err(self.undetermined(Undetermined::Possible(Defect::Misaligned)));
+        }
+        if target.offsets.union_of(|at| at) & low == 0 {
             return Ok(());
         }
         self.report(Defect::Misaligned, &target.offsets.map(|at| at & low), |executor, index| {

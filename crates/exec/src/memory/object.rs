@@ -1,7 +1,7 @@
 //! A buffer or variable: its bytes, and which bits of them mean nothing.
 
 use kp_ir::{Shape, Space};
-use kp_launch::ImageLayout;
+use kp_launch::{BufferState, ImageLayout};
 
 use super::{Background, Pattern, Plane};
 use crate::value::{Cause, Column, Row};
@@ -33,6 +33,9 @@ pub struct Blueprint<'a> {
     pub taint: Cause,
     /// All its bytes are allocated at once, and not page by page.
     pub is_dense: bool,
+    pub state: BufferState,
+    /// What its start is sure to be a multiple of; `None` if that suits any access.
+    pub alignment: Option<u64>,
 }
 
 /// Which bits of an object mean nothing.

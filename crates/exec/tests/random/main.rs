@@ -52,6 +52,7 @@ fn setup(program: &program::Program, input: Contents) -> Setup {
         origin: Origin::Fixed,
         contents,
         image: None,
+        state: kp_launch::BufferState::Live,
     };
     Setup {
         grid: Grid {

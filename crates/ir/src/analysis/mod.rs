@@ -1,5 +1,6 @@
 //! Facts derived from the IR, as side tables.
 
+mod alignment;
 mod definitions;
 mod essence;
 mod flow;
@@ -7,6 +8,7 @@ mod seeds;
 mod slice;
 mod steering;
 
+pub use alignment::variable_alignment;
 pub use definitions::Definitions;
 pub use essence::Essence;
 pub use flow::{Flow, Loop, LoopId};

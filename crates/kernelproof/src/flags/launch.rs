@@ -25,7 +25,7 @@ pub struct LaunchFlags {
     /// A scalar, such as n=64 or p.width=8; in `verify`, one left out takes every value
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment::<String>)]
     values: Vec<(String, String)>,
-    /// A buffer's size in bytes, or its contents as FILE.npy; also `null`, * or an image's WxH
+    /// A buffer's size in bytes, or its contents as FILE.npy; also `null`, `freed`, `host`, * or an image's WxH
     #[arg(long = "buffer", value_name = "NAME=BYTES", value_parser = assignment::<NamedBuffer>)]
     buffers: Vec<(String, NamedBuffer)>,
     /// Bytes of dynamic shared memory

@@ -7,8 +7,8 @@ use kp_ir::{Kernel, Param, ParamId, ParamKind, Scalar, Space, Type};
 use super::is_memory;
 use crate::number::{from_bytes, parse_scalar, size_of};
 use crate::{
-    Data, Error, HostArgument, HostMemory, ImageLayout, KnownArgument, Launch, NamedBuffer, Output,
-    Positional, alias_target, npy,
+    BufferState, Data, Error, HostArgument, HostMemory, ImageLayout, KnownArgument, Launch,
+    NamedBuffer, Output, Positional, alias_target, npy,
 };
 
 /// What the launch says of one parameter.
@@ -206,7 +206,12 @@ fn from_flag(buffer: &NamedBuffer, param: &Param, available: u64) -> Result<Give
         (NamedBuffer::Any, _) => {}
         (NamedBuffer::Null, ParamKind::Pointer { .. }) => return Ok(Given::Null),
         (NamedBuffer::Bytes(size), ParamKind::Pointer { .. }) => memory.size = Some(*size),
-        (NamedBuffer::Null | NamedBuffer::Bytes(_), ParamKind::Image { .. }) => {
+        (NamedBuffer::Freed, ParamKind::Pointer { .. }) => memory.state = BufferState::Freed,
+        (NamedBuffer::Host, ParamKind::Pointer { .. }) => memory.state = BufferState::Host,
+        (
+            NamedBuffer::Null | NamedBuffer::Freed | NamedBuffer::Host | NamedBuffer::Bytes(_),
+            ParamKind::Image { .. },
+        ) => {
             return Err(refuse("it is an image; give WxH, WxHxD or FILE.npy"));
         }
         (NamedBuffer::Image(_), ParamKind::Pointer { .. }) => {

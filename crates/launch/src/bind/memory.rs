@@ -7,7 +7,7 @@ use kp_report::Assumption;
 
 use super::arguments::Given;
 use super::is_memory;
-use crate::{Binding, Buffer, Contents, Data, Error, HostMemory, Origin, Setup};
+use crate::{Binding, Buffer, BufferState, Contents, Data, Error, HostMemory, Origin, Setup};
 
 /// The part of an allocation that one parameter points to.
 struct Part {
@@ -110,7 +110,9 @@ fn join(set: &[Part], kernel: &Kernel) -> Result<Buffer, Error> {
         }
     };
     let (name, image) = (param.name.clone(), set[0].memory.image);
-    Ok(Buffer { name, size: size.into(), contents, origin: Origin::Open, image })
+    let mut states = set.iter().map(|part| part.memory.state);
+    let state = states.find(|&state| state != BufferState::Live).unwrap_or_default();
+    Ok(Buffer { name, size: size.into(), contents, origin: Origin::Open, image, state })
 }
 
 fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {

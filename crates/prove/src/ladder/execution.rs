@@ -1,15 +1,19 @@
 //! Proof by execution: a clean run of a concrete launch, with all else unknown, is a proof.
 //!
-//! A scalar that the preconditions confine to a few values can be given each in turn.
+//! A scalar that the preconditions confine to a few values can be given each in turn. The kinds
+//! that a run is poor at are left to the summary, where it has proved them.
 
 use kp_exec::{End, Run};
+use kp_ir::Op;
+use kp_ir::analysis::reachable_insts;
 use kp_launch::{Binding, Length, ParamId};
+use kp_report::{Checks, Defect};
 
 use crate::explain::Explanation;
 use crate::obligation::Obligation;
 use crate::runner::Runner;
 use crate::subject::Subject;
-use crate::summary::Summary;
+use crate::summary::{ObjectId, Summary};
 use crate::term::{Interval, atoms_of};
 
 /// The most launches that one proof runs.
@@ -25,12 +29,34 @@ pub struct Execution<'a> {
     cases: Vec<(usize, Interval)>,
     /// The most steps that it has had; `None` if more would not help.
     spent: Option<u64>,
+    /// The kinds that it has to rule out.
+    checks: Checks,
 }
 
 impl<'a> Execution<'a> {
     pub fn new(subject: Subject<'a>, runner: &'a Runner<'a>, explanation: &'a Explanation) -> Self {
-        let is_possible = subject.conditions.is_empty() && subject.setup.grid.is_concrete();
-        Self { subject, runner, explanation, cases: Vec::new(), spent: is_possible.then_some(0) }
+        let (spent, checks) = (is_possible(subject).then_some(0), subject.checks);
+        Self { subject, runner, explanation, cases: Vec::new(), spent, checks }
+    }
+
+    /// Leaves out the kinds of which `summary` has refuted each obligation.
+    ///
+    /// That is sound if the run shows the summary to be right: it finds no race, and nothing but
+    /// barriers of the group orders accesses, so that the summary's phases are the true ones.
+    pub fn spare(&mut self, summary: &Summary, proved: Checks) {
+        let Subject { module, kernel, checks, .. } = self.subject;
+        if !is_possible(self.subject) || self.checks.without(proved) == self.checks {
+            return;
+        }
+        let has_true_phases = checks.contains(Defect::Race)
+            && checks.contains(Defect::Divergence)
+            && !reachable_insts(module, kernel.function)
+                .any(|inst| matches!(inst.op, Op::WarpBarrier { .. } | Op::NamedBarrier { .. }));
+        if (has_true_phases || !summary.presumes_race_freedom)
+            && summary.accesses.iter().all(|access| access.object != ObjectId::UNKNOWN)
+        {
+            (self.checks, self.spent) = (self.checks.without(proved), Some(0));
+        }
     }
 
     /// Chooses the scalars to enumerate: those with one value, and the few that matter.
@@ -77,7 +103,8 @@ impl<'a> Execution<'a> {
                     Binding::Bits(bits & function.type_of(function.params()[param]).mask());
                 index /= range.count();
             }
-            let Some(Run { end, .. }) = self.runner.run_with_unknowns(&setup, each) else {
+            let Some(Run { end, .. }) = self.runner.run_with_unknowns(&setup, self.checks, each)
+            else {
                 return false;
             };
             self.explanation.note(|| format!("executed with unknown values: {end:?}"));
@@ -94,4 +121,8 @@ impl<'a> Execution<'a> {
         }
         has_finished
     }
+}
+
+fn is_possible(subject: Subject<'_>) -> bool {
+    subject.conditions.is_empty() && subject.setup.grid.is_concrete()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use kp_report::{Defect, Goal, Obstacle, Premise, Unproved};
+use kp_report::{Checks, Defect, Goal, Obstacle, Premise, Unproved};
 
 use super::plan::Step;
 use super::{Doubt, Ladder, hand_over, signs};
@@ -38,6 +38,8 @@ pub(super) struct Round<'r, 'a> {
     /// What the obligations rest on, beyond the summary.
     premises: Vec<Premise>,
     coverage: Coverage,
+    /// All obligations of the kinds that are hard to execute have been looked at.
+    has_early_kinds: bool,
     shortcuts: Map<Query, bool>,
 }
 
@@ -61,7 +63,9 @@ impl Open {
             matches!(symbol.role(), Role::Opaque | Role::Contents { is_initial: false, .. })
         });
         let obstacle = match untracked {
-            _ if concern.is_none() => Obstacle::Unmodelled,
+            _ if concern.is_none() || matches!(goal, Goal::StartAligned { .. }) => {
+                Obstacle::Unmodelled
+            }
             _ if matches!(goal, Goal::InLostBounds { .. }) => Obstacle::LostSize,
             _ if !self.is_satisfiable => Obstacle::Arithmetic,
             Some(symbol) => Obstacle::Untracked(symbol.name()),
@@ -75,7 +79,15 @@ impl Open {
 impl<'r, 'a> Round<'r, 'a> {
     pub fn new(summary: &'r Summary, ladder: &'r mut Ladder<'a>) -> Self {
         let (open, premises, shortcuts) = Default::default();
-        Self { summary, ladder, open, premises, coverage: Coverage::Partial, shortcuts }
+        Self {
+            summary,
+            ladder,
+            open,
+            premises,
+            coverage: Coverage::Partial,
+            has_early_kinds: false,
+            shortcuts,
+        }
     }
 
     pub fn is_proved(&self) -> bool {
@@ -147,16 +159,25 @@ impl<'r, 'a> Round<'r, 'a> {
             needed = needed.with(Defect::Race);
         }
         self.coverage = Coverage::Complete;
+        let early = subject.checks.and(kinds::HARD_TO_EXECUTE);
+        self.generate_kinds(early, early);
+        self.has_early_kinds = self.coverage == Coverage::Complete;
+        self.generate_kinds(needed.without(early), subject.checks.without(early));
+        if self.ladder.plan.seeks.proof && self.wants(None) {
+            let _ = claim::generate(summary, subject, None, self);
+        }
+    }
+
+    /// The obligations on the pairs of threads for some kinds, and on single threads for others.
+    fn generate_kinds(&mut self, pairs: Checks, claims: Checks) {
+        let (summary, subject) = (self.summary, self.ladder.subject);
         // A generator stops only when `Sink` tells it to, which has then noted the gap.
-        for (defect, generate) in kinds::pairs(needed) {
+        for (defect, generate) in kinds::pairs(pairs) {
             if self.wants_kind(defect) {
                 let _ = generate(summary, subject, self);
             }
         }
-        if self.ladder.plan.seeks.proof && self.wants(None) {
-            let _ = claim::generate(summary, subject, None, self);
-        }
-        for defect in kinds::each(subject.checks) {
+        for defect in kinds::each(claims) {
             if self.wants_kind(defect) {
                 let _ = claim::generate(summary, subject, Some(defect), self);
             }
@@ -203,6 +224,11 @@ impl<'r, 'a> Round<'r, 'a> {
             && !self.ladder.has_witness()
         {
             let execution = &mut self.ladder.execution;
+            if self.has_early_kinds {
+                let open = self.open.iter().filter_map(|open| open.obligation.concern);
+                let open = open.map(|concern| concern.defect).fold(Checks::NONE, Checks::with);
+                execution.spare(self.summary, kinds::HARD_TO_EXECUTE.without(open));
+            }
             execution.enumerate(self.summary, self.open.iter().map(|open| &open.obligation));
             if execution.proves(EXECUTION_STEPS) {
                 self.coverage = Coverage::Executed;

@@ -21,6 +21,9 @@ pub struct Method {
     pub rests_on: &'static [Defect],
 }
 
+/// A run with unknown values loses track of these more easily than a summary does.
+pub const HARD_TO_EXECUTE: Checks = Checks::NONE.with(Defect::Misaligned);
+
 /// `None` if the prover does not decide the kind.
 pub fn method(defect: Defect) -> Option<Method> {
     match defect {
@@ -29,15 +32,13 @@ pub fn method(defect: Defect) -> Option<Method> {
             Some(Method { pairs: Some(race::generate), rests_on: &[Defect::Divergence] })
         }
         Defect::Divergence => Some(Method { pairs: Some(divergence::generate), rests_on: &[] }),
-        Defect::Bounds | Defect::Assert | Defect::Overflow | Defect::Launch => {
-            Some(Method { pairs: None, rests_on: &[] })
-        }
-        Defect::Uninitialized
+        Defect::Bounds
+        | Defect::Assert
+        | Defect::Overflow
         | Defect::Misaligned
-        | Defect::Division
-        | Defect::Conversion
         | Defect::Dangling
-        | Defect::Mismatch => None,
+        | Defect::Launch => Some(Method { pairs: None, rests_on: &[] }),
+        Defect::Uninitialized | Defect::Division | Defect::Conversion | Defect::Mismatch => None,
     }
 }
 
@@ -49,6 +50,15 @@ pub fn requirement(requirement: &Requirement, at: Location) -> (Option<Defect>, 
         Requirement::InBounds(object) => (Some(Defect::Bounds), Goal::InBounds { object, at }),
         Requirement::Sized(object) => (Some(Defect::Bounds), Goal::InLostBounds { object, at }),
         Requirement::NoOverflow => (Some(Defect::Overflow), Goal::NoOverflow { at }),
+        Requirement::Aligned(object, bytes) => {
+            (Some(Defect::Misaligned), Goal::Aligned { object, bytes, at })
+        }
+        // No run shows this, since the executor aligns every variable.
+        Requirement::StartAligned(object, bytes) => {
+            (Some(Defect::Misaligned), Goal::StartAligned { object, bytes, at })
+        }
+        Requirement::Alive(object) => (Some(Defect::Dangling), Goal::Alive { object, at }),
+        Requirement::OnDevice(object) => (Some(Defect::Launch), Goal::OnDevice { object, at }),
         Requirement::InOwnMask => (Some(Defect::Divergence), Goal::InOwnMask { at }),
         Requirement::Unreached(construct) => (None, Goal::Unreached { construct, at }),
     }

@@ -23,6 +23,7 @@ mod condition;
 mod copy;
 mod fit;
 mod inputs;
+mod marks;
 mod memory;
 mod object;
 mod phase;
@@ -204,6 +205,14 @@ pub enum Requirement {
     Sized(String),
     /// A signed operation that feeds an address or a loop's bound does not overflow.
     NoOverflow,
+    /// An access to the named object is at a multiple of so many bytes.
+    Aligned(String, u64),
+    /// No thread makes such an access to a variable that is declared with less alignment.
+    StartAligned(String, u64),
+    /// The named object is neither freed nor out of scope.
+    Alive(String),
+    /// The named buffer, which is host memory, is not accessed.
+    OnDevice(String),
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
     /// A construct that has no model is never reached.

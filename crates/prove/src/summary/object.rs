@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use kp_ir::analysis::variable_alignment;
 use kp_ir::{FunctionId, GlobalId, InitialPointer, ParamKind, Scalar, Shape, SlotId, Space, Type};
-use kp_launch::{Binding, BufferId, Contents, ImageLayout, Length, Storage};
+use kp_launch::{Binding, BufferId, BufferState, Contents, ImageLayout, Length, Storage};
 
 use super::Subject;
 use crate::term::{Level, Term};
@@ -38,6 +39,10 @@ pub struct Object {
     pub size: Length,
     /// Its size is unknown, and may not be taken to be large enough.
     pub has_lost_size: bool,
+    pub(super) state: BufferState,
+    /// What its start is sure to be a multiple of. It is `None` for a buffer, and for a private
+    /// variable, which the compiler aligns as its accesses need.
+    pub(super) alignment: Option<u64>,
     /// What its elements consist of; a struct counts as `int`s.
     pub scalar: Scalar,
     pub element_size: u64,
@@ -62,6 +67,8 @@ impl Object {
             has_lost_size: false,
             scalar,
             element_size: shape.map_or(1, |shape| shape.element_size.max(1)),
+            state: BufferState::Live,
+            alignment: None,
             image: None,
             is_arbitrary: false,
             known: None,
@@ -69,7 +76,8 @@ impl Object {
         }
     }
 
-    pub(super) fn of(source: Source, subject: Subject<'_>) -> Self {
+    /// `variables` are those that the kernel uses.
+    pub(super) fn of(source: Source, subject: Subject<'_>, variables: &[GlobalId]) -> Self {
         let Subject { module, kernel, setup, .. } = subject;
         match source {
             Source::Slot(function, slot) => {
@@ -81,6 +89,7 @@ impl Object {
                 let size = global.size.map_or(setup.shared_bytes, Length::Bytes);
                 let mut object = Self::new(&global.name, global.space, size, Some(&global.shape));
                 object.storage = Some(Storage::Variable(id));
+                object.alignment = Some(variable_alignment(module, variables, id));
                 let is_blank = |given: &kp_ir::Initializer| {
                     given.pointers.is_empty() && given.bytes.iter().all(|&byte| byte == 0)
                 };
@@ -114,7 +123,7 @@ impl Object {
                         ..Self::new(&buffer.name, Space::Global, Length::Unknown, None)
                     },
                 };
-                object.storage = Some(Storage::Buffer(id));
+                (object.storage, object.state) = (Some(Storage::Buffer(id)), buffer.state);
                 object.has_lost_size = setup.has_lost_length(id);
                 if let Contents::Bytes(bytes) = &buffer.contents {
                     object.known = Some(bytes.clone());

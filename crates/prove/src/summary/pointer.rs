@@ -2,7 +2,8 @@
 
 use std::ops::Index;
 
-use kp_ir::{BinaryOp, Space, Type};
+use kp_ir::analysis::{reachable_functions, reachable_globals};
+use kp_ir::{BinaryOp, GlobalId, Space, Type};
 use kp_launch::Length;
 
 use super::object::{Object, ObjectId, Source};
@@ -18,6 +19,8 @@ const MAX_ALIGNMENT: i128 = 4096;
 pub(super) struct Objects<'a> {
     subject: Subject<'a>,
     pub all: Vec<Object>,
+    /// The variables that the kernel uses.
+    variables: Vec<GlobalId>,
     by_source: Map<Source, ObjectId>,
     /// The symbol for the address of each object whose address is taken as a number.
     bases: Vec<(ObjectId, Atom)>,
@@ -55,7 +58,9 @@ impl<'a> Objects<'a> {
             Object::new("an unknown pointer", Space::Global, Length::Unknown, None),
         ];
         let (by_source, bases, candidates) = Default::default();
-        let mut objects = Self { subject, all, by_source, bases, candidates };
+        let Subject { module, kernel, .. } = subject;
+        let variables = reachable_globals(module, &reachable_functions(module, kernel.function));
+        let mut objects = Self { subject, all, variables, by_source, bases, candidates };
         let buffers = (0..subject.setup.buffers.len()).map(Source::Buffer);
         for source in buffers.chain(subject.module.globals.keys().map(Source::Global)) {
             objects.object(source);
@@ -65,7 +70,7 @@ impl<'a> Objects<'a> {
 
     pub fn object(&mut self, source: Source) -> ObjectId {
         *self.by_source.entry(source).or_insert_with(|| {
-            self.all.push(Object::of(source, self.subject));
+            self.all.push(Object::of(source, self.subject, &self.variables));
             ObjectId(self.all.len() - 1)
         })
     }
@@ -120,7 +125,7 @@ impl<'a> Objects<'a> {
         }
     }
 
-    fn base(&mut self, object: ObjectId) -> Term {
+    pub(super) fn base(&mut self, object: ObjectId) -> Term {
         if object == ObjectId::NULL || object == ObjectId::UNKNOWN {
             return Term::ZERO;
         }

@@ -2,6 +2,7 @@
 
 use super::copy::cp_async::Pipeline;
 use super::copy::group::PendingCopy;
+use super::marks::Marks;
 use super::memory::{Contents, Memory};
 use super::object::ObjectId;
 use super::phase::{Phase, Point};
@@ -76,6 +77,7 @@ pub(super) struct State {
     pub memory: Map<ObjectId, Contents>,
     pub pending_copies: Vec<PendingCopy>,
     pub pipeline: Pipeline,
+    pub marks: Marks,
 }
 
 /// A thread on its way into a block, or out of a function.
@@ -106,6 +108,7 @@ impl State {
             memory: Map::default(),
             pending_copies: Vec::new(),
             pipeline,
+            marks: Marks::default(),
         }
     }
 
@@ -113,6 +116,7 @@ impl State {
         self.path = Path::of(self.path.steps.iter().map(|&step| rewriter.cond(step)));
         self.phases.iter_mut().for_each(|phase| *phase = phase.rewrite(rewriter));
         self.pipeline.rewrite(rewriter);
+        self.marks.rewrite(rewriter);
         self.memory.values_mut().for_each(|contents| *contents = contents.rewrite(rewriter));
     }
 }
@@ -164,11 +168,13 @@ impl Arrival {
             states.iter().flat_map(|state| state.pending_copies.clone()).collect();
         pending_copies.sort_by_key(PendingCopy::key);
         pending_copies.dedup_by_key(|copy| copy.key());
+        let marks: Vec<_> = conds.iter().copied().zip(states.iter().map(|it| &it.marks)).collect();
         let state = State {
             path: Path::of(states[0].path.steps[..shared].iter().copied().chain([any])),
             phases,
             memory: memory.join(&conds, &states),
             pending_copies,
+            marks: Marks::join(&marks),
             pipeline: Pipeline::join(
                 &conds
                     .iter()

@@ -3,6 +3,7 @@
 mod image;
 mod strings;
 pub mod trust;
+mod validity;
 
 use kp_ir::{AtomicOp, BinaryOp, Scope, Space, Type};
 
@@ -63,6 +64,7 @@ impl<'a> Accesses<'_, 'a> {
         let Word { term: offset, range } =
             self.recorder.read(region.pointer.offset, self.recorder.subject.address_type(), true);
         for (cond, id) in self.objects.targets(region.pointer) {
+            self.require_live(id, region.guard & cond);
             let (object, guard) = (&self.objects[id], region.guard & cond);
             let is_shared = object.space != Space::Private
                 && id != ObjectId::NULL

@@ -50,6 +50,7 @@ impl Accesses<'_, '_> {
         for (guard, id) in
             self.objects.targets(pointer).into_iter().filter(|it| it.1 != ObjectId::NULL)
         {
+            self.require_live(id, guard);
             let object = self.objects[id].clone();
             if self.recorder.probing == 0 && object.space != Space::Private {
                 let access = self.plain_access(id, guard & is_read, AccessKind::Read, offset, 1);

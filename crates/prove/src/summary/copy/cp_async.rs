@@ -108,6 +108,8 @@ impl Copies<'_, '_> {
         self.recorder.copies += 1;
         self.state.pipeline.is_open = true;
         let read = self.recorder.read(read, Type::I64, false);
+        self.accesses().require_aligned(to, bytes, Cond::TRUE);
+        self.accesses().require_aligned(from, bytes, read.term.at_least(1));
         let source = match read.term.as_constant() {
             Some(count @ 1..) => Region::at(from, bytes.min(count as u64)),
             _ => {

@@ -38,6 +38,9 @@ impl<'a> Walker<'a> {
             self.define(frame, &inst.results, vec![joined]);
             return Ok(true);
         }
+        if let Op::Load { align, ghost: false, .. } | Op::Store { align, .. } = inst.op {
+            self.accesses().require_aligned(pointer(0), align.into(), Cond::TRUE);
+        }
         let results = match &inst.op {
             Op::Unary(op, _) => one(Function::Unary(*op, ty).apply(&terms()).into()),
             Op::Binary(BinaryOp::And, ..) if ty == Type::I1 => {
@@ -120,6 +123,8 @@ impl<'a> Walker<'a> {
             Op::Fill { .. } => self.accesses().run_fill(pointer(0), word(1), word(2)),
             Op::Atomic { op, scope, operands, .. } => {
                 let ty = types.first().copied().unwrap_or_else(|| function.type_of(operands[0]));
+                let size = ty.size(subject.module.target.pointer_bits);
+                self.accesses().require_aligned(pointer(0), size, Cond::TRUE);
                 let old =
                     self.accesses().run_atomic(*op, *scope, pointer(0), ty, args.get(1).copied());
                 types.iter().map(|_| old).collect()
@@ -136,10 +141,15 @@ impl<'a> Walker<'a> {
                 let object = self.objects.object(Source::Slot(frame.id, *slot));
                 self.memory().note_write(object);
                 self.memory().forget(object);
+                self.set_alive(frame.id, *slot, true);
+                Vec::new()
+            }
+            Op::Release(slot) => {
+                self.set_alive(frame.id, *slot, false);
                 Vec::new()
             }
             // Fences only add order, so a proof that ignores them holds with them.
-            Op::Release(_) | Op::Fence { .. } => Vec::new(),
+            Op::Fence { .. } => Vec::new(),
             Op::Barrier { scope, .. } => self.synchronisation().run_barrier(*scope, word(0)),
             Op::WarpBarrier { .. } => self.synchronisation().run_warp_barrier(word(0), word(1)),
             Op::Collective { op, mask, .. } => {

@@ -122,6 +122,7 @@ impl<'a> Walker<'a> {
         self.recorder.loops = outer.iter().copied().chain([index]).collect();
         let hints = self.hints[&(frame.id, id)].clone();
         hints.written.iter().for_each(|&object| self.memory().forget(object));
+        self.close_scopes_in(frame, id);
         self.state.pipeline.is_open |= hints.leaves_copies_open;
         for which in Ordered::ALL {
             if hints.barriers[which as usize] {

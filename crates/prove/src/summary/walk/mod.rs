@@ -4,6 +4,7 @@ mod effects;
 mod escape;
 pub mod loops;
 pub mod probe;
+mod scope;
 
 use std::rc::Rc;
 
@@ -206,6 +207,7 @@ impl<'a> Walker<'a> {
             let object = self.objects.object(Source::Slot(id, slot));
             self.memory().forget(object);
         }
+        self.open_scopes(id);
         let path = self.state.path.clone();
         let definitions = Definitions::of(function);
         let swap_seeds = definitions.swap_seeds(&flow);
@@ -222,6 +224,7 @@ impl<'a> Walker<'a> {
         self.calls.pop();
         Ok(self.join(frame.returns).map(|returned| {
             self.resume(State { path, ..returned.state });
+            self.close_scopes(id);
             returned.values
         }))
     }

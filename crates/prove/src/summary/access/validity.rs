@@ -1,0 +1,61 @@
+//! What an access needs beside being in bounds: an object that exists, and an aligned address.
+
+use kp_ir::Space;
+use kp_launch::BufferState;
+use kp_report::Defect;
+
+use super::Accesses;
+use crate::summary::Requirement;
+use crate::summary::marks::Mark;
+use crate::summary::object::ObjectId;
+use crate::summary::word::Pointer;
+use crate::term::{Cond, Uses};
+
+impl Accesses<'_, '_> {
+    /// The object is accessed if `guard` holds.
+    pub(super) fn require_live(&mut self, id: ObjectId, guard: Cond) {
+        let object = &self.objects[id];
+        let (holds, requirement): (_, fn(String) -> Requirement) = match object.state {
+            BufferState::Freed => (Cond::FALSE, Requirement::Alive),
+            BufferState::Host => (Cond::FALSE, Requirement::OnDevice),
+            BufferState::Live if object.space == Space::Private => {
+                (self.state.marks.get(Mark::Alive(id)), Requirement::Alive)
+            }
+            BufferState::Live => return,
+        };
+        if holds != Cond::TRUE {
+            self.recorder.require(guard.implies(holds), requirement(object.name.clone()));
+        }
+    }
+
+    /// An address is aligned if its object's start and its offset both are.
+    pub fn require_aligned(&mut self, pointer: Pointer, align: u64, guard: Cond) {
+        let is_checked = self.recorder.subject.checks.contains(Defect::Misaligned);
+        if align < 2 || self.recorder.probing > 0 || !is_checked {
+            return;
+        }
+        // A wrap-around does not change the low bits, so the offset need not be read exactly.
+        let offset = pointer.offset.term;
+        for (cond, id) in self.objects.targets(pointer) {
+            if id <= ObjectId::UNKNOWN {
+                continue;
+            }
+            let (guard, object) = (guard & cond, &self.objects[id]);
+            let is_start_aligned = object.alignment.is_none_or(|own| own >= align);
+            let name = object.name.clone();
+            // Code that looks at an address may align it by hand, whatever the start is.
+            let is_by_hand = (offset.uses() | self.recorder.path.uses()).any(Uses::ADDRESS);
+            let holds = if is_by_hand {
+                let start = self.objects.base(id);
+                let own = self.objects[id].alignment.unwrap_or(align);
+                start.modulo(own).equals(0).implies((start + offset).modulo(align).equals(0))
+            } else {
+                offset.modulo(align).equals(0)
+            };
+            if !is_start_aligned && !is_by_hand {
+                self.recorder.require(!guard, Requirement::StartAligned(name.clone(), align));
+            }
+            self.recorder.require(guard.implies(holds), Requirement::Aligned(name, align));
+        }
+    }
+}
