@@ -84,7 +84,7 @@ impl fmt::Display for Requirement {
             Self::IndicesInRange { source, buffer } => {
                 write!(
                     f,
-                    "the indices that {source} gives are in range for {buffer}, and for their type"
+                    "the indices that {source} gives are in range for {buffer}, and too small to overflow"
                 )
             }
             Self::Below { value, bits } => write!(f, "{value} < 2^{bits}"),

@@ -4,7 +4,7 @@ use crate::Project;
 
 /// Each `fill` is safe only in one group, and `copy` only if its buffers do not overlap.
 const KERNELS: &str = "#include <assert.h>
-__global__ void fill(int *out, int stride) { out[threadIdx.x * stride] = threadIdx.x + blockIdx.x; }
+__global__ void fill(int *out, int stride) { out[stride ? threadIdx.x : 0] = threadIdx.x + blockIdx.x; }
 __global__ void copy(int *to, int *from) { to[threadIdx.x] = from[threadIdx.x] + 1; }
 __global__ void tile(int *out) { __shared__ int t[128]; t[threadIdx.x] = 1; }
 __global__ void look(int *table, int *ids) { ids[threadIdx.x] = table[ids[threadIdx.x]]; }
@@ -70,7 +70,7 @@ fn a_guard_that_fixes_a_value_makes_it_a_constant() {
 
 #[test]
 fn a_defect_that_needs_a_huge_grid_is_doubted_if_the_grid_was_not_followed() {
-    let kernel = "__global__ void far(int *out) { out[blockIdx.x * 4096u] = blockIdx.x; }";
+    let kernel = "__global__ void far(int *out) { out[blockIdx.x % 1048576] = blockIdx.x; }";
     let host = |name| {
         format!(
             "{kernel} int {name}() {{ int *p; cudaMalloc(&p, outside()); far<<<outside(), 1>>>(p); return 0; }}"

@@ -45,7 +45,7 @@ fn gpuverifys_command_lines_work() {
 fn a_pass_lists_what_it_rests_on() {
     let project = Project::new(&[("k.cl", STRIDED)]);
     let ran = project.run("verify k.cl --assume 'stride == 1' --warp-sync 4").exits(0);
-    ran.says("stride == 1").says("lockstep").says("1,024").says("non-null").says("bounds");
+    ran.says("stride == 1").says("lockstep").says("1,024").says("non-null").says("out has at least");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn bad_input_exits_2_and_says_why() {
         ("k.cl --local-size 8 --global-size 12", "does not divide"),
         ("k.cl --local-size 0", "no thread"),
         ("k.cl --local-size 1,1,1,1", "1 to 3 dimensions"),
-        ("k.cl --check overflow", "only `run`"),
+        ("k.cl --check division", "only `run`"),
         ("k.cl --check none", "nothing to prove"),
     ] {
         project.run(&format!("verify {flags}")).exits(2).says(message);

@@ -35,9 +35,10 @@ impl Trust {
     /// to prove is that the index has room at all.
     pub fn weaken(&self, claim: &mut Claim) {
         if claim.kind == ClaimKind::Required(Requirement::NoOverflow) {
-            let mut indices: Vec<Atom> =
-                slacks_of(claim.holds).into_iter().flat_map(summands).collect();
-            indices.retain(|atom| self.indices.contains(atom));
+            let ends = slacks_of(claim.holds);
+let mut indices: Vec<Atom> = ends.iter().copied().flat_map(summands).collect();
+indices.extend(ends.iter().flat_map(|&end| loop_limits(end, claim.site.path)));
+indices.retain(|atom| self.indices.contains(atom));
             claim.holds = at_zero(&indices, claim.holds);
         }
     }
@@ -64,6 +65,14 @@ fn at_zero(indices: &[Atom], cond: Cond) -> Cond {
     let are_zero = Cond::all(indices.iter().map(|&index| Term::from(index).equals(0)));
     are_zero
         .implies(Rewriter::replacing(indices.iter().map(|&it| (it.into(), Term::ZERO))).cond(cond))
+}
+
+/// The atoms that the loops whose counters are in `term` run up to.
+fn loop_limits(term: Term, path: Cond) -> Vec<Atom> {
+    let mut counters: Vec<Atom> = term.sum().parts.iter().flat_map(|part| part.0.factors()).collect();
+    counters.retain(|it| it.symbol().is_some_and(|it| matches!(it.role(), Role::Counter(_))));
+    let is_exit = |slack: &Term| counters.iter().any(|&it| slack.factor_out(it).0 != Term::ZERO);
+    slacks_of(path).into_iter().filter(is_exit).flat_map(summands).collect()
 }
 
 /// The atoms that a term grows with: not those behind a remainder, a mask or a clamp.
@@ -115,16 +124,9 @@ impl Accesses<'_, '_> {
         self.doubt_if_staged(id, offset);
         let is_read = |atom: &Atom| self.source(*atom, id).is_some();
         let direct: Vec<Atom> = summands(offset).into_iter().filter(is_read).collect();
-        // A loop may also run up to such an index.
-        let mut counters: Vec<Atom> =
-            offset.sum().parts.iter().flat_map(|part| part.0.factors()).collect();
-        counters.retain(|it| it.symbol().is_some_and(|it| matches!(it.role(), Role::Counter(_))));
-        let guards = slacks_of(path);
-        let limits = guards
-            .iter()
-            .filter(|slack| counters.iter().any(|&it| slack.factor_out(it).0 != Term::ZERO));
-        let limits: Vec<Atom> = limits.flat_map(|&slack| summands(slack)).filter(is_read).collect();
-        let indices = [&direct[..], &limits].concat();
+        let limits: Vec<Atom> = loop_limits(offset, path).into_iter().filter(is_read).collect();
+let guards = slacks_of(path);
+let indices = [&direct[..], &limits].concat();
         if indices.is_empty() {
             return start & end;
         }
