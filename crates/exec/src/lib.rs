@@ -38,6 +38,7 @@ use kp_ir::{Global, Kernel, Loc, Module, Op, Space};
 use kp_launch::{Length, Semantics, Setup, Storage, Witness};
 use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undetermined};
 
+pub use execute::OPEN_LEAD;
 use launch::{Launch, Mode};
 
 /// A kernel prepared for running, on any number of launches.

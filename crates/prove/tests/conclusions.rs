@@ -66,8 +66,8 @@ const NEST: &str = "__global__ void k(float *x, int n, int m) {
 #[test]
 fn a_proof_that_outgrows_its_memory_is_unknown() {
     let mut case = Case::new(NEST);
-case.options.checks = Checks::NONE.with(Defect::Race);
- assert!(matches!(case.conclude().decision, Decision::Proved(_)));
+    case.options.checks = Checks::NONE.with(Defect::Race);
+    assert!(matches!(case.conclude().decision, Decision::Proved(_)));
     case.options.memory = 64 << 10;
     assert_eq!(case.cause(), Cause::Memory);
 }
@@ -150,8 +150,8 @@ fn the_kernel_is_proved_under_its_safe_if() {
             }}"
         ));
         case.setup.grid.axes[0].extent = Extent::Groups(2);
-case.setup.origins[1..].fill(kp_launch::Origin::Fixed);
- let Conclusion { decision, safe_if, .. } = case.conclude();
+        case.setup.origins[1..].fill(kp_launch::Origin::Fixed);
+        let Conclusion { decision, safe_if, .. } = case.conclude();
         assert!(matches!(decision, Decision::Refuted { .. }), "{ty}: {decision:?}");
         let condition = safe_if.unwrap_or_else(|| panic!("{ty}: no condition"));
         let narrowed = kp_ir::expr::assume(&case.module, &case.module.kernels[0], &[condition]);

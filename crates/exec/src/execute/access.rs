@@ -14,6 +14,10 @@ use crate::value::{Cause, Column, Row, pointer};
 /// An object of unknown size is taken to reach this far in both directions.
 const OPEN_REACH: u64 = pointer::REACH as u64 / 2;
 
+/// Where bounds are checked, no object of unknown size starts further than this before its pointer.
+/// An `int` index that has wrapped around leads further back.
+pub const OPEN_LEAD: u64 = 1 << 30;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
     pub kind: Kind,
@@ -116,7 +120,8 @@ impl Executor<'_> {
         {
             return None;
         }
-        let (below, size) = blueprint.size.map_or((OPEN_REACH, 2 * OPEN_REACH), |size| (0, size));
+        let (below, size) =
+            blueprint.size.map_or((OPEN_LEAD, OPEN_LEAD + OPEN_REACH), |size| (0, size));
         let (base, last) = (pointer::new(object, 0), size.checked_sub(bytes)?);
         let (offsets, outside) = pointers.map_flagged(move |bits| {
             let offset = bits.wrapping_sub(base);
@@ -141,6 +146,9 @@ impl Executor<'_> {
             _ if blueprint.state == BufferState::Host => Fault::OnHost,
             _ if offset == pointer::LOST => Fault::Lost,
             (Some(size), _) if offset < 0 || end > size.into() => Fault::Outside,
+            (None, _) if offset < -(OPEN_LEAD as i64) && self.launch.checks(Defect::Bounds) => {
+                Fault::Outside
+            }
             (None, _) if offset < -(OPEN_REACH as i64) || end > OPEN_REACH.into() => Fault::Lost,
             _ => Fault::None,
         }
@@ -229,8 +237,13 @@ impl Executor<'_> {
                         Fault::Lost => "far outside it".to_owned(),
                         _ => executor.names.element_name(object, target.offsets.get(index) as i64),
                     };
-                    let (name, size) = (executor.names.object_name(object), size.unwrap_or(0));
-                    let message = format!("access out of bounds of {name}, which has {size} bytes");
+                    let name = executor.names.object_name(object);
+                    let message = match size {
+                        Some(size) => {
+                            format!("access out of bounds of {name}, which has {size} bytes")
+                        }
+                        None => format!("access more than 1 GiB before the start of {name}"),
+                    };
                     (message, format!("{verb} {element} ({} bytes)", request.bytes))
                 })?
             }

@@ -27,6 +27,7 @@ use kp_ir::{Inst, Op};
 
 pub use group::Group;
 
+pub use self::access::OPEN_LEAD;
 use crate::End;
 use crate::budget::Budget;
 use crate::code::{GroupOp, WarpOp};

@@ -73,7 +73,9 @@ fn a_general_proof_changes_no_verdict() {
 
 #[test]
 fn a_general_proof_hides_no_broken_precondition_or_overflow() {
-    for body in ["__requires(n != 7);", "out[get_global_id(0) + ((n == 7) + INT_MAX) / INT_MAX - 1] = 1;"] {
+    for body in
+        ["__requires(n != 7);", "out[get_global_id(0) + ((n == 7) + INT_MAX) / INT_MAX - 1] = 1;"]
+    {
         let project = project(1..=20);
         project.write(
             "in/strided.cl",

@@ -45,7 +45,11 @@ fn gpuverifys_command_lines_work() {
 fn a_pass_lists_what_it_rests_on() {
     let project = Project::new(&[("k.cl", STRIDED)]);
     let ran = project.run("verify k.cl --assume 'stride == 1' --warp-sync 4").exits(0);
-    ran.says("stride == 1").says("lockstep").says("1,024").says("non-null").says("out has at least");
+    ran.says("stride == 1")
+        .says("lockstep")
+        .says("1,024")
+        .says("non-null")
+        .says("out has at least");
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub(super) fn bind(
         axis.local_size = match (local, axis.extent) {
             (Some(local), _) => local[d],
             (None, Extent::Threads(threads)) => (threads == 1).then_some(1),
-            (None, Extent::Free | Extent::Groups(_)) => (!reads.any[d]).then_some(1),
+            (None, Extent::Free | Extent::Groups(_)) => (!reads.within_group[d]).then_some(1),
         };
         axis.offset = sizes.offset.as_ref().map_or(Some(0), |dims| at(dims, 0));
     }
@@ -80,11 +80,14 @@ struct Reads {
     any: [bool; 3],
     /// It asks for something that tells groups apart or counts them.
     across_groups: [bool; 3],
+    /// It asks for something that tells the threads of a group apart or counts them.
+    within_group: [bool; 3],
 }
 
 impl Reads {
     fn of(module: &Module, kernel: &Kernel) -> Self {
-        let mut reads = Self { any: [true, false, false], across_groups: [true, false, false] };
+        let first = [true, false, false];
+        let mut reads = Self { any: first, across_groups: first, within_group: first };
         for inst in reachable_insts(module, kernel.function) {
             let Op::Query(query, d) = inst.op else { continue };
             let across_groups = match query {
@@ -97,6 +100,8 @@ impl Reads {
                 | Query::LinearLocalSize => continue,
             };
             reads.any[usize::from(d)] = true;
+            reads.within_group[usize::from(d)] |=
+                !matches!(query, Query::GroupId | Query::NumGroups);
             reads.across_groups[usize::from(d)] |= across_groups;
         }
         reads

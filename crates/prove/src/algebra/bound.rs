@@ -174,6 +174,7 @@ impl<'c> Bounder<'c> {
         match *atom.node() {
             AtomNode::Mod(x, d) if is_positive(d) => {
                 slacks.extend((!atom.is_wrap()).then(|| d - 1 - own));
+                let x = atom.unwrapped().map_or(x, |(exact, range)| exact - range.low);
                 slacks.extend(self.is_not_negative(x).then(|| x - own));
                 range = Interval::at_least(0);
             }

@@ -149,11 +149,9 @@ pub fn of_witnesses(
     let is_open_size = |at: usize| {
         free[at].reading.is_unbounded && free[at].reading.is_open && free[at].reading.is_in_address
     };
-    let wraps = atoms_of(goal, &[]).into_iter().filter_map(|atom| match *atom.node() {
-        AtomNode::Mod(word, modulus) if atom.is_wrap() && subject.sizes.checks_overflow => {
-            inputs_in(summary, word).into_iter().any(is_open_size).then(|| word.below(modulus))
-        }
-        _ => None,
+    let wraps = atoms_of(goal, &[]).into_iter().filter_map(|atom| {
+        let (exact, range) = atom.unwrapped().filter(|_| subject.sizes.checks_overflow)?;
+        inputs_in(summary, exact).into_iter().any(is_open_size).then(|| exact.at_most(range.high))
     });
     let sizes =
         free.iter().filter(|it| is_overflow && it.reading.is_unbounded && it.reading.is_chosen);

@@ -10,9 +10,9 @@
 //! Those on indices that memory gives are in `summary/access/trust.rs`. A proof may use each
 //! requirement as a fact, because the result lists it, or one that implies it.
 
-mod definition;
+pub mod definition;
 pub mod extent;
-mod formula;
+pub mod formula;
 pub mod limit;
 pub mod sizes;
 pub mod stride;

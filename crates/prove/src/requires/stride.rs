@@ -15,7 +15,7 @@ use super::extent::known_on;
 use super::formula::{Formulas, is_short};
 use crate::algebra::Query;
 use crate::algebra::bound::{Bounder, dominates, exact_quotient, split_by_launch};
-use crate::summary::{Access, AccessKind, ObjectId, Summary};
+use crate::summary::{Access, AccessKind, Input, InputKind, ObjectId, Summary};
 use crate::term::{Atom, Cond, Map, Set, Term, Uses, atoms_of};
 
 const FUEL: u64 = 10_000;
@@ -59,18 +59,30 @@ impl Strides {
     /// For the kernel's plain writes to global memory.
     pub fn of(summary: &Summary) -> Self {
         let mut strides = Self::default();
-        if !summary.inputs.free.iter().any(|input| input.may_be_stride()) {
+        if !summary.inputs.free.iter().any(|input| input.is_scalar() && input.reading.is_open) {
             return strides;
         }
-        for (accesses, bytes) in classes(summary) {
-            let digits = digits(summary, accesses[0].offset);
-            let scalars = inputs_in(summary, split_by_launch(accesses[0].offset).1);
-            if !scalars.into_iter().any(|at| summary.inputs.free[at].may_be_stride()) {
+        let classes = classes(summary);
+        for (accesses, bytes) in &classes {
+            let (fixed, varying) = split_by_launch(accesses[0].offset);
+            let scalars =
+                || inputs_in(summary, varying).into_iter().map(|at| &summary.inputs.free[at]);
+            if !scalars().any(|it| it.is_scalar() && it.reading.is_open) {
                 continue;
             }
-            let found = covers(summary, accesses[0], &digits, bytes);
-            if !digits.iter().any(|digit| digit.has_stride)
-                || !found.is_some_and(|found| found.into_iter().all(|it| strides.add(summary, it)))
+            let digits = digits(summary, accesses[0].offset);
+            let found = covers(summary, accesses[0], &digits, *bytes);
+            let is_covered =
+                found.is_some_and(|found| found.into_iter().all(|it| strides.add(summary, it)));
+            // Writes that lie apart by elements, and not by strides, need a contiguous tensor.
+            let is_shifted = |(other, _): &(Vec<&Access>, Term)| {
+                other[0].object == accesses[0].object
+                    && (split_by_launch(other[0].offset).0 - fixed).as_constant().is_none()
+            };
+            let needs_contiguity =
+                digits.first().is_some_and(|it| it.has_stride) && classes.iter().any(is_shifted);
+            if scalars().any(|it| it.may_be_stride())
+                && (!is_covered || needs_contiguity || !digits.iter().any(|digit| digit.has_stride))
             {
                 strides.uncovered.extend(accesses.iter().map(|access| access.site.loc));
             }
@@ -187,19 +199,28 @@ fn covers(summary: &Summary, access: &Access, digits: &[Digit], bytes: Term) -> 
     let (facts, context) = known_on(summary, access.site.path)?;
     let mut bounder = Bounder::new(&context, facts);
     let (mut below, mut found) = (bytes, Vec::new());
-    let last = digits.iter().rposition(|digit| digit.has_stride)?;
+    let inputs = |term| inputs_in(summary, term).into_iter().map(|at| &summary.inputs.free[at]);
+    let is_open = |it: &Input| it.is_scalar() && it.reading.is_open;
+    let has_free_grid = summary
+        .inputs
+        .free
+        .iter()
+        .any(|it| it.kind == InputKind::NumGroups && it.reading.is_chosen);
+    let last = digits
+        .iter()
+        .rposition(|it| it.has_stride || (has_free_grid && inputs(it.weight).any(is_open)))?;
     for (position, digit) in digits[..=last].iter().enumerate() {
-        if digit.has_stride {
-            let cover = cancelled(Cover { stride: digit.weight, span: below });
-            let inputs =
-                |term| inputs_in(summary, term).into_iter().map(|at| &summary.inputs.free[at]);
-            // A program that sizes a buffer by a scalar, and a block by a constant, lacks a guard.
-            let lacks_guard = inputs(cover.stride).any(|it| it.reading.is_in_length)
-                && !inputs(cover.span).any(|it| it.is_scalar())
-                && position > 0;
-            if inputs(cover.stride).any(|it| it.may_be_stride()) && !lacks_guard {
-                found.push(Some(cover).filter(|it| is_short(it.span))?);
-            }
+        let cover = cancelled(Cover { stride: digit.weight, span: below });
+        // A program that sizes a buffer by a scalar, and a block by a constant, lacks a guard.
+        let lacks_guard = inputs(cover.stride).any(|it| it.reading.is_in_length)
+            && !inputs(cover.span).any(|it| it.is_scalar())
+            && position > 0;
+        // Where nobody has said how many groups there are, they are taken not to outrun a row.
+        let spans_free_grid = inputs(cover.span).all(|it| !it.is_scalar())
+            && inputs(cover.span).any(|it| it.kind == InputKind::NumGroups && it.reading.is_chosen)
+            && inputs(cover.stride).any(is_open);
+        if (inputs(cover.stride).any(|it| it.may_be_stride()) || spans_free_grid) && !lacks_guard {
+            found.push(Some(cover).filter(|it| is_short(it.span))?);
         }
         if position < last {
             let least = if context.range(digit.value).low >= 0 {

@@ -138,6 +138,17 @@ impl Atom {
         matches!(*self.node(), AtomNode::Mod(_, modulus) if modulus.range().low >= 1 << 26)
     }
 
+    /// For a word's wrapping around, the exact value and the range of the type that it is read as.
+    /// The atom is the word less the low end of that range.
+    pub fn unwrapped(self) -> Option<(Term, Interval)> {
+        let AtomNode::Mod(dividend, modulus) = *self.node() else { return None };
+        let modulus = modulus.as_constant().filter(|_| self.is_wrap())?;
+        // The dividend's constant was made positive, and is small in the source.
+        let halves = (2 * dividend.sum().constant + modulus / 2) / modulus;
+        let low = -(halves % 2) * modulus / 2;
+        Some((dividend - halves * modulus / 2, Interval::new(low, low + modulus - 1)))
+    }
+
     pub fn factors(self) -> SmallVec<[Atom; 4]> {
         match &*self.node() {
             AtomNode::Product(factors) => SmallVec::from_slice(factors),

@@ -7,7 +7,7 @@ use kp_report::{Defect, Finding, Goal, Kind, Location};
 use super::Witnesses;
 use super::precondition::instantiation;
 use crate::summary::Summary;
-use crate::term::Cond;
+use crate::term::{Cond, Model, Uses, atoms_of};
 
 impl Witnesses<'_> {
     /// The kind whose findings count only where a solution was aimed at them.
@@ -41,6 +41,11 @@ impl Witnesses<'_> {
             Kind::Defect(Defect::Bounds) if summary.trust.doubts(site.loc) => {
                 is_aimed && holds_zeros
             }
+            Kind::Defect(Defect::Bounds)
+                if summary.touches.iter().any(|it| it.site.loc == site.loc) =>
+            {
+                is_aimed
+            }
             Kind::Defect(Defect::Race) => !summary.strides.uncovered.iter().any(|&loc| {
                 let write = self.subject.place(loc);
                 let is_there = |at: &Location| {
@@ -55,4 +60,16 @@ impl Witnesses<'_> {
             summary.requirements().all(|cond| concrete.cond(cond) != Cond::FALSE)
         }
     }
+}
+
+/// A note on the word whose wrapping around causes the defect that `model` shows, if one does.
+pub(super) fn wrap_around(goal: &[Cond], model: &mut Model) -> Option<String> {
+    atoms_of(goal, &[]).into_iter().find_map(|atom| {
+        let (exact, range) = atom.unwrapped().filter(|it| !it.0.uses().any(Uses::OPAQUE))?;
+        let (value, bits) = (model.value(exact), range.count().ilog2());
+        let kind = if range.low < 0 { "signed" } else { "unsigned" };
+        (!range.contains(value)).then(|| {
+            format!("the cause is a value of {value}, which wraps around in {bits} {kind} bits")
+        })
+    })
 }

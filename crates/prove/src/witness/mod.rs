@@ -143,12 +143,12 @@ impl<'a> Witnesses<'a> {
             });
             if let Some(mut small) = small {
                 let ample = with_ample_scalars(summary, obligation, &mut small);
-                self.replay_model(summary, *small, obligation.spans_groups, wanted);
+                self.replay_solution(summary, *small, obligation, wanted);
                 if !self.is_over(wanted)
                     && let Some(Answer::Satisfiable(model)) =
                         ample.map(|more| solve(&query.and(more)))
                 {
-                    self.replay_model(summary, *model, obligation.spans_groups, wanted);
+                    self.replay_solution(summary, *model, obligation, wanted);
                 }
             }
             if self.is_over(wanted) {
@@ -156,9 +156,9 @@ impl<'a> Witnesses<'a> {
             }
         }
         if plausible.iter().all(|&cond| model.holds(cond)) {
-            self.replay_model(summary, model, obligation.spans_groups, wanted);
+            self.replay_solution(summary, model, obligation, wanted);
         } else if let Answer::Satisfiable(model) = solve(&query) {
-            self.replay_model(summary, *model, obligation.spans_groups, wanted);
+            self.replay_solution(summary, *model, obligation, wanted);
         }
     }
 
@@ -212,6 +212,22 @@ impl<'a> Witnesses<'a> {
                     return;
                 }
             }
+        }
+    }
+
+    /// Where the solution needs a word to wrap around, the finding says so.
+    fn replay_solution(
+        &mut self,
+        summary: &Summary,
+        mut model: Model,
+        obligation: &Obligation,
+        wanted: Concern,
+    ) {
+        let (cause, known) =
+            (evidence::wrap_around(&obligation.query.goal[..1], &mut model), self.shown.len());
+        self.replay_model(summary, model, obligation.spans_groups, wanted);
+        for shown in self.shown[known..].iter_mut().filter(|shown| shown.concern == wanted) {
+            shown.example.finding.notes.extend(cause.clone());
         }
     }
 

@@ -16,8 +16,9 @@ use super::state::Ordered;
 use super::state::State;
 use super::word::{Pointer, Val, Word};
 use super::{Access, AccessKind, AccessPhases, Requirement, Site, Ticket};
+use crate::requires::definition::inputs_in;
 use crate::requires::extent::Touch;
-use crate::term::{Cond, Interval, Level, Term};
+use crate::term::{Cond, Interval, Level, Term, Uses};
 
 /// No buffer is larger than this, so an offset beyond it counts as an overflow. That is what keeps
 /// a 64-bit index from wrapping.
@@ -84,6 +85,7 @@ impl<'a> Accesses<'_, 'a> {
                 self.recorder.require(guard.implies(inside), Requirement::InBounds(name));
             } else if id != ObjectId::UNKNOWN {
                 self.untrusted(id, offset, [Cond::TRUE; 2]);
+                self.require_no_wrap_back(guard, offset, name);
                 let is_addressable = guard.implies(offset.lies_in(ADDRESSABLE));
                 match self.recorder.subject.sizes.checks_overflow {
                     _ if range.within(ADDRESSABLE) => {}
@@ -102,6 +104,26 @@ impl<'a> Accesses<'_, 'a> {
                     ..access
                 });
             }
+        }
+    }
+
+    /// A caller cannot make room for an index that has wrapped around to far below zero. Sizes
+    /// with no upper bound are left out here, unless they may be large.
+    fn require_no_wrap_back(&mut self, guard: Cond, offset: Term, name: String) {
+        let Recorder { subject, summary, .. } = &*self.recorder;
+        let counts = |exact: Term| {
+            let mut inputs =
+                inputs_in(summary, exact).into_iter().map(|at| &summary.inputs.free[at]);
+            !exact.uses().any(Uses::OPAQUE)
+                && (subject.semantics.large || inputs.all(|it| !it.reading.is_unbounded))
+        };
+        let factors =
+            offset.sum().parts.iter().flat_map(|part| part.0.factors()).collect::<Vec<_>>();
+        let wraps = factors.into_iter().filter_map(|it| it.unwrapped()).filter(|it| counts(it.0));
+        let fits = Cond::all(wraps.map(|(exact, range)| exact.at_most(range.high)));
+        if subject.sizes.checks_overflow {
+            let is_near = offset.at_least(-i128::from(kp_exec::OPEN_LEAD));
+            self.recorder.require(guard.implies(fits | is_near), Requirement::InBounds(name));
         }
     }
 

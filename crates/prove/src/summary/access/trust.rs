@@ -36,9 +36,9 @@ impl Trust {
     pub fn weaken(&self, claim: &mut Claim) {
         if claim.kind == ClaimKind::Required(Requirement::NoOverflow) {
             let ends = slacks_of(claim.holds);
-let mut indices: Vec<Atom> = ends.iter().copied().flat_map(summands).collect();
-indices.extend(ends.iter().flat_map(|&end| loop_limits(end, claim.site.path)));
-indices.retain(|atom| self.indices.contains(atom));
+            let mut indices: Vec<Atom> = ends.iter().copied().flat_map(summands).collect();
+            indices.extend(ends.iter().flat_map(|&end| loop_limits(end, claim.site.path)));
+            indices.retain(|atom| self.indices.contains(atom));
             claim.holds = at_zero(&indices, claim.holds);
         }
     }
@@ -69,7 +69,8 @@ fn at_zero(indices: &[Atom], cond: Cond) -> Cond {
 
 /// The atoms that the loops whose counters are in `term` run up to.
 fn loop_limits(term: Term, path: Cond) -> Vec<Atom> {
-    let mut counters: Vec<Atom> = term.sum().parts.iter().flat_map(|part| part.0.factors()).collect();
+    let mut counters: Vec<Atom> =
+        term.sum().parts.iter().flat_map(|part| part.0.factors()).collect();
     counters.retain(|it| it.symbol().is_some_and(|it| matches!(it.role(), Role::Counter(_))));
     let is_exit = |slack: &Term| counters.iter().any(|&it| slack.factor_out(it).0 != Term::ZERO);
     slacks_of(path).into_iter().filter(is_exit).flat_map(summands).collect()
@@ -125,8 +126,8 @@ impl Accesses<'_, '_> {
         let is_read = |atom: &Atom| self.source(*atom, id).is_some();
         let direct: Vec<Atom> = summands(offset).into_iter().filter(is_read).collect();
         let limits: Vec<Atom> = loop_limits(offset, path).into_iter().filter(is_read).collect();
-let guards = slacks_of(path);
-let indices = [&direct[..], &limits].concat();
+        let guards = slacks_of(path);
+        let indices = [&direct[..], &limits].concat();
         if indices.is_empty() {
             return start & end;
         }
