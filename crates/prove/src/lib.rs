@@ -136,7 +136,8 @@ fn seek_verdict(
         ladder::climb(subject, &plan::VERDICT, Sought::Any, solver, explanation);
     let decision = match outcome {
         Outcome::Proved(premises) => {
-            let fewer = with_fewer_signs(subject, solver).filter(|it| it.len() <= premises.len());
+            let fewer = with_fewer_signs(subject, solver)
+                .filter(|fewer| fewer.iter().all(|it| premises.contains(it)));
             Decision::Proved(fewer.unwrap_or(premises))
         }
         Outcome::Contradiction => Decision::Contradiction,

@@ -125,6 +125,18 @@ fn lemmas(system: &System, facts: &[Fact], rest: Term) -> Vec<Fact> {
             bounds.extend(conds.map(|cond| Fact { cond, why: known.why_low }));
         }
     }
+    // A remainder by `d * e`, divided by `d`, is below `e`.
+    for atom in variables(rest) {
+        if let AtomNode::Div(x, divisor) = *atom.node()
+            && let Some(&AtomNode::Mod(_, modulus)) = x.as_atom().map(Atom::node).as_deref()
+            && let [d, m] = [divisor, modulus].map(|it| system.bounds(it))
+            && d.range.low >= 1
+            && m.range.low >= 1
+        {
+            let cond = product::quotient_bound(atom, modulus);
+            bounds.extend(cond.map(|cond| Fact { cond, why: d.why_low | m.why_low }));
+        }
+    }
     let mut lemmas = bounds[facts.len()..].to_vec();
     for stride in strides(rest) {
         let scale = system.bounds(Term::monomial(&stride));

@@ -2,7 +2,7 @@
 
 use crate::algebra::bound::is_of_launch;
 use crate::summary::{InputKind, Summary};
-use crate::term::{Atom, CondNode, Rewriter, Term, atoms_of};
+use crate::term::{Atom, Cond, CondNode, Rewriter, Term, atoms_of};
 
 /// The entry `input` of the free inputs equals `value`.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub fn all(summary: &Summary) -> Vec<Definition> {
     let (free, mut found) = (&summary.inputs.free, Vec::<Definition>::new());
     let mut order: Vec<usize> = (0..free.len()).collect();
     order.sort_by_key(|&at| !free[at].is_length && matches!(free[at].kind, InputKind::Scalar(_)));
-    for cond in summary.preconditions.iter().flat_map(|cond| cond.conjuncts()) {
+    for cond in conjuncts(summary) {
         let CondNode::Zero(term) = *cond.node() else { continue };
         let solve = |&input: &usize| {
             let atom = free[input].term.as_atom().filter(|_| is_of_launch(term.uses()))?;
@@ -30,6 +30,24 @@ pub fn all(summary: &Summary) -> Vec<Definition> {
         found.extend(order.iter().find_map(solve));
     }
     found
+}
+
+/// The parts of the preconditions. The branches of `a && b` leave `a && (!a || b)`, which is `a && b`.
+pub fn conjuncts(summary: &Summary) -> Vec<Cond> {
+    let mut known = Cond::all(summary.preconditions.iter().copied()).conjuncts();
+    loop {
+        let simplified = known.iter().map(|&cond| match &*cond.node() {
+            CondNode::Any(members) => {
+                Cond::any(members.iter().copied().filter(|&it| !known.contains(&!it)))
+            }
+            _ => cond,
+        });
+        let simplified = Cond::all(simplified).conjuncts();
+        if simplified == known {
+            return known.into_vec();
+        }
+        known = simplified;
+    }
 }
 
 /// The term without the inputs that these define.

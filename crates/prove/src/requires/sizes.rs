@@ -144,13 +144,14 @@ impl Sizes {
         Some(free.iter().enumerate().map(root).collect())
     }
 
-    /// The same, without the requirements on the counts that no address is computed from. `None` if
-    /// it has none.
+    /// The same with no requirements on signs, if it has some, and only on counts that no address
+    /// is computed from.
     pub fn without_mere_counts(&self) -> Option<Self> {
         let mut fewer = self.clone();
-        let counts = fewer.readings.iter_mut().filter(|(_, it)| !it.is_in_address);
-        counts.for_each(|(_, reading)| reading.least = None);
-        (fewer.readings != self.readings).then_some(fewer)
+        let mut required = self.readings.iter().filter(|(_, it)| it.least.is_some()).peekable();
+        (required.peek().is_some() && required.all(|(_, it)| !it.is_in_address)).then_some(())?;
+        fewer.readings.iter_mut().for_each(|(_, reading)| reading.least = None);
+        Some(fewer)
     }
 
     /// The requirements on signs, but for those of the inputs that others imply.
@@ -192,7 +193,7 @@ fn bounded(summary: &Summary, definitions: &[Definition]) -> Vec<bool> {
         InputKind::Scalar(_) => input.origin == Origin::Lost || !is_number(input),
     };
     let mut bounded: Vec<bool> = free.iter().map(is_closed).collect();
-    let conds = summary.preconditions.iter().flat_map(|cond| cond.conjuncts());
+    let conds = definition::conjuncts(summary).into_iter();
     let guards: Vec<Term> = conds
         .filter(|cond| {
             is_of_launch(cond.uses())

@@ -139,10 +139,11 @@ impl Atom {
     }
 
     /// For a word's wrapping around, the exact value and the range of the type that it is read as.
-    /// The atom is the word less the low end of that range.
+    /// The atom is the word less the low end of that range. Folding may have taken the low bits out
+    /// of both, as those of a thread within a group.
     pub fn unwrapped(self) -> Option<(Term, Interval)> {
         let AtomNode::Mod(dividend, modulus) = *self.node() else { return None };
-        let modulus = modulus.as_constant().filter(|_| self.is_wrap())?;
+        let modulus = modulus.as_constant().filter(|&it| it >= 1 << 22 && it.count_ones() == 1)?;
         // The dividend's constant was made positive, and is small in the source.
         let halves = (2 * dividend.sum().constant + modulus / 2) / modulus;
         let low = -(halves % 2) * modulus / 2;

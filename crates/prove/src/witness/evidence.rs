@@ -68,8 +68,11 @@ pub(super) fn wrap_around(goal: &[Cond], model: &mut Model) -> Option<String> {
         let (exact, range) = atom.unwrapped().filter(|it| !it.0.uses().any(Uses::OPAQUE))?;
         let (value, bits) = (model.value(exact), range.count().ilog2());
         let kind = if range.low < 0 { "signed" } else { "unsigned" };
-        (!range.contains(value)).then(|| {
-            format!("the cause is a value of {value}, which wraps around in {bits} {kind} bits")
+        (!range.contains(value)).then(|| match bits {
+            32 | 64 => {
+                format!("the cause is a value of {value}, which wraps around in {bits} {kind} bits")
+            }
+            _ => "the cause is an index that wraps around".to_owned(),
         })
     })
 }

@@ -1,0 +1,6 @@
+// expect: race
+// Where nobody gives the grid, it is taken not to outrun a row. A guard that lets it is a defect.
+__global__ void fill(float *out, int width, int height) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x <= width) out[y * width + x] += 1;
+}
