@@ -31,7 +31,10 @@ const LOAD_PRECOMPILED: [&str; 5] =
     ["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"];
 /// These override the dialect's. For a toolkit as old as this, a launch is a series of plain calls.
 const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
-    -fignore-exceptions -fno-stack-protector -Xclang -target-sdk-version=8.0";
+    -fno-discard-value-names -fno-stack-protector -Xclang -target-sdk-version=8.0";
+/// For a file of C. Older programs lean on what today's C forbids.
+const C_FLAGS: &str = "-x c -O0 -gline-tables-only -fdebug-compilation-dir=. \
+    -fno-discard-value-names -fno-stack-protector -Wno-everything -fno-color-diagnostics";
 /// How the headers start that take seconds to parse.
 const LARGE_LIBRARIES: [&str; 3] = ["cub/", "thrust/", "<cuda/"];
 const BARE_BARRIERS: [&str; 2] = ["amdgcn_s_barrier", "amdgcn_wave_barrier"];
@@ -75,6 +78,17 @@ impl Compilation<'_> {
             }
         }
         self.attempt()
+    }
+
+    /// The assembly of a file of C, which has none of our headers but those for MPI and OpenMP.
+    pub fn plain_c(&self) -> Result<String, Error> {
+        let mut command = Command::new(self.clang);
+        let flags = without(&self.source.flags, &[]);
+        command
+            .args(C_FLAGS.split_whitespace())
+            .args(flags.into_iter().filter(|it| !it.starts_with("-std=")));
+        command.arg("-idirafter").arg(self.headers.path("fallback"));
+        self.compile(command, None)
     }
 
     fn attempt(&self) -> Result<String, Error> {
@@ -230,7 +244,12 @@ impl Compilation<'_> {
     fn command_without_macros(&self) -> Command {
         let mut command = Command::new(self.clang);
         command.args(self.dialect.flags(self.source.pointer_bits));
-        command.args(HOST_FLAGS.split_whitespace().filter(|_| self.side == Side::Host));
+        if self.side == Side::Host {
+            command.args(HOST_FLAGS.split_whitespace());
+            // Exceptions double the code, and matter only to a source that catches them.
+            let catches = OwnFiles::of(self.source, self.libraries).mention(&["catch"]);
+            command.args((!catches).then_some("-fignore-exceptions"));
+        }
         command.arg("-isystem").arg(self.headers.path("override"));
         // Naming a folder that clang searches anyway would put it before the C++ library.
         let is_searched =

@@ -171,9 +171,38 @@ impl Toolchain {
         self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, _| Ok(text))
     }
 
-    /// The host code of a CUDA or HIP source, as unoptimised LLVM assembly.
+    /// The host code of a CUDA or HIP source, or of a file of C or C++ beside one, as unoptimised
+    /// LLVM assembly.
     pub fn host_assembly(&self, source: &Source, deadline: Instant) -> Result<String, Error> {
-        self.first_accepted(source, Side::Host, Product::Assembly, deadline, |text, _| Ok(text))
+        let (side, product) = (Side::Host, Product::Assembly);
+        if source.path.extension().is_some_and(|extension| extension == "c") {
+            let (clang, headers, libraries) =
+                (&*self.clang, self.headers()?, &self.libraries(source)?);
+            let (overlay, dialect) = (Overlay::default(), Dialect::Cuda);
+            let run = Compilation {
+                clang,
+                headers,
+                libraries,
+                source,
+                overlay,
+                dialect,
+                side,
+                product,
+                deadline,
+            };
+            // The build may compile it as CUDA.
+            if let result @ (Ok(_) | Err(Error::Timeout)) = run.plain_c() {
+                return result;
+            }
+        }
+        self.first_accepted(source, side, product, deadline, |text, _| Ok(text))
+    }
+
+    /// Whether the text of a source, or of one of the user's headers that it may include, passes
+    /// `test`. Starts no process.
+    pub fn any_own_file(&self, source: &Source, test: impl Fn(&str) -> bool) -> bool {
+        let files = self.libraries(source).map(|libraries| OwnFiles::of(source, &libraries).files);
+        files.unwrap_or_default().iter().any(|(_, text)| test(&String::from_utf8_lossy(text)))
     }
 
     /// The toolkit that is installed on this machine, if any. Starts no process.

@@ -1,62 +1,41 @@
-//! The launches that the host code of a CUDA or HIP source makes, and what holds at each.
+//! The launches that the host code of a CUDA or HIP program makes, and what holds at each.
 //!
-//! The host's half of the source, as unoptimised LLVM assembly, is evaluated on symbols. Whatever
-//! is not understood becomes an unknown, so the launches found cover all that this file makes.
+//! The host's half of each source, as unoptimised LLVM assembly, is evaluated on symbols. Whatever
+//! is not understood becomes an unknown, so the launches found cover all that the program makes.
+//! Each unknown has its [`origin`]: it is open if it comes from outside, and else lost.
 //!
-//! - [`program`] knows which functions can lead to a launch, and where evaluation starts.
-//! - [`machine`] follows calls, branches and loops, with [`term`]s for values, in a [`state`].
-//! - [`describe`] turns what it saw at a `<<<...>>>` into a [`Launch`], with its [`facts`].
+//! - [`link`] tells which files make a program, and [`program`] joins them.
+//! - [`machine`] follows calls, branches and loops, with [`term`]s for values, on a [`memory`].
+//! - [`describe`] turns what it saw at a launch into a [`HostLaunch`] of one kernel.
 
+mod body;
 mod describe;
-mod facts;
+mod launch;
+pub mod link;
 mod linkage;
 mod machine;
+mod memory;
+mod origin;
 mod program;
-mod state;
+mod stub;
 mod term;
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
-use kp_ir::expr::Expr;
-use kp_ir::{Kernel, Module, Target};
-use kp_launch::{KnownArgument, Launch};
-use kp_report::{Assumption, HostCall};
+use kp_ir::Module;
+use kp_launch::Launch;
+use kp_report::Location;
 use rustc_hash::FxHashMap;
 
-use crate::machine::Site;
-use crate::program::Program;
-use crate::term::Terms;
+pub use launch::{Doubted, Excess, Held, HostLaunch, Memory, Role, Shape, Values};
 
-/// With more distinct launches than this, a kernel is checked for any launch instead.
-const MAX_LAUNCHES: usize = 64;
+use crate::machine::{Evaluation, Site};
+use crate::origin::Place;
+use crate::program::{Definition, Program, Symbol};
 
-/// One launch of one kernel.
-#[derive(Clone, Debug, Default)]
-pub struct HostLaunch {
-    pub launch: Launch,
-    pub gaps: Gaps,
-    /// The file's own `main` does not make it, but may call another file that does.
-    pub is_conjectured: bool,
-    /// The facts that rest on a limit of ours: on the grid's size, or on a 64-bit value.
-    pub tentative: Vec<Expr>,
-    /// `None` if the kernel is handed to code that is not followed.
-    pub call: Option<HostCall>,
-    /// What the launch rests on, beside its facts.
-    pub assumptions: Vec<Assumption>,
-}
-
-/// What the program knows of a launch, and we do not.
-#[derive(Clone, Copy, Debug, Default, Hash)]
-pub struct Gaps {
-    /// The host code does not fix the group size.
-    pub is_guessed: bool,
-    /// The program fixes the number of groups, but in a way that was not followed.
-    pub is_grid_lost: bool,
-    /// Likewise for the group size or an argument.
-    pub is_value_lost: bool,
-    /// A condition on the way to the launch was too long to be made a fact.
-    pub has_long_fact: bool,
-}
+/// A launch is verified with at most so many contents of its memory, one by one.
+const MAX_MEMORIES: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -73,84 +52,145 @@ pub fn may_launch(text: &str) -> bool {
         let rest = text[at + 1..].trim_start().strip_prefix('<');
         rest.is_some_and(|rest| rest.trim_start().starts_with('<'))
     };
-    text.match_indices('<').any(opens) || text.contains("hipLaunchKernelGGL")
+    text.match_indices('<').any(opens)
+        || ["LaunchKernel", "LaunchCooperativeKernel", "KernelNodeParams"]
+            .iter()
+            .any(|it| text.contains(it))
 }
 
-/// What the host code of one source launches.
+/// What remains of a program's symbols and places once its text is gone.
+struct Catalog {
+    symbols: Vec<Name>,
+    locations: FxHashMap<Place, Location>,
+}
+
+struct Name {
+    symbol: String,
+    /// The one file that can name it, if it is internal.
+    owner: Option<usize>,
+    is_used: bool,
+}
+
+/// A program whose host code has been followed.
+pub struct Followed {
+    evaluation: Evaluation,
+    catalog: Catalog,
+    /// By the symbols of their kernels.
+    sites: FxHashMap<String, Vec<Site>>,
+    /// For each file, the symbols of the kernels that it names and no file defines.
+    foreign: Vec<BTreeSet<String>>,
+}
+
+/// One kernel whose launches are wanted.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    /// The index of its file in the program.
+    pub file: usize,
+    /// All of that file's device code.
+    pub whole: &'a Module,
+    /// The kernel alone.
+    pub module: &'a Module,
+    /// What the user says of the launch. It replaces the values that it names.
+    pub given: &'a Launch,
+    /// Sizes with no upper bound need not fit in 32 bits.
+    pub large: bool,
+}
+
 #[derive(Default)]
 pub struct Found {
-    /// By the symbols of their kernels.
-    pub launches: FxHashMap<String, Vec<HostLaunch>>,
-    /// The names of the kernels that it launches but does not define.
-    pub foreign: Vec<String>,
+    pub launches: Vec<HostLaunch>,
+    pub excesses: Vec<Excess>,
 }
 
-/// The distinct launches of `device`'s kernels in the host's `assembly`.
-pub fn launches(assembly: &str, device: &Module, deadline: Instant) -> Result<Found, Error> {
-    let source = kp_lower::llvm::Module::index(assembly, device.target.pointer_bits)?;
-    let program = Program::new(&source, false);
-    let mut seen = Seen::new(machine::evaluate(&program, deadline)?, &device.target);
-    let mut own: Vec<_> = device.kernels.iter().map(|kernel| seen.launches(kernel)).collect();
-    if program.can_launch(program::MAIN) {
-        let (named, calls_other_files) = (program.named_kernels(), program.calls_other_files());
-        let mut open: Vec<_> = device.kernels.iter().zip(&mut own).collect();
-        // A launcher that `main` never gets through, as when an assertion stops it, has its guards.
-        open.retain(|(kernel, own)| match own.is_empty() {
-            true => named.contains(&kernel.symbol),
-            false => calls_other_files,
-        });
-        if !open.is_empty() {
-            let (terms, mut sites) = machine::evaluate(&Program::new(&source, true), deadline)?;
-            sites.retain(|site| !site.is_from_main);
-            let mut seen = Seen::new((terms, sites), &device.target);
-            for (kernel, own) in open {
-                let (is_conjectured, further) = (!own.is_empty(), seen.launches(kernel));
-                own.extend(further.into_iter().map(|it| HostLaunch { is_conjectured, ..it }));
-            }
-        }
-    }
-    let named = device.kernels.iter().map(|kernel| kernel.symbol.clone()).zip(own);
-    let launches = named.filter(|(_, own)| own.len() <= MAX_LAUNCHES).collect();
-    Ok(Found { launches, foreign: program.foreign_kernels() })
-}
-
-/// The launches of one evaluation, by their kernels' symbols.
-struct Seen<'t, 'd> {
-    terms: Terms<'t>,
-    sites: FxHashMap<String, Vec<Site>>,
-    target: &'d Target,
-}
-
-impl<'t, 'd> Seen<'t, 'd> {
-    fn new((terms, all): (Terms<'t>, Vec<Site>), target: &'d Target) -> Self {
-        let mut sites: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        all.into_iter().for_each(|site| sites.entry(site.symbol.clone()).or_default().push(site));
-        Self { terms, sites, target }
-    }
-
-    /// The distinct ones. It stops once there are more than [`MAX_LAUNCHES`].
-    fn launches(&mut self, kernel: &Kernel) -> Vec<HostLaunch> {
-        let mut own: Vec<HostLaunch> = Vec::new();
-        let pointers = |found: &HostLaunch| -> Vec<_> {
-            let arguments = found.launch.known.arguments.iter().copied();
-            arguments
-                .filter(|it| matches!(it.1, KnownArgument::Null | KnownArgument::Alias(..)))
-                .collect()
+impl Followed {
+    /// `unread` holds the text of the files beside these that could not be compiled.
+    pub fn new(
+        assemblies: &[&str],
+        pointer_bits: u32,
+        unread: &[String],
+        deadline: Instant,
+    ) -> Result<Self, Error> {
+        let units = assemblies.iter().map(|text| kp_lower::llvm::Module::index(text, pointer_bits));
+        let program = Program::link(units.collect::<Result<_, _>>()?);
+        let mut evaluation = machine::evaluate(&program, unread, deadline)?;
+        let name = |symbol: Symbol| {
+            let entry = &program[symbol];
+            let unit = match entry.definition {
+                Definition::Function { unit } | Definition::Variable { unit } => Some(unit),
+                Definition::None => None,
+            };
+            let (owner, is_used) = (unit.filter(|_| entry.is_internal), program.is_used(symbol));
+            Name { symbol: entry.name.to_owned(), owner, is_used }
         };
-        for site in self.sites.get(&kernel.symbol).into_iter().flatten() {
-            for found in describe::launches(&mut self.terms, site, kernel, self.target) {
-                let is_known = match site.is_sample {
-                    true => {
-                        pointers(&found).is_empty()
-                            || own.iter().any(|old| pointers(old) == pointers(&found))
-                    }
-                    false => own.iter().any(|old| old.launch == found.launch),
-                };
-                if own.len() <= MAX_LAUNCHES && !is_known {
-                    own.push(found);
+        let symbols: Vec<_> = program.symbols().map(name).collect();
+        let mut places = evaluation.world.terms.places();
+        places.extend(evaluation.sites.iter().filter_map(|site| site.configuration.place));
+        let locations =
+            places.into_iter().filter_map(|it| Some((it, program.location(it)?))).collect();
+        let mut sites: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for site in std::mem::take(&mut evaluation.sites) {
+            let kernel = stub::kernel_symbol(&symbols[site.kernel.0].symbol);
+            kernel
+                .into_iter()
+                .for_each(|kernel| sites.entry(kernel).or_default().push(site.clone()));
+        }
+        let foreign = program.units.iter().enumerate().map(|(unit, module)| {
+            let symbols = module.undefined().filter_map(|name| program.resolve(unit, name));
+            let missing = symbols.filter(|&symbol| !program.is_function(symbol));
+            missing.filter_map(|symbol| stub::kernel_symbol(program[symbol].name)).collect()
+        });
+        let foreign = foreign.collect();
+        Ok(Self { evaluation, catalog: Catalog { symbols, locations }, sites, foreign })
+    }
+
+    /// The names of the kernels that a file launches, and that none of the program's files defines.
+    pub fn foreign_kernels(&self, file: usize) -> Vec<String> {
+        let symbols = self.foreign[file].iter().cloned();
+        symbols.map(|symbol| linkage::readable(&symbol).unwrap_or(symbol)).collect()
+    }
+
+    /// Adds the distinct launches of a kernel to `found`.
+    pub fn launches(&mut self, wanted: Wanted, found: &mut Found) {
+        let Self { evaluation, catalog, sites, .. } = self;
+        let is_own =
+            |site: &&Site| catalog.symbols[site.kernel.0].owner.is_none_or(|it| it == wanted.file);
+        let mut describer = describe::Describer::new(evaluation, catalog, wanted);
+        let mut known: FxHashMap<_, _> =
+            found.launches.iter().map(|it| it.shape.clone()).zip(0..).collect();
+        for site in sites.get(&wanted.module.kernels[0].symbol).into_iter().flatten().filter(is_own)
+        {
+            let (launches, excesses) = describer.site(site);
+            for excess in excesses {
+                if !found.excesses.contains(&excess) {
+                    found.excesses.push(excess);
+                }
+            }
+            for launch in launches {
+                let index = *known.entry(launch.shape.clone()).or_insert(found.launches.len());
+                match found.launches.get_mut(index) {
+                    Some(first) => first.absorb(launch),
+                    None => found.launches.push(launch),
                 }
             }
         }
-        own
+    }
+}
+
+impl HostLaunch {
+    /// `other` has the same shape.
+    fn absorb(&mut self, other: Self) {
+        self.is_conjectured &= other.is_conjectured;
+        self.lost_choice = other.lost_choice.and(self.lost_choice.take());
+        if other.doubted.len() < self.doubted.len() {
+            self.doubted = other.doubted;
+        }
+        for memory in other.memories {
+            match &mut self.memories[..] {
+                known if known.iter().any(|it| it.is_like(&memory)) => {}
+                known if known.len() < MAX_MEMORIES => self.memories.push(memory),
+                [.., last] => *last = last.join(&memory),
+                [] => {}
+            }
+        }
     }
 }

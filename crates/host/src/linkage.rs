@@ -9,6 +9,8 @@ use libloading::Library;
 
 /// How the names of the C++ library's, the compiler's and our headers' functions start.
 const SYSTEM: [&str; 6] = ["std::", "__", "llvm.", "kp.", "operator new", "operator delete"];
+/// How the mangled names of virtual tables and type information start.
+const CLASS_DATA: &str = "_ZT";
 /// After one of these, a capital letter starts the rest of the name of a GPU runtime's function.
 const RUNTIMES: [&str; 4] = ["cuda", "hip", "cublas", "hipblas"];
 /// Likewise for other libraries of GPU programs.
@@ -33,6 +35,7 @@ pub fn is_in_other_file(symbol: &str) -> bool {
     // SAFETY: the symbol's address is only looked up, and never used.
     let is_in = |library: &Library| unsafe { library.get::<*const ()>(symbol.as_bytes()) }.is_ok();
     !(may_be_vendors && is_vendors
+        || symbol.starts_with(CLASS_DATA)
         || SYSTEM.iter().any(|start| name.starts_with(start))
         || C_LIBRARIES.iter().any(is_in))
 }
@@ -58,6 +61,18 @@ pub fn readable(symbol: &str) -> Option<String> {
     let options = DemangleOptions::new().no_params().no_return_type();
     let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok())??;
     parsed.demangle_with_options(&options).ok()
+}
+
+/// The name of a function or variable as its declaration has it, without scope or template arguments.
+pub fn source_name(symbol: &str) -> String {
+    let name = readable(symbol).unwrap_or_else(|| symbol.to_owned());
+    let (mut depth, mut outer) = (0, String::new());
+    for letter in name.chars() {
+        depth += usize::from(letter == '<');
+        outer.extend((depth == 0).then_some(letter));
+        depth = depth.saturating_sub((letter == '>').into());
+    }
+    outer.rsplit("::").next().unwrap_or_default().to_owned()
 }
 
 #[cfg(test)]

@@ -1,174 +1,212 @@
-//! The host's functions: which can lead to a launch, which start a run, and where their loops are.
+//! The files of a program, linked: which function a name means, which functions can lead to a
+//! launch, and which start a run.
 
-use std::collections::BTreeSet;
-
-use kp_lower::llvm::{self, Function, Kind, NodeId};
+use kp_lower::llvm::{self, Variable};
+use kp_report::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::linkage::{is_in_other_file, readable};
+use crate::linkage::{is_in_other_file, source_name};
+use crate::origin::Place;
+use crate::stub::kernel_symbol;
 
-/// Clang gives each kernel a host function that launches it, with this before its name.
-const STUB: &str = "__device_stub__";
 pub const MAIN: &str = "main";
+/// The table of the functions that run before `main`.
+const CONSTRUCTORS: &str = "llvm.global_ctors";
 
-pub struct Program<'m, 't> {
-    pub source: &'m llvm::Module<'t>,
-    mentions: FxHashMap<&'t str, Vec<&'t str>>,
-    launching: FxHashSet<&'t str>,
-    /// The names in the initialisers of variables.
-    stored: FxHashSet<&'t str>,
-    /// The functions that code out of sight may call, in order.
-    pub entries: Vec<&'t str>,
+/// A function or a global variable of the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol(pub usize);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Definition {
+    Function { unit: usize },
+    Variable { unit: usize },
+    None,
 }
 
-pub struct Body<'t> {
-    pub function: Function<'t>,
-    /// The position of each label's block.
-    pub positions: FxHashMap<usize, usize>,
-    /// For a block that is jumped back to, the last block of its loop. Loops nest.
-    pub loop_ends: Vec<Option<usize>>,
+pub struct Entry<'t> {
+    pub name: &'t str,
+    pub definition: Definition,
+    /// Only its own file can name it.
+    pub is_internal: bool,
+    /// Other files can name it, and it is not `inline` or a template.
+    pub is_exported: bool,
+    /// The symbols that its body or its initialiser names.
+    pub mentions: Vec<Symbol>,
+    users: Vec<Symbol>,
+    pub can_launch: bool,
 }
 
-impl<'m, 't> Program<'m, 't> {
-    /// With `as_library`, exported functions are entries even if there is a `main`.
-    pub fn new(source: &'m llvm::Module<'t>, as_library: bool) -> Self {
-        let mut mentions = FxHashMap::default();
-        let mut users: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
-        for &(name, text) in source.definitions() {
-            let others: Vec<_> = llvm::symbols(text).filter(|&other| other != name).collect();
-            others.iter().for_each(|&other| users.entry(other).or_default().push(name));
-            mentions.insert(name, others);
-        }
-        let names = || source.definitions().iter().map(|&(name, _)| name);
-        let mut open: Vec<_> = names().filter(|name| kernel_symbol(name).is_some()).collect();
-        let mut launching = FxHashSet::default();
-        while let Some(name) = open.pop() {
-            if launching.insert(name) {
-                open.extend(users.get(name).into_iter().flatten());
-            }
-        }
-        let stored: FxHashSet<_> = source.variable_texts().flat_map(llvm::symbols).collect();
-        let is_whole_program = !as_library && launching.contains(MAIN);
-        let is_entry = |&&(name, text): &&(&str, &str)| {
-            let is_exported = !matches!(text.split(' ').nth(1), Some("internal" | "linkonce_odr"));
-            let is_called_from_outside = !is_whole_program && is_exported;
-            stored.contains(name)
-                || kernel_symbol(name).is_none()
-                    && (is_called_from_outside || !users.contains_key(name))
-        };
-        let entries = source.definitions().iter().filter(is_entry).map(|&(name, _)| name);
-        let entries = entries.filter(|name| launching.contains(name)).collect();
-        Self { source, mentions, launching, stored, entries }
-    }
+pub struct Program<'t> {
+    pub units: Vec<llvm::Module<'t>>,
+    entries: Vec<Entry<'t>>,
+    /// An internal name comes with its file.
+    by_name: FxHashMap<(Option<usize>, &'t str), Symbol>,
+    /// In order.
+    pub constructors: Vec<Symbol>,
+    pub main: Option<Symbol>,
+}
 
-    pub fn can_launch(&self, function: &str) -> bool {
-        self.launching.contains(function)
-    }
+impl<'t> std::ops::Index<Symbol> for Program<'t> {
+    type Output = Entry<'t>;
 
-    /// The symbols of the kernels that some function launches, or takes the address of.
-    pub fn named_kernels(&self) -> FxHashSet<String> {
-        self.mentions.values().flatten().filter_map(|name| kernel_symbol(name)).collect()
+    fn index(&self, Symbol(index): Symbol) -> &Entry<'t> {
+        &self.entries[index]
     }
+}
 
-    /// The functions that are named here but have no body.
-    fn declared(&self) -> impl Iterator<Item = &'t str> {
-        let names = self.mentions.values().flatten().chain(&self.stored).copied();
-        names.filter(|name| {
-            self.source.function_number(name).is_none() && self.source.variable(name).is_none()
-        })
-    }
-
-    /// Whether it names a function that another file of the program defines. Launching a kernel of
-    /// another file runs none of that file's host code.
-    pub fn calls_other_files(&self) -> bool {
-        self.declared().any(|name| kernel_symbol(name).is_none() && is_in_other_file(name))
-    }
-
-    /// The names of the kernels that are launched here and defined elsewhere.
-    pub fn foreign_kernels(&self) -> Vec<String> {
-        let symbols: BTreeSet<_> = self.declared().filter_map(kernel_symbol).collect();
-        symbols.into_iter().map(|symbol| readable(&symbol).unwrap_or(symbol)).collect()
-    }
-
-    /// Whether a variable keeps its first value: no other file sees it, and this one only loads it.
-    pub fn is_only_loaded(&self, name: &str) -> bool {
-        let mut uses = (self.source.definitions().iter())
-            .filter(|(function, _)| self.mentions(function).contains(&name))
-            .flat_map(|(_, text)| text.lines())
-            .filter(|line| llvm::symbols(line).any(|other| other == name));
-        self.source.is_internal_variable(name)
-            && !self.stored.contains(name)
-            && uses.all(|line| line.contains(" = load ") && !line.contains(" volatile "))
-    }
-
-    /// The functions and variables that a function names.
-    pub fn mentions(&self, function: &str) -> &[&'t str] {
-        self.mentions.get(function).map_or(&[], Vec::as_slice)
-    }
-
-    /// `None` for a function without a body, or with an instruction that kernels do not have.
-    pub fn body(&self, name: &str) -> Option<Body<'t>> {
-        let function = self.source.function(name).ok()?;
-        let labels = function.blocks.iter().map(|block| block.label);
-        let positions: FxHashMap<_, _> = labels.zip(0..).collect();
-        let mut loop_ends = vec![None; function.blocks.len()];
-        for (position, block) in function.blocks.iter().enumerate() {
-            if let Kind::Branch(labels) | Kind::Switch(labels) =
-                &block.instructions.last()?.operation.kind
-            {
-                for label in labels {
-                    let target = *positions.get(label)?;
-                    if target <= position {
-                        loop_ends[target] = Some(position);
-                    }
+impl<'t> Program<'t> {
+    /// Where several files define a name, the first counts.
+    pub fn link(units: Vec<llvm::Module<'t>>) -> Self {
+        let (entries, by_name, constructors) = Default::default();
+        let mut program = Self { units: Vec::new(), entries, by_name, constructors, main: None };
+        let mut texts = Vec::new();
+        for (unit, module) in units.iter().enumerate() {
+            for item in module.items().filter(|item| item.name != CONSTRUCTORS) {
+                let is_internal = item.linkage == llvm::Linkage::Internal;
+                let symbol = program.intern(is_internal.then_some(unit), item.name);
+                let entry = &mut program.entries[symbol.0];
+                if entry.definition == Definition::None {
+                    entry.is_exported = item.linkage == llvm::Linkage::Exported;
+                    entry.definition = match item.is_function {
+                        true => Definition::Function { unit },
+                        false => Definition::Variable { unit },
+                    };
+                    texts.push((symbol, unit, item.text));
                 }
             }
         }
-        for header in (0..loop_ends.len()).rev() {
-            if let Some(end) = loop_ends[header] {
-                loop_ends[header] = loop_ends[header..=end].iter().flatten().copied().max();
+        for (symbol, unit, text) in texts {
+            let mut mentions = program.named_in(unit, text);
+            mentions.retain(|&other| other != symbol);
+            mentions.sort_unstable();
+            mentions.dedup();
+            mentions.iter().for_each(|other| program.entries[other.0].users.push(symbol));
+            program.entries[symbol.0].mentions = mentions;
+        }
+        for (unit, module) in units.iter().enumerate() {
+            let table = module.items().find(|item| item.name == CONSTRUCTORS);
+            let own = table.map_or(Vec::new(), |table| program.named_in(unit, table.text));
+            program.constructors.extend(own);
+        }
+        let mut open = Vec::from_iter(program.symbols().filter(|&it| program.is_stub(it)));
+        while let Some(Symbol(index)) = open.pop() {
+            if !std::mem::replace(&mut program.entries[index].can_launch, true) {
+                open.extend(&program.entries[index].users);
             }
         }
-        Some(Body { function, positions, loop_ends })
+        let main = program.by_name.get(&(None, MAIN)).copied();
+        Self { main: main.filter(|&main| program[main].can_launch), units, ..program }
     }
 
-    /// The file and line of a debug location.
-    pub fn place(&self, location: NodeId) -> Option<(String, u64)> {
-        let location = self.source.node(location);
-        let file = self.source.node(location.link("scope")?).link("file")?;
-        Some((self.source.node(file).text("filename")?, location.number("line")?))
+    fn intern(&mut self, unit: Option<usize>, name: &'t str) -> Symbol {
+        *self.by_name.entry((unit, name)).or_insert_with(|| {
+            self.entries.push(Entry {
+                name,
+                definition: Definition::None,
+                is_internal: unit.is_some(),
+                is_exported: false,
+                mentions: Vec::new(),
+                users: Vec::new(),
+                can_launch: false,
+            });
+            Symbol(self.entries.len() - 1)
+        })
     }
-}
 
-/// The symbol of the kernel that `function` launches, if it is a stub.
-pub fn kernel_symbol(function: &str) -> Option<String> {
-    let (before, after) = function.split_once(STUB)?;
-    if before.is_empty() {
-        return Some(after.to_owned());
+    fn named_in(&mut self, unit: usize, text: &'t str) -> Vec<Symbol> {
+        let each = |name| self.resolve(unit, name).unwrap_or_else(|| self.intern(None, name));
+        llvm::symbols(text).map(each).collect()
     }
-    // A mangled name follows its length, and a namespace before that may end in a digit itself.
-    let digits = before.len() - before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    (2..=digits.min(3)).rev().find_map(|count| {
-        let (scope, length) = before.split_at(before.len() - count);
-        let length = length.parse::<usize>().ok()?.checked_sub(STUB.len())?;
-        (length < after.len()).then(|| format!("{scope}{length}{after}"))
-    })
-}
 
-#[cfg(test)]
-mod tests {
-    use super::kernel_symbol;
+    /// What `name` means in a file.
+    pub fn resolve(&self, unit: usize, name: &'t str) -> Option<Symbol> {
+        self.by_name.get(&(Some(unit), name)).or_else(|| self.by_name.get(&(None, name))).copied()
+    }
 
-    #[test]
-    fn a_stub_names_its_kernel() {
-        for (stub, kernel) in [
-            ("__device_stub__plain", "plain"),
-            ("_ZL16__device_stub__kPfi", "_ZL1kPfi"),
-            ("_ZN2v219__device_stub__fillEPi", "_ZN2v24fillEPi"),
-            ("_ZN12_GLOBAL__N_119__device_stub__fillEPi", "_ZN12_GLOBAL__N_14fillEPi"),
-        ] {
-            assert_eq!(kernel_symbol(stub).as_deref(), Some(kernel));
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
+        (0..self.entries.len()).map(Symbol)
+    }
+
+    pub fn is_stub(&self, symbol: Symbol) -> bool {
+        kernel_symbol(self[symbol].name).is_some()
+    }
+
+    pub fn is_function(&self, symbol: Symbol) -> bool {
+        matches!(self[symbol].definition, Definition::Function { .. })
+    }
+
+    pub fn is_used(&self, symbol: Symbol) -> bool {
+        !self[symbol].users.is_empty()
+    }
+
+    pub fn variable(&self, symbol: Symbol) -> Option<(usize, Variable<'t>)> {
+        let Definition::Variable { unit } = self[symbol].definition else { return None };
+        Some((unit, self.units[unit].variable(self[symbol].name)?.ok()?))
+    }
+
+    /// The functions that launch, and that only code out of sight calls: none of the program's names
+    /// them, or a table holds them. With `every_export`, also all that other files can name.
+    pub fn entry_points(&self, every_export: bool) -> Vec<Symbol> {
+        let is_entry = |&symbol: &Symbol| {
+            let Entry { can_launch, is_exported, users, .. } = &self[symbol];
+            *can_launch
+                && self.is_function(symbol)
+                && Some(symbol) != self.main
+                && (users.iter().any(|&user| !self.is_function(user))
+                    || !self.is_stub(symbol) && (users.is_empty() || every_export && *is_exported))
+        };
+        self.symbols().filter(is_entry).collect()
+    }
+
+    /// Whether it names a function of the user's that none of its files defines. Launching a kernel
+    /// of another file runs none of that file's host code.
+    pub fn calls_other_files(&self) -> bool {
+        self.symbols().any(|symbol| self.is_missing(symbol) && !self.is_stub(symbol))
+    }
+
+    pub fn is_missing(&self, symbol: Symbol) -> bool {
+        let Entry { name, definition, .. } = self[symbol];
+        let is_declared = |unit: &llvm::Module| unit.declares_function(name);
+        definition == Definition::None
+            && self.units.iter().any(is_declared)
+            && is_in_other_file(name)
+    }
+
+    /// Whether the program does nothing with a variable but load it.
+    pub fn is_only_loaded(&self, symbol: Symbol) -> bool {
+        let name = self[symbol].name;
+        self[symbol].users.iter().all(|&user| {
+            let Definition::Function { unit } = self[user].definition else { return false };
+            let mut uses = (self.units[unit].function_text(self[user].name).lines())
+                .filter(|line| llvm::symbols(line).any(|other| other == name));
+            uses.all(|line| line.contains(" = load ") && !line.contains(" volatile "))
+        })
+    }
+
+    /// All that `symbol` names, directly or not, and itself.
+    pub fn closure(&self, symbol: Symbol) -> Vec<Symbol> {
+        let (mut found, mut seen, mut next) = (vec![symbol], FxHashSet::from_iter([symbol]), 0);
+        while let Some(&symbol) = found.get(next) {
+            next += 1;
+            found.extend(self[symbol].mentions.iter().filter(|&&other| seen.insert(other)));
         }
-        assert_eq!(kernel_symbol("_Z4fillPi"), None);
+        found
+    }
+
+    /// Whether a function's name stands in `text`.
+    pub fn is_named_in(&self, symbol: Symbol, text: &str) -> bool {
+        let name = source_name(self[symbol].name);
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+    }
+
+    pub fn location(&self, Place { unit, node }: Place) -> Option<Location> {
+        let source = &self.units[unit];
+        let location = source.node(node);
+        let file =
+            source.node(source.node(location.link("scope")?).link("file")?).text("filename")?;
+        let line = location.number("line")?.try_into().ok();
+        let column = location.number("column").and_then(|column| column.try_into().ok());
+        Some(Location { file, line, column, ..Location::default() })
     }
 }

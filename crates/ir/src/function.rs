@@ -134,6 +134,15 @@ impl Function {
         &self.blocks[self.entry()].params
     }
 
+    /// Makes a function without results do nothing.
+    pub fn clear(&mut self) {
+        let (params, loc) = (self.params().to_vec(), self.loc);
+        let entry =
+            Block { params, insts: Vec::new(), terminator: Terminator::Return(Vec::new()), loc };
+        self.blocks = [entry].into_iter().collect();
+        self.variable_names.clear();
+    }
+
     pub fn type_of(&self, value: Value) -> Type {
         self.values[value].ty
     }

@@ -157,6 +157,20 @@ impl Target {
     }
 }
 
+impl Target {
+    /// The bytes of shared memory that a block can have: at first, and at most after
+    /// `cudaFuncSetAttribute`. NVIDIA's second figure is that of its largest devices, since a binary
+    /// also runs on later ones.
+    pub fn shared_bytes(&self) -> [u64; 2] {
+        match self.arch {
+            Arch::OpenCl => [u64::MAX; 2],
+            Arch::Nvidia(_) => [48 << 10, 227 << 10],
+            Arch::Amd(Gfx { major: 9, minor: 5, .. }) => [160 << 10; 2],
+            Arch::Amd(_) => [64 << 10; 2],
+        }
+    }
+}
+
 impl Arch {
     /// The target of a source for which neither a flag nor the build names one.
     pub fn default_for(language: Language) -> Self {

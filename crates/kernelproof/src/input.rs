@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use kp_compile::Unit;
-use kp_formats::{Case, Unusable};
-use kp_formats::{Contents, Format};
-use kp_ir::Arch;
+use kp_formats::{Case, Contents, Format, Program, Unusable};
+use kp_front::Source;
+use kp_ir::{Arch, Language};
 use kp_launch::{Dims, Launch, Span};
 use kp_project::Input;
 use kp_report::{Outcome, Verdict};
@@ -71,6 +71,29 @@ pub struct Inputs {
 impl InputFlags {
     pub fn load(&self) -> anyhow::Result<Inputs> {
         self.load_all(self.files.iter().cloned().map(Input::from).collect())
+    }
+
+    /// The sources that have host code, of all shards, and the files of C and C++ beside them.
+    pub fn host_sources(&self, inputs: &[Input], host_files: &[Input]) -> Vec<Source> {
+        let language = |it: &Input| {
+            self.compile.language().or(it.language).or(kp_formats::language_of(&it.path))
+        };
+        let own = inputs
+            .iter()
+            .filter_map(|it| Some((it, language(it).filter(|&it| it != Language::OpenCl)?)));
+        let own: Vec<_> = own.collect();
+        let plain =
+            own.first().into_iter().flat_map(|first| host_files.iter().map(|it| (it, first.1)));
+        let source = |(input, language): (&Input, Language)| {
+            let program = Program {
+                path: input.path.clone(),
+                text: None,
+                language,
+                flags: input.flags.clone(),
+            };
+            self.compile.unit(&program, &[]).source
+        };
+        own.iter().copied().chain(plain).map(source).collect()
     }
 
     /// Loads these files in place of those of the command line.

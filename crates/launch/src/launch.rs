@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use kp_ir::ParamId;
-use kp_ir::expr::Expr;
-
 use crate::{ImageLayout, Output, sim};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,28 +22,12 @@ pub struct Launch {
     /// Preconditions, as C expressions.
     pub assumptions: Vec<String>,
     pub outputs: Vec<Output>,
-    /// What the host code gives. The fields above override it.
-    pub known: Known,
+    /// `--no-host`: the program's host code adds nothing to it.
+    pub ignores_host: bool,
 }
 
-/// What is known of the arguments of one kernel, by its parameters' handles.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Known {
-    pub arguments: Vec<(ParamId, KnownArgument)>,
-    pub facts: Vec<Expr>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum KnownArgument {
-    Bits(u64),
-    Null,
-    /// The start of a buffer of this many bytes.
-    Buffer(u64),
-    /// So many bytes past another pointer.
-    Alias(ParamId, u64),
-}
-
-/// The name and the offset in the right side of an alias: `A=B+16` puts `A` 16 bytes past `B`.
+/// The name and the offset in the right side of an alias: `A=B+16` puts `A` 16 bytes past `B`,
+/// and `A=A+16` puts it 16 bytes past the start of its own buffer.
 pub fn alias_target(text: &str) -> (&str, u64) {
     let split = text
         .split_once('+')
@@ -70,6 +51,7 @@ impl Launch {
         self.aliases.extend_from_slice(&flags.aliases);
         self.shared_bytes = flags.shared_bytes.or(self.shared_bytes);
         self.assumptions.extend_from_slice(&flags.assumptions);
+        self.ignores_host |= flags.ignores_host;
     }
 
     /// The files from which buffers take their contents.

@@ -18,7 +18,7 @@ pub mod stored;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
-pub use bind::{Bound, Purpose, bind, is_named, left_unchecked, select};
+pub use bind::{Bound, Purpose, bind, is_named, left_unchecked, pointer_assumption, select};
 pub use error::*;
 pub use launch::*;
 pub use number::{BYTE, from_bytes, parse_scalar, show_scalar};

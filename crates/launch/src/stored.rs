@@ -46,24 +46,32 @@ pub fn save(
         witness.memory.iter().map(|(&id, memory)| (key(id), memory.clone())).collect(),
     );
     let (mut buffer_sizes, mut aliases) = (BTreeMap::new(), Vec::new());
-    let lowest = |index| {
-        let first = setup.bindings.iter().position(|&b| b == Binding::Buffer { index, offset: 0 });
-        first.map_or(&setup.buffers[index].name, |first| &params[first].name).clone()
+    // The first of the pointers that lie lowest in a buffer, with its offset.
+    let lowest = |buffer: usize| {
+        let pointers =
+            setup.bindings.iter().zip(params).filter_map(|(binding, param)| match *binding {
+                Binding::Buffer { index, offset } if index == buffer => Some((&param.name, offset)),
+                Binding::Buffer { .. } | Binding::Free | Binding::Bits(_) | Binding::Null => None,
+            });
+        pointers.min_by_key(|&(_, offset)| offset).unwrap_or((&setup.buffers[buffer].name, 0))
     };
     for (param, binding) in params.iter().zip(&setup.bindings) {
         let name = param.name.clone();
         match *binding {
             Binding::Bits(bits) => _ = witness.arguments.insert(name, bits),
-            Binding::Buffer { index, offset: offset @ 1.. } => {
-                aliases.push((name, format!("{}+{offset}", lowest(index))));
-            }
-            Binding::Buffer { index, .. } if lowest(index) != name => {
-                aliases.push((lowest(index), name));
-            }
-            Binding::Buffer { index, .. } if setup.buffers[index].image.is_none() => {
-                buffer_sizes.extend(setup.buffers[index].size.bytes().map(|size| (name, size)));
-            }
-            Binding::Buffer { .. } | Binding::Free | Binding::Null => {}
+            Binding::Buffer { index, offset } => match lowest(index) {
+                (first, start) if *first == name => {
+                    aliases.extend((start > 0).then(|| (name.clone(), format!("{name}+{start}"))));
+                    let size = setup.buffers[index]
+                        .size
+                        .bytes()
+                        .filter(|_| setup.buffers[index].image.is_none());
+                    buffer_sizes.extend(size.map(|size| (name, size.saturating_sub(start))));
+                }
+                (first, start) if start == offset => aliases.push((first.clone(), name)),
+                (first, start) => aliases.push((name, format!("{first}+{}", offset - start))),
+            },
+            Binding::Free | Binding::Null => {}
         }
     }
     SavedWitness {

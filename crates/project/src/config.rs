@@ -61,6 +61,7 @@ struct StoredKernel {
     alias: BTreeMap<String, String>,
     #[serde(default)]
     assume: Vec<String>,
+    host: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -280,6 +281,7 @@ impl File<'_> {
             aliases: entry.alias.into_iter().collect(),
             shared_bytes: entry.shared_bytes,
             assumptions: entry.assume,
+            ignores_host: entry.host == Some(false),
             ..Launch::default()
         };
         Ok((self.scope(entry.file)?, Rule { place: self.place(span), launch }))

@@ -1,6 +1,6 @@
-//! Which of a folder's `.cuh` files to check on their own.
+//! Which of a folder's files to check on their own.
 //!
-//! A header need not compile alone, and its kernels are checked where it is included. So it is left
+//! A header, or a `.cu` file that serves as one, need not compile alone, and its kernels are checked where it is included. So it is left
 //! out, but only if a file that is checked includes this very header and no other of its name.
 
 use std::collections::{HashMap, HashSet};
@@ -12,6 +12,15 @@ use crate::{Input, has_extension, identity};
 
 fn is_header(input: &Input) -> bool {
     has_extension(&input.path, &["cuh"])
+        || has_extension(&input.path, &["cu", "hip"]) && !input.is_built
+}
+
+/// The files of C and C++ that no other includes.
+pub fn own_units(host_files: Vec<Input>, inputs: &[Input]) -> Vec<Input> {
+    let places: HashMap<_, _> = host_files.iter().map(|it| identity(&it.path)).zip(0..).collect();
+    let all = inputs.iter().chain(&host_files).filter(|_| !places.is_empty());
+    let wanted: HashSet<_> = all.flat_map(|input| included(input, &places)).collect();
+    (0..).zip(host_files).filter(|(at, _)| !wanted.contains(at)).map(|(_, file)| file).collect()
 }
 
 pub fn without_included(inputs: Vec<Input>) -> Vec<Input> {

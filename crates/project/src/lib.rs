@@ -33,6 +33,8 @@ pub struct Input {
     pub archs: Vec<Arch>,
     /// Tells this way to compile the file from the build's others, if there are any.
     pub command: Option<String>,
+    /// The build has a command for it.
+    pub is_built: bool,
     pub guidance: Guidance,
 }
 

@@ -13,12 +13,14 @@ use crate::flags::Flags;
 use crate::{CONFIG_NAME, Config, Error, Input, has_extension, headers, identity};
 
 /// Files that are CUDA or HIP only if the build says so.
-const HOST_EXTENSIONS: [&str; 3] = ["cpp", "cc", "cxx"];
+const HOST_EXTENSIONS: [&str; 4] = ["cpp", "cc", "cxx", "c"];
 
 /// Finds a project's files, and reads each once.
 pub struct Search {
     configs: Nearest<Config>,
     commands: Nearest<Commands>,
+    /// The files of C and C++ that were found beside the inputs. They may call into those.
+    pub host_files: Vec<Input>,
 }
 
 impl Search {
@@ -32,6 +34,7 @@ impl Search {
                 vec![COMMANDS_NAME.into(), built],
                 Commands::read,
             ),
+            host_files: Vec::new(),
         }
     }
 
@@ -53,6 +56,17 @@ impl Search {
             } else {
                 inputs.extend(self.file(path)?);
             }
+        }
+        let has_host_code = |it: &Input| {
+            it.language
+                .or(language_of(&it.path))
+                .is_some_and(|language| language != Language::OpenCl)
+        };
+        if inputs.iter().any(has_host_code) {
+            let is_plain =
+                |it: &mut Input| it.language.is_none() && has_extension(&it.path, &HOST_EXTENSIONS);
+            self.host_files.extend(inputs.extract_if(.., is_plain));
+            self.host_files = headers::own_units(std::mem::take(&mut self.host_files), &inputs);
         }
         if inputs.is_empty() {
             let names: Vec<_> =
@@ -96,7 +110,8 @@ impl Search {
             };
             commands = database.map(|it| it.flags(path)).transpose()?.unwrap_or_default();
         }
-        if commands.is_empty() {
+        let is_built = !commands.is_empty();
+        if !is_built {
             commands.push(Flags::default());
         }
         let has_several = commands.len() > 1;
@@ -106,7 +121,7 @@ impl Search {
                 None => format!("command {number}"),
             });
             let mut input =
-                Input { language, flags: kept, archs, command, ..path.to_owned().into() };
+                Input { language, flags: kept, archs, command, is_built, ..path.to_owned().into() };
             if let Some(config) = &config {
                 input.configure(config, language.or(named));
             }
@@ -133,7 +148,8 @@ impl Search {
                 for mut input in self.file(path)? {
                     input.guidance.is_optional = true;
                     input.guidance.folder = Some((identity(folder), excluded.clone()));
-                    inputs.extend((is_source || input.language.is_some()).then_some(input));
+                    let is_checked = is_source || input.language.is_some();
+                    if is_checked { &mut inputs } else { &mut self.host_files }.push(input);
                 }
             }
         }

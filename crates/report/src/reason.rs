@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::{Assumption, Cause, Finding, Location, Undetermined, Unproved};
+use crate::{Assumption, Cause, Finding, Limit, Location, Loss, Undetermined, Unproved};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
@@ -26,6 +26,8 @@ pub enum Reason {
     HostNotFollowed(String),
     /// A launch with `<<<...>>>` is of a kernel that waits for its whole grid.
     NotCooperative,
+    /// The host code makes the launch only with sizes that no proof covers.
+    BeyondLimits,
     /// A defect shows, but on a launch that the program may never make.
     Doubted(Doubt, Box<Finding>),
     /// A launch that the program may never make is not decided.
@@ -39,18 +41,23 @@ pub enum Reason {
     Stored(Cause, String),
 }
 
-/// What is not known of a launch in the host code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What is not known of a launch.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Doubt {
-    /// The number of groups, where the defect needs more than this many.
-    HugeGrid(u64),
-    LostValue,
-    /// A fact of the host's was too long to pass on.
-    LongFact,
-    /// Whether the launch can be made within the limits of a proof.
-    BeyondLimits,
+    /// The scalar of this name.
+    Value(String, Box<Loss>),
+    /// What the buffer or variable of this name holds.
+    Contents(String, Box<Loss>),
+    /// The buffer that the pointer of this name points into.
+    Buffer(String, Box<Loss>),
+    /// Which of several buffers or block sizes the host picks.
+    Choice(Box<Loss>),
+    /// Whether a size of the launch at this place keeps to its limit.
+    Limit(Limit, Box<Location>),
     /// Whether other files call the function that makes the launch.
     OtherFiles,
+    /// Anything, since the host code cannot be followed, for this reason.
+    HostNotFollowed(String),
 }
 
 impl Reason {
@@ -64,7 +71,13 @@ impl Reason {
             Self::DefinedElsewhere
             | Self::HostNotFollowed(_)
             | Self::NotCooperative
+            | Self::BeyondLimits
             | Self::Doubted(..) => Cause::HostCode,
+            Self::DoubtedAndOpen(Doubt::Buffer(..) | Doubt::HostNotFollowed(_), reason)
+                if !reason.cause().is_transient() =>
+            {
+                Cause::HostCode
+            }
             Self::DoubtedAndOpen(_, reason) => reason.cause(),
             Self::CannotUndoOption | Self::Inconclusive(_) => Cause::Inconclusive,
             Self::Stored(cause, _) => *cause,
@@ -121,13 +134,17 @@ impl fmt::Display for Reason {
                  file that launches it, or add an explicit instantiation",
             ),
             Self::DefinedElsewhere => f.write_str(
-                "it is launched here but defined in another file, so this launch is not followed; \
-                 give the launch with flags or in kernelproof.toml",
+                "it is launched here but defined in another file; verify both files together, or \
+                 their folder",
             ),
             Self::HostNotFollowed(why) => Assumption::HostNotFollowed(why.clone()).fmt(f),
             Self::NotCooperative => f.write_str(
                 "the kernel has a barrier for the whole grid, but `<<<...>>>` is no cooperative \
                  launch",
+            ),
+            Self::BeyondLimits => f.write_str(
+                "the host code makes this launch only with sizes past the target's limits, or with \
+                 2^31 threads or more; for the latter, give --large",
             ),
             Self::Doubted(doubt, finding) => {
                 f.write_str("some launches show a defect")?;
@@ -143,24 +160,32 @@ impl fmt::Display for Reason {
 
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const GIVE: &str = "give the launch with flags";
         match self {
-            Self::HugeGrid(groups) => write!(
+            Self::Value(name, loss) => write!(
                 f,
-                "that needs over {groups} groups, and the size of the host code's grid is not \
-                 known; {GIVE}"
+                "that may need a value of `{name}` that the program never has: it comes from {loss}"
             ),
-            Self::LostValue => write!(f, "the values that `main` passes were not followed; {GIVE}"),
-            Self::LongFact => {
-                write!(f, "a condition in the host code is too long to take into account; {GIVE}")
+            Self::Contents(name, loss) => write!(
+                f,
+                "that may need contents of `{name}` that the program never has: they come from {loss}"
+            ),
+            Self::Buffer(name, loss) => write!(
+                f,
+                "the size of the buffer `{name}` is not known, since it comes from {loss}; give it \
+                 with --buffer"
+            ),
+            Self::Choice(loss) => {
+                write!(f, "whether the program makes this launch follows from {loss}")
             }
-            Self::BeyondLimits => f.write_str(
-                "the host code makes this launch only with 2^31 threads or more, or with a 64-bit \
-                 value that does not fit its argument",
+            Self::Limit(limit, at) => write!(f, "{limit} may be past its limit at {at}"),
+            Self::HostNotFollowed(why) => write!(
+                f,
+                "the launches are not known, since the host code cannot be followed ({why}); to do \
+                 without it, give the launch with flags, or --no-host"
             ),
             Self::OtherFiles => f.write_str(
                 "`main` calls into other files, which may call this launch's function with any \
-                 arguments; if they do not, make it `static`",
+                 arguments; verify them together, or make it `static`",
             ),
         }
     }

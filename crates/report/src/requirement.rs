@@ -34,6 +34,11 @@ pub enum Requirement {
         value: String,
         bits: u32,
     },
+    /// A size of the launch that nothing bounds keeps to the target's limit.
+    AtMost {
+        value: String,
+        most: u64,
+    },
     Stated(String),
 }
 
@@ -88,6 +93,7 @@ impl fmt::Display for Requirement {
                 )
             }
             Self::Below { value, bits } => write!(f, "{value} < 2^{bits}"),
+            Self::AtMost { value, most } => write!(f, "{value} is at most {most}"),
             Self::Stated(text) => f.write_str(text),
         }
     }

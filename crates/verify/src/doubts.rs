@@ -1,60 +1,232 @@
-//! Keeps what is not known of the host code from deciding a verdict.
+//! Keeps what was lost of a launch from deciding a verdict.
+//!
+//! A proof covers every value, so only a defect is in doubt. It counts if it needs no particular
+//! value of what was lost: if it also shows when that is set to each of a few values, chosen so that
+//! a correct program is likely to be correct on at least one.
 
+use kp_exec::Program;
+use kp_host::{Doubted, Held, Role};
 use kp_ir::analysis::reachable_insts;
-use kp_ir::{Op, Scope};
-use kp_launch::{Binding, BufferId, KnownArgument};
-use kp_prove::Counterexample;
-use kp_report::{Defect, Doubt, Kind, Outcome, Reason, Verdict};
+use kp_ir::{Op, ParamKind, Scope, eval};
+use kp_launch::{Binding, Contents, Fill, Memory, Origin, ParamId, Setup, Storage, Witness};
+use kp_prove::{Counterexample, Decision};
+use kp_report::{
+    Checks, Defect, Doubt, Finding, Gap, Kind, Loss, Outcome, Reason, Unproved, Verdict,
+};
 
-use crate::judge::Subject;
+use crate::Job;
+use crate::subject::{Hosted, Subject};
 
-/// A program that sizes its grid by the device stays far below this.
-const MAX_LIKELY_GROUPS: u64 = 65_535;
+/// Bytes or elements that no small launch overruns.
+const AMPLE_LENGTH: i64 = 1 << 22;
 
-/// The buffers whose sizes come from the host code, and not from the user.
-fn inferred_sizes(Subject { launch, kernel, setup, .. }: &Subject) -> Vec<BufferId> {
-    let sized = launch.known.arguments.iter().filter_map(|&(param, known)| {
-        let is_given = launch.buffers.iter().any(|(name, _)| kernel.param(name) == Some(param));
-        let Binding::Buffer { index, .. } = setup.bindings[param.0] else { return None };
-        (matches!(known, KnownArgument::Buffer(_)) && !is_given).then_some(BufferId(index))
-    });
-    sized.collect()
+/// How lost scalars are set. Each is a power of two, so it is a multiple of any tile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sample {
+    Usual,
+    Large,
+    /// Each covers the one before it, as a stride does a size.
+    Rising,
+    Falling,
+    /// For an offset, or a count whose buffer is small.
+    Least,
 }
 
-fn is_overrun(found: &Counterexample) -> bool {
-    found.finding.kind == Kind::Defect(Defect::Bounds)
-}
-
-/// The defects that the program can show. If there are none, why the first may not be one.
-pub fn sift(found: Vec<Counterexample>, subject: &Subject) -> Result<Vec<Counterexample>, Reason> {
-    let (mut certain, mut reason) = (Vec::new(), None);
-    for each in found {
-        match doubt(&each, subject) {
-            Some(doubt) => _ = reason.get_or_insert(Reason::Doubted(doubt, Box::new(each.finding))),
-            None => certain.push(each),
-        }
+impl Sample {
+    /// For the value at `place` among `count`.
+    fn value(
+        self,
+        Doubted { role, range: (low, high), .. }: &Doubted,
+        place: usize,
+        count: usize,
+    ) -> i64 {
+        let tower = |level: usize| 64 << (3 * level).min(12);
+        let wish = match (role, self) {
+            (Role::Length, _) => AMPLE_LENGTH,
+            (Role::Block, Self::Usual) => 256,
+            (Role::Block, Self::Rising) => 16,
+            (Role::Block, _) => 32,
+            (Role::Grid | Role::Other, Self::Least) => 1,
+            (Role::Grid, Self::Falling) => 2,
+            (Role::Grid, _) => 64,
+            (Role::Other, Self::Usual) => 256,
+            (Role::Other, Self::Large) => 4096,
+            (Role::Other, Self::Rising) => tower(place),
+            (Role::Other, Self::Falling) => tower(count - 1 - place),
+        };
+        wish.min(*high).max(*low)
     }
-    reason.filter(|_| certain.is_empty()).map_or(Ok(certain), Err)
 }
 
-fn doubt(found: &Counterexample, subject: &Subject) -> Option<Doubt> {
-    let gaps = subject.host?.gaps;
-    let lost_groups =
-        if gaps.is_grid_lost { found.witness.num_groups().iter().product() } else { 1 };
-    let needs_lost_value = gaps.is_value_lost || lost_groups > 1;
-    if lost_groups > MAX_LIKELY_GROUPS {
-        Some(Doubt::HugeGrid(MAX_LIKELY_GROUPS))
-    } else if needs_lost_value && is_overrun(found) && !inferred_sizes(subject).is_empty() {
-        Some(Doubt::LostValue)
-    } else {
-        gaps.has_long_fact.then_some(Doubt::LongFact)
+fn is_same(found: &Finding, other: &Finding) -> bool {
+    let line = |finding: &Finding| finding.locations.first().map(|location| location.line);
+    found.kind == other.kind && line(found) == line(other)
+}
+
+/// A defect of one thread, which small sizes do not hide.
+fn is_of_one_thread(defect: Defect) -> bool {
+    !matches!(defect, Defect::Race | Defect::Divergence | Defect::Uninitialized)
+}
+
+impl Job<'_> {
+    /// The defects that the program can show. If there are none, why the first may not be one.
+    pub(crate) fn sift(
+        &self,
+        found: Vec<Counterexample>,
+        subject: &Subject,
+    ) -> Result<Vec<Counterexample>, Reason> {
+        let (mut certain, mut reason) = (Vec::new(), None);
+        for each in found {
+            match needs_lost_contents(&each, subject)
+                .or_else(|| self.needs_lost_value(&each, subject))
+            {
+                Some(doubt) => {
+                    _ = reason.get_or_insert(Reason::Doubted(doubt, Box::new(each.finding)))
+                }
+                None => certain.push(each),
+            }
+        }
+        reason.filter(|_| certain.is_empty()).map_or(Ok(certain), Err)
+    }
+
+    fn needs_lost_value(&self, found: &Counterexample, subject: &Subject) -> Option<Doubt> {
+        let Kind::Defect(defect) = found.finding.kind else { return None };
+        let (all, kernel) = (&subject.host?.launch.doubted, subject.kernel());
+        let doubted = Vec::from_iter(
+            all.iter().filter(|it| subject.setup.bindings[it.param.0] == Binding::Free),
+        );
+        let first =
+            doubted.iter().min_by_key(|it| (it.range.0 == it.range.1, it.role != Role::Length))?;
+        let samples =
+            [Sample::Usual, Sample::Least, Sample::Large, Sample::Rising, Sample::Falling];
+        let (mut tried, mut has_shown) = (Vec::<Setup>::new(), false);
+        for (turn, sample) in samples
+            .into_iter()
+            .enumerate()
+            .filter(|it| it.1 != Sample::Least || is_of_one_thread(defect))
+        {
+            let mut setup = subject.setup.clone();
+            for (place, each) in doubted.iter().enumerate() {
+                let ParamKind::Scalar(scalar) = kernel.params[each.param.0].kind else { continue };
+                setup.bindings[each.param.0] = Binding::Bits(match scalar.ty {
+                    ty if ty.is_float() => eval::float_bits(ty, [1.0, 0.5][turn % 2]),
+                    ty if ty.bits() < 16 => (turn as u64 + 1) % 2,
+                    ty => sample.value(each, place, doubted.len()).cast_unsigned() & ty.mask(),
+                });
+            }
+            if tried.contains(&setup) {
+                continue;
+            }
+            match self.search(subject.module, &setup, Checks::NONE.with(defect)) {
+                Decision::Contradiction => {}
+                Decision::Refuted { counterexamples, .. }
+                    if counterexamples.iter().any(|it| {
+                        is_same(&found.finding, &it.finding)
+                            && needs_lost_contents(it, &Subject { setup: &setup, ..*subject })
+                                .is_none()
+                    }) =>
+                {
+                    has_shown = true
+                }
+                Decision::Refuted { .. } | Decision::Proved(_) | Decision::Open(_) => {
+                    has_shown = false;
+                    break;
+                }
+            }
+            tried.push(setup);
+        }
+        (!has_shown).then(|| {
+            Doubt::Value(kernel.params[first.param.0].name.clone(), Box::new(first.loss.clone()))
+        })
+    }
+}
+
+/// The memory whose contents the program decides in a way that is not known.
+fn lost_contents(Subject { setup, host, .. }: &Subject) -> Vec<(Storage, Loss)> {
+    let Some(Hosted { launch, memory, .. }) = host else {
+        let lost = setup
+            .each_buffer()
+            .filter(|it| it.1.origin == Origin::Lost && it.1.contents == Contents::Arbitrary);
+        return lost
+            .map(|(id, _)| (Storage::Buffer(id), Loss { gap: Gap::NotRecorded, at: None }))
+            .collect();
+    };
+    let buffers = launch.shape.buffers.iter().zip(&memory.buffers).filter_map(|(buffer, held)| {
+        let Binding::Buffer { index, .. } = setup.bindings[buffer.pointers[0].0.0] else {
+            return None;
+        };
+        Some((Storage::Buffer(kp_launch::BufferId(index)), held))
+    });
+    let variables = memory.variables.iter().map(|(id, held)| (Storage::Variable(*id), held));
+    let each = |(storage, held): (Storage, &Held)| match held {
+        Held::Any(_, loss) => Some((storage, loss.clone()?)),
+        Held::Bytes(_) => None,
+    };
+    buffers.chain(variables).filter_map(each).collect()
+}
+
+fn needs_lost_contents(found: &Counterexample, subject: &Subject) -> Option<Doubt> {
+    let (Kind::Defect(defect), lost) = (&found.finding.kind, lost_contents(subject)) else {
+        return None;
+    };
+    // Small indices stay in bounds, and distinct ones keep threads apart.
+    let fills: &[Fill] = match is_of_one_thread(*defect) {
+        true => &[Fill::Zero, Fill::Constant(1), Fill::Constant(8)],
+        false => &[Fill::Index, Fill::Constant(1024), Fill::Random { seed: 1, below: 1 << 12 }],
+    };
+    let (program, options) = (
+        Program::new(subject.module, subject.kernel()),
+        subject.run_options(Checks::NONE.with(*defect)),
+    );
+    let vanishes = |lost: &[(Storage, Loss)], fill: Fill| {
+        let mut witness: Witness = found.witness.clone();
+        for &(storage, _) in lost {
+            let old = witness.memory.remove(&storage).unwrap_or_default();
+            let cells = old
+                .cells
+                .into_iter()
+                .filter(|cell| subject.is_tied(storage, cell.offset))
+                .collect();
+            witness.memory.insert(storage, Memory { fill, cells });
+        }
+        let run = program.replay(subject.setup, &witness, &options);
+        !run.findings.iter().any(|other| is_same(&found.finding, other))
+    };
+    let fill = *fills.iter().find(|&&fill| !lost.is_empty() && vanishes(&lost, fill))?;
+    let cause = lost.iter().find(|&each| vanishes(std::slice::from_ref(each), fill));
+    let (storage, loss) = cause.unwrap_or(&lost[0]);
+    Some(Doubt::Contents(
+        subject.setup.name_of(*storage, subject.module).to_owned(),
+        Box::new(loss.clone()),
+    ))
+}
+
+impl Subject<'_> {
+    /// Whether the host's value for this cell is known.
+    fn is_tied(&self, storage: Storage, at: i64) -> bool {
+        let mut cells = self.host.iter().flat_map(|host| &host.launch.shape.values.prelude.cells);
+        cells.any(|cell| self.place_of(cell) == Some((storage, at)))
+    }
+
+    /// The object and the offset of one of the host's cells.
+    pub fn place_of(&self, cell: &kp_ir::expr::Cell) -> Option<(Storage, i64)> {
+        match cell.base {
+            kp_ir::expr::Base::Variable(id) => Some((Storage::Variable(id), cell.offset)),
+            kp_ir::expr::Base::Pointer(ParamId(index)) => match self.setup.bindings[index] {
+                Binding::Buffer { index, offset } => Some((
+                    Storage::Buffer(kp_launch::BufferId(index)),
+                    cell.offset.saturating_add_unsigned(offset),
+                )),
+                Binding::Free | Binding::Bits(_) | Binding::Null => None,
+            },
+        }
     }
 }
 
 /// The verdict on a kernel that is proved. The proof takes a barrier for the whole grid to work.
-pub fn of_proof(Subject { module, kernel, host, .. }: &Subject) -> Verdict {
-    let mut insts = reachable_insts(module, kernel.function);
-    let is_plain_launch = host.is_some_and(|host| host.call.is_some());
+pub fn of_proof(subject: &Subject) -> Verdict {
+    let mut insts = reachable_insts(subject.module, subject.kernel().function);
+    let is_plain_launch = subject.host.is_some_and(|host| !host.launch.shape.may_be_cooperative);
     match is_plain_launch
         && insts.any(|it| matches!(it.op, Op::Barrier { scope: Scope::Device, .. }))
     {
@@ -63,17 +235,31 @@ pub fn of_proof(Subject { module, kernel, host, .. }: &Subject) -> Verdict {
     }
 }
 
-/// The result of a launch that may never be made: none if it is safe.
-pub fn conjectured(mut outcome: Outcome, doubt: Doubt) -> Option<Outcome> {
+/// The reason for a launch that is not decided. A buffer that was lost comes first, since no proof
+/// can do without it.
+pub fn of_open(why: Unproved, subject: &Subject) -> Reason {
+    let reason = Reason::Unproved(why.into());
+    let lost = subject.host.iter().flat_map(|host| &host.launch.lost_pointers);
+    match lost.into_iter().next().filter(|_| subject.settings.checks.contains(Defect::Bounds)) {
+        Some((ParamId(index), loss)) => {
+            let doubt =
+                Doubt::Buffer(subject.kernel().params[*index].name.clone(), Box::new(loss.clone()));
+            Reason::DoubtedAndOpen(doubt, Box::new(reason))
+        }
+        None => reason,
+    }
+}
+
+/// The result of a launch that may never be made. A `pass` stays.
+pub fn doubted(mut outcome: Outcome, doubt: Doubt) -> Outcome {
     outcome.verdict = match outcome.verdict {
-        Verdict::Pass => return None,
         Verdict::Fail(evidence) => {
             Verdict::Unknown(Reason::Doubted(doubt, Box::new(evidence.findings()[0].clone())))
         }
         Verdict::Unknown(reason) => {
             Verdict::Unknown(Reason::DoubtedAndOpen(doubt, Box::new(reason)))
         }
-        other @ (Verdict::Skip(_) | Verdict::Error(_)) => other,
+        other @ (Verdict::Pass | Verdict::Skip(_) | Verdict::Error(_)) => other,
     };
-    Some(outcome)
+    outcome
 }

@@ -16,7 +16,7 @@ use kp_launch::{Binding, Bound, Contents, Extent, Grid, Setup};
 use kp_report::{Assumption, Checks, Defect, Outcome, Premise, Verdict, contain};
 use rayon::prelude::*;
 
-use crate::{Job, Request};
+use crate::{Job, Request, plan};
 
 /// For fewer launches, the attempt would cost more than it can save.
 const FEWEST: usize = 4;
@@ -41,6 +41,7 @@ pub fn shared_proofs<'a>(
         let is_plain = launch.assumptions.is_empty()
             && launch.data_files().is_empty()
             && launch.sizes.span.is_some()
+            && (!plan::asks_the_host(launch) || job.programs().is_empty())
             && guidance.rules.is_empty();
         let variants = is_plain.then(|| job.builds.variants(launch).ok()).flatten();
         if let Some(Ok([variant])) = variants.map(<[Variant; 1]>::try_from)

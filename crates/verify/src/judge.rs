@@ -4,37 +4,25 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use kp_host::HostLaunch;
-use kp_ir::analysis::slice;
-use kp_ir::{Kernel, Module, expr};
-use kp_launch::{Bound, Launch, Purpose, Setup};
+use kp_ir::{Kernel, Module};
+use kp_launch::{Bound, Launch, Origin, Purpose, Setup};
 use kp_project::Acceptance;
 use kp_prove::{Conclusion, Decision, Options, Solver};
-use kp_report::{Assumption, Checks, Defect, Doubt, Evidence, Kind, Outcome, Reason, Verdict};
-use rayon::prelude::*;
+use kp_report::{Assumption, Checks, Defect, Doubt, Evidence, Kind, Outcome, Verdict};
 
 use crate::plan::Plan;
+use crate::subject::{self, Hosted, Subject};
 use crate::{Job, Settings, Verifier, acceptances, doubts, proofs, replay};
+
+const SEARCH_TIME_DIVISOR: u32 = 5;
 
 thread_local! {
     /// Each worker keeps its Z3 from one kernel to the next.
     static SOLVER: RefCell<Option<Solver>> = const { RefCell::new(None) };
 }
 
-/// A kernel with a launch bound to it.
-pub struct Subject<'a> {
-    /// Only the kernel, and without the preconditions of the launch, as `run` will have it.
-    pub module: &'a Module,
-    pub kernel: &'a Kernel,
-    /// What picks the kernel out of its file, and whether the file has others.
-    pub name: (&'a str, bool),
-    pub launch: &'a Launch,
-    pub host: Option<&'a HostLaunch>,
-    pub setup: &'a Setup,
-    pub settings: Settings,
-}
-
 /// Why a launch gets no result of the prover's.
-enum NoResult {
+pub enum NoResult {
     /// No input meets its preconditions.
     Void,
     Verdict(Verdict),
@@ -49,29 +37,19 @@ impl From<kp_launch::Error> for NoResult {
 impl Job<'_> {
     /// A result for each of the plan's launches.
     pub(crate) fn judge(&self, plan: &Plan) -> Vec<Outcome> {
-        let each = plan.from_host.par_iter().with_max_len(1);
-        let outcomes: Vec<_> = each.filter_map(|host| self.host_launch(plan, host)).collect();
-        if outcomes.is_empty() { vec![self.launch(plan, None).0] } else { outcomes }
-    }
-
-    /// `None` for a launch on a path that is never taken, or a safe one that may never be made.
-    fn host_launch(&self, plan: &Plan, host: &HostLaunch) -> Option<Outcome> {
-        let (outcome, is_void) = self.launch(plan, Some(host));
-        if is_void && !host.launch.known.facts.is_empty() {
-            // Only if the certain facts contradict each other is the path never taken.
-            let mut wider = host.clone();
-            wider.launch.known.facts.retain(|fact| !host.tentative.contains(fact));
-            let (outcome, is_void) = self.launch(plan, Some(&wider));
-            doubts::conjectured((!is_void).then_some(outcome)?, Doubt::BeyondLimits)
-        } else if host.is_conjectured {
-            doubts::conjectured(outcome, Doubt::OtherFiles)
-        } else {
-            Some(outcome)
+        let outcomes = self.host_results(plan);
+        if !outcomes.is_empty() {
+            return outcomes;
         }
+        let (outcome, _) = self.launch(plan, None);
+        vec![match plan.missed_launches() {
+            Some(why) => doubts::doubted(outcome, Doubt::HostNotFollowed(why.to_owned())),
+            None => outcome,
+        }]
     }
 
     /// The result, and whether it only says that no input meets the preconditions.
-    fn launch(&self, plan: &Plan, host: Option<&HostLaunch>) -> (Outcome, bool) {
+    pub(crate) fn launch(&self, plan: &Plan, host: Option<&HostLaunch>) -> (Outcome, bool) {
         let is_void = Cell::new(false);
         let outcome = plan.variant.check("prove", || {
             plan.check()?;
@@ -96,7 +74,10 @@ impl Job<'_> {
         checks: Checks,
         acceptances: &[&Acceptance],
     ) -> Result<Outcome, NoResult> {
-        let mut outcome = self.kernel(plan, host, checks)?;
+        let mut outcome = match host {
+            Some(host) => self.hosted(plan, host, checks)?,
+            None => self.kernel(plan, None, checks)?,
+        };
         kp_project::demote(&mut outcome, acceptances);
         let is_found =
             |defect| outcome.warnings.iter().any(|finding| finding.kind == Kind::Defect(defect));
@@ -114,64 +95,76 @@ impl Job<'_> {
         Ok(outcome)
     }
 
-    fn kernel(
+    pub(crate) fn kernel(
         &self,
         plan: &Plan,
-        host: Option<&HostLaunch>,
+        host: Option<Hosted>,
         checks: Checks,
     ) -> Result<Outcome, NoResult> {
-        let (whole, own) = (&plan.variant.compiled.module, plan.variant.kernel);
-        let module = &slice(whole, own);
-        let (kernel, launch) = (&module.kernels[0], host.map_or(&plan.launch, |host| &host.launch));
-        let Bound { mut setup, assumptions, preconditions, .. } =
-            self.verifier.bind(launch, module, kernel)?;
-        setup.grid.local_size_is_guessed |= host.is_some_and(|host| host.gaps.is_guessed);
-        if host.is_some() {
-            setup.origins.fill(kp_launch::Origin::Open);
-            setup.buffers.iter_mut().for_each(|buffer| buffer.origin = kp_launch::Origin::Open);
+        let (whole, own, plain) =
+            (&plan.variant.compiled.module, plan.variant.kernel, &plan.module);
+        let launch = host.map_or(&plan.launch, |host| &host.launch.shape.launch);
+        let mut bound = self.verifier.bind(launch, plain, &plain.kernels[0])?;
+        if plan.missed_launches().is_some() {
+            bound.setup.origins.fill(Origin::Lost);
         }
-        let narrowed = &*expr::assume(module, kernel, &preconditions);
+        let module = &subject::narrow(plain, host, &mut bound);
         let name = if plan.variant.is_overloaded { &own.symbol } else { &own.name };
         let (name, settings) = ((&**name, whole.kernels.len() > 1), self.verifier.settings);
         let settings = Settings { checks, ..settings };
-        let subject = Subject { module, kernel, name, launch, host, setup: &setup, settings };
-        let cache = self.verifier.cache.as_ref();
+        let subject = Subject { plain, module, name, launch, host, setup: &bound.setup, settings };
         let decided =
-            proofs::recall_or(cache, narrowed, &subject, || self.decide(narrowed, &subject));
+            proofs::recall_or(self.verifier.cache.as_ref(), &subject, || self.decide(&subject));
         let mut outcome = decided.ok_or(NoResult::Void)?;
-        outcome.assumptions.splice(0..0, assumptions);
+        outcome.assumptions.splice(0..0, bound.assumptions);
         Ok(outcome)
     }
 
-    /// `narrowed` is the subject's module with its preconditions. `None` if no input meets them.
-    fn decide(&self, narrowed: &Module, subject: &Subject) -> Option<Outcome> {
-        let conclusion = self.prove(narrowed, subject.setup, subject.settings.checks);
+    /// `None` if no input meets the preconditions.
+    fn decide(&self, subject: &Subject) -> Option<Outcome> {
+        let Settings { checks, advise, timeout, .. } = subject.settings;
+        // What the host passes is no caller's to choose.
+        let advise = advise && subject.host.is_none_or(|host| !host.launch.call.is_from_main);
+        let time = timeout.saturating_sub(self.builds.time);
+        let conclusion =
+            self.prove(subject.module, subject.setup, time, |it| Options { checks, advise, ..it });
         let (verdict, premises) = match conclusion.decision {
             Decision::Proved(premises) => (doubts::of_proof(subject), premises),
             Decision::Refuted { counterexamples, premises } => {
-                let verdict = doubts::sift(counterexamples, subject).map(|certain| {
+                let verdict = self.sift(counterexamples, subject).map(|certain| {
                     let findings = certain.into_iter().map(|each| replay::prepare(each, subject));
                     Evidence::new(findings.collect()).expect("a counterexample is an error")
                 });
                 (verdict.map_or_else(Verdict::Unknown, Verdict::Fail), premises)
             }
-            Decision::Open(why) => (Verdict::Unknown(Reason::Unproved(why.into())), Vec::new()),
+            Decision::Open(why) => (Verdict::Unknown(doubts::of_open(why, subject)), Vec::new()),
             Decision::Contradiction => return None,
         };
         let assumptions = premises.into_iter().map(Assumption::Premise).collect();
         let show = |condition: &kp_ir::expr::Expr| {
-            condition.display(subject.kernel, &subject.module.target).to_string()
+            condition.display(subject.kernel(), &subject.module.target).to_string()
         };
         let safe_if = conclusion.safe_if.iter().map(show).collect();
-        Some(Outcome { assumptions, safe_if, ..Outcome::new("", &subject.kernel.name, verdict) })
+        Some(Outcome { assumptions, safe_if, ..Outcome::new("", &subject.kernel().name, verdict) })
+    }
+
+    /// A question on the side, which gets a part of the time for one result.
+    pub(crate) fn search(&self, module: &Module, setup: &Setup, checks: Checks) -> Decision {
+        let time = self.verifier.settings.timeout / SEARCH_TIME_DIVISOR;
+        self.prove(module, setup, time, |it| Options { checks, advise: false, ..it }).decision
     }
 
     /// `module` has one kernel.
-    fn prove(&self, module: &Module, setup: &Setup, checks: Checks) -> Conclusion {
+    fn prove(
+        &self,
+        module: &Module,
+        setup: &Setup,
+        time: Duration,
+        adjust: impl Fn(Options) -> Options,
+    ) -> Conclusion {
         let kernel = &module.kernels[0];
-        let time = self.verifier.settings.timeout.saturating_sub(self.builds.time);
         let conclusion = self.verifier.with_solver(time, |options, solver| {
-            kp_prove::verify(module, kernel, setup, &Options { checks, ..*options }, solver)
+            kp_prove::verify(module, kernel, setup, &adjust(*options), solver)
         });
         if self.verifier.settings.explain {
             self.observer.log(&format_args!("{}:\n{}", kernel.name, conclusion.explanation));

@@ -5,29 +5,37 @@
 //! | What is known from an earlier run is not done again | [`memo`], and for each kernel [`proofs`] |
 //! | The source is compiled for its targets | `kp_compile` |
 //! | Launches that differ only in their numbers may share one proof | [`general`] |
-//! | Each kernel gets its launches, from flags, `kernelproof.toml` or the host code | [`plan`] |
-//! | The prover decides one kernel and launch | [`judge`] |
-//! | A defect that rests on what is not known of the host code is taken back | [`doubts`] |
-//! | A defect gets the flags with which `run` shows it again | [`replay`] |
+//! | The host code of the programs that it is part of is followed | [`sources`] |
+//! | Each kernel gets its launches, from the host code, `kernelproof.toml` and flags | [`plan`], [`hosted`] |
+//! | A launch that the runtime refuses is found | [`refusal`] |
+//! | The prover decides one kernel and launch | [`judge`], [`subject`] |
+//! | A defect that needs a value that was lost is taken back | [`doubts`] |
+//! | A defect gets the flags with which `run` shows it again | [`ground`], [`replay`] |
 //! | Templates that have no instance are listed | [`templates`] |
 
 mod doubts;
 mod general;
+mod ground;
+mod hosted;
 mod judge;
 mod memo;
 mod plan;
 mod proofs;
+mod refusal;
 pub mod replay;
+mod sources;
+mod subject;
 mod templates;
 
 use std::fmt::Display;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use kp_cache::Cache;
 use kp_compile::{Builds, Unit};
-use kp_front::Toolchain;
+use kp_front::{Source, Toolchain};
 use kp_launch::{Error, Launch, Semantics};
 use kp_project::{Acceptance, Guidance};
 use kp_report::{Checks, Outcome, Verdict};
@@ -35,7 +43,7 @@ use rayon::prelude::*;
 
 pub use kp_prove::STACK_BYTES;
 use memo::Memo;
-use plan::Host;
+use sources::{Linker, Membership, Sources};
 use templates::Templates;
 
 /// What counts as a defect, and what finding out may cost.
@@ -87,11 +95,23 @@ pub struct Verifier<'t> {
     z3: PathBuf,
     settings: Settings,
     cache: Option<Cache>,
+    sources: Sources,
 }
 
 impl<'t> Verifier<'t> {
     pub fn new(toolchain: &'t Toolchain, settings: Settings) -> Result<Self, NoSolver> {
-        Ok(Self { toolchain, z3: find_z3()?, settings, cache: None })
+        Ok(Self { toolchain, z3: find_z3()?, settings, cache: None, sources: Sources::default() })
+    }
+
+    /// These files are verified together, so launches and callers in one count for the others.
+    #[must_use]
+    pub fn with_sources(self, sources: impl IntoIterator<Item = Source>) -> Self {
+        Self { sources: Sources::new(sources), ..self }
+    }
+
+    /// With the index of `source`, if it is among those that are verified together.
+    fn linker(&self, source: &Source) -> Option<(Linker<'_>, usize)> {
+        Some((Linker { verifier: self, sources: &self.sources }, self.sources.position(source)?))
     }
 
     /// Keeps up to `max_bytes` of results in `folder`, and uses those that are there.
@@ -121,7 +141,11 @@ impl<'t> Verifier<'t> {
         if results.contains(&None) {
             let builds = Builds::compile(self.toolchain, unit, self.settings.timeout);
             memo.check_source();
-            let job = Job::new(self, &builds, Templates::of(self, &builds), observer);
+            let alone = Sources::new([unit.source.clone()]);
+            let linker =
+                self.linker(&unit.source).or(Some((Linker { verifier: self, sources: &alone }, 0)));
+            let job =
+                Job { linker, ..Job::new(self, &builds, Templates::of(self, &builds), observer) };
             job.settle(requests, &mut results, |index, outcomes| memo.keep(index, outcomes));
             memo.keep_all(&results);
         }
@@ -146,7 +170,9 @@ struct Job<'a> {
     verifier: &'a Verifier<'a>,
     builds: &'a Builds,
     templates: Templates,
-    host: Host,
+    /// With the index of the source. `None` if there is no host code to follow.
+    linker: Option<(Linker<'a>, usize)>,
+    programs: OnceLock<Vec<Membership>>,
     observer: &'a dyn Observer,
 }
 
@@ -157,7 +183,7 @@ impl<'a> Job<'a> {
         templates: Templates,
         observer: &'a dyn Observer,
     ) -> Self {
-        Self { verifier, builds, templates, host: Host::new(builds), observer }
+        Self { verifier, builds, templates, linker: None, programs: OnceLock::new(), observer }
     }
 
     /// Fills in the results that are missing, and hands each to `keep` with its index.

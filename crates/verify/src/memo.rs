@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use kp_cache::{Cache, Key, digest, digest_file};
 use kp_compile::{Unit, includes};
 use kp_files::{MAX_TEXT_BYTES, read_bytes};
+use kp_front::Source;
 use kp_report::{Assumption, Outcome, Reason, STAGES, Verdict};
 
 use crate::{Request, Verifier};
@@ -86,11 +87,19 @@ impl<'a> Memo<'a> {
 }
 
 /// `None` if there is no cache, or if it is not known what the compile reads.
-fn source_key(verifier: &Verifier, unit: &Unit) -> Option<Key> {
-    let (cache, source) = (verifier.cache.as_ref()?, &unit.source);
+pub fn file_key(verifier: &Verifier, source: &Source) -> Option<Key> {
+    let cache = verifier.cache.as_ref()?;
     let text = source.text.clone().or_else(|| read_bytes(&source.path, MAX_TEXT_BYTES).ok())?;
     let headers = includes::of(verifier.toolchain, source, &text);
-    (!headers.incomplete).then(|| cache.key((unit, text, headers.found, verifier.settings.timeout)))
+    (!headers.incomplete).then(|| cache.key((source, text, headers.found)))
+}
+
+/// Of the source, and of the other files of its programs.
+fn source_key(verifier: &Verifier, unit: &Unit) -> Option<Key> {
+    let own = file_key(verifier, &unit.source)?;
+    let neighbours =
+        verifier.linker(&unit.source).map_or(Some(Vec::new()), |(it, file)| it.neighbours(file))?;
+    Some(digest((own, &unit.archs, neighbours, verifier.settings.timeout)))
 }
 
 fn request_key(source: Key, Request { launch, guidance }: Request) -> Option<Key> {

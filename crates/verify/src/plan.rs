@@ -1,91 +1,55 @@
-//! Which launches of each kernel to verify: those of the flags, of `kernelproof.toml`, or of the
-//! host code, in this order.
+//! Which launches of each kernel to verify: those of the host code, under what `kernelproof.toml`
+//! and then the flags say.
 
-use std::path::Path;
-use std::sync::OnceLock;
-use std::time::Instant;
-
-use kp_compile::{Builds, Compiled, Variant};
-use kp_files::{MAX_TEXT_BYTES, read_text};
-use kp_host::{Found, HostLaunch};
-use kp_ir::Language;
-use kp_launch::{Launch, Positional, Sizes, precondition};
+use kp_compile::Variant;
+use kp_host::{Found, HostLaunch, Wanted};
+use kp_ir::analysis::slice;
+use kp_ir::{Language, Module};
+use kp_launch::{Launch, Positional, precondition};
 use kp_project::{Guidance, Rule};
 use kp_report::{Assumption, Outcome, Reason, Verdict, contain};
 
+use crate::sources::Membership;
 use crate::{Job, Request};
 
 /// A kernel, and a launch that the user gives it.
 pub struct Plan<'a> {
     pub variant: &'a Variant<'a>,
+    /// The kernel alone.
+    pub module: Module,
     pub launch: Launch,
     pub guidance: &'a Guidance,
     rule: Option<&'a Rule>,
-    /// What the host code makes of `launch`. If there are none, it is verified as it is.
-    pub from_host: Vec<HostLaunch>,
+    /// What the host code makes of `launch`. If there is nothing, it is verified as it is.
+    pub from_host: Found,
     /// Why the host code was of no help.
     host_error: Option<String>,
 }
 
-/// The host code of a source, which is compiled and followed when it is first needed.
-pub struct Host {
-    /// It is the same for every target. The error is the compiler's.
-    assembly: OnceLock<Result<String, String>>,
-    /// One for each of [`Builds::compiled`].
-    found: Vec<OnceLock<Result<Found, String>>>,
-}
-
-impl Host {
-    pub fn new(builds: &Builds) -> Self {
-        let found = builds.compiled.iter().map(|_| OnceLock::new()).collect();
-        Self { assembly: OnceLock::new(), found }
-    }
-}
-
 impl Job<'_> {
-    fn host_launches(&self, build: usize) -> &Result<Found, String> {
-        let compiled @ Compiled { source, module, .. } = &self.builds.compiled[build];
-        self.host.found[build].get_or_init(|| {
-            if !may_launch(compiled) {
-                return Ok(Found::default());
-            }
-            let deadline = Instant::now() + self.verifier.settings.timeout;
-            let compile = || {
-                let assembly = self.verifier.toolchain.host_assembly(source, deadline);
-                assembly.map_err(|error| summary(&error))
+    /// The programs that the source is part of, if any may launch a kernel.
+    pub(crate) fn programs(&self) -> &[Membership] {
+        self.programs.get_or_init(|| {
+            let (Some((linker, file)), Some(first)) = (self.linker, self.builds.compiled.first())
+            else {
+                return Vec::new();
             };
-            let follow = || {
-                let assembly = self.host.assembly.get_or_init(compile).as_ref()?;
-                kp_host::launches(assembly, module, deadline).map_err(|error| error.to_string())
+            // A library's header launches its own kernels.
+            let may_launch = match first.source.language() {
+                Language::OpenCl => false,
+                Language::Cuda | Language::Hip => {
+                    first.module.kernels.iter().any(|kernel| kernel.in_library)
+                        || linker.have_launch()
+                }
             };
-            contain(|| Ok(follow())).map_err(|bug| bug.reason().unwrap_or_default().into_owned())?
+            if may_launch { linker.memberships(file) } else { Vec::new() }
         })
     }
 }
 
-/// The first of clang's errors, or else the whole message.
-fn summary(error: &kp_front::Error) -> String {
-    let text = error.to_string();
-    text.lines().find(|line| line.contains("error: ")).unwrap_or(&text).to_owned()
-}
-
-/// Whether the source, or a header with device code, has a launch.
-fn may_launch(Compiled { source, module, .. }: &Compiled) -> bool {
-    let mut files = [&*source.path].into_iter().chain(module.files.iter().map(Path::new));
-    let has_launch = |path: &Path| {
-        path.is_file()
-            && read_text(path, MAX_TEXT_BYTES).is_ok_and(|text| kp_host::may_launch(&text))
-    };
-    match source.language() {
-        Language::OpenCl => false,
-        Language::Cuda | Language::Hip => files.any(has_launch),
-    }
-}
-
-fn leaves_it_to_the_host(launch: &Launch) -> bool {
-    launch.sizes == Sizes::default()
-        && launch.values.is_empty()
-        && launch.positional == Positional::None
+/// A list of all arguments, as a launch file has, leaves nothing to the host code.
+pub fn asks_the_host(launch: &Launch) -> bool {
+    !launch.ignores_host && launch.positional == Positional::None
 }
 
 /// The plans for `variants`, which the request's launch selects.
@@ -101,15 +65,19 @@ pub fn plans<'a>(job: &Job, request: Request<'a>, variants: &'a [Variant<'a>]) -
         for rule in if own.is_empty() { vec![None] } else { own } {
             let mut launch = rule.map_or_else(Launch::default, |rule| rule.launch.clone());
             launch.overlay(&flags);
+            let (module, from_host) = (slice(&variant.compiled.module, kernel), Found::default());
             let mut plan =
-                Plan { variant, launch, guidance, rule, from_host: Vec::new(), host_error: None };
-            if leaves_it_to_the_host(&plan.launch) && variant.has_body() {
-                plan.follow(job.host_launches(variant.build));
+                Plan { variant, module, launch, guidance, rule, from_host, host_error: None };
+            if asks_the_host(&plan.launch) && variant.has_body() {
+                job.programs()
+                    .iter()
+                    .for_each(|it| plan.follow(it, job.verifier.settings.semantics.large));
             }
             // A library's kernel is written for the launches that the library makes.
             if kernel.in_library && rule.is_none() && given.kernel.is_none() {
-                plan.from_host.retain(|host| host.call.is_some());
-                if plan.from_host.is_empty() {
+                plan.from_host.launches.retain(|host| host.call.at.line.is_some());
+                plan.from_host.excesses.clear();
+                if plan.from_host.launches.is_empty() {
                     continue;
                 }
             }
@@ -119,39 +87,46 @@ pub fn plans<'a>(job: &Job, request: Request<'a>, variants: &'a [Variant<'a>]) -
     plans
 }
 
-/// A result for each kernel that the source launches without defining it.
+/// A result for each kernel that the source launches, and that none of the sources defines.
 pub fn foreign_launches(job: &Job, Request { launch, guidance }: Request) -> Vec<Outcome> {
-    let Some(first) = job.builds.compiled.first().filter(|_| leaves_it_to_the_host(launch)) else {
+    let Some(first) = job.builds.compiled.first().filter(|_| asks_the_host(launch)) else {
         return Vec::new();
     };
     let unknown = |name: &str, reason| Outcome::new("", name, Verdict::Unknown(reason));
-    let is_wanted = |name: &&String| {
+    let is_wanted = |name: &String| {
         launch.kernel.iter().all(|kernel| kp_launch::is_named(name, kernel))
             && !guidance.rules.iter().any(|rule| rule.is_for(name))
     };
-    match job.host_launches(0) {
-        Ok(Found { foreign, .. }) => {
-            let wanted = foreign.iter().filter(is_wanted);
-            wanted.map(|name| unknown(name, Reason::DefinedElsewhere)).collect()
+    let has_launch = || job.verifier.toolchain.any_own_file(&first.source, kp_host::may_launch);
+    match job.programs().first().map(|it| it.with(|program| program.foreign_kernels(it.file))) {
+        Some(Ok(foreign)) => {
+            let wanted = foreign.into_iter().filter(is_wanted);
+            wanted.map(|name| unknown(&name, Reason::DefinedElsewhere)).collect()
         }
         // There is no other result to say so.
-        Err(why) if first.module.kernels.is_empty() => {
-            vec![unknown("", Reason::HostNotFollowed(why.clone()))]
+        Some(Err(why)) if first.module.kernels.is_empty() && has_launch() => {
+            vec![unknown("", Reason::HostNotFollowed(why))]
         }
-        Err(_) => Vec::new(),
+        Some(Err(_)) | None => Vec::new(),
     }
 }
 
 impl Plan<'_> {
-    fn follow(&mut self, found: &Result<Found, String>) {
-        match found {
-            Ok(found) => {
-                let own = found.launches.get(&self.variant.kernel.symbol);
-                self.from_host = own.cloned().unwrap_or_default();
-                self.from_host.iter_mut().for_each(|host| host.launch.overlay(&self.launch));
-            }
-            Err(why) => self.host_error = Some(why.clone()),
-        }
+    fn follow(&mut self, membership: &Membership, large: bool) {
+        let (whole, file) = (&self.variant.compiled.module, membership.file);
+        let wanted = Wanted { file, whole, module: &self.module, given: &self.launch, large };
+        let mut describe =
+            || membership.with(|program| program.launches(wanted, &mut self.from_host));
+        let outcome =
+            contain(|| Ok(describe())).map_err(|bug| bug.reason().unwrap_or_default().into_owned());
+        self.host_error = outcome.and_then(|inner| inner).err().or(self.host_error.take());
+    }
+
+    /// Why the launches are not known, if the host code may make some and the user gives none.
+    pub fn missed_launches(&self) -> Option<&str> {
+        self.host_error
+            .as_deref()
+            .filter(|_| self.launch.sizes.local.is_none() && self.launch.sizes.span.is_none())
     }
 
     /// Whether the kernel has each argument that the `[[kernel]]` entry names.
@@ -163,7 +138,7 @@ impl Plan<'_> {
 
     /// Says in a result where its launch comes from.
     pub fn label(&self, mut outcome: Outcome, host: Option<&HostLaunch>) -> Outcome {
-        let call = host.and_then(|host| host.call.as_ref());
+        let call = host.map(|host| &host.call);
         let configured = self.rule.map(|rule| format!("as at {}", rule.place));
         let titles: Vec<_> = call.map(|call| call.title()).into_iter().chain(configured).collect();
         if !titles.is_empty() {

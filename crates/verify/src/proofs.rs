@@ -4,27 +4,34 @@
 use std::time::Instant;
 
 use kp_cache::{Cache, digest};
-use kp_ir::Module;
 use kp_ir::analysis::Essence;
 use kp_report::{Outcome, Verdict};
 
-use crate::judge::Subject;
 use crate::memo::is_repeatable;
+use crate::subject::{Hosted, Subject};
 
-/// The result of `prove`, which depends on nothing but `module`, of one kernel, and `subject`.
+/// The result of `prove`, which depends on nothing but `subject`.
 pub fn recall_or(
     cache: Option<&Cache>,
-    module: &Module,
     subject: &Subject,
     prove: impl FnOnce() -> Option<Outcome>,
 ) -> Option<Outcome> {
     let Some(cache) = cache else { return prove() };
-    let Subject { name, launch, host, setup, settings, .. } = subject;
+    let Subject { module, name, launch, host, setup, settings, .. } = subject;
     let Essence { code, places } = Essence::of(module, &module.kernels[0]);
-    let host = host.map(|host| (host.gaps, host.call.is_some()));
+    let is_cooperative = host.is_none_or(|host| host.launch.shape.may_be_cooperative);
+    let losses = host.map(|Hosted { launch, memory, .. }| {
+        (
+            &launch.doubted,
+            &launch.lost_pointers,
+            &launch.variables,
+            memory,
+            launch.call.is_from_main,
+        )
+    });
     // A proof holds wherever the kernel has moved. The other verdicts name places, and flags.
-    let anywhere = cache.key((code, setup, settings.checks, host, &launch.known, &launch.buffers));
-    let here = digest((anywhere, places, name, launch, settings.timeout));
+    let anywhere = cache.key((code, setup, settings.checks, is_cooperative));
+    let here = digest((anywhere, places, name, launch, losses, settings.timeout));
     if let Some(mut outcome) = cache.get::<Outcome>(anywhere).or_else(|| cache.get(here)) {
         outcome.details.insert("reused_proof".into(), outcome.seconds.into());
         return Some(outcome);

@@ -3,16 +3,17 @@
 use std::time::{Duration, Instant};
 
 use kp_exec::Program;
-use kp_ir::{Arch, ParamId, ParamKind};
+use kp_ir::{Arch, ParamKind};
 use kp_launch::{
-    Binding, BufferState, Dims, Fill, Garbage, KnownArgument, Launch, NamedBuffer, Positional,
-    Purpose, Sizes, Span, alias_target, stored,
+    Binding, BufferState, Dims, Fill, Garbage, Launch, NamedBuffer, Positional, Purpose, Sizes,
+    Span, alias_target, stored,
 };
 use kp_prove::Counterexample;
 use kp_report::{Checks, Finding, Kind, Replay, Reproducer, SavedWitness, Witness};
 
 use crate::Settings;
-use crate::judge::Subject;
+use crate::ground::{Grounded, ground};
+use crate::subject::Subject;
 
 /// Plain flags run the whole launch, so they are offered only where that takes a moment.
 const MAX_PLAIN_THREADS: u64 = 1 << 14;
@@ -29,15 +30,19 @@ impl Subject<'_> {
 
 /// The finding, with its witness in the form that is stored and the flags of its launch.
 pub(crate) fn prepare(
-    Counterexample { finding, witness }: Counterexample,
+    Counterexample { mut finding, witness }: Counterexample,
     subject: &Subject,
 ) -> Finding {
-    let setup = &subject.setup.with_lengths_of(&witness);
-    let subject = &Subject { setup, ..*subject };
-    let Subject { module, kernel, name: (name, has_others), .. } = *subject;
     let Kind::Defect(defect) = finding.kind else { return finding };
+    let Grounded { setup, witness, is_repeatable, host_values } = ground(subject, witness);
+    finding.notes.extend(
+        (!host_values.is_empty()).then(|| format!("the host has {}", host_values.join(", "))),
+    );
+    let subject = &Subject { setup: &setup, module: subject.plain, ..*subject };
+    let (Subject { module, setup, name: (name, has_others), .. }, kernel) =
+        (*subject, subject.kernel());
     let saved = stored::save(&witness, name, module, kernel, setup);
-    let (checks, given) = (Checks::NONE.with(defect), own_part(subject, name));
+    let (checks, given) = (Checks::NONE.with(defect), own_part(subject, &saved));
     let plain =
         concrete(&given, &saved, subject).filter(|plain| shows(plain, checks, &finding, subject));
     let mut flags = flags(plain.as_ref().unwrap_or(&given), has_others);
@@ -48,15 +53,17 @@ pub(crate) fn prepare(
             flags.extend(["--arch".into(), arch.to_string()])
         }
     }
-    let replay = Some(Replay { flags, needs_witness: plain.is_none() });
+    let replay = is_repeatable.then_some(Replay { flags, needs_witness: plain.is_none() });
     Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, ..finding }
 }
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.
-fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Launch {
+fn own_part(subject: &Subject, saved: &SavedWitness) -> Launch {
+    let (Subject { launch, setup, .. }, kernel) = (subject, subject.kernel());
     let has = |name: &str| kernel.params.iter().any(|param| param.name == name);
+    let has_dynamic_shared = subject.module.globals.values().any(|global| global.size.is_none());
     let mut own = Launch {
-        kernel: Some(name.to_owned()),
+        kernel: saved.kernel.clone(),
         buffers: launch.buffers.iter().filter(|(name, _)| has(name)).cloned().collect(),
         aliases: launch
             .aliases
@@ -64,15 +71,12 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
             .filter(|(a, b)| has(a) && has(alias_target(b).0))
             .cloned()
             .collect(),
-        shared_bytes: setup.shared_bytes.bytes(),
+        shared_bytes: setup.shared_bytes.bytes().filter(|&bytes| bytes > 0 || has_dynamic_shared),
         ..Launch::default()
     };
-    let name_of = |ParamId(index)| kernel.params[index].name.clone();
-    own.aliases.extend(launch.known.arguments.iter().filter_map(|&(param, known)| match known {
-        KnownArgument::Alias(base, 0) => Some((name_of(param), name_of(base))),
-        KnownArgument::Alias(base, at) => Some((name_of(param), format!("{}+{at}", name_of(base)))),
-        KnownArgument::Bits(_) | KnownArgument::Null | KnownArgument::Buffer(_) => None,
-    }));
+    if subject.host.is_some() {
+        own.aliases.clone_from(&saved.aliases);
+    }
     match &launch.positional {
         Positional::All(_) | Positional::Sim(_) => own.positional = launch.positional.clone(),
         Positional::None | Positional::ByKind { .. } => {
@@ -90,10 +94,9 @@ fn own_part(Subject { kernel, launch, setup, .. }: &Subject, name: &str) -> Laun
                     {
                         Some(NamedBuffer::Host)
                     }
-                    Binding::Buffer { index, offset } => setup.buffers[index]
-                        .size
-                        .bytes()
-                        .map(|size| NamedBuffer::Bytes(size.saturating_sub(offset))),
+                    Binding::Buffer { .. } => {
+                        saved.buffer_sizes.get(&param.name).copied().map(NamedBuffer::Bytes)
+                    }
                     Binding::Free | Binding::Bits(_) => None,
                 };
                 own.buffers.extend(buffer.map(|buffer| (param.name.clone(), buffer)));
@@ -114,7 +117,7 @@ fn concrete(given: &Launch, saved: &SavedWitness, subject: &Subject) -> Option<L
         return None;
     }
     let mut launch = Launch { sizes: stored::sizes(saved), ..given.clone() };
-    for (param, binding) in subject.kernel.params.iter().zip(&subject.setup.bindings) {
+    for (param, binding) in subject.kernel().params.iter().zip(&subject.setup.bindings) {
         let (name, bits) = (param.name.clone(), arguments.get(&param.name).copied().unwrap_or(0));
         match (&param.kind, *binding) {
             (ParamKind::Scalar(scalar), _) => {
@@ -135,7 +138,7 @@ fn concrete(given: &Launch, saved: &SavedWitness, subject: &Subject) -> Option<L
 
 /// Whether running `launch` as a whole shows the defect at the same place.
 fn shows(launch: &Launch, checks: Checks, finding: &Finding, subject: &Subject) -> bool {
-    let Subject { module, kernel, .. } = *subject;
+    let (module, kernel) = (subject.module, subject.kernel());
     let Ok(bound) = kp_launch::bind(launch, module, kernel, Purpose::Run, subject.settings.memory)
     else {
         return false;

@@ -1,4 +1,5 @@
-/* The host's runtime API. Host code is only parsed, so each function takes any arguments. */
+/* The host's runtime API. Most functions take any arguments. Those whose arguments must be converted
+ * for `verify` to follow them have their real parameters. */
 #pragma once
 
 #include "errors.h"
@@ -107,12 +108,11 @@ struct __KP_API(ResourceDesc) {
 
 __KP_MAP(__KP_FUNCTION, Malloc, MallocHost, MallocManaged, MallocPitch, MallocArray, MallocAsync,
          Malloc3D, HostAlloc, HostMalloc, HostRegister, HostUnregister, HostGetDevicePointer,
-         MemGetInfo, MemPrefetchAsync, MemAdvise, GetSymbolAddress)
+         MemGetInfo, MemPrefetchAsync, MemAdvise)
 __KP_MAP(__KP_FUNCTION, Free, FreeHost, FreeArray, FreeAsync, HostFree, Memset, MemsetAsync,
          Memset2D, Memset2DAsync)
 __KP_MAP(__KP_FUNCTION, Memcpy, MemcpyAsync, Memcpy2D, Memcpy2DAsync, Memcpy3D, MemcpyPeer,
-         MemcpyPeerAsync, MemcpyToSymbol, MemcpyToSymbolAsync, MemcpyFromSymbol,
-         MemcpyFromSymbolAsync, MemcpyToArray, Memcpy2DToArray)
+         MemcpyPeerAsync, MemcpyToArray, Memcpy2DToArray)
 __KP_MAP(__KP_FUNCTION, GetDevice, SetDevice, GetDeviceCount, GetDeviceProperties, SetDeviceFlags,
          DeviceGetAttribute, DeviceSynchronize, ThreadSynchronize, DeviceReset, DeviceSetLimit,
          DeviceSetCacheConfig, DeviceCanAccessPeer, DeviceEnablePeerAccess, DeviceDisablePeerAccess,
@@ -124,12 +124,13 @@ __KP_MAP(__KP_FUNCTION, StreamCreate, StreamCreateWithFlags, StreamCreateWithPri
 __KP_MAP(__KP_FUNCTION, EventCreate, EventCreateWithFlags, EventRecord, EventSynchronize,
          EventQuery, EventElapsedTime, EventDestroy, GetLastError, PeekAtLastError, ProfilerStart,
          ProfilerStop)
-__KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig, LaunchKernel,
-         LaunchCooperativeKernel, OccupancyMaxActiveBlocksPerMultiprocessor,
+__KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
+         OccupancyMaxActiveBlocksPerMultiprocessor,
          OccupancyMaxPotentialBlockSize, BindTexture, BindTexture2D, BindTextureToArray,
          UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
-__KP_MAP(__KP_FUNCTION, LaunchKernelEx, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit)
+__KP_MAP(__KP_FUNCTION, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit, ThreadExit,
+         Malloc3DArray)
 /* CUB and Thrust name these in code for the device, which the host's half also parses. */
 #define __KP_FROM_DEVICE __KP_IS("unmodelled.a.launch.from.device.code")
 __device__ void *cudaGetParameterBuffer(size_t, size_t) __KP_FROM_DEVICE;
@@ -142,6 +143,42 @@ __KP_API(Error_t) __KP_API(Malloc)(void **, size_t), __KP_API(MallocHost)(void *
     __KP_API(Free)(void *), __KP_API(FreeHost)(void *);
 const char *__KP_API(GetErrorString)(__KP_API(Error_t));
 const char *__KP_API(GetErrorName)(__KP_API(Error_t));
+}
+
+/* Each takes an address, and has a form that takes the kernel or the variable itself. */
+#define __KP_LAUNCH(name)                                                                       \
+  extern "C" __KP_API(Error_t) __KP_API(name)(const void *, dim3, dim3, void **, size_t = 0,    \
+                                              __KP_API(Stream_t) = 0);                          \
+  template <class T>                                                                            \
+  __KP_API(Error_t) __KP_API(name)(T *kernel, dim3 grid, dim3 block, void **arguments,          \
+                                   size_t bytes = 0, __KP_API(Stream_t) stream = 0) {           \
+    return __KP_API(name)((const void *)kernel, grid, block, arguments, bytes, stream);         \
+  }
+#define __KP_COPY(name, To, From, to, from)                                                     \
+  extern "C" __KP_API(Error_t) __KP_API(name)(const void *, const void *, size_t, size_t = 0,   \
+                                              int = 0, __KP_API(Stream_t) = 0);                 \
+  template <class T, class... Rest>                                                             \
+  __KP_API(Error_t) __KP_API(name)(To a, From b, size_t bytes, size_t offset = 0, Rest...) {    \
+    return __KP_API(name)((const void *)to, (const void *)from, bytes, offset);                 \
+  }
+#define __KP_COPY_TO(name) __KP_COPY(name, const T &, const void *, __builtin_addressof(a), b)
+#define __KP_COPY_FROM(name) __KP_COPY(name, void *, const T &, a, __builtin_addressof(b))
+__KP_MAP(__KP_LAUNCH, LaunchKernel, LaunchCooperativeKernel)
+__KP_MAP(__KP_COPY_TO, MemcpyToSymbol, MemcpyToSymbolAsync)
+__KP_MAP(__KP_COPY_FROM, MemcpyFromSymbol, MemcpyFromSymbolAsync)
+extern "C" __KP_API(Error_t) __KP_API(GetSymbolAddress)(void **, const void *);
+template <class T> __KP_API(Error_t) __KP_API(GetSymbolAddress)(void **address, const T &variable) {
+  return __KP_API(GetSymbolAddress)(address, (const void *)__builtin_addressof(variable));
+}
+extern "C" __KP_API(Error_t) __KP_API(LaunchKernelExC)(const __KP_API(LaunchConfig_t) *,
+                                                       const void *, void **);
+template <class... Params, class... Given>
+__KP_API(Error_t) __KP_API(LaunchKernelEx)(const __KP_API(LaunchConfig_t) *config,
+                                           void (*kernel)(Params...), Given &&...given) {
+  return [&](Params... converted) {
+    void *arguments[] = {(void *)__builtin_addressof(converted)..., 0};
+    return __KP_API(LaunchKernelExC)(config, (const void *)kernel, arguments);
+  }(static_cast<Given &&>(given)...);
 }
 template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);
 

@@ -1,74 +1,250 @@
-//! The calls of the runtime that a `<<<...>>>` becomes.
+//! The calls of the runtime that launch a kernel.
+
+use std::sync::Arc;
 
 use kp_ir::Type;
-use kp_lower::llvm::NodeId;
 
-use super::{Configuration, Machine, Site};
-use crate::program::kernel_symbol;
-use crate::state::State;
+use super::Machine;
+use super::call::Call;
+use super::routine::Routine;
+use crate::memory::{Passing, State};
+use crate::origin::{Gap, Place, Source};
+use crate::program::Symbol;
 use crate::term::{Node, Term};
 
-impl Machine<'_, '_, '_> {
-    /// The three calls that clang turns a launch into. `None` for any other.
+/// The most arguments, and the most bytes in one, that are looked for behind an array of pointers.
+const MAX_ARGUMENTS: i64 = 128;
+const MAX_ARGUMENT_BYTES: u64 = 2048;
+/// Where `cudaLaunchConfig_t` has its block, its shared bytes and its number of attributes.
+const CONFIG_OFFSETS: [i64; 3] = [12, 24, 48];
+
+/// What stands between `<<<` and `>>>`.
+#[derive(Clone, Copy)]
+pub struct Configuration {
+    pub grid: [Term; 3],
+    pub block: [Term; 3],
+    pub shared_bytes: Term,
+    pub place: Option<Place>,
+    pub may_be_cooperative: bool,
+}
+
+/// One arrival at a launch.
+#[derive(Clone)]
+pub struct Site {
+    /// The kernel's stub.
+    pub kernel: Symbol,
+    pub configuration: Configuration,
+    /// The scalars of each argument, as a pack.
+    pub arguments: Vec<Term>,
+    /// Before the launch.
+    pub state: State,
+    /// `cudaFuncSetAttribute` may have raised the kernel's limit on shared memory.
+    pub has_attribute: bool,
+    /// The loop counters that take each value that the facts allow.
+    pub counters: Vec<Term>,
+    pub is_from_main: bool,
+    /// `main` does not make it, but calls into another file that may.
+    pub is_conjectured: bool,
+}
+
+impl Machine<'_, '_> {
+    /// `None` for a call that is no part of a launch, or that has other arguments than is usual.
     pub(super) fn launch_step(
         &mut self,
-        name: &str,
+        routine: Routine,
         arguments: &[Term],
-        place: Option<NodeId>,
         state: &mut State,
     ) -> Option<()> {
-        match (name, arguments) {
-            ("cudaConfigureCall", [sizes @ .., shared_bytes, _]) => {
-                let (grid, block) = sizes.split_at(sizes.len() / 2);
-                let (grid, block) = (self.dimensions(grid), self.dimensions(block));
-                let place = place.and_then(|place| self.program.place(place));
+        match (routine, arguments) {
+            (Routine::Configure, &[ref sizes @ .., shared_bytes, _]) => {
+                let configuration = self.configuration(sizes, shared_bytes, false, state);
                 state.configured.push(self.configurations.len());
-                self.configurations.push(Configuration {
-                    grid,
-                    block,
-                    shared_bytes: *shared_bytes,
-                    place,
-                });
+                self.configurations.push(configuration);
             }
-            ("cudaSetupArgument", &[pointer, bytes, offset]) => {
+            (Routine::SetupArgument, &[pointer, bytes, offset]) => {
                 if self.world.terms.bits(offset) == Some(0) {
                     self.arguments.clear();
                 }
-                let parts = self.world.read(state, pointer, self.world.terms.bits(bytes)?);
-                // The gaps of two arguments are not known to be equal.
-                let mark = (self.world.terms.bits(bytes)?, self.world.terms.unknown(Type::I8));
-                let pack = Node::Pack([parts, vec![mark]].concat());
-                self.arguments.push(self.world.terms.make(pack, Type::I8));
+                let argument = self.pack(state, pointer, self.world.terms.bits(bytes)?);
+                self.arguments.push(argument);
             }
-            ("cudaLaunch", &[stub]) => {
-                let Node::Symbol(stub) = *self.world.terms.node(stub) else { return None };
-                let arguments = std::mem::take(&mut self.arguments);
-                // A kernel can write the managed memory that it is given.
-                arguments.iter().for_each(|&argument| self.world.expose(state, argument));
-                self.world.clobber(state);
-                self.sites.push(Site {
-                    symbol: kernel_symbol(stub)?,
-                    configuration: state.configured.pop().map(|at| self.configurations[at].clone()),
-                    arguments,
-                    facts: state.facts.clone(),
-                    is_from_main: self.is_in_main(),
-                    is_sample: false,
-                });
+            (Routine::Launch, &[stub]) => {
+                let (configuration, arguments) =
+                    (self.configured(state), std::mem::take(&mut self.arguments));
+                self.launch(stub, configuration, &arguments, state);
+            }
+            (
+                Routine::LaunchKernel { is_cooperative },
+                &[stub, ref sizes @ .., array, shared_bytes, _],
+            ) => {
+                let configuration = self.configuration(sizes, shared_bytes, is_cooperative, state);
+                let arguments = self.arguments_behind(array, state);
+                self.launch(stub, configuration, &arguments, state);
+            }
+            (Routine::LaunchKernelEx, &[config, stub, array]) => {
+                let [block, shared_bytes, attributes] =
+                    CONFIG_OFFSETS.map(|at| self.world.terms.offset_by(config, at));
+                let shared_bytes = self.world.load(state, shared_bytes, Type::I64);
+                let attributes = self.world.load(state, attributes, Type::I32);
+                let has_attributes = self.world.terms.bits(attributes) != Some(0);
+                let configuration =
+                    self.configuration(&[config, block], shared_bytes, has_attributes, state);
+                let arguments = self.arguments_behind(array, state);
+                self.launch(stub, configuration, &arguments, state);
+            }
+            (Routine::SetKernelAttribute, &[stub, ..]) => {
+                for base in self.world.bases(stub) {
+                    self.world.object_mut(state, base).is_registered = true;
+                }
             }
             _ => return None,
         }
         Some(())
     }
 
-    /// A `dim3` is passed whole, as `x` and `y` in one register and `z` in another, or in three.
-    fn dimensions(&mut self, registers: &[Term]) -> [Term; 3] {
+    /// A kernel of a file that is not given may write what it is passed.
+    pub(super) fn call_foreign_stub(&mut self, call: Call, state: &mut State) {
+        state.configured.pop();
+        let source = Source::Lost(self.world.terms.loss(Gap::Kernel(call.callee)));
+        for base in self.world.reachable(state, call.arguments) {
+            self.world.forget(state, base, None, source);
+        }
+    }
+
+    /// The sizes are lost if the launch's `<<<...>>>` was not followed.
+    fn configured(&mut self, state: &mut State) -> Configuration {
+        state.configured.pop().map(|at| self.configurations[at]).unwrap_or_else(|| {
+            let shared_bytes = self.world.terms.lost(Type::I64, Gap::Caller);
+            Configuration { place: None, ..self.configuration(&[], shared_bytes, true, state) }
+        })
+    }
+
+    fn configuration(
+        &mut self,
+        sizes: &[Term],
+        shared_bytes: Term,
+        may_be_cooperative: bool,
+        state: &mut State,
+    ) -> Configuration {
+        let (grid, block) = sizes.split_at(sizes.len() / 2);
+        let (grid, block) = (self.dimensions(grid, state), self.dimensions(block, state));
+        let (shared_bytes, place) = (self.size(shared_bytes), self.world.terms.here);
+        Configuration { grid, block, shared_bytes, place, may_be_cooperative }
+    }
+
+    /// A `dim3` is passed in memory, as `x` and `y` in one register and `z` in another, or in three.
+    fn dimensions(&mut self, registers: &[Term], state: &mut State) -> [Term; 3] {
+        let whole = match *registers {
+            [pointer] if self.world.terms.ty(pointer) == Type::Ptr => {
+                Some(self.pack(state, pointer, 12))
+            }
+            _ => registers.first().copied(),
+        };
         let terms = &mut self.world.terms;
-        let places = match *registers {
-            [whole] if terms.ty(whole) != Type::Ptr => [(whole, 0), (whole, 4), (whole, 8)],
-            [xy, z] => [(xy, 0), (xy, 4), (z, 0)],
-            [x, y, z] => [(x, 0), (y, 0), (z, 0)],
-            _ => return [(); 3].map(|()| terms.unknown(Type::I32)),
+        let places = match (whole, registers) {
+            (Some(whole), [_]) => [(whole, 0), (whole, 4), (whole, 8)],
+            (_, &[xy, z]) => [(xy, 0), (xy, 4), (z, 0)],
+            (_, &[x, y, z]) => [(x, 0), (y, 0), (z, 0)],
+            _ => return [(); 3].map(|()| terms.lost(Type::I32, Gap::Caller)),
         };
         places.map(|(register, at)| terms.part(register, at, Type::I32))
+    }
+
+    fn pack(&mut self, state: &mut State, pointer: Term, bytes: u64) -> Term {
+        let parts = self.world.read(state, pointer, bytes);
+        self.world.terms.make(Node::Pack(parts), Type::I8)
+    }
+
+    /// What an array of pointers points to. The kernel says how many there are and how large, so
+    /// more may be taken than it has.
+    fn arguments_behind(&mut self, array: Term, state: &mut State) -> Vec<Term> {
+        let mut arguments = Vec::new();
+        for index in 0..MAX_ARGUMENTS {
+            let slot = self.world.terms.offset_by(array, 8 * index);
+            let pointer = self.world.load(state, slot, Type::Ptr);
+            let (base, at) = self.world.terms.split(pointer);
+            let size =
+                self.world.allocations.get(&base).and_then(|it| self.world.terms.bits(it.bytes));
+            let Some(left) = size.zip(at).and_then(|(size, at)| size.checked_add_signed(-at))
+            else {
+                break;
+            };
+            arguments.push(self.pack(state, pointer, left.min(MAX_ARGUMENT_BYTES)));
+        }
+        arguments
+    }
+
+    fn launch(
+        &mut self,
+        stub: Term,
+        configuration: Configuration,
+        arguments: &[Term],
+        state: &mut State,
+    ) {
+        let kernel = match *self.world.terms.node(stub) {
+            Node::Symbol(kernel) => kernel,
+            Node::Select(condition, a, b) => {
+                let mut other = state.clone();
+                state.facts.push(condition);
+                other.facts.push(self.world.terms.not(condition));
+                self.launch(a, configuration, arguments, state);
+                self.launch(b, configuration, arguments, &mut other);
+                *state = self.world.merge(state.clone(), other);
+                return;
+            }
+            _ => {
+                // If it is one of the program's kernels, its address has been exposed.
+                let source = Source::Lost(self.world.terms.loss(Gap::Memory));
+                let bases = self.world.reachable(state, arguments);
+                return bases
+                    .into_iter()
+                    .for_each(|base| self.world.forget(state, base, None, source));
+            }
+        };
+        self.sites.push(Site {
+            kernel,
+            configuration,
+            arguments: arguments.to_vec(),
+            state: state.clone(),
+            has_attribute: !self.is_from_main && self.sets_attributes
+                || self.world.object(state, stub).is_registered,
+            counters: Vec::new(),
+            is_from_main: self.is_from_main,
+            is_conjectured: false,
+        });
+        self.hand_over(kernel, arguments, state);
+    }
+
+    /// Notes which objects the kernel has got. It may write any that it reaches through memory.
+    fn hand_over(&mut self, kernel: Symbol, arguments: &[Term], state: &mut State) {
+        if !state.launched.contains(&kernel) {
+            Arc::make_mut(&mut state.launched).insert(kernel);
+        }
+        let mut holders = Vec::from_iter(self.world.device_variables.iter().copied());
+        for &variable in &holders {
+            if self.world.object(state, variable).is_newer_than_kernels {
+                self.world.object_mut(state, variable).is_newer_than_kernels = false;
+            }
+        }
+        for (argument, &pack) in arguments.iter().enumerate() {
+            let Node::Pack(parts) = self.world.terms.node(pack).clone() else { continue };
+            for (offset, part) in parts {
+                for base in self.world.bases(part) {
+                    let passing = Passing { kernel, argument, offset };
+                    if !self.world.object(state, base).passings.contains(&passing) {
+                        self.world.object_mut(state, base).passings.insert(passing);
+                    }
+                    holders.push(base);
+                }
+            }
+        }
+        let held = holders
+            .iter()
+            .flat_map(|&base| self.world.object(state, base).cells.clone().into_values());
+        let held = Vec::from_iter(held.filter(|&value| self.world.terms.holds_address(value)));
+        let source = Source::Lost(self.world.terms.loss(Gap::Kernel(kernel)));
+        for base in self.world.reachable(state, &held) {
+            self.world.forget(state, base, None, source);
+        }
     }
 }

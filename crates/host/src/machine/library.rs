@@ -1,134 +1,149 @@
-//! The functions without a body whose effect is known: the runtime's, the C library's and LLVM's.
+//! What the routines of the C library and of LLVM do.
 
-use kp_ir::{BinaryOp, Type, eval};
-use kp_lower::llvm::{NodeId, Ty};
+use kp_ir::{BinaryOp, Comparison, Type};
 
-use super::Machine;
-use super::values::{MAX_TRACKED_BYTES, scalar};
-use crate::linkage::{is_of_runtime, plain_name};
-use crate::state::State;
+use super::call::Call;
+use super::routine::Routine;
+use super::{Machine, Returned, Stop};
+use crate::memory::{Allocation, Rest, State};
+use crate::origin::{Gap, Source};
 use crate::term::{Node, Term};
 
-/// These write at most through their pointer arguments, keep none of them, and call nothing back.
-const PLAIN: &str = "printf fprintf sprintf snprintf puts putchar fputs fflush free rand srand atoi \
-    atol atof strcmp strlen getenv time clock gettimeofday clock_gettime sqrt sqrtf exp expf log \
-    logf log2 log2f pow powf tanh tanhf";
-/// So do a runtime's and those that start thus, unless their names hold one of [`LINGERING`].
-const INTRINSICS: [&str; 2] = ["llvm.", "kp."];
-const LINGERING: &str = "Launch Async Register Callback Graph Symbol Pointer 3D Batched llvm.va_ \
-    llvm.threadlocal";
-/// After `cuda` or `hip`, these are certainly the runtime's, and write nothing that is followed.
-const HARMLESS: [&str; 4] = ["Free", "FreeHost", "GetErrorString", "GetErrorName"];
-/// After `cuda` or `hip`, these write through their first argument alone.
-const COPIES: [&str; 4] = ["Memcpy", "MemcpyAsync", "MemcpyToSymbol", "MemcpyToSymbolAsync"];
-/// After `cuda` or `hip`, these store a new buffer's address, and take its size next.
-const ALLOCATORS: [&str; 6] =
-    ["Malloc", "MallocManaged", "MallocAsync", "MallocHost", "HostAlloc", "HostMalloc"];
-/// As our headers name them.
-const EXTREMES: [(&str, BinaryOp); 4] = [
-    ("kp.min", BinaryOp::SMin),
-    ("kp.max", BinaryOp::SMax),
-    ("kp.min.u", BinaryOp::UMin),
-    ("kp.max.u", BinaryOp::UMax),
-];
-type Rounding = fn(f64) -> f64;
-const ROUNDINGS: [(&str, Rounding); 2] = [("ceil", f64::ceil), ("floor", f64::floor)];
-
-impl<'t> Machine<'_, '_, 't> {
-    /// The result of a call, or `None` if the function may do anything.
-    pub(super) fn library(
+impl Machine<'_, '_> {
+    pub(super) fn routine(
         &mut self,
-        symbol: &str,
-        arguments: &[Term],
-        ty: &Ty,
-        place: Option<NodeId>,
-        state: &mut State,
-    ) -> Option<Term> {
-        let name = plain_name(symbol);
-        if self.launch_step(name, arguments, place, state).is_some() {
-            return Some(self.world.terms.constant(scalar(ty)?, 0));
-        }
-        if let Some(result) = self.arithmetic(name, arguments) {
-            return Some(result);
-        }
-        let world = &mut self.world;
-        let runtime = name.strip_prefix("cuda").or(name.strip_prefix("hip"));
-        let length = arguments.get(2).and_then(|&bytes| world.terms.bits(bytes));
-        match (name.split(".p0").next()?, arguments, length) {
-            ("kp.assert", &[condition], _) => state.facts.push(condition),
-            ("malloc" | "calloc" | "_Znwm" | "_Znam", ..) => return Some(world.terms.object(None)),
-            (_, &[slot, bytes, ..], _)
-                if runtime.is_some_and(|name| ALLOCATORS.contains(&name)) =>
-            {
-                let buffer = world.terms.object(world.terms.bits(bytes));
-                world.write(state, slot, world.terms.size(Type::Ptr), &[(0, buffer)]);
-            }
-            ("llvm.memcpy" | "llvm.memmove", &[to, from, ..], Some(bytes)) => {
-                let parts = world.read(state, from, bytes);
-                world.write(state, to, bytes, &parts);
-            }
-            ("llvm.memset", &[to, byte, ..], Some(bytes @ ..=MAX_TRACKED_BYTES))
-                if world.terms.bits(byte) == Some(0) =>
-            {
-                let zero = world.terms.constant(Type::I32, 0);
-                let parts: Vec<_> = (0..bytes / 4).map(|word| (4 * word, zero)).collect();
-                world.write(state, to, bytes, &parts);
-            }
-            (_, &[to, ref rest @ ..], _) if runtime.is_some_and(|name| COPIES.contains(&name)) => {
-                rest.iter().for_each(|&from| world.copy_from(state, from));
-                if name.ends_with("Async") {
-                    world.expose(state, to);
+        routine: Routine,
+        call: Call,
+        mut state: State,
+    ) -> Result<Returned, Stop> {
+        let result = match (routine, call.arguments) {
+            (Routine::Assert, &[condition]) => match self.world.terms.bits(condition) {
+                Some(0) => return Ok(None),
+                known => {
+                    state.facts.extend(known.is_none().then_some(condition));
+                    Some(condition)
                 }
-                world.forget(state, to);
+            },
+            // A thread is followed as if it ran to its end at once.
+            (Routine::Spawn, &[_, _, function, argument]) => {
+                let returned = self.call_term(function, &[argument], &[], Type::Ptr, state)?;
+                return Ok(
+                    returned.map(|(state, _)| (state, self.world.terms.constant(call.ty, 0)))
+                );
             }
-            _ if runtime.is_some_and(|name| HARMLESS.contains(&name)) => {}
-            _ if is_plain(name) => {
-                // Only with our headers is it certain that the user did not write this function.
-                if name == symbol && is_of_runtime(name) {
-                    world.forget_globals(state);
-                }
-                let asks_of_kernel = name.contains("Func") || name.contains("Occupancy");
-                for &argument in arguments {
-                    let is_symbol = matches!(world.terms.node(argument), Node::Symbol(_));
-                    if scalar(ty) == Some(Type::Ptr)
-                        || world.terms.ty(argument) != Type::Ptr
-                        || is_symbol && !asks_of_kernel
-                    {
-                        world.expose(state, argument);
-                    }
-                    if world.terms.ty(argument) == Type::Ptr {
-                        world.forget(state, argument);
-                    }
-                }
-            }
-            _ => return None,
-        }
-        Some(self.unknown(ty))
+            _ => self.effect(routine, call, &mut state),
+        };
+        let gap = Gap::Call(call.callee);
+        let result =
+            result.unwrap_or_else(|| self.world.terms.obscure(call.ty, gap, call.arguments));
+        Ok(Some((state, result)))
     }
 
-    fn arithmetic(&mut self, name: &str, arguments: &[Term]) -> Option<Term> {
+    /// `None` if the result is not known.
+    fn effect(&mut self, routine: Routine, call: Call, state: &mut State) -> Option<Term> {
         let terms = &mut self.world.terms;
-        match *arguments {
-            [value, _] if name.starts_with("llvm.expect.") => Some(value),
-            [a, b] if terms.ty(a).is_integer() && terms.ty(a) == terms.ty(b) => {
-                Some(terms.binary(EXTREMES.iter().find(|row| row.0 == name)?.1, a, b))
+        Some(match (routine, call.arguments) {
+            (Routine::AllocateOnHost { from, to, is_zeroed }, arguments) => {
+                let mut bytes = self.long(1);
+                for &factor in arguments.get(from..to)? {
+                    let factor = self.size(factor);
+                    bytes = self.world.terms.binary(BinaryOp::Mul, bytes, factor);
+                }
+                let rest = if is_zeroed { Rest::Filled(0) } else { Rest::Unset };
+                self.world.allocate(state, Allocation { bytes, is_on_host_only: true }, rest)
             }
-            [value] if terms.ty(value).is_float() => {
-                let base = name.strip_prefix("llvm.").or(name.strip_prefix("kp.")).unwrap_or(name);
-                let base = base.split('.').next()?;
-                let (_, round) =
-                    ROUNDINGS.iter().find(|row| row.0 == base.trim_end_matches('f'))?;
-                let ty = terms.ty(value);
-                let rounded = round(eval::float_value(ty, terms.bits(value)?));
-                Some(terms.constant(ty, eval::float_bits(ty, rounded)))
+            (Routine::AllocateAligned, &[slot, _, bytes]) => {
+                let allocation = Allocation { bytes: self.size(bytes), is_on_host_only: true };
+                let buffer = self.world.allocate(state, allocation, Rest::Unset);
+                self.world.store(state, slot, buffer);
+                self.world.terms.constant(call.ty, 0)
             }
-            _ => None,
+            (Routine::HostCopy, &[to, from, bytes, ..]) => {
+                let bytes = self.size(bytes);
+                self.world.copy(state, to, from, bytes);
+                to
+            }
+            (Routine::HostFill, &[to, byte, bytes, ..]) => {
+                let bytes = self.size(bytes);
+                self.world.fill(state, to, byte, bytes);
+                to
+            }
+            (Routine::Input { first_written }, _) => {
+                self.write_input(call, first_written, state);
+                self.world.terms.unknown(call.ty, Source::Open)
+            }
+            (Routine::Extract, &[stream, ..]) => {
+                // Whether the stream is still good comes from outside too.
+                self.write_input(call, 0, state);
+                stream
+            }
+            (Routine::Random, _) => {
+                let number = terms.unknown(call.ty, Source::Open);
+                terms.confine(number, 0, i32::MAX.into());
+                number
+            }
+            // As allocations succeed, so does opening a file.
+            (Routine::OpenFile, _) => {
+                let (file, rest) = (terms.object(), self.world.unknown_rest(Source::Open));
+                self.world.object_mut(state, file).rest = rest;
+                file
+            }
+            (Routine::Inspect, arguments) => {
+                let is_open = |&pointer: &Term| {
+                    let base = self.world.terms.split(pointer).0;
+                    self.world.terms.source(base) == Source::Open
+                        || self.world.source_of_contents(&self.world.object(state, base))
+                            == Source::Open
+                };
+                let mut pointers =
+                    arguments.iter().filter(|&&it| self.world.terms.ty(it) == Type::Ptr);
+                pointers.any(is_open).then(|| self.world.terms.unknown(call.ty, Source::Open))?
+            }
+            (Routine::Silent, _) => return None,
+            (Routine::Identity, &[first, ..]) => first,
+            (Routine::Constant(bits), _) => terms.constant(call.ty, bits),
+            (Routine::MarkInitialized, &[guard]) => {
+                let done = terms.constant(Type::I8, 1);
+                self.world.store(state, guard, done);
+                done
+            }
+            (Routine::Arithmetic(op), &[a, b]) if terms.ty(a) == terms.ty(b) => {
+                terms.ty(a).is_integer().then(|| terms.binary(op, a, b))?
+            }
+            (Routine::Checked(op), &[a, b]) => {
+                let parts = vec![
+                    (0, terms.binary(op, a, b)),
+                    (terms.size(terms.ty(a)), terms.truth(false)),
+                ];
+                terms.make(Node::Pack(parts), Type::I8)
+            }
+            (Routine::Abs, &[value, ..]) => {
+                let zero = terms.constant(terms.ty(value), 0);
+                let negated = terms.binary(BinaryOp::SSub, zero, value);
+                let is_negative = terms.compare(Comparison::SLt, value, zero);
+                terms.select(is_negative, negated, value)
+            }
+            (Routine::Math(function), &[value]) if call.ty.is_float() => {
+                terms.math(function, value)
+            }
+            (Routine::Power, &[base, exponent]) => {
+                let power = terms.float(base)?.powf(terms.float(exponent)?);
+                terms.float_constant(call.ty, power)
+            }
+            _ => return self.runtime(routine, call, state),
+        })
+    }
+
+    fn write_input(&mut self, call: Call, first: usize, state: &mut State) {
+        for (index, &pointer) in call.arguments.iter().enumerate().skip(first) {
+            if self.world.terms.ty(pointer) != Type::Ptr {
+                continue;
+            }
+            let whole =
+                self.world.allocations.get(&pointer).and_then(|it| self.world.terms.bits(it.bytes));
+            // A scalar variable is overwritten. An array may be written in part.
+            let extent = call.extent(index).or(whole.filter(|&bytes| bytes <= 8));
+            self.world.forget(state, pointer, extent, Source::Open);
         }
     }
-}
-
-fn is_plain(name: &str) -> bool {
-    PLAIN.split_whitespace().any(|plain| plain == name)
-        || (is_of_runtime(name) || INTRINSICS.iter().any(|start| name.starts_with(start)))
-            && !LINGERING.split_whitespace().any(|word| name.contains(word))
 }

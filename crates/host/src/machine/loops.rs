@@ -1,56 +1,64 @@
 //! Loops of the host code. A short one is unrolled, so that a loop over block sizes gives a launch
-//! for each. Any other is passed once, with an unknown in each cell that an iteration may change.
+//! for each and a small array gets its contents. Any other gets a [`summary`](super::summary).
 
-use std::collections::BTreeMap;
-
-use kp_ir::{BinaryOp, Comparison};
+use kp_lower::llvm::Kind;
+use rustc_hash::FxHashMap;
 
 use super::{Frame, Machine, Site, Stop};
-use crate::state::{Address, State};
-use crate::term::{Node, Term};
+use crate::memory::State;
+use crate::term::Term;
 
-const MAX_UNROLLED: usize = 32;
-/// Instructions for unrolling a loop whose iterations bring no new launch.
-const MAX_IDLE_STEPS: u64 = 1_500;
-const MAX_SAMPLES: usize = 256;
+/// Iterations of a loop that launches kernels, or whose end is not certain.
+const MAX_ROUNDS: u64 = 34;
+/// Launches at one place in the source, from one loop and those in it.
+const MAX_SITES: u64 = 128;
+/// Instructions for a loop that launches nothing, and for one that does.
+const MAX_IDLE_STEPS: u64 = 120_000;
+const MAX_LAUNCHING_STEPS: u64 = 1_500_000;
+/// Instructions for a loop whose length cannot be foreseen, and that launches nothing.
+const MAX_BLIND_STEPS: u64 = 30_000;
 
-impl<'t> Machine<'_, '_, 't> {
+/// What one iteration did.
+struct Round {
+    /// How far apart the two sides of the loop's test were, if both were constants.
+    distance: Option<u64>,
+    /// Some paths left the loop, and others went on.
+    may_end: bool,
+    steps: u64,
+    /// The constants of its launches, which tell whether it brought anything new.
+    launches: Vec<Option<u64>>,
+    /// The most launches that it made at one place.
+    sites: u64,
+    /// The constants among the function's variables, after it.
+    constants: Vec<(i64, u64)>,
+}
+
+impl<'t> Machine<'_, 't> {
     pub(super) fn repeat(
         &mut self,
         frame: &mut Frame<'_, 't>,
         header: usize,
         end: usize,
     ) -> Result<(), Stop> {
-        let (mut waiting, sites) = (frame.waiting.clone(), self.sites.len());
-        if self.unroll(frame, header, end)? {
-            return Ok(());
-        }
-        let Some(mut head) = waiting.remove(&header) else { return Ok(()) };
-        let mut samples = self.sites.split_off(sites);
-        samples.truncate(MAX_SAMPLES);
-        std::mem::take(&mut head.passed)
-            .into_iter()
-            .for_each(|value| self.world.expose(&head, value));
-        let (older, mut starts) = (self.world.terms.next(), BTreeMap::new());
-        loop {
-            self.sites.truncate(sites);
-            frame.waiting = waiting.clone();
-            frame.waiting.insert(header, head.clone());
-            let exposed = self.world.exposed_before(older);
-            self.iterate(frame, header, end)?;
-            let Some(back) = frame.waiting.remove(&header) else { break };
-            let has_changed = self.widen(&mut head, &back, &mut starts);
-            if !has_changed && exposed == self.world.exposed_before(older) {
-                let bounds = self.counter_bounds(&head, &back, &starts);
-                self.sites[sites..].iter_mut().for_each(|site| site.facts.extend(&bounds));
-                break;
+        // The first iteration is often unlike the others, and always stands for itself.
+        let key = (self.stack[self.stack.len() - 1], header);
+        let first = self.round(frame, header, end)?;
+        if frame.waiting.contains_key(&header) {
+            let (distance, waiting, sites) =
+                (first.distance, frame.waiting.clone(), self.sites.len());
+            if distance.is_some() && self.long_loops.get(&key).copied() == distance
+                || !self.unroll(frame, header, end, first)?
+            {
+                self.long_loops.extend(distance.map(|distance| (key, distance)));
+                frame.waiting = waiting;
+                self.sites.truncate(sites);
+                self.summarize(frame, header, end)?;
             }
         }
-        self.sites.extend(samples.into_iter().map(|site| Site { is_sample: true, ..site }));
         Ok(())
     }
 
-    fn iterate(
+    pub(super) fn iterate(
         &mut self,
         frame: &mut Frame<'_, 't>,
         header: usize,
@@ -60,98 +68,109 @@ impl<'t> Machine<'_, '_, 't> {
         self.region(frame, header + 1..=end)
     }
 
+    fn round(
+        &mut self,
+        frame: &mut Frame<'_, 't>,
+        header: usize,
+        end: usize,
+    ) -> Result<Round, Stop> {
+        let (start, before) = (self.steps, self.sites.len());
+        let furthest = std::mem::take(&mut frame.furthest);
+        self.iterate(frame, header, end)?;
+        let may_end = frame.furthest > end;
+        frame.furthest = frame.furthest.max(furthest);
+        let mut counts = FxHashMap::default();
+        for site in &self.sites[before..] {
+            *counts.entry((site.kernel, site.configuration.place)).or_insert(0) += 1;
+        }
+        let launches = self.sites[before..].iter().flat_map(|site| self.numbers(site)).collect();
+        let constants =
+            frame.waiting.get(&header).map_or(Vec::new(), |it| self.constants(frame, it));
+        let (distance, sites) =
+            (self.distance(frame, header), counts.into_values().max().unwrap_or(0));
+        Ok(Round { distance, may_end, steps: self.steps - start, launches, sites, constants })
+    }
+
+    fn distance(&mut self, frame: &Frame<'_, 't>, header: usize) -> Option<u64> {
+        let operations =
+            frame.body.function.blocks[header].instructions.iter().map(|it| &it.operation);
+        let test = operations.rev().find(|operation| matches!(operation.kind, Kind::Compare(_)))?;
+        let sides = <[Term; 2]>::try_from(self.operands(frame, &test.operands)).ok()?;
+        let terms = &mut self.world.terms;
+        let is_pointer = terms.ty(sides[0]) == kp_ir::Type::Ptr;
+        let [a, b] = if is_pointer { terms.distances(sides[0], sides[1])? } else { sides };
+        Some(terms.signed(a)?.abs_diff(terms.signed(b)?))
+    }
+
+    fn numbers(&self, site: &Site) -> Vec<Option<u64>> {
+        let terms = &self.world.terms;
+        let sizes = [site.configuration.grid, site.configuration.block].into_iter().flatten();
+        let arguments = site.arguments.iter().flat_map(|&pack| terms.node(pack).operands());
+        let number = |term| terms.bits(term).or(terms.split(term).1.map(i64::cast_unsigned));
+        sizes.chain(arguments).map(number).collect()
+    }
+
+    fn constants(&self, frame: &Frame, state: &State) -> Vec<(i64, u64)> {
+        let cells = state.objects.get(&frame.variables[0]).into_iter().flat_map(|it| &it.cells);
+        cells.filter_map(|(&at, &value)| Some((at, self.world.terms.bits(value)?))).collect()
+    }
+
     /// Whether the loop came to its end.
     fn unroll(
         &mut self,
         frame: &mut Frame<'_, 't>,
         header: usize,
         end: usize,
+        first: Round,
     ) -> Result<bool, Stop> {
-        let (start, exits, mut previous) = (self.steps, frame.waiting.len(), Vec::new());
-        for _ in 0..=MAX_UNROLLED {
-            let before = self.sites.len();
-            self.iterate(frame, header, end)?;
+        let (start, mut rounds) = (self.steps, vec![first]);
+        while is_worth_going_on(&rounds, self.steps - start) {
+            rounds.push(self.round(frame, header, end)?);
             if !frame.waiting.contains_key(&header) {
                 return Ok(true);
             }
-            let numbers: Vec<_> =
-                self.sites[before..].iter().map(|site| self.numbers(site)).collect();
-            let is_counted = frame.waiting.len() <= exits && self.steps - start < MAX_IDLE_STEPS;
-            if numbers == previous && !is_counted {
-                break;
-            }
-            previous = numbers;
         }
         Ok(false)
     }
+}
 
-    /// The constants of a launch, which tell whether an iteration brought anything new.
-    fn numbers(&self, site: &Site) -> Vec<Option<u64>> {
-        let terms = &self.world.terms;
-        let sizes = site.configuration.iter().flat_map(|sizes| [sizes.grid, sizes.block]).flatten();
-        let arguments = site.arguments.iter().flat_map(|&pack| terms.node(pack).operands());
-        sizes.chain(arguments).map(|term| terms.bits(term)).collect()
+/// `steps` is what the `rounds` have cost.
+fn is_worth_going_on(rounds: &[Round], steps: u64) -> bool {
+    let [.., earlier, previous, last] = rounds else {
+        // Three show how a loop moves, unless it is clear already that nothing counts up or down.
+        return rounds.len() < 2
+            || !rounds[1].may_end
+            || rounds[1].distance.is_some()
+            || scales(&rounds[0], &rounds[1]);
+    };
+    let step =
+        |from: &Round, to: &Round| from.distance?.checked_sub(to.distance?).filter(|&it| it > 0);
+    let steady = step(previous, last).filter(|&it| Some(it) == step(earlier, previous));
+    let left = steady.zip(last.distance).map(|(step, distance)| distance / step);
+    if left.is_none() && last.may_end && !scales(previous, last) {
+        return false;
     }
-
-    /// Makes `head` cover `back`, and says whether that changed it. `starts` gathers the first value
-    /// of each cell that has become an unknown.
-    fn widen(
-        &mut self,
-        head: &mut State,
-        back: &State,
-        starts: &mut BTreeMap<Address, Term>,
-    ) -> bool {
-        let mut has_changed = false;
-        for (address, old) in head.cells.clone() {
-            let ty = self.world.terms.ty(old);
-            match back.cells.get(&address).filter(|&&new| self.world.terms.ty(new) == ty) {
-                Some(&new) if new == old || starts.contains_key(&address) => continue,
-                Some(_) => {
-                    starts.insert(address, old);
-                    let value = self.world.terms.unknown(ty);
-                    self.world.terms.lost.insert(value);
-                    head.cells.insert(address, value);
-                }
-                None => _ = head.cells.remove(&address),
-            }
-            self.world.expose(head, old);
-            has_changed = true;
+    let total = (rounds.len() as u64).saturating_add(left.unwrap_or(0));
+    let cost = steps.saturating_add(left.unwrap_or(0).saturating_mul(last.steps));
+    match last.sites {
+        0 if last.may_end => total <= MAX_ROUNDS && cost <= MAX_IDLE_STEPS,
+        0 => cost <= if left.is_some() { MAX_IDLE_STEPS } else { MAX_BLIND_STEPS },
+        sites => {
+            let is_new = last.launches != previous.launches || left.is_none_or(|left| left < 4);
+            is_new
+                && total <= MAX_ROUNDS
+                && total * sites <= MAX_SITES
+                && cost <= MAX_LAUNCHING_STEPS
         }
-        let carried = back.cells.iter().filter(|&(at, new)| head.cells.get(at) != Some(new));
-        for &value in carried.map(|(_, new)| new).chain(&back.passed) {
-            self.world.expose(back, value);
-        }
-        has_changed
     }
+}
 
-    /// A signed counter cannot wrap, so it stays on one side of its start. If it moves by one up to
-    /// a bound, it takes each value between, and so nothing is lost.
-    fn counter_bounds(
-        &mut self,
-        head: &State,
-        back: &State,
-        starts: &BTreeMap<Address, Term>,
-    ) -> Vec<Term> {
-        let terms = &mut self.world.terms;
-        let bound = |(address, &start): (&Address, &Term)| {
-            let counter = *head.cells.get(address)?;
-            let Node::Binary(op @ (BinaryOp::SAdd | BinaryOp::SSub), from, step) =
-                *terms.node(*back.cells.get(address)?)
-            else {
-                return None;
-            };
-            let step = terms.ty(step).signed(terms.bits(step)?);
-            let rises = (step > 0) == (op == BinaryOp::SAdd);
-            let is_bound = |&fact: &Term| {
-                matches!(*terms.node(fact), Node::Compare(Comparison::SLt | Comparison::SLe, a, b)
-                    if counter == if rises { a } else { b })
-            };
-            if from == counter && step.unsigned_abs() == 1 && back.facts.iter().any(is_bound) {
-                terms.lost.remove(&counter);
-            }
-            let (low, high) = if rises { (start, counter) } else { (counter, start) };
-            (from == counter).then(|| terms.compare(Comparison::SLe, low, high))
+/// Whether a variable has doubled or halved, as in the search for a power of two. That soon ends.
+fn scales(from: &Round, to: &Round) -> bool {
+    from.constants.iter().any(|&(at, old)| {
+        let is_scaled = |new: u64| {
+            old > 1 && [2, 4].iter().any(|&by| new == old.wrapping_mul(by) || new == old / by)
         };
-        starts.iter().filter_map(bound).collect()
-    }
+        to.constants.iter().any(|&(other, new)| other == at && is_scaled(new))
+    })
 }

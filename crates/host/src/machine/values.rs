@@ -1,14 +1,12 @@
 //! Operands, and the instructions that neither branch nor call.
 
 use kp_ir::{BinaryOp, Cast, Comparison, Rounding, Type};
-use kp_lower::llvm::{Expr, Kind, Operand, Operation, Ty};
+use kp_lower::llvm::{Expr, Kind, Local, Operand, Operation, Ty};
 
-use super::Machine;
-use crate::state::State;
+use super::{Frame, Machine};
+use crate::memory::{Allocation, State};
+use crate::origin::{Gap, Source};
 use crate::term::{Node, Term};
-
-/// Larger constants and fills are not taken apart into cells.
-pub(super) const MAX_TRACKED_BYTES: u64 = 1024;
 
 /// Each opcode, and what it is with the promise of no signed overflow.
 const ARITHMETIC: [(&str, BinaryOp, BinaryOp); 17] = [
@@ -45,6 +43,16 @@ const PREDICATES: [(&str, Comparison, bool); 10] = [
     ("sge", Comparison::SLe, true),
 ];
 
+/// Likewise on floats.
+const FLOAT_PREDICATES: [(&str, Comparison, bool); 6] = [
+    ("oeq", Comparison::FEq, false),
+    ("une", Comparison::FNe, false),
+    ("olt", Comparison::FLt, false),
+    ("ole", Comparison::FLe, false),
+    ("ogt", Comparison::FLt, true),
+    ("oge", Comparison::FLe, true),
+];
+
 const CONVERSIONS: [(&str, Cast); 9] = [
     ("trunc", Cast::Unsigned),
     ("zext", Cast::Unsigned),
@@ -58,7 +66,7 @@ const CONVERSIONS: [(&str, Cast); 9] = [
 ];
 
 /// The type of a term that holds all of a `ty`, if it is one scalar.
-pub(super) fn scalar(ty: &Ty) -> Option<Type> {
+pub fn scalar(ty: &Ty) -> Option<Type> {
     match *ty {
         Ty::Int(bits @ (1 | 8 | 16 | 32 | 64)) => Some(kp_lower::llvm::container(bits.into())),
         Ty::Float(ty) => Some(ty),
@@ -67,140 +75,202 @@ pub(super) fn scalar(ty: &Ty) -> Option<Type> {
     }
 }
 
-/// Whether an instruction neither writes memory nor lets another thread's writes be seen.
-fn only_computes(kind: &Kind) -> bool {
-    use Kind::{Address, Arithmetic, Compare, Convert, Describe, Freeze, Load, Select, Shuffle};
-    use Kind::{ExtractLane, ExtractMember, InsertLane, InsertMember};
-    matches!(kind, Arithmetic { .. } | Compare(_) | Convert(..) | Select | Freeze | Address(_))
-        || matches!(kind, ExtractLane | InsertLane | Shuffle | ExtractMember(_) | InsertMember(_))
-        || matches!(kind, Load(_, None) | Describe(_))
+/// The cell of a plain variable, in its frame's first object.
+fn slot(local: Local) -> i64 {
+    8 * local as i64
 }
 
-impl<'t> Machine<'_, '_, 't> {
-    pub(super) fn unknown(&mut self, ty: &Ty) -> Term {
-        self.world.terms.unknown(scalar(ty).unwrap_or(Type::I8))
+/// The offset and the type of a member of a member, and so on.
+fn member<'a>(ty: &'a Ty, path: &[u64]) -> Option<(u64, &'a Ty)> {
+    path.iter().try_fold((0, ty), |(at, ty), &index| {
+        ty.member(index).map(|(offset, ty)| (at + offset, ty))
+    })
+}
+
+impl<'t> Machine<'_, 't> {
+    /// `value`, unless it is missing or, as a call without a prototype allows, of another type.
+    pub(super) fn as_type(&mut self, value: Option<Term>, ty: &Ty) -> Term {
+        let fits = |&value: &Term| scalar(ty).is_none_or(|ty| ty == self.world.terms.ty(value));
+        value.filter(fits).unwrap_or_else(|| self.lost(ty, Gap::Arithmetic))
     }
 
-    pub(super) fn operands(&mut self, locals: &[Option<Term>], all: &[Operand<'t>]) -> Vec<Term> {
-        all.iter().map(|operand| self.operand(locals, operand)).collect()
+    pub(super) fn operands(&mut self, frame: &Frame, all: &[Operand<'t>]) -> Vec<Term> {
+        all.iter().map(|operand| self.operand(frame, operand)).collect()
     }
 
-    pub(super) fn operand(&mut self, locals: &[Option<Term>], operand: &Operand<'t>) -> Term {
+    pub(super) fn operand(&mut self, frame: &Frame, operand: &Operand<'t>) -> Term {
+        match operand.local() {
+            Some(local) => self.as_type(frame.values[local], &operand.ty),
+            None => self.constant_operand(frame.body.unit, operand),
+        }
+    }
+
+    pub(super) fn constant_operand(&mut self, unit: usize, operand: &Operand<'t>) -> Term {
         let known = match &operand.expr {
-            Expr::Local(local) => locals.get(*local).copied().flatten(),
-            Expr::Global(name) => Some(self.symbol(name)),
+            Expr::Global(name) => self.program.resolve(unit, name).map(|it| self.address(it)),
             Expr::Computed(operation) => {
-                Some(self.compute(locals, operation, &mut State::default()))
+                let values = operation.operands.iter().map(|it| self.constant_operand(unit, it));
+                let values = Vec::from_iter(values);
+                self.pure(operation, &values)
             }
             _ => scalar(&operand.ty)
                 .zip(operand.bits())
                 .map(|(ty, bits)| self.world.terms.constant(ty, bits)),
         };
-        known.unwrap_or_else(|| self.unknown(&operand.ty))
+        self.as_type(known, &operand.ty)
     }
 
-    /// The first mention of a variable that never changes gives it its cells.
-    fn symbol(&mut self, name: &'t str) -> Term {
-        let newest = self.world.terms.next();
-        let address = self.world.terms.make(Node::Symbol(name), Type::Ptr);
-        if address == newest
-            && let Some(Ok(variable)) = self.program.source.variable(name)
-            && (variable.is_constant || self.program.is_only_loaded(name))
-        {
-            self.world.read_only.insert(address);
-            let value = variable.initializer.filter(|value| value.ty.size() <= MAX_TRACKED_BYTES);
-            value.iter().for_each(|value| self.initialize(address, 0, value));
+    /// The address of a new variable of the frame.
+    pub(super) fn variable(&mut self, frame: &mut Frame, bytes: u64) -> Term {
+        let (address, bytes) = (self.world.terms.object(), self.long(bytes));
+        self.world.allocations.insert(address, Allocation { bytes, is_on_host_only: true });
+        frame.variables.push(address);
+        address
+    }
+
+    pub(super) fn alloca(&mut self, frame: &mut Frame, ty: &Ty, operation: &Operation<'t>) -> Term {
+        let address = self.variable(frame, ty.size());
+        if let [count] = self.operands(frame, &operation.operands)[..] {
+            let (count, size) = (self.size(count), self.long(ty.size()));
+            let bytes = self.world.terms.binary(BinaryOp::Mul, count, size);
+            self.world.allocations.insert(address, Allocation { bytes, is_on_host_only: true });
         }
         address
     }
 
-    fn initialize(&mut self, base: Term, at: u64, value: &Operand<'t>) {
-        if let Expr::Aggregate(parts) = &value.expr {
-            for (index, part) in (0..).zip(parts) {
-                if let Some((offset, _)) = value.ty.member(index) {
-                    self.initialize(base, at + offset, part);
-                }
+    /// An integer as a `size_t`. Our headers declare the runtime without parameters, so it may come
+    /// as an `int`.
+    pub(super) fn size(&mut self, value: Term) -> Term {
+        let terms = &mut self.world.terms;
+        let to_integer = Cast::FloatToInt { signed: true, saturate: false };
+        match terms.ty(value) {
+            Type::Ptr => terms.lost(Type::I64, Gap::Arithmetic),
+            ty => {
+                terms.cast(if ty.is_float() { to_integer } else { Cast::Signed }, value, Type::I64)
             }
-        } else if let Some((ty, bits)) = scalar(&value.ty).zip(value.bits()) {
-            let cell = self.world.terms.constant(ty, bits);
-            self.world.constants.cells.insert((base, at.cast_signed()), cell);
         }
     }
 
-    pub(super) fn compute(
+    pub(super) fn execute(
         &mut self,
-        locals: &[Option<Term>],
+        frame: &Frame<'_, 't>,
         operation: &Operation<'t>,
         state: &mut State,
     ) -> Term {
-        let values = self.operands(locals, &operation.operands);
-        self.modelled(operation, &values, state).unwrap_or_else(|| {
-            let (kind, operands) = (&operation.kind, &operation.operands);
-            if !matches!(kind, Kind::Compare(_) | Kind::Describe(_)) {
-                values.iter().for_each(|&value| self.world.expose(state, value));
+        let Operation { kind, operands } = operation;
+        let plain = operands.last().and_then(Operand::local).filter(|&it| frame.body.is_plain[it]);
+        match (kind, plain) {
+            (Kind::Load(ty, _), Some(local)) => {
+                let cells = state.objects.get(&frame.variables[0]).map(|object| &object.cells);
+                let value = cells.and_then(|cells| cells.get(&slot(local)).copied());
+                value.unwrap_or_else(|| self.lost(ty, Gap::Memory))
             }
-            if !only_computes(kind) {
-                self.world.clobber(state);
+            (Kind::Load(ty, _), None) => {
+                let pointer = self.operand(frame, &operands[0]);
+                let value = self.load(state, pointer, ty);
+                match self.name_in(frame, &operands[0]) {
+                    Some(name) => self.named(value, name),
+                    None => value,
+                }
             }
-            match kind {
-                Kind::Compare(_) => self.unknown(&Ty::Int(1)),
-                Kind::Convert(_, ty) | Kind::Load(ty, _) => self.unknown(ty),
-                Kind::Arithmetic { .. } => self.unknown(&operands[0].ty),
-                Kind::AtomicUpdate(..) => self.unknown(&operands[1].ty),
-                _ => self.unknown(&Ty::Void),
+            (Kind::Store(_), _) => {
+                let value = self.operand(frame, &operands[0]);
+                if let Some(local) = plain {
+                    self.world
+                        .object_mut(state, frame.variables[0])
+                        .cells
+                        .insert(slot(local), value);
+                } else {
+                    let pointer = self.operand(frame, &operands[1]);
+                    self.store(state, pointer, value, &operands[0].ty);
+                }
+                self.name_in(frame, &operands[1]).map_or(value, |name| self.named(value, name))
             }
-        })
+            _ => {
+                let values = self.operands(frame, operands);
+                self.pure(operation, &values)
+                    .unwrap_or_else(|| self.unmodelled(operation, &values, state))
+            }
+        }
     }
 
-    fn modelled(
+    fn name_in(&self, frame: &Frame<'_, 't>, pointer: &Operand<'t>) -> Option<&'t str> {
+        match pointer.expr {
+            Expr::Local(local) => frame.body.name_of(local),
+            Expr::Global(name) => Some(name).filter(|name| !name.starts_with('_')),
+            _ => None,
+        }
+    }
+
+    /// Notes that the source keeps `value` under this name. The outermost function's name wins.
+    fn named(&mut self, value: Term, name: &'t str) -> Term {
+        if self.world.terms.bits(value).is_some() {
+            return value;
+        }
+        let new = (self.stack.len(), name);
+        let known = self.names.entry(value).or_insert(new);
+        *known = if new.0 < known.0 { new } else { *known };
+        self.device_property(value, name).unwrap_or(value)
+    }
+
+    fn unmodelled(
         &mut self,
         operation: &Operation<'t>,
         values: &[Term],
         state: &mut State,
-    ) -> Option<Term> {
+    ) -> Term {
+        let Operation { kind, operands } = operation;
+        let ty = match kind {
+            Kind::Compare(_) => &Ty::Int(1),
+            Kind::Convert(_, ty) => ty,
+            Kind::Arithmetic { .. } | Kind::Freeze => &operands[0].ty,
+            Kind::Select => &operands[1].ty,
+            Kind::AtomicUpdate(..) | Kind::CompareExchange(_) => {
+                let source = Source::Lost(self.world.terms.loss(Gap::Memory));
+                self.world.forget(state, values[0], Some(operands[1].ty.size()), source);
+                values[1..].iter().for_each(|&value| self.world.expose(state, value));
+                return self.lost(&operands[1].ty, Gap::Memory);
+            }
+            _ => &Ty::Void,
+        };
+        if !matches!(kind, Kind::Compare(_) | Kind::Describe(_)) {
+            values.iter().for_each(|&value| self.world.expose(state, value));
+        }
+        self.world.terms.obscure(scalar(ty).unwrap_or(Type::I8), Gap::Arithmetic, values)
+    }
+
+    /// The result of an operation that touches no memory, if it is modelled.
+    fn pure(&mut self, operation: &Operation<'t>, values: &[Term]) -> Option<Term> {
         let first = &operation.operands.first()?.ty;
         let terms = &mut self.world.terms;
-        // A result whose type we could not tell has a term of another type.
-        let is_typed =
-            |(operand, &value): (&Operand, &Term)| scalar(&operand.ty) == Some(terms.ty(value));
-        let are_scalars = operation.operands.iter().zip(values).all(is_typed);
+        let are_scalars = operation.operands.iter().all(|operand| scalar(&operand.ty).is_some());
         Some(match (&operation.kind, values) {
-            (&Kind::Arithmetic { opcode, no_signed_wrap }, &[a, b]) if are_scalars => {
+            (Kind::ExtractMember(path), &[whole]) => {
+                let (at, ty) = member(first, path)?;
+                terms.part(whole, at, scalar(ty)?)
+            }
+            _ if !are_scalars => return None,
+            (&Kind::Arithmetic { opcode: "fneg", .. }, &[a]) => {
+                let zero = terms.float_constant(terms.ty(a), -0.0);
+                terms.binary(BinaryOp::FSub, zero, a)
+            }
+            (&Kind::Arithmetic { opcode, no_signed_wrap }, &[a, b]) => {
                 let row = ARITHMETIC.iter().find(|row| row.0 == opcode)?;
                 terms.binary(if no_signed_wrap { row.2 } else { row.1 }, a, b)
             }
-            (&Kind::Compare(predicate), &[a, b]) if are_scalars && !terms.ty(a).is_float() => {
-                let &(_, op, swaps) = PREDICATES.iter().find(|row| row.0 == predicate)?;
+            (&Kind::Compare(predicate), &[a, b]) => {
+                let rows: &[_] =
+                    if terms.ty(a).is_float() { &FLOAT_PREDICATES } else { &PREDICATES };
+                let &(_, op, swaps) = rows.iter().find(|row| row.0 == predicate)?;
                 if swaps { terms.compare(op, b, a) } else { terms.compare(op, a, b) }
             }
-            (Kind::Convert(opcode, to), &[a]) if are_scalars => {
+            (Kind::Convert("ptrtoint" | "inttoptr", to), &[a]) => terms.part(a, 0, scalar(to)?),
+            (Kind::Convert(opcode, to), &[a]) => {
                 terms.cast(CONVERSIONS.iter().find(|row| row.0 == *opcode)?.1, a, scalar(to)?)
             }
-            (Kind::Select, &[condition, a, b]) if are_scalars => terms.select(condition, a, b),
-            (Kind::Address(ty), [pointer, indices @ ..]) if are_scalars => {
-                let bytes = self.distance(ty, indices)?;
-                self.world.terms.offset(*pointer, bytes)
-            }
-            (Kind::ExtractMember(path), &[whole]) => {
-                let (at, ty) = path.iter().try_fold((0, first), |(at, ty), &index| {
-                    ty.member(index).map(|(offset, ty)| (at + offset, ty))
-                })?;
-                terms.part(whole, at, scalar(ty)?)
-            }
-            (Kind::Load(ty, None), &[pointer]) => self.load(state, pointer, ty),
-            (Kind::Store(_), &[value, pointer]) => {
-                let parts = match terms.node(value) {
-                    Node::Pack(parts) => {
-                        parts.iter().copied().filter(|part| part.0 < first.size()).collect()
-                    }
-                    _ if scalar(first) == Some(terms.ty(value)) => vec![(0, value)],
-                    _ => {
-                        self.world.expose(state, value);
-                        Vec::new()
-                    }
-                };
-                self.world.write(state, pointer, first.size(), &parts);
-                value
+            (Kind::Select, &[condition, a, b]) => terms.select(condition, a, b),
+            (Kind::Address(ty), &[pointer, ref indices @ ..]) => {
+                self.element(ty, pointer, indices)?
             }
             _ => return None,
         })
@@ -211,15 +281,26 @@ impl<'t> Machine<'_, '_, 't> {
             return self.world.load(state, pointer, ty);
         }
         let parts = self.world.read(state, pointer, ty.size());
-        // What the gaps hold differs from one load to the next, and so must the term.
-        let mark = (ty.size(), self.world.terms.unknown(Type::I8));
-        self.world.terms.make(Node::Pack([parts, vec![mark]].concat()), Type::I8)
+        self.world.terms.make(Node::Pack(parts), Type::I8)
     }
 
-    /// The bytes by which `getelementptr` moves a pointer to `ty`.
-    fn distance(&mut self, mut ty: &Ty, indices: &[Term]) -> Option<Term> {
+    fn store(&mut self, state: &mut State, pointer: Term, value: Term, ty: &Ty) {
+        match self.world.terms.node(value).clone() {
+            Node::Pack(parts) => self.world.write(state, pointer, ty.size(), &parts),
+            _ if scalar(ty).is_some() => self.world.store(state, pointer, value),
+            _ => {
+                let source =
+                    self.world.terms.source(value).obscured(self.world.terms.loss(Gap::Memory));
+                self.world.expose(state, value);
+                self.world.forget(state, pointer, Some(ty.size()), source);
+            }
+        }
+    }
+
+    /// `getelementptr` on a pointer to `ty`.
+    fn element(&mut self, mut ty: &Ty, mut pointer: Term, indices: &[Term]) -> Option<Term> {
+        let mut span = self.world.spans.get(&pointer).copied();
         let terms = &mut self.world.terms;
-        let mut sum = terms.constant(Type::I64, 0);
         for (level, &index) in indices.iter().enumerate() {
             let bytes = if let (1.., Ty::Struct(_)) = (level, ty) {
                 let offset;
@@ -228,16 +309,20 @@ impl<'t> Machine<'_, '_, 't> {
             } else {
                 if level > 0 {
                     let (Ty::Array(_, element) | Ty::Vector(_, element)) = ty else { return None };
+                    // An array of one element or none may be the start of a longer one.
+                    let start = terms.split(pointer).1.filter(|_| ty.size() > element.size());
+                    span = start.map(|at| (at, at.saturating_add_unsigned(ty.size()))).or(span);
                     ty = element;
                 }
-                let (index, size) = (
-                    terms.cast(Cast::Signed, index, Type::I64),
-                    terms.constant(Type::I64, ty.size()),
-                );
+                let index = terms.cast(Cast::Signed, index, Type::I64);
+                let size = terms.constant(Type::I64, ty.size());
                 terms.binary(BinaryOp::Mul, index, size)
             };
-            sum = terms.binary(BinaryOp::Add, sum, bytes);
+            pointer = terms.offset(pointer, bytes);
         }
-        Some(sum)
+        if let (Some(span), None) = (span, terms.split(pointer).1) {
+            self.world.spans.insert(pointer, span);
+        }
+        Some(pointer)
     }
 }

@@ -7,6 +7,7 @@ mod flow;
 mod seeds;
 mod slice;
 mod steering;
+mod uses;
 
 pub use alignment::variable_alignment;
 pub use definitions::Definitions;
@@ -14,6 +15,7 @@ pub use essence::Essence;
 pub use flow::{Flow, Loop, LoopId};
 pub use slice::slice;
 pub use steering::Steering;
+pub use uses::Uses;
 
 use crate::{EntitySet, FunctionId, GlobalId, Inst, Module, Op, Origin};
 

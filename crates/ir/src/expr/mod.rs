@@ -5,11 +5,13 @@
 //! one into a kernel, and [`Expr::display`] writes it as `--assume` reads it.
 
 mod emit;
+mod prelude;
 mod print;
 
 use std::sync::Arc;
 
 pub use emit::assume;
+pub use prelude::{Base, Cell, Prelude};
 
 use crate::{Kernel, Language, ParamId, ParamKind, Query, Scalar, Target, Type};
 
@@ -222,6 +224,11 @@ impl Expr {
         }
     }
 
+    /// One of a [`Prelude`]'s, which the kernel does not have yet.
+    pub fn parameter(id: ParamId, scalar: Scalar) -> Self {
+        Self::new(Node::Param(id), scalar)
+    }
+
     /// With the type that the size has in the target's language.
     pub fn size(size: Size, target: &Target) -> Self {
         Self::size_in(size, target.language(), target)
@@ -294,6 +301,24 @@ impl Expr {
     /// The number of operators and operands in it, written out.
     pub fn length(&self) -> u32 {
         self.length
+    }
+
+    /// For people to read: the same formula, over whole numbers.
+    #[must_use]
+    pub fn without_casts(&self) -> Self {
+        let node = match self.node() {
+            &Node::Constant(bits) if self.scalar.ty.is_integer() => {
+                return Self::integer(self.scalar.ty.signed(bits).into());
+            }
+            Node::Constant(_) | Node::Param(_) | Node::Size(_) => return self.clone(),
+            Node::Cast(inner) => return inner.without_casts(),
+            Node::Unary(op, a) => Node::Unary(*op, a.without_casts()),
+            Node::Binary(op, a, b) => Node::Binary(*op, a.without_casts(), b.without_casts()),
+            Node::Choice(a, b, c) => {
+                Node::Choice(a.without_casts(), b.without_casts(), c.without_casts())
+            }
+        };
+        Self::new(node, self.scalar)
     }
 
     /// Whether `part` is this expression, or occurs in it.

@@ -57,7 +57,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     schedule::start_workers(&args.input.work)?;
     let mut search = args.project.search();
     let find = if args.project.changed { Search::changed } else { Search::inputs };
-    let inputs = args.input.load_all(find(&mut search, &args.input.files)?)?;
+    let files = find(&mut search, &args.input.files)?;
+    let sources = args.input.host_sources(&files, &search.host_files);
+    let inputs = args.input.load_all(files)?;
     if args.input.work.list_intercepted {
         return schedule::list(&inputs);
     }
@@ -71,7 +73,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         print_ir: args.print_ir,
         explain: args.explain,
     };
-    let mut verifier = Verifier::new(&toolchain, settings)?;
+    let mut verifier = Verifier::new(&toolchain, settings)?.with_sources(sources);
     if let (Some(folder), false) = (&folder, args.no_cache || args.print_ir || args.explain) {
         verifier = verifier.with_cache(folder, u64::from(args.cache_size) << 20);
     }

@@ -37,6 +37,9 @@ pub struct LaunchFlags {
     /// Two pointer arguments are the same buffer; with A=B+N, A is N bytes past B
     #[arg(long = "alias", value_name = "A=B", value_parser = assignment::<String>)]
     aliases: Vec<(String, String)>,
+    /// Take nothing from the host code: no launch, argument or buffer
+    #[arg(long)]
+    no_host: bool,
     #[arg(long, hide = true, value_name = "KERNEL,0xA,...", value_parser = scalars)]
     kernel_args: Vec<KernelList>,
     #[arg(long, hide = true, value_name = "KERNEL,BYTES,...", value_parser = arrays)]
@@ -87,6 +90,7 @@ impl LaunchFlags {
             aliases: self.aliases.clone(),
             shared_bytes: self.shared_bytes,
             assumptions: self.assumptions.clone(),
+            ignores_host: self.no_host,
             ..Launch::default()
         };
         let mut names: Vec<&String> = self.kernel.iter().collect();

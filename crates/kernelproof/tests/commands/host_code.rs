@@ -2,333 +2,430 @@
 
 use crate::Project;
 
-/// Each `fill` is safe only in one group, and `copy` only if its buffers do not overlap.
+/// `put` is safe for `at` from 1 to 8, `tile` for up to 128 threads, and `shift` if its buffers do not
+/// overlap. `fill` needs `n` to be a multiple of the block.
 const KERNELS: &str = "#include <assert.h>
-__global__ void fill(int *out, int stride) { out[stride ? threadIdx.x : 0] = threadIdx.x + blockIdx.x; }
-__global__ void copy(int *to, int *from) { to[threadIdx.x] = from[threadIdx.x] + 1; }
+__global__ void put(int at) { __shared__ int t[8]; t[at - 1] = 1; }
+__global__ void shift(int *to, int *from) { to[threadIdx.x] = from[threadIdx.x + 1]; }
 __global__ void tile(int *out) { __shared__ int t[128]; t[threadIdx.x] = 1; }
 __global__ void look(int *table, int *ids) { ids[threadIdx.x] = table[ids[threadIdx.x]]; }
-int outside(); void change(int *); void hand_over(void (*)(int *, int));
+__global__ void fill(int *x, int n) { x[blockIdx.x * blockDim.x + threadIdx.x] = n; }
+int outside(); void change(int *); void hand_over(void (*)(int));
+static int *ints(size_t n) { int *p; cudaMalloc(&p, n * sizeof(int)); return p; }
 ";
 
 fn project(host: &str) -> Project {
     Project::new(&[("k.cu", &format!("{KERNELS}{host}\n"))])
 }
 
-/// Each row is the kernel, its verdicts, and host code. One project serves all, for its headers.
-fn check(rows: &[(&str, &str, &str)]) {
+/// Each row is a kernel's verdicts, and host code. One project serves all, for its headers.
+fn check(kernel: &str, rows: &[(&str, &str)]) {
     let project = project("");
-    for (kernel, verdicts, host) in rows {
+    let wrong = rows.iter().filter_map(|(verdicts, host)| {
         project.write("k.cu", format!("{KERNELS}{host}\n"));
-        assert_eq!(
-            project.verdicts(&format!("verify k.cu --kernel {kernel}")),
-            *verdicts,
-            "{host}"
-        );
-    }
+        let found = project.verdicts(&format!("verify k.cu --kernel {kernel}"));
+        (found != *verdicts).then(|| format!("{found}, not {verdicts}: {host}"))
+    });
+    assert_eq!(Vec::from_iter(wrong).join("\n"), "");
+}
+
+/// As [`check`], with the body of `main`.
+fn check_main(kernel: &str, before: &str, rows: &[(&str, &str)]) {
+    let whole = |body| format!("{before}\nint main(int argc, char **argv) {{ {body} }}");
+    let hosts = Vec::from_iter(rows.iter().map(|row| whole(row.1)));
+    check(kernel, &Vec::from_iter(rows.iter().zip(&hosts).map(|(row, host)| (row.0, &**host))));
 }
 
 #[test]
 fn guards_are_facts_only_where_they_hold() {
-    check(&[
-        (
-            "fill",
-            "pass",
-            "void f(int *p, int s) { assert(s > 0 && s < 9); fill<<<1, 64>>>(p, s); }",
-        ),
-        (
-            "fill",
-            "pass",
-            "void f(int *p, int s) { if (s < 1 || s > 8) return; fill<<<1, 64>>>(p, s); }",
-        ),
-        ("fill", "fail", "void f(int *p, int s) { if (s != 1) outside(); fill<<<1, 64>>>(p, s); }"),
-        ("fill", "fail", "void f(int *p, int s) { fill<<<1, 64>>>(p, s); assert(s == 1); }"),
-        ("fill", "fail", "void f(int *p) { int s = 1; change(&s); fill<<<1, 64>>>(p, s); }"),
-        (
-            "fill",
-            "fail",
-            "void f(int *p, int *s, int *t) { *s = 1; *t = 0; fill<<<1, 64>>>(p, *s); }",
-        ),
-        (
-            "fill",
-            "fail",
-            "void f(int *p) { int s = 1; while (outside()) s--; fill<<<1, 64>>>(p, s); }",
-        ),
-        ("fill", "pass", "void f(int *p) { for (int s = 1; s < 99; s++) fill<<<1, 64>>>(p, s); }"),
-    ]);
+    check(
+        "put",
+        &[
+            ("pass", "void f(int s) { assert(s > 0 && s < 9); put<<<1, 1>>>(s); }"),
+            ("pass", "void f(int s) { if (s < 1 || s > 8) return; put<<<1, 1>>>(s); }"),
+            ("fail", "void f(int s) { if (s != 1) outside(); put<<<1, 1>>>(s); }"),
+            ("fail", "void f(int s) { put<<<1, 1>>>(s); assert(s == 1); }"),
+            ("pass", "void f(long s) { assert(s >= 1 && s < 9); put<<<1, 1>>>(s); }"),
+            ("fail", "void f(long s) { assert(s >= 1 && s < 10); put<<<1, 1>>>(s); }"),
+            ("pass", "void f(int s) { if (s > 0 && s < 0) put<<<1, 1>>>(9); put<<<1, 1>>>(1); }"),
+            ("unknown", "bool fits(int); void f(int s) { if (fits(s)) put<<<1, 1>>>(s); }"),
+        ],
+    );
 }
 
 #[test]
-fn a_guard_that_fixes_a_value_makes_it_a_constant() {
-    let host = |case| {
-        format!(
-            "void f(int *p) {{ long n = outside() / outside(); switch (n) {{ case {case}: tile<<<1, n>>>(p); }} }}"
-        )
-    };
-    check(&[("tile", "pass", &host(128)), ("tile", "fail", &host(160))]);
+fn an_open_value_shows_a_defect_and_a_lost_one_does_not() {
+    check_main(
+        "put",
+        "static int own = 8; int shared = 8;",
+        &[
+            ("pass", "put<<<1, 1>>>(own + shared - 8);"),
+            ("fail", "own++; put<<<1, 1>>>(own);"),
+            ("fail", "put<<<1, 1>>>(atoi(argv[1]));"),
+            ("fail", "scanf(\"%d\", &own); put<<<1, 1>>>(own);"),
+            ("pass", "struct { int a, b; } s = {1, 2}; scanf(\"%d\", &s.a); put<<<1, 1>>>(s.b);"),
+            ("pass", "put<<<1, 1>>>(rand() % 8 + 1);"),
+            ("fail", "put<<<1, 1>>>(rand() % 9 + 1);"),
+            ("unknown", "put<<<1, 1>>>(outside());"),
+            ("unknown", "int s = 1; change(&s); put<<<1, 1>>>(s);"),
+            ("unknown", "outside(); put<<<1, 1>>>(shared);"),
+            (
+                "unknown",
+                "unsigned s = 1; for (int i = 0; i < 9999999; i++) s = s * s % 7 + 1; put<<<1, 1>>>(s);",
+            ),
+            (
+                "unknown",
+                "cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); put<<<1, 1>>>(p.major);",
+            ),
+            (
+                "fail",
+                "int s = 1; for (int i = 1; i < argc; i++) if (!strcmp(argv[i], \"-s\")) s = atoi(argv[++i]); put<<<1, 1>>>(s);",
+            ),
+        ],
+    );
 }
 
 #[test]
-fn a_defect_that_needs_a_huge_grid_is_doubted_if_the_grid_was_not_followed() {
-    let kernel = "__global__ void far(int *out) { out[blockIdx.x % 1048576] = blockIdx.x; }";
-    let host = |name| {
-        format!(
-            "{kernel} int {name}() {{ int *p; cudaMalloc(&p, outside()); far<<<outside(), 1>>>(p); return 0; }}"
-        )
-    };
-    check(&[("far", "unknown", &host("main")), ("far", "fail", &host("library"))]);
+fn a_defect_that_needs_no_lost_value_counts() {
+    let kernel = "__global__ void flip(int *x, int n) { __shared__ int t[64]; t[threadIdx.x] = n; if (n > 0) x[threadIdx.x] = t[63 - threadIdx.x]; }";
+    check_main("flip", kernel, &[("fail", "flip<<<1, 64>>>(ints(64), outside());")]);
 }
 
 #[test]
-fn what_holds_of_a_long_holds_of_the_int_that_it_is_passed_as() {
-    let host = |least| {
-        format!(
-            "void f(int *p, long s) {{ assert(s >= {least} && s < 9); fill<<<1, 64>>>(p, s); }}"
-        )
-    };
-    check(&[("fill", "pass", &host(1)), ("fill", "fail", &host(0))]);
+fn buffers_have_the_sizes_that_the_host_computes() {
+    check_main(
+        "fill",
+        "#include <vector>\nint *from_pool();",
+        &[
+            ("fail", "int n = atoi(argv[1]); fill<<<(n + 63) / 64, 64>>>(ints(n), n);"),
+            (
+                "pass",
+                "int n = atoi(argv[1]); if (n % 64) return 1; fill<<<n / 64, 64>>>(ints(n), n);",
+            ),
+            ("pass", "int n = atoi(argv[1]); fill<<<n / 64, 64>>>(ints(n), n);"),
+            ("fail", "int n = atoi(argv[1]); fill<<<n / 64, 64>>>(ints(n) + 1, n);"),
+            (
+                "pass",
+                "int n = atoi(argv[1]), k = atoi(argv[2]); if (k >= 0) fill<<<n, 64>>>(ints(64L * n + k) + k, n);",
+            ),
+            ("fail", "int n = atoi(argv[1]); fill<<<ceil(n / 64.0f), 64>>>(ints(n), n);"),
+            ("pass", "int n = atoi(argv[1]), side = sqrt(n); fill<<<side, side>>>(ints(n), n);"),
+            (
+                "pass",
+                "std::vector<int> v(atoi(argv[1])); fill<<<v.size(), 1>>>(ints(v.size()), 0);",
+            ),
+            (
+                "fail",
+                "std::vector<int> v(atoi(argv[1])); fill<<<v.size() + 1, 1>>>(ints(v.size()), 0);",
+            ),
+            ("unknown", "fill<<<1, 64>>>(ints(outside()), 0);"),
+            ("unknown", "fill<<<1, 64>>>(from_pool(), 0);"),
+            ("unknown", "fill<<<outside(), 64>>>(ints(4096), 0);"),
+        ],
+    );
 }
 
 #[test]
-fn a_launcher_that_main_never_gets_through_keeps_its_guards() {
-    let host = |least| {
-        format!(
-            "void f(int *p, int s) {{ assert(s >= {least} && s < 9); fill<<<1, 64>>>(p, s); }} int main() {{ int *p; cudaMalloc(&p, 4096); f(p, 9); }}"
-        )
-    };
-    check(&[("fill", "pass", &host(1)), ("fill", "fail", &host(0))]);
+fn memory_that_a_kernel_cannot_use_is_a_defect() {
+    check_main(
+        "fill",
+        "",
+        &[
+            ("fail", "int *p = ints(64); cudaFree(p); fill<<<1, 64>>>(p, 0);"),
+            ("fail pass", "int *p = ints(64); if (argc > 1) cudaFree(p); fill<<<1, 64>>>(p, 0);"),
+            (
+                "pass fail",
+                "int *p = ints(64); for (int i = 0; i < 99; i++) { fill<<<1, 64>>>(p, 0); cudaFree(p); }",
+            ),
+            (
+                "pass",
+                "for (int i = 0; i < 99; i++) { int *p = ints(64); fill<<<1, 64>>>(p, 0); cudaFree(p); }",
+            ),
+            ("fail", "int p[64]; fill<<<1, 64>>>(p, 0);"),
+            ("fail", "fill<<<1, 64>>>(new int[64], 0);"),
+            ("pass", "int *p = new int[64]; cudaHostRegister(p, 256, 0); fill<<<1, 64>>>(p, 0);"),
+            ("pass", "int *p; cudaMallocHost(&p, 256); fill<<<1, 64>>>(p, 0);"),
+            ("fail", "fill<<<1, 64>>>(nullptr, 0);"),
+        ],
+    );
 }
 
 #[test]
-fn sizes_follow_from_arguments() {
-    check(&[
-        (
-            "fill",
-            "pass",
-            "void f(int *p, int s) { if (s > 0 && s <= 64) fill<<<(s + 63) / 64, 64>>>(p, s); }",
-        ),
-        (
-            "fill",
-            "fail",
-            "void f(int *p, int s) { if (s > 0 && s <= 65) fill<<<(s + 63) / 64, 64>>>(p, s); }",
-        ),
-        ("tile", "unknown", "void f(int *p, int n) { tile<<<1, n>>>(p); }"),
-        ("tile", "pass", "void f(int *p, int n) { tile<<<1, min(n, 128)>>>(p); }"),
-        ("tile", "pass fail", "void f(int *p, int n) { tile<<<1, n < 9 ? 128 : 256>>>(p); }"),
-    ]);
+fn a_launch_that_the_runtime_refuses_is_a_defect() {
+    let stage = "__global__ void stage() { extern __shared__ int s[]; s[0] = 1; }";
+    let raise = "cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);";
+    check_main(
+        "stage",
+        stage,
+        &[
+            ("fail", "stage<<<1, dim3(64, 32), 4>>>();"),
+            ("fail", "stage<<<100 / 256, 1, 4>>>();"),
+            ("fail", "stage<<<dim3(1, 65536), 1, 4>>>();"),
+            ("fail", "stage<<<1, 1, 65536>>>();"),
+            ("pass", &format!("{raise} stage<<<1, 1, 65536>>>();")),
+            ("pass", "stage<<<1, atoi(argv[1]), 4>>>();"),
+            ("fail pass", "stage<<<1, min(atoi(argv[1]), 2048), 4>>>();"),
+            ("unknown pass", "stage<<<1, outside(), 4>>>();"),
+        ],
+    );
 }
 
 #[test]
 fn each_distinct_launch_has_a_result() {
-    let sizes = "void f(int *p, int n) { tile<<<1, n>>>(p); }
-        int main() { int sizes[] = {64, 128, 64, 256}; for (int n : sizes) f(0, n); }";
-    let escapes = "static void f(int *p, int s) { fill<<<1, 64>>>(p, s); }
-        void g(int *p) { f(p, 1); hand_over(f); }";
-    let api = "void f(int *p) { fill<<<1, 64>>>(p, 1); cudaLaunchKernel((void *)fill, 1, 1, 0); }";
-    check(&[
-        ("tile", "pass pass fail", sizes),
-        ("fill", "pass fail", escapes),
-        ("fill", "pass fail", api),
-    ]);
+    check_main(
+        "tile",
+        "#include <vector>",
+        &[
+            (
+                "pass pass fail",
+                "int sizes[] = {64, 128, 64, 256}; for (int n : sizes) tile<<<1, n>>>(0);",
+            ),
+            ("pass fail", "for (int n : std::vector<int>{128, 256}) tile<<<1, n>>>(0);"),
+            ("pass pass fail", "for (int n = 64; n <= 256; n *= 2) tile<<<1, n>>>(0);"),
+            ("pass fail", "tile<<<1, argc < 9 ? 128 : 256>>>(0);"),
+            ("pass", "switch (int n = outside()) { case 128: tile<<<1, n>>>(0); }"),
+            ("fail", "switch (int n = outside()) { case 160: tile<<<1, n>>>(0); }"),
+            ("pass", "tile<<<1, min(atoi(argv[1]), 128)>>>(0);"),
+            (
+                "pass fail",
+                "try { tile<<<1, 64>>>(0); if (argc > 1) throw 1; } catch (int) { tile<<<1, 256>>>(0); }",
+            ),
+        ],
+    );
 }
 
 #[test]
-fn buffers_are_bound_as_the_host_passes_them() {
-    check(&[
-        ("copy", "pass", "void f(int *p) { copy<<<1, 64>>>(p, p); }"),
-        ("look", "pass", "void f(int *p) { int *t; cudaMalloc(&t, 8); look<<<1, 64>>>(t, p); }"),
-        ("look", "fail", "void f(int *p) { int *i; cudaMalloc(&i, 8); look<<<1, 64>>>(p, i); }"),
-        ("copy", "pass", "void f(int *p) { copy<<<1, 64>>>(p, p + 64); }"),
-        ("copy", "fail", "void f(int *p) { copy<<<1, 64>>>(p, nullptr); }"),
-        (
-            "copy",
-            "fail",
-            "void f(int *p) { int *q; cudaMalloc((void **)&q, 252); copy<<<1, 64>>>(q, p); }",
-        ),
-        ("copy", "fail", "void f(int *p) { int *q; cudaMalloc(&q, 252); copy<<<1, 64>>>(q, p); }"),
-    ]);
-    let zeroed = "struct P { long n[3]; int *p; }; __global__ void put(P s) { *s.p = 1; }
-        void f() { put<<<1, 1>>>(P{}); }";
-    check(&[("put", "fail", zeroed)]);
-    let project = project("void f(int *p) { copy<<<1, 64>>>(p + 63, p); }");
-    let results = project.results("verify k.cu --kernel copy");
-    let repeat = results[0].findings().next().unwrap().repeat.as_ref().unwrap();
-    assert!(project.shell(repeat).exits(1).stdout.contains("race"));
+fn a_long_loop_is_covered_by_its_counter() {
+    check_main(
+        "put",
+        "",
+        &[
+            ("pass pass", "for (int i = 0; i < 8000; i += 5) put<<<1, 1>>>(i / 1000 + 1);"),
+            ("pass fail", "for (int i = 0; i <= 8000; i += 5) put<<<1, 1>>>(i / 1000 + 1);"),
+            (
+                "pass pass",
+                "for (int i = 0, j = 7999; i < 8000; i++, j--) put<<<1, 1>>>(j / 1000 + 1);",
+            ),
+            ("pass unknown", "for (int i = 1; outside(); i++) put<<<1, 1>>>(i);"),
+        ],
+    );
+    let rounds = |swap| {
+        format!(
+            "int *a = ints(65), *b = ints(65), *both[] = {{a, b}}, k = 0; for (int t = 0; t < atoi(argv[1]); t++) {{ {swap} }}"
+        )
+    };
+    check_main(
+        "shift",
+        "",
+        &[
+            ("pass", &rounds("shift<<<1, 64>>>(b, a); int *c = a; a = b; b = c;")),
+            ("pass fail", &rounds("shift<<<1, 64>>>(b, a); a = b;")),
+            ("pass", &rounds("shift<<<1, 64>>>(both[k], both[1 - k]); k = 1 - k;")),
+            ("pass", &rounds("shift<<<1, 64>>>(both[t % 2], both[(t + 1) % 2]);")),
+        ],
+    );
 }
 
 #[test]
-fn the_launch_is_listed_and_flags_replace_it() {
-    let project = project("void f(int *p, int s) { if (s >= 2) fill<<<1, 64>>>(p, s); }");
-    let results = project.results("verify k.cu --kernel fill");
-    assert_eq!(results[0].launch(), Some("<<<1, 64>>> at line 7"));
-    assert!(results[0].assumptions.iter().any(|it| it.to_string() == "2 <= stride"), "{results:?}");
-    assert_eq!(project.verdicts("verify k.cu --kernel fill --local-size 64"), "fail");
+fn launches_of_every_form_count() {
+    let arguments = "int at = 9; void *arguments[] = {&at};";
+    let config = "cudaLaunchConfig_t config = {}; config.gridDim = 1; config.blockDim = 1;";
+    let handed = "static void f(int s) { put<<<1, 1>>>(s); }\nstruct B { virtual void go() { f(1); } }; struct D : B { void go() { f(9); } };";
+    check_main(
+        "put",
+        handed,
+        &[
+            ("fail", &format!("{arguments} cudaLaunchKernel(put, 1, 1, arguments);")),
+            ("pass", &format!("{config} cudaLaunchKernelEx(&config, put, 8);")),
+            ("fail", &format!("{config} cudaLaunchKernelEx(&config, put, 9);")),
+            ("fail", "void (*table[])(int) = {nullptr, put}; table[1]<<<1, 1>>>(9);"),
+            ("fail", "B *b = new D; b->go();"),
+            ("pass", "B *b = new B; b->go();"),
+            ("pass unknown", "f(1); hand_over(f);"),
+        ],
+    );
+    let host = "void f() { hipLaunchKernelGGL(put, dim3(1), dim3(1), 0, 0, 1); }";
+    let project =
+        Project::new(&[("k.hip", &format!("{}{host}", KERNELS.replace("cudaM", "hipM")))]);
+    assert_eq!(project.verdicts("verify k.hip --kernel put"), "pass");
 }
 
 #[test]
-fn only_an_index_that_memory_gives_or_bounds_is_taken_to_be_in_range() {
-    let host = |body| {
+fn memory_holds_what_the_host_put_there() {
+    let filled = |count, value| {
         format!(
-            "__global__ void k(int *in, int *out) {{ int i = threadIdx.x; {body} }}
-            void f(int *p) {{ int *q; cudaMalloc(&q, 256); k<<<1, 64>>>(p, q); }}"
+            "int *h = new int[{count}], *d = ints({count}); for (int i = 0; i < {count}; i++) h[i] = {value}; cudaMemcpy(d, h, 4 * {count}, cudaMemcpyHostToDevice); look<<<1, 64>>>(ints(8), d);"
         )
     };
-    check(&[
-        ("k", "fail", &host("if (in[i]) out[i + 1] = 1;")),
-        (
-            "k",
-            "fail",
-            &host("atomicAdd(&out[in[i]], 1); if (in[i] > 0) atomicAdd(&out[2 * i], 1);"),
-        ),
-        ("k", "pass", &host("if (in[i]) atomicAdd(&out[in[i]], 1);")),
-        ("k", "pass", &host("for (int j = i; j < in[0]; j += 64) out[j] = 1;")),
-        ("k", "unknown", &host("atomicAdd(&out[__shfl_down_sync(~0u, in[i], 1)], 1);")),
-    ]);
+    check_main(
+        "look",
+        "",
+        &[
+            ("pass", &filled(64, "i / 8")),
+            ("fail", &filled(64, "i / 7")),
+            ("unknown", &filled(999999, "i % 8")),
+            ("pass", "int *d = ints(64); cudaMemset(d, 0, 256); look<<<1, 64>>>(ints(1), d);"),
+            ("fail", "int *d = ints(64); cudaMemset(d, 1, 256); look<<<1, 64>>>(ints(8), d);"),
+            ("unknown", "int *d = ints(64); fill<<<1, 64>>>(d, 0); look<<<1, 64>>>(ints(8), d);"),
+            (
+                "pass",
+                "int *d; cudaMallocManaged(&d, 256); for (int i = 0; i < 64; i++) d[i] = 7; look<<<1, 64>>>(ints(8), d);",
+            ),
+        ],
+    );
+    let kernel = "__constant__ int count; __global__ void clear(int *x) { if (threadIdx.x < count) x[threadIdx.x] = 0; }";
+    let set = |value| {
+        format!(
+            "int n = atoi(argv[1]), m = {value}; cudaMemcpyToSymbol(count, &m, 4); if (n > 0) clear<<<1, 64>>>(ints(n));"
+        )
+    };
+    check_main("clear", kernel, &[("pass", &set("n")), ("fail", &set("n + 1"))]);
 }
 
 #[test]
-fn a_function_out_of_sight_may_do_anything_unless_it_is_the_runtime_s() {
-    let global = |name| {
-        format!(
-            "int s; extern \"C\" void {name}(); void f(int *p) {{ s = 1; {name}(); fill<<<1, 64>>>(p, s); }}"
-        )
-    };
-    let callback = "static void g(int *p) { fill<<<1, 64>>>(p, 0); }
-        extern \"C\" void cudaTimed(void (*)(int *)); void f(int *p) { fill<<<1, 64>>>(p, 1); cudaTimed(g); }";
-    let mapped =
-        "void f(int *p) { int *h, *d; cudaHostAlloc(&h, 4, 2); cudaHostGetDevicePointer(&d, h, 0);
-        *h = 1; copy<<<1, 1>>>(d, p); fill<<<1, 64>>>(p, *h); }";
-    let copy = |pointers| {
-        format!(
-            "void f(int *p) {{ int s = 1; cudaMemcpy({pointers}, 4, 0); fill<<<1, 64>>>(p, s); }}"
-        )
-    };
-    check(&[
-        ("fill", "fail", &global("cuda_settings")),
-        ("fill", "fail", &global("cudaSettings")),
-        ("fill", "pass fail", callback),
-        ("fill", "fail", mapped),
-        ("fill", "pass", &copy("p, &s")),
-        ("fill", "fail", &copy("&s, p")),
-    ]);
+fn pointers_are_bound_as_the_host_passes_them() {
+    check(
+        "shift",
+        &[
+            ("fail", "void f(int *p) { shift<<<1, 64>>>(p, p); }"),
+            ("pass", "void f(int *p) { shift<<<1, 64>>>(p, p + 64); }"),
+            ("fail", "void f(int *p, int *q) { if (p == q) shift<<<1, 64>>>(p, q); }"),
+            ("fail", "void f(int *p, int *q) { if (!q) shift<<<1, 64>>>(p, q); }"),
+            ("pass", "void f(int *p, int *q) { if (q && p != q) shift<<<1, 64>>>(p, q); }"),
+            ("pass", "void f(int *p, int n) { if (n >= 64) shift<<<1, 64>>>(p, p + n); }"),
+        ],
+    );
+    let zeroed = "struct P { long n[3]; int *p; }; __global__ void set(P s) { *s.p = 1; }
+        void f() { set<<<1, 1>>>(P{}); }";
+    check("set", &[("fail", zeroed)]);
 }
 
 #[test]
-fn a_value_that_was_not_followed_shows_no_overrun() {
-    let host = |before, launches| {
+fn run_repeats_a_defect_that_needs_the_host_s_values() {
+    let wide = "__global__ void wide(int *x) { *(int4 *)x = {}; }";
+    for (host, kind) in [
+        ("void f(int *p) { shift<<<1, 64>>>(p + 63, p); }".to_owned(), "race"),
+        ("void f(int n) { if (n > 9) fill<<<1, 64>>>(ints(n) + n / 2, n); }".to_owned(), "bounds"),
+        (format!("{wide} void f() {{ wide<<<1, 1>>>(ints(8) + 1); }}"), "misaligned"),
+        ("void f() { int h[64] = {9}, *d = ints(64); cudaMemcpy(d, h, 256, cudaMemcpyHostToDevice); look<<<1, 64>>>(ints(8), d); }".to_owned(), "bounds"),
+    ] {
+        let project = project(&host);
+        let results = project.results("verify k.cu");
+        let mut launched = results.iter().filter(|outcome| outcome.launch().is_some());
+        let finding = launched.next().unwrap().findings().next().expect(&host);
+        let again = project.shell(&format!("{} --format json", finding.repeat.as_ref().unwrap()));
+        assert!(again.exits(1).stdout.contains(&format!("\"{kind}\"")), "{host}");
+    }
+}
+
+#[test]
+fn flags_replace_what_they_name_and_keep_the_rest() {
+    let project = project("void f(int n) { if (n >= 2) fill<<<(n + 63) / 64, 64>>>(ints(n), n); }");
+    for (flags, verdicts) in [
+        ("", "fail"),
+        ("--arg n=128", "pass"),
+        ("--arg n=128 --local-size 128", "fail"),
+        ("--arg n=100 --buffer x=512", "pass"),
+        ("--assume 'n % 64 == 0'", "pass"),
+        ("--no-host --local-size 64 --num-groups 2", "pass"),
+    ] {
+        assert_eq!(
+            project.verdicts(&format!("verify k.cu --kernel fill {flags}")),
+            verdicts,
+            "{flags}"
+        );
+    }
+    let results = project.results("verify k.cu --kernel fill --assume 'n % 64 == 0'");
+    assert_eq!(results[0].launch(), Some("<<<*, 64>>> at line 9"));
+    assert!(results[0].assumptions.iter().any(|it| it.to_string() == "2 <= n"), "{results:?}");
+    let entry = "version = 1\n[[kernel]]\nname = 'fill'\nlocal-size = 64\nnum-groups = 2\n";
+    project.write("kernelproof.toml", entry);
+    assert_eq!(project.verdicts("verify k.cu --kernel fill"), "fail");
+    project.write("kernelproof.toml", format!("{entry}host = false\n"));
+    assert_eq!(project.verdicts("verify k.cu --kernel fill"), "pass");
+}
+
+#[test]
+fn a_launcher_that_main_never_gets_through_keeps_its_guards() {
+    let host = |most| {
         format!(
-            "__global__ void put(int *p, int at) {{ p[at] = 1; }} {before}
-            int main() {{ int *p; cudaMalloc(&p, 400); {launches} put<<<1, 1>>>(p, n); }}"
+            "void f(int s) {{ assert(s > 0 && s <= {most}); put<<<1, 1>>>(s); }} int main() {{ f(99); }}"
         )
     };
-    check(&[
-        ("put", "pass", &host("static int n = 99;", "")),
-        ("put", "fail", &host("static int n = 100;", "")),
-        ("put", "unknown", &host("static int n = 99;", "scanf(\"%d\", &n);")),
-        ("put", "unknown", &host("int n = 99;", "")),
-        ("put", "unknown", &host("", "for (int n = 0; n != 100; n++)")),
-        ("put", "pass", &host("", "for (int n = 0; n < 100; n++)")),
-        ("put", "fail", &host("", "for (int n = 0; n <= 100; n++)")),
-    ]);
-    let grid = |index| {
-        format!(
-            "__global__ void put(int *p) {{ p[{index}] = 1; }} int blocks;
-            int main() {{ int *p; cudaMalloc(&p, 400); put<<<blocks, 1>>>(p); }}"
-        )
+    check("put", &[("pass", &host(8)), ("fail", &host(9))]);
+}
+
+#[test]
+fn a_file_that_is_not_given_may_call_a_launcher() {
+    let host = |linkage, call| {
+        format!("{linkage} void f(int s) {{ put<<<1, 1>>>(s); }} int main() {{ f(1); {call} }}")
     };
-    check(&[("put", "unknown", &grid("blockIdx.x")), ("put", "fail", &grid("blockIdx.x + 100"))]);
+    check(
+        "put",
+        &[
+            ("pass unknown", &host("", "outside();")),
+            ("pass unknown", &host("extern \"C\" void in_c();", "in_c();")),
+            ("pass unknown", &host("void note(int, ...);", "note(1);")),
+            ("pass unknown", &host("void cudaSetup();", "cudaSetup();")),
+            ("pass", &host("static", "outside();")),
+            ("pass", &host("", "delete new int; puts(cudaGetErrorString(cudaGetLastError()));")),
+        ],
+    );
+}
+
+#[test]
+fn a_folder_is_one_program_for_each_main() {
+    let project = project("extern \"C\" void f(int s) { put<<<1, 1>>>(s); }");
+    let verdicts = || project.verdicts("verify . --kernel put");
+    assert_eq!(verdicts(), "fail");
+    project.write("main.c", "void f(int); int main() { f(8); }");
+    assert_eq!(verdicts(), "pass");
+    project.write("main.c", "void f(int); int main() { f(9); }");
+    assert_eq!(verdicts(), "fail");
+    project.write("other.cpp", "extern \"C\" void f(int); int main() { f(1); }");
+    assert_eq!(verdicts(), "fail pass");
+    assert_eq!(project.verdicts("verify k.cu other.cpp --kernel put"), "pass");
+    project.write("main.c", "int main() { f(does not compile); }");
+    project.write("other.cpp", "");
+    assert_eq!(verdicts(), "unknown");
+    project.write("main.c", "");
+    project.write("z.cu", "__global__ void put(int); void g() { put<<<1, 1>>>(2); }");
+    assert_eq!(verdicts(), "fail pass");
+    assert_eq!(project.verdicts("verify z.cu"), "unknown");
+}
+
+#[test]
+fn the_default_launch_does_not_stand_in_for_one_that_was_missed() {
+    let project = project("#ifndef __CUDA_ARCH__\nvoid f() { undeclared<<<1, 1>>>(); }\n#endif");
+    assert_eq!(project.verdicts("verify k.cu --kernel put"), "unknown");
+    assert_eq!(project.verdicts("verify k.cu --kernel fill"), "unknown");
+    assert_eq!(project.verdicts("verify k.cu --kernel put --no-host"), "fail");
 }
 
 #[test]
 fn a_launch_beyond_our_limits_is_not_taken_for_a_dead_path() {
-    let host = |guard| {
-        format!(
-            "void f(int *p, long n) {{ tile<<<1, 64>>>(p); if ({guard}) tile<<<n, 256>>>(p); }}"
-        )
-    };
-    let dead = "void f(int *p, int s) { fill<<<1, 64>>>(p, 1); if (s > 0 && s < 0) fill<<<2, 64>>>(p, s); }";
-    check(&[("tile", "pass unknown", &host("n > 1 << 24")), ("fill", "pass", dead)]);
+    let host =
+        "void f(int *p, long n) { tile<<<1, 64>>>(p); if (n > 1 << 24) tile<<<n, 256>>>(p); }";
+    check("tile", &[("pass unknown", host)]);
 }
 
 #[test]
 fn sizes_that_are_arguments_stay_tied_to_them() {
     let cube = "__global__ void cube(int *p, int w, int h) { p[((long)blockIdx.z * h + blockIdx.y) * w + blockIdx.x] = blockIdx.x; }
         void f(int *p, int w, int h, int d) { cube<<<dim3(w, h, d), 1>>>(p, w, h); }";
-    let square = "__global__ void square() { __shared__ int t[16][16]; t[threadIdx.y][threadIdx.x] = threadIdx.x; }
-        void f() { square<<<1, dim3(outside(), 16)>>>(); }";
-    check(&[("cube", "pass", cube), ("square", "unknown", square)]);
-}
-
-#[test]
-fn pointers_that_a_guard_or_a_long_loop_makes_equal_are_bound_so() {
-    let shift = |host| {
-        format!(
-            "__global__ void shift(int *to, int *from) {{ to[threadIdx.x] = from[threadIdx.x + 1]; }} {host}"
-        )
-    };
-    let rounds = |swap| {
-        shift(format!(
-            "void f(int *a, int *b) {{ for (int t = 0; t < 999; t++) {{ shift<<<1, 64>>>(b, a); {swap} }} }}"
-        ))
-    };
-    let guarded =
-        |guard| shift(format!("void f(int *p, int *q) {{ if ({guard}) shift<<<1, 64>>>(p, q); }}"));
-    check(&[
-        ("shift", "fail", &guarded("p == q")),
-        ("shift", "fail", &guarded("!q")),
-        ("shift", "pass", &guarded("q && p != q")),
-        ("shift", "pass fail", &rounds("a = b; b = a;")),
-        ("shift", "pass", &rounds("int *c = a; a = b; b = c;")),
-    ]);
-}
-
-#[test]
-fn launches_from_other_files_are_not_passed_over() {
-    let host = |linkage, call| {
-        format!(
-            "{linkage} void f(int *p, int s) {{ fill<<<1, 64>>>(p, s); }} int main() {{ int *p; cudaMalloc(&p, 256); f(p, 1); {call} }}"
-        )
-    };
-    check(&[
-        ("fill", "pass unknown", &host("", "outside();")),
-        ("fill", "pass unknown", &host("extern \"C\" void in_c();", "in_c();")),
-        ("fill", "pass unknown", &host("void note(int, ...);", "note(1);")),
-        ("fill", "pass unknown", &host("void cudaSetup();", "cudaSetup();")),
-        ("fill", "pass", &host("static", "outside();")),
-        (
-            "fill",
-            "pass",
-            &host("", "delete new int; puts(cudaGetErrorString(cudaGetLastError()));"),
-        ),
-    ]);
-    let project = project("void f(int *p) { fill<<<1, 64>>>(p, 1); }");
-    project.write(
-        "z.cu",
-        "__global__ void fill(int *, int); void g(int *p) { fill<<<1, 64>>>(p, 0); }",
-    );
-    assert_eq!(project.verdicts("verify . --kernel fill"), "pass unknown");
-    assert_eq!(project.verdicts("verify . --kernel fill --local-size 64"), "fail");
-    project.write("z.cu", "#ifndef __CUDA_ARCH__\nvoid g() { undeclared<<<1, 1>>>(); }\n#endif");
-    assert_eq!(project.verdicts("verify . --kernel fill"), "pass unknown");
+    check("cube", &[("pass", cube)]);
 }
 
 #[test]
 fn a_barrier_for_the_grid_needs_a_cooperative_launch() {
-    let host = |launch| {
-        format!(
-            "#include <cooperative_groups.h>
-            __global__ void wait() {{ cooperative_groups::this_grid().sync(); }} void f() {{ {launch}; }}"
-        )
-    };
-    check(&[
-        ("wait", "unknown", &host("wait<<<2, 64>>>()")),
-        ("wait", "pass", &host("cudaLaunchCooperativeKernel((void *)wait, 2, 64, 0)")),
-    ]);
-}
-
-#[test]
-fn hip_launches_count() {
-    let host = "void f(int *p) { hipLaunchKernelGGL(fill, dim3(1), dim3(64), 0, 0, p, 1); }";
-    let project = Project::new(&[("k.hip", &format!("{KERNELS}{host}"))]);
-    assert_eq!(project.verdicts("verify k.hip --kernel fill"), "pass");
+    let wait = "#include <cooperative_groups.h>
+        __global__ void wait() { cooperative_groups::this_grid().sync(); }";
+    check_main(
+        "wait",
+        wait,
+        &[
+            ("unknown", "wait<<<2, 64>>>();"),
+            ("pass", "cudaLaunchCooperativeKernel((void *)wait, 2, 64, 0);"),
+        ],
+    );
 }

@@ -7,8 +7,8 @@ use kp_ir::{Kernel, Param, ParamId, ParamKind, Scalar, Space, Type};
 use super::is_memory;
 use crate::number::{from_bytes, parse_scalar, size_of};
 use crate::{
-    BufferState, Data, Error, HostArgument, HostMemory, ImageLayout, KnownArgument, Launch,
-    NamedBuffer, Output, Positional, alias_target, npy,
+    BufferState, Data, Error, HostArgument, HostMemory, ImageLayout, Launch, NamedBuffer, Output,
+    Positional, alias_target, npy,
 };
 
 /// What the launch says of one parameter.
@@ -28,17 +28,13 @@ pub(super) struct Alias {
     pub bytes: u64,
 }
 
-/// Those of the host code, and those of the user that name two of this kernel's parameters.
+/// Those that name two of this kernel's parameters, or one twice.
 pub(super) fn aliases(launch: &Launch, kernel: &Kernel) -> Vec<Alias> {
-    let known = launch.known.arguments.iter().filter_map(|&(pointer, known)| match known {
-        KnownArgument::Alias(base, bytes) => Some(Alias { pointer, base, bytes }),
-        KnownArgument::Bits(_) | KnownArgument::Null | KnownArgument::Buffer(_) => None,
-    });
     let named = launch.aliases.iter().filter_map(|(name, target)| {
         let (base, bytes) = alias_target(target);
         Some(Alias { pointer: kernel.param(name)?, base: kernel.param(base)?, bytes })
     });
-    known.chain(named).collect()
+    named.collect()
 }
 
 const SAMPLER: Scalar = Scalar { ty: Type::I32, signed: false };
@@ -71,16 +67,6 @@ pub(super) fn gather(
         })
     };
     let mut given = kernel.params.iter().map(each).collect::<Result<Vec<_>, _>>()?;
-    for &(ParamId(index), known) in &launch.known.arguments {
-        given[index] = match known {
-            KnownArgument::Bits(bits) => Given::Bits(bits),
-            KnownArgument::Null => Given::Null,
-            KnownArgument::Buffer(size) => {
-                Given::Memory(HostMemory { size: Some(size), ..HostMemory::default() })
-            }
-            KnownArgument::Alias(..) => continue,
-        };
-    }
     for (name, text) in &launch.values {
         set_values(&mut given, kernel, name, text).map_err(|why| Error::argument(name, why))?;
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kp_ir::{Kernel, ParamKind, Space};
 use kp_report::Assumption;
 
-use super::arguments::Given;
+use super::arguments::{Alias, Given};
 use super::is_memory;
 use crate::{Binding, Buffer, BufferState, Contents, Data, Error, HostMemory, Origin, Setup};
 
@@ -140,13 +140,40 @@ fn bytes(part: &Part, kernel: &Kernel) -> Result<Arc<Vec<u8>>, Error> {
     Ok(bytes)
 }
 
-/// What a proof takes for granted about the pointers that the kernel is given.
-pub(super) fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<Assumption> {
+/// Gives a pointer's buffer so many more bytes before its start.
+pub(super) fn extend_downwards(
+    setup: &mut Setup,
+    Alias { pointer, bytes, .. }: Alias,
+    kernel: &Kernel,
+) -> Result<(), Error> {
+    let refuse = |why| Err(Error::argument(&kernel.params[pointer.0].name, why));
+    let Binding::Buffer { index: buffer, .. } = setup.bindings[pointer.0] else {
+        return refuse("--alias takes a pointer to a buffer");
+    };
+    if bytes > 0 && matches!(setup.buffers[buffer].contents, Contents::Bytes(_)) {
+        return refuse("an alias with an offset takes a buffer's size, not its contents");
+    }
+    let size = &mut setup.buffers[buffer].size;
+    *size = size.bytes().map(|size| size.saturating_add(bytes)).into();
+    for binding in &mut setup.bindings {
+        if let Binding::Buffer { index, offset } = binding
+            && *index == buffer
+        {
+            *offset = offset.saturating_add(bytes);
+        }
+    }
+    Ok(())
+}
+
+/// What a proof takes for granted about the pointers that come from outside.
+pub fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<Assumption> {
     let mut sharers = vec![Vec::new(); setup.buffers.len()];
     for (binding, param) in setup.bindings.iter().zip(&kernel.params) {
         if let Binding::Buffer { index, .. } = binding {
             sharers[*index].push(param.name.clone());
         }
     }
+    let mut buffers = setup.each_buffer();
+    sharers.retain(|_| buffers.next().is_some_and(|(id, _)| setup.origin_of(id) != Origin::Fixed));
     (!sharers.is_empty()).then_some(Assumption::Pointers(sharers))
 }

@@ -10,6 +10,7 @@ use kp_ir::{Comparison, Kernel, Language, Module, Op, Origin, ParamId, ParamKind
 use kp_report::{Assumption, Checks};
 
 use self::arguments::Alias;
+pub use self::memory::pointer_assumption;
 use crate::{Error, Launch, Output, Semantics, Setup, alias_target, precondition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +107,8 @@ pub fn bind(
     let mut assumptions = Vec::new();
     let grid = grid::bind(&launch.sizes, module, kernel, purpose, &mut assumptions)?;
     let aliases = [arguments::aliases(launch, kernel), required_aliases(module, kernel)].concat();
+    let (inner, aliases): (Vec<_>, Vec<_>) =
+        aliases.into_iter().partition(|it| it.pointer == it.base);
     let (given, outputs) = arguments::gather(launch, &aliases, kernel, available)?;
     if purpose == Purpose::Run {
         let mut missing = arguments::missing(&given, kernel);
@@ -128,13 +131,13 @@ pub fn bind(
     let origin =
         |param: &kp_ir::Param| if is_memory(&param.kind) { crate::Origin::Open } else { left_out };
     let origins = kernel.params.iter().map(origin).collect();
-    let setup = Setup { grid, bindings, origins, buffers, shared_bytes };
+    let mut setup = Setup { grid, bindings, origins, buffers, shared_bytes };
+    inner.into_iter().try_for_each(|alias| memory::extend_downwards(&mut setup, alias, kernel))?;
     if purpose == Purpose::Prove {
         assumptions.extend(memory::pointer_assumption(&setup, kernel));
     }
-    let (target, mut preconditions) = (&module.target, launch.known.facts.clone());
-    let facts = preconditions.iter().map(|fact| fact.display(kernel, target).to_string());
-    assumptions.extend(facts.chain(launch.assumptions.clone()).map(Assumption::Precondition));
+    let (target, mut preconditions) = (&module.target, Vec::new());
+    assumptions.extend(launch.assumptions.iter().cloned().map(Assumption::Precondition));
     for text in &launch.assumptions {
         preconditions.push(precondition::read(text, kernel, target)?);
     }

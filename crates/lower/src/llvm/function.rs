@@ -42,7 +42,8 @@ impl<'t> Parser<'_, 't> {
         if results.any(|local| std::mem::replace(&mut is_defined[local], true)) {
             return Err(Error::Malformed("a value is defined twice".into()));
         }
-        Ok(Function { result, parameters, trailer, blocks, local_count: self.local_count() })
+        let (local_count, local_names) = (self.local_count(), self.local_names());
+        Ok(Function { result, parameters, trailer, blocks, local_count, local_names })
     }
 
     /// `None` for the `...` of a variadic function.
@@ -67,11 +68,20 @@ impl<'t> Parser<'_, 't> {
                     blocks.push(Block { label: self.local_named(label), instructions: Vec::new() });
                     None
                 }
+                // The further lines of a `landingpad`.
+                "cleanup" | "catch" | "filter" => None,
                 _ => Some(self.instruction(cursor)?),
             },
         };
         match (instruction, blocks.last_mut()) {
-            (Some(instruction), Some(block)) => block.instructions.push(instruction),
+            (Some(instruction), Some(block)) => {
+                if let Some(call) = block.instructions.last_mut()
+                    && instruction.operation.unwinds()
+                {
+                    call.place = instruction.place;
+                }
+                block.instructions.push(instruction);
+            }
             _ => drop(cursor.finish_line()),
         }
         Ok(())

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, number_after};
 use super::operand::Parser;
 use super::types::starts_type;
-use super::{Assembly, Atomicity, Instruction, Kind, Local, Operand, Operation, Ty};
+use super::{Assembly, Atomicity, Expr, Instruction, Kind, Local, Operand, Operation, Ty};
 use crate::Error;
 
 const FLAGS: &[&str] = &[
@@ -163,7 +163,15 @@ impl<'t> Parser<'_, 't> {
                 (vec![whole, self.operand(cursor)?], Kind::InsertMember(path(cursor)?))
             }
             "phi" => self.phi(cursor)?,
-            "call" => self.call(cursor)?,
+            "call" | "invoke" => self.call(cursor)?,
+            // The second line of an `invoke`.
+            "to" => {
+                let next = self.operand(cursor)?.local();
+                cursor.eat_word("unwind");
+                let labels = next.into_iter().chain(self.operand(cursor)?.local());
+                (vec![undefined(Ty::Int(1))], Kind::Branch(labels.collect()))
+            }
+            "landingpad" => (vec![undefined(self.module.parse_type(cursor)?)], Kind::Freeze),
             "ret" if cursor.eat_word("void") => (Vec::new(), Kind::Return),
             "ret" => (self.operands(cursor)?, Kind::Return),
             "br" => {
@@ -172,7 +180,7 @@ impl<'t> Parser<'_, 't> {
                 (operands, Kind::Branch(labels.iter().filter_map(Operand::local).collect()))
             }
             "switch" => self.switch(cursor)?,
-            "unreachable" => (Vec::new(), Kind::Unreachable),
+            "unreachable" | "resume" => (Vec::new(), Kind::Unreachable),
             _ => return Err(Error::Malformed(format!("unknown instruction `{opcode}`"))),
         };
         let operation = Operation { kind, operands };
@@ -242,6 +250,10 @@ impl<'t> Parser<'_, 't> {
         }
         Ok((operands, Kind::Switch(labels)))
     }
+}
+
+fn undefined<'t>(ty: Ty) -> Operand<'t> {
+    Operand { ty, expr: Expr::Undefined }
 }
 
 fn path(cursor: &mut Cursor) -> Result<Vec<u64>, Error> {

@@ -15,6 +15,6 @@ mod types;
 pub use cursor::unescape;
 pub use kp_build::Field;
 pub use metadata::{Node, NodeId};
-pub use module::{Module, Purity, symbols};
+pub use module::{Item, Linkage, Module, Purity, symbols};
 pub use syntax::*;
 pub use types::{Struct, Ty, container};

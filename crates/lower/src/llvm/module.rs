@@ -40,6 +40,33 @@ pub enum Purity {
     Unknown,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// No other translation unit can name it.
+    Internal,
+    /// Several may define it, as they do a template's instance or an `inline` function.
+    Repeatable,
+    Exported,
+}
+
+/// A function or a variable that the module defines.
+pub struct Item<'t> {
+    pub name: &'t str,
+    pub text: &'t str,
+    pub linkage: Linkage,
+    pub is_function: bool,
+}
+
+/// `None` if the text only declares a variable.
+fn linkage(text: &str) -> Option<Linkage> {
+    match text.trim_start().split(' ').nth(1) {
+        Some("external" | "extern_weak") => None,
+        Some("internal" | "private") => Some(Linkage::Internal),
+        Some("linkonce_odr" | "weak_odr" | "available_externally") => Some(Linkage::Repeatable),
+        _ => Some(Linkage::Exported),
+    }
+}
+
 impl<'t> Module<'t> {
     pub fn index(text: &'t str, pointer_bits: u32) -> Result<Self, Error> {
         let mut module = Self { pointer_size: u64::from(pointer_bits / 8), ..Self::default() };
@@ -112,13 +139,28 @@ impl<'t> Module<'t> {
         self.functions.iter().filter(is_kernel).map(|(name, _)| *name)
     }
 
-    /// The name and text of each function that has a body, in order.
-    pub fn definitions(&self) -> &[(&'t str, &'t str)] {
-        &self.functions
+    /// The functions in order, and then the variables.
+    pub fn items(&self) -> impl Iterator<Item = Item<'t>> {
+        let functions = self.functions.iter().map(|&(name, text)| (name, text, true));
+        let variables = self.variables.iter().map(|(&name, &text)| (name, text, false));
+        functions.chain(variables).filter_map(|(name, text, is_function)| {
+            Some(Item { name, text, linkage: linkage(text)?, is_function })
+        })
     }
 
-    pub fn variable_texts(&self) -> impl Iterator<Item = &'t str> {
-        self.variables.values().copied()
+    /// The functions and variables that it only declares.
+    pub fn undefined(&self) -> impl Iterator<Item = &'t str> {
+        let variables = self.variables.iter().filter(|(_, text)| linkage(text).is_none());
+        self.declarations.keys().chain(variables.map(|(name, _)| name)).copied()
+    }
+
+    pub fn declares_function(&self, name: &str) -> bool {
+        self.declarations.contains_key(name)
+    }
+
+    /// Empty for a function without a body.
+    pub fn function_text(&self, name: &str) -> &'t str {
+        self.function_number(name).map_or("", |number| self.functions[number].1)
     }
 
     /// The position of a function among those that have a body.
@@ -153,13 +195,6 @@ impl<'t> Module<'t> {
 
     pub fn variable(&self, name: &str) -> Option<Result<Variable<'t>, Error>> {
         self.variables.get(name).map(|text| Parser::new(self).variable(text))
-    }
-
-    /// Whether no other translation unit can name the variable.
-    pub fn is_internal_variable(&self, name: &str) -> bool {
-        self.variables
-            .get(name)
-            .is_some_and(|text| text.split(' ').take(3).any(|w| w == "internal"))
     }
 
     /// The functions that are named other than as the callee of a call, in order.

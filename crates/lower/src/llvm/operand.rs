@@ -41,6 +41,12 @@ impl<'m, 't> Parser<'m, 't> {
         self.locals.len()
     }
 
+    pub fn local_names(&self) -> Vec<&'t str> {
+        let mut names = vec![""; self.locals.len()];
+        self.locals.iter().for_each(|(name, &local)| names[local] = name);
+        names
+    }
+
     pub fn local_named(&mut self, name: &'t str) -> Local {
         let next = self.locals.len();
         *self.locals.entry(name).or_insert(next)

@@ -47,6 +47,14 @@ pub struct Operation<'t> {
     pub operands: Vec<Operand<'t>>,
 }
 
+impl Operation<'_> {
+    /// Whether it is the branch that ends an `invoke`: to the next statement, or to a landing pad.
+    pub fn unwinds(&self) -> bool {
+        let is_undefined = matches!(self.operands[..], [Operand { expr: Expr::Undefined, .. }]);
+        is_undefined && matches!(self.kind, Kind::Branch(_))
+    }
+}
+
 /// What an operation does with its operands. The labels of a terminator stand apart from them.
 #[derive(Clone, Debug)]
 pub enum Kind<'t> {
@@ -135,6 +143,8 @@ pub struct Function<'t> {
     /// Never empty.
     pub blocks: Vec<Block<'t>>,
     pub local_count: usize,
+    /// For each local. They are numbers, unless clang was told to keep names.
+    pub local_names: Vec<&'t str>,
 }
 
 #[derive(Debug)]

@@ -1,0 +1,156 @@
+//! Where evaluation starts: at `main`, at the functions that only other code calls, and at those
+//! whose callers were lost.
+
+use std::time::Instant;
+
+use kp_ir::Type;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::call::Callee;
+use super::{Machine, Site, Stop, scalar};
+use crate::Error;
+use crate::memory::{State, World};
+use crate::origin::{Gap, Loss, Source};
+use crate::program::{Program, Symbol};
+use crate::term::{Term, Terms};
+
+/// Instructions for one entry point.
+const MAX_STEPS: u64 = 6_000_000;
+
+/// What the host code does, as far as launches go.
+pub struct Evaluation {
+    pub world: World,
+    pub sites: Vec<Site>,
+    /// What the source calls a value.
+    pub names: FxHashMap<Term, String>,
+}
+
+/// `unread` holds the text of files that belong to the program and could not be compiled.
+pub fn evaluate(
+    program: &Program,
+    unread: &[String],
+    deadline: Instant,
+) -> Result<Evaluation, Error> {
+    let pointer_bits = program.units.first().map_or(64, |unit| 8 * unit.pointer_size as u32);
+    let mut machine = Machine {
+        program,
+        world: World::new(Terms::new(pointer_bits)),
+        callees: FxHashMap::default(),
+        reaches: FxHashMap::default(),
+        long_loops: FxHashMap::default(),
+        names: FxHashMap::default(),
+        stack: Vec::new(),
+        is_from_main: program.main.is_some(),
+        has_exposed_variables: false,
+        sets_attributes: program.symbols().any(|it| program[it].name.contains("FuncSetAttribute")),
+        configurations: Vec::new(),
+        arguments: Vec::new(),
+        sites: Vec::new(),
+        steps: 0,
+        step_limit: 0,
+        next_clock: 0,
+        deadline,
+    };
+    let (lost, mut started) = (Loss { gap: Gap::Caller, at: None }, FxHashSet::default());
+    let mut next = 0;
+    if let Some(main) = program.main {
+        machine.run_program(main)?;
+        machine.become_library();
+        machine.start_lost(Source::Lost(lost), &mut next, &mut started)?;
+    }
+    let own = machine.sites.len();
+    let reached: FxHashSet<_> = machine.sites.iter().map(|site| site.kernel).collect();
+    let is_idle =
+        |symbol| program.is_stub(symbol) && program.is_used(symbol) && !reached.contains(&symbol);
+    let calls_other_files = program.main.is_some() && program.calls_other_files();
+    // A launcher that `main` never gets through, as when an assertion stops it, has its guards.
+    if calls_other_files || program.symbols().any(is_idle) {
+        for entry in program.entry_points(program.main.is_some()) {
+            let is_called = unread.iter().any(|text| program.is_named_in(entry, text));
+            started.insert(entry);
+            machine.start(entry, if is_called { Source::Lost(lost) } else { Source::Open })?;
+        }
+        machine.start_lost(Source::Derived(lost), &mut next, &mut started)?;
+    }
+    let mut further = machine.sites.split_off(own);
+    further.retain(|site| calls_other_files || !reached.contains(&site.kernel));
+    further.iter_mut().for_each(|site| site.is_conjectured = reached.contains(&site.kernel));
+    let Machine { world, mut sites, names, .. } = machine;
+    sites.append(&mut further);
+    let names = names.into_iter().map(|(term, (_, name))| (term, name.to_owned())).collect();
+    Ok(Evaluation { world, sites, names })
+}
+
+impl Machine<'_, '_> {
+    fn run_program(&mut self, main: Symbol) -> Result<(), Error> {
+        let mut state = self.world.start();
+        for &constructor in &self.program.constructors {
+            self.step_limit = self.steps + MAX_STEPS;
+            let callee = self.address(constructor);
+            match self.call_term(callee, &[], &[], Type::I8, state.clone()) {
+                Ok(returned) => state = returned.map_or(state, |(after, _)| after),
+                Err(Stop::OutOfTime) => return Err(Error::TooLong),
+                Err(Stop::OutOfSteps | Stop::Unfollowed) => self.world.expose(&state, callee),
+            }
+        }
+        let count = self.world.terms.unknown(Type::I32, Source::Open);
+        self.world.terms.confine(count, 1, i64::MAX);
+        self.enter(main, &[count], Source::Open, state)
+    }
+
+    /// Starts at each function whose address has been lost sight of.
+    fn start_lost(
+        &mut self,
+        source: Source,
+        next: &mut usize,
+        started: &mut FxHashSet<Symbol>,
+    ) -> Result<(), Error> {
+        while let Some(&symbol) = self.world.exposed_symbols.get(*next) {
+            *next += 1;
+            if self.program[symbol].can_launch && started.insert(symbol) {
+                self.start(symbol, source)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, symbol: Symbol, source: Source) -> Result<(), Error> {
+        let state = self.world.start();
+        self.enter(symbol, &[], source, state)
+    }
+
+    /// The arguments after those that are `given` have this `source`.
+    fn enter(
+        &mut self,
+        symbol: Symbol,
+        given: &[Term],
+        source: Source,
+        state: State,
+    ) -> Result<(), Error> {
+        let before = self.sites.len();
+        (self.step_limit, self.world.terms.here) = (self.steps + MAX_STEPS, None);
+        let outcome = match self.callee(symbol) {
+            Callee::Body(body) => {
+                let types =
+                    body.function.parameters.iter().map(|it| scalar(&it.ty).unwrap_or(Type::I8));
+                let rest = types.skip(given.len()).map(|ty| self.world.terms.unknown(ty, source));
+                let arguments = Vec::from_iter(given.iter().copied().chain(rest));
+                self.follow((symbol, &body), &arguments, state)
+            }
+            Callee::Routine(_) | Callee::Unfollowed | Callee::Library | Callee::Missing => {
+                Err(Stop::Unfollowed)
+            }
+        };
+        match outcome {
+            Ok(returned) => {
+                returned.iter().for_each(|(state, result)| self.world.expose(state, *result));
+            }
+            Err(Stop::OutOfTime) => return Err(Error::TooLong),
+            Err(Stop::OutOfSteps | Stop::Unfollowed) => {
+                self.sites.truncate(before);
+                self.world.exposed_symbols.extend(&self.program[symbol].mentions);
+            }
+        }
+        Ok(())
+    }
+}

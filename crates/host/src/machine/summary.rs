@@ -1,0 +1,338 @@
+//! One pass that stands for all further iterations of a loop.
+//!
+//! Each cell that an iteration may change gets an unknown. Afterwards, those that move by a fixed
+//! step are defined as `first + step * k`, with one counter `k` for the loop. The others are lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use kp_ir::BinaryOp::{Add, Mul, SAdd, SMul, SSub, Sub};
+use kp_ir::{Cast, Comparison, Type};
+
+use super::{Frame, Machine, Stop};
+use crate::memory::{Object, Rest, State, differing};
+use crate::origin::{Gap, Source};
+use crate::term::{Node, Term, Terms};
+
+/// Buffers that take turns are back in their places after at most this many iterations.
+const MAX_PERIOD: usize = 3;
+
+/// A cell that changes. For a pointer that stays in its object, these are offsets.
+#[derive(Clone, Copy)]
+struct Variable {
+    first: Term,
+    unknown: Term,
+}
+
+/// By object and offset.
+type Variables = BTreeMap<(Term, i64), Variable>;
+
+impl<'t> Machine<'_, 't> {
+    pub(super) fn summarize(
+        &mut self,
+        frame: &mut Frame<'_, 't>,
+        header: usize,
+        end: usize,
+    ) -> Result<(), Stop> {
+        let Some(mut head) = frame.waiting.remove(&header) else { return Ok(()) };
+        let (earlier, sites) = (std::mem::take(&mut frame.waiting), self.sites.len());
+        std::mem::take(&mut head.passed).into_iter().for_each(|it| self.world.expose(&head, it));
+        let (older, mut variables) = (self.world.terms.next(), Variables::new());
+        let mut period = None;
+        loop {
+            self.sites.truncate(sites);
+            let exposed = self.world.exposed_before(older);
+            let backs = self.passes(frame, header, end, &head, period.unwrap_or(1))?;
+            let Some(back) = backs.last().filter(|_| backs.len() == period.unwrap_or(1)) else {
+                break;
+            };
+            if period.is_none() && self.takes_turns(&head, back, older) {
+                let backs = self.passes(frame, header, end, &head, MAX_PERIOD)?;
+                let changes = backs.iter().map(|back| self.changes(&head, back).len());
+                period = Some(changes.zip(1..).min().map_or(1, |(_, period)| period));
+                continue;
+            }
+            period.get_or_insert(1);
+            if !self.widen(&mut head, back, older, &mut variables)
+                && exposed == self.world.exposed_before(older)
+            {
+                let counter = self.solve(&head, back, older, &variables);
+                self.sites[sites..].iter_mut().for_each(|site| site.counters.extend(counter));
+                break;
+            }
+        }
+        let exits = std::mem::replace(&mut frame.waiting, earlier);
+        let (mut left, mut others) = (exits.len(), Vec::new());
+        for (position, mut state) in exits {
+            // What held in the last iteration says nothing that a later launch could use.
+            let own = state.facts.split_off(head.facts.len().min(state.facts.len()));
+            let terms = &mut self.world.terms;
+            state.facts.extend(&others);
+            left -= 1;
+            if left > 0 {
+                let is_open = |&fact: &Term| {
+                    terms.leaves([fact]).iter().any(|&it| terms.source(it) == Source::Open)
+                };
+                let source = if own.iter().any(is_open) {
+                    Source::Open
+                } else {
+                    Source::Lost(terms.loss(Gap::Loop))
+                };
+                let is_taken = terms.unknown(Type::I1, source);
+                state.facts.push(is_taken);
+                others.push(terms.not(is_taken));
+            }
+            self.arrive(frame, position, state);
+        }
+        Ok(())
+    }
+
+    /// The state after each of `count` iterations from `head`, for as long as one goes on.
+    fn passes(
+        &mut self,
+        frame: &mut Frame<'_, 't>,
+        header: usize,
+        end: usize,
+        head: &State,
+        count: usize,
+    ) -> Result<Vec<State>, Stop> {
+        let mut backs: Vec<State> = Vec::new();
+        frame.waiting.clear();
+        while backs.len() < count {
+            frame.waiting.insert(header, backs.last().unwrap_or(head).clone());
+            self.iterate(frame, header, end)?;
+            let Some(back) = frame.waiting.remove(&header) else { break };
+            backs.push(back);
+        }
+        Ok(backs)
+    }
+
+    /// The old and the new value of each cell that has another.
+    fn changes(&self, head: &State, back: &State) -> Vec<(Term, Term)> {
+        let mut changes = Vec::new();
+        for base in differing(head, back) {
+            let (old, new) = (self.world.object(head, base), self.world.object(back, base));
+            let pairs = old.cells.iter().filter_map(|(at, &old)| Some((old, *new.cells.get(at)?)));
+            changes.extend(pairs.filter(|(old, new)| old != new));
+        }
+        changes
+    }
+
+    /// Whether values have changed places, as the buffers of a stencil or their indices do.
+    fn takes_turns(&self, head: &State, back: &State, older: Term) -> bool {
+        let (terms, changes) = (&self.world.terms, self.changes(head, back));
+        changes.iter().any(|&(old, new)| match terms.ty(old) {
+            Type::Ptr => terms.split(old).0 != terms.split(new).0 && terms.predates(new, older),
+            _ => {
+                terms.bits(old).is_some() && terms.bits(new) == Some(0)
+                    || changes.contains(&(new, old))
+                    || terms.bits(old) == Some(0) && terms.bits(new) == Some(1)
+            }
+        })
+    }
+
+    /// Makes `head` cover `back`, and says whether that changed it.
+    fn widen(
+        &mut self,
+        head: &mut State,
+        back: &State,
+        older: Term,
+        variables: &mut Variables,
+    ) -> bool {
+        let mut has_changed = false;
+        // An object that an iteration makes is another in the next.
+        let lasts = |base: &Term| self.world.terms.predates(*base, older);
+        for base in Vec::from_iter(differing(head, back).into_iter().filter(lasts)) {
+            let (old, new) = (self.world.object(head, base), self.world.object(back, base));
+            let mut object = Object::clone(&old);
+            for at in BTreeSet::from_iter(old.cells.keys().chain(new.cells.keys()).copied()) {
+                let (before, after) = (old.cells.get(&at).copied(), new.cells.get(&at).copied());
+                if before == after {
+                    continue;
+                }
+                let widened = self.widen_cell(&old, (base, at), after, variables);
+                [before, after].iter().flatten().for_each(|&value| {
+                    let stays = widened.is_some_and(|it| {
+                        self.world.terms.split(it).0 == self.world.terms.split(value).0
+                    });
+                    if !stays {
+                        self.world.expose(back, value);
+                    }
+                });
+                match widened {
+                    Some(value) => object.cells.insert(at, value),
+                    None => object.cells.remove(&at),
+                };
+            }
+            let dropped = old
+                .cells
+                .iter()
+                .chain(&new.cells)
+                .filter(|cell| !object.cells.contains_key(cell.0));
+            let sources = dropped.map(|(_, &value)| self.world.source_as_contents(value));
+            let source = sources.fold(self.world.source_of_rest(new.rest), Source::join);
+            let is_covered = match old.rest {
+                Rest::Unknown(memory) => {
+                    memory >= older && self.world.terms.source(memory).rank() >= source.rank()
+                }
+                Rest::Unset | Rest::Filled(_) | Rest::Initializer => false,
+            };
+            let is_same =
+                old.rest == new.rest && new.cells.keys().all(|at| object.cells.contains_key(at));
+            if !is_covered && !is_same {
+                object.rest =
+                    self.world.unknown_rest(source.join(self.world.source_of_rest(old.rest)));
+            }
+            if old.freed != new.freed
+                && old.freed.is_none_or(|it| self.world.terms.predates(it, older))
+            {
+                let is_certain = new.freed.is_some_and(|it| self.world.terms.bits(it) == Some(1));
+                object.freed = if is_certain {
+                    new.freed
+                } else {
+                    Some(self.world.terms.lost(Type::I1, Gap::Loop))
+                };
+            }
+            object.passings.extend(&new.passings);
+            object.is_registered |= new.is_registered;
+            object.is_newer_than_kernels &= new.is_newer_than_kernels;
+            if object != *old {
+                head.objects.insert(base, Arc::new(object));
+                has_changed = true;
+            }
+        }
+        if head.outside != back.outside && head.outside < older {
+            head.outside =
+                self.world.terms.unknown(Type::I8, self.world.terms.source(back.outside));
+            has_changed = true;
+        }
+        back.passed.iter().for_each(|&value| self.world.expose(back, value));
+        has_changed |= !back.launched.is_subset(&head.launched);
+        Arc::make_mut(&mut head.launched).extend(back.launched.iter());
+        has_changed
+    }
+
+    /// A value for the cell that covers what it holds in `old` and `after`. `None` drops it.
+    fn widen_cell(
+        &mut self,
+        old: &Object,
+        key: (Term, i64),
+        after: Option<Term>,
+        variables: &mut Variables,
+    ) -> Option<Term> {
+        let (after, known) = (after?, variables.get(&key).copied());
+        let terms = &mut self.world.terms;
+        let ty = terms.ty(after);
+        let before = match old.cells.get(&key.1) {
+            Some(&before) => Some(before).filter(|&it| terms.ty(it) == ty)?,
+            // The cells of an array that is being filled are not followed one by one.
+            None if old.rest != Rest::Unset
+                || self.world.allocations.contains_key(&key.0) && !old.cells.is_empty() =>
+            {
+                return None;
+            }
+            None => after,
+        };
+        let offsets = (ty == Type::Ptr).then(|| terms.distances(before, after)).flatten();
+        if known.is_some_and(|known| known.unknown == before || offsets.is_some()) {
+            return Some(before);
+        }
+        let first = offsets.map_or(before, |[first, _]| first);
+        let unknown = terms.lost(terms.ty(first), Gap::Loop);
+        variables.insert(key, Variable { first, unknown });
+        Some(offsets.map_or(unknown, |_| terms.offset(terms.split(before).0, unknown)))
+    }
+
+    /// Defines the variables that have a closed form. Gives the loop's counter if it takes each value
+    /// that the loop's test allows.
+    fn solve(
+        &mut self,
+        head: &State,
+        back: &State,
+        older: Term,
+        variables: &Variables,
+    ) -> Option<Term> {
+        let mut moving = Vec::new();
+        for (&(base, at), &Variable { first, unknown }) in variables {
+            let Some(mut next) = self.world.object(back, base).cells.get(&at).copied() else {
+                continue;
+            };
+            let terms = &mut self.world.terms;
+            if terms.ty(next) != terms.ty(unknown) {
+                next = terms.distance(next);
+            }
+            if let Some(step) =
+                step(terms, next, unknown, older).filter(|_| terms.ty(unknown).is_integer())
+            {
+                moving.push((Variable { first, unknown }, step, is_signed(terms, next)));
+            } else if let Some(choice) = choice(terms, next, unknown, first, older) {
+                terms.definitions.insert(unknown, choice);
+            }
+        }
+        let terms = &mut self.world.terms;
+        let is_wide = moving.iter().all(|(variable, ..)| terms.ty(variable.unknown) == Type::I64);
+        let counter = terms.lost(if is_wide { Type::I64 } else { Type::I32 }, Gap::Loop);
+        terms.confine(counter, 0, if is_wide { 1 << 40 } else { i64::MAX });
+        for &(Variable { first, unknown }, step, is_signed) in &moving {
+            let [add, multiply] = if is_signed { [SAdd, SMul] } else { [Add, Mul] };
+            let count = terms.cast(Cast::Unsigned, counter, terms.ty(unknown));
+            let distance = terms.binary(multiply, count, step);
+            let value = terms.binary(add, first, distance);
+            terms.definitions.insert(unknown, value);
+        }
+        let is_bound = |&fact: &Term| {
+            let fact = if let Node::Not(inner) = *terms.node(fact) { inner } else { fact };
+            let is_order =
+                matches!(terms.node(fact), Node::Compare(op, ..) if *op != Comparison::Eq);
+            let leaves = terms.leaves([fact]);
+            is_order && moving.iter().any(|(variable, ..)| leaves.contains(&variable.unknown))
+        };
+        back.facts.iter().skip(head.facts.len()).any(is_bound).then_some(counter)
+    }
+}
+
+fn is_signed(terms: &Terms, sum: Term) -> bool {
+    matches!(terms.node(sum), Node::Binary(SAdd | SSub, ..))
+}
+
+/// What is added to `variable` to give `next`, if that is the same in every iteration.
+fn step(terms: &mut Terms, next: Term, variable: Term, older: Term) -> Option<Term> {
+    match *terms.node(next) {
+        _ if next == variable => Some(terms.constant(terms.ty(next), 0)),
+        Node::Binary(op @ (Add | SAdd | Sub | SSub), a, b) if terms.predates(b, older) => {
+            let inner = step(terms, a, variable, older)?;
+            Some(terms.binary(op, inner, b))
+        }
+        Node::Binary(op @ (Add | SAdd), a, b) if terms.predates(a, older) => {
+            let inner = step(terms, b, variable, older)?;
+            Some(terms.binary(op, inner, a))
+        }
+        _ => None,
+    }
+}
+
+/// The values of a variable that an iteration keeps or sets anew, as the loop over a program's
+/// options does: to an input, or to something that the loop does not change.
+fn choice(terms: &mut Terms, next: Term, variable: Term, first: Term, older: Term) -> Option<Term> {
+    let (mut open, mut values) = (vec![next], BTreeSet::new());
+    while let Some(term) = open.pop() {
+        match *terms.node(term) {
+            _ if term == variable => {}
+            Node::Select(condition, a, b) if !terms.predates(term, older) => {
+                let mut leaves = terms.leaves([condition]).into_iter();
+                leaves.any(|leaf| terms.source(leaf) == Source::Open).then_some(())?;
+                open.extend([a, b]);
+            }
+            _ if terms.predates(term, older) => _ = values.insert(term),
+            _ => {
+                let input = terms.unconverted(term);
+                (terms.is_leaf(input) && terms.source(input) == Source::Open).then_some(())?;
+                return Some(terms.unknown(terms.ty(variable), Source::Open));
+            }
+        }
+    }
+    Some(values.into_iter().fold(first, |others, value| {
+        let is_set = terms.unknown(Type::I1, Source::Open);
+        terms.select(is_set, value, others)
+    }))
+}

@@ -1,0 +1,177 @@
+//! What is known at one point of the host code: the conditions that lead there, and memory.
+//!
+//! Memory is a set of objects, on the host or on the device. An object is *exposed* once a pointer
+//! that we cannot resolve, or code of another file, may reach it. So whenever a value is lost sight
+//! of, its addresses are exposed.
+
+mod access;
+mod effects;
+mod merge;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use kp_ir::Type;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use merge::differing;
+
+use crate::origin::{Gap, Source};
+use crate::program::Symbol;
+use crate::term::{Node, Term, Terms};
+
+/// What the bytes of an object hold that lie in none of its cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rest {
+    /// Nothing has written them.
+    #[default]
+    Unset,
+    Filled(u8),
+    /// The initialiser of a `__device__` or `__constant__` variable.
+    Initializer,
+    /// [`Node::Read`]s of this unknown, which has their origin.
+    Unknown(Term),
+}
+
+/// The pointer at a byte offset in an argument of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Passing {
+    pub kernel: Symbol,
+    pub argument: usize,
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Object {
+    /// Scalars by their offsets. They do not overlap.
+    pub cells: BTreeMap<i64, Term>,
+    pub rest: Rest,
+    /// The kernels that have got it since it was last filled. The device code says if they write it.
+    pub passings: BTreeSet<Passing>,
+    /// It is a variable of the device that the host has overwritten since the last launch.
+    pub is_newer_than_kernels: bool,
+    /// The condition under which it has been freed.
+    pub freed: Option<Term>,
+    /// It is host memory that `cudaHostRegister` may have made known to the device, or a kernel that
+    /// may have got an attribute.
+    pub is_registered: bool,
+}
+
+/// An object whose address a kernel can be given.
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    /// An `I64`.
+    pub bytes: Term,
+    pub is_on_host_only: bool,
+}
+
+#[derive(Clone)]
+pub struct State {
+    /// The whole condition of the paths that lead here, so that two states exclude each other.
+    pub facts: Vec<Term>,
+    /// By their addresses. One that is left out is as it was at the start.
+    pub objects: BTreeMap<Term, Arc<Object>>,
+    /// Stands for the memory behind the pointers that are not resolved.
+    pub outside: Term,
+    pub launched: Arc<BTreeSet<Symbol>>,
+    /// The values of the next block's `phi`s, or the function's result.
+    pub passed: Vec<Term>,
+    /// The launches that are configured and not yet made, as indices for the machine.
+    pub configured: Vec<usize>,
+}
+
+/// What all states share.
+pub struct World {
+    pub terms: Terms,
+    /// The global variables, as they are at the start.
+    pub initial: FxHashMap<Term, Arc<Object>>,
+    pub allocations: FxHashMap<Term, Allocation>,
+    pub read_only: FxHashSet<Term>,
+    /// The host's stand-ins for the device's variables.
+    pub device_variables: FxHashSet<Term>,
+    /// The offsets that a pointer into a struct's array stays between.
+    pub spans: FxHashMap<Term, (i64, i64)>,
+    exposed: FxHashSet<Term>,
+    /// The symbols among `exposed`, in order.
+    pub exposed_symbols: Vec<Symbol>,
+}
+
+impl World {
+    pub fn new(terms: Terms) -> Self {
+        let (initial, allocations, read_only, device_variables, spans) = Default::default();
+        let (exposed, exposed_symbols) = Default::default();
+        Self {
+            terms,
+            initial,
+            allocations,
+            read_only,
+            device_variables,
+            spans,
+            exposed,
+            exposed_symbols,
+        }
+    }
+
+    /// The state in which a function starts that is called from outside.
+    pub fn start(&mut self) -> State {
+        let (facts, objects, launched, passed, configured) = Default::default();
+        let outside = self.terms.unknown(Type::I8, Source::Open);
+        State { facts, objects, outside, launched, passed, configured }
+    }
+
+    pub fn is_resolved(&self, base: Term) -> bool {
+        matches!(self.terms.node(base), Node::Object(_) | Node::Symbol(_))
+    }
+
+    pub fn object(&self, state: &State, base: Term) -> Arc<Object> {
+        state.objects.get(&base).or(self.initial.get(&base)).cloned().unwrap_or_else(|| {
+            let rest =
+                if self.is_resolved(base) { Rest::Unset } else { Rest::Unknown(state.outside) };
+            Arc::new(Object { rest, ..Object::default() })
+        })
+    }
+
+    pub fn object_mut<'s>(&self, state: &'s mut State, base: Term) -> &'s mut Object {
+        if !state.objects.contains_key(&base) {
+            state.objects.insert(base, self.object(state, base));
+        }
+        Arc::make_mut(state.objects.entry(base).or_default())
+    }
+
+    pub fn allocate(&mut self, state: &mut State, allocation: Allocation, rest: Rest) -> Term {
+        let address = self.terms.object();
+        self.allocations.insert(address, allocation);
+        self.object_mut(state, address).rest = rest;
+        address
+    }
+
+    pub fn unknown_rest(&mut self, source: Source) -> Rest {
+        Rest::Unknown(self.terms.unknown(Type::I8, source))
+    }
+
+    /// The origin of memory that holds `value` somewhere, for one who does not know where.
+    pub fn source_as_contents(&self, value: Term) -> Source {
+        let (source, loss) = (self.terms.source(value), self.terms.loss(Gap::Memory));
+        let is_free = self.terms.is_leaf(self.terms.unconverted(value));
+        match source {
+            Source::Open if is_free || self.terms.ty(value).is_float() => source,
+            Source::Derived(_) | Source::Lost(_) => source,
+            Source::Fixed | Source::Open => Source::Lost(loss),
+        }
+    }
+
+    /// Likewise for the bytes outside an object's cells. What nothing wrote has no origin.
+    pub fn source_of_rest(&self, rest: Rest) -> Source {
+        match rest {
+            Rest::Unset => Source::Fixed,
+            Rest::Filled(_) | Rest::Initializer => Source::Lost(self.terms.loss(Gap::Memory)),
+            Rest::Unknown(memory) => self.terms.source(memory),
+        }
+    }
+
+    /// Likewise for all that an object holds, if no kernel has written it.
+    pub fn source_of_contents(&self, object: &Object) -> Source {
+        let cells = object.cells.values().map(|&value| self.source_as_contents(value));
+        cells.fold(self.source_of_rest(object.rest), Source::join)
+    }
+}

@@ -1,0 +1,58 @@
+//! A kernel with one launch, in the form in which the prover gets it.
+
+use kp_host::{HostLaunch, Memory};
+use kp_ir::expr::{self, Expr};
+use kp_ir::{Kernel, Module};
+use kp_launch::{Binding, Bound, Launch, ParamId, Setup};
+use kp_report::Assumption;
+
+use crate::Settings;
+
+/// A launch of the host code's, with one state of its memory.
+#[derive(Clone, Copy)]
+pub struct Hosted<'a> {
+    pub launch: &'a HostLaunch,
+    pub memory: &'a Memory,
+    /// The host's values that are set, for the search for a defect.
+    pub pins: &'a [(ParamId, u64)],
+}
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// Only the kernel, as `run` has it.
+    pub plain: &'a Module,
+    /// With the host's values and the preconditions of the launch.
+    pub module: &'a Module,
+    pub setup: &'a Setup,
+    /// What picks the kernel out of its file, and whether the file has others.
+    pub name: (&'a str, bool),
+    pub launch: &'a Launch,
+    pub host: Option<Hosted<'a>>,
+    pub settings: Settings,
+}
+
+impl<'a> Subject<'a> {
+    pub fn kernel(&self) -> &'a Kernel {
+        &self.module.kernels[0]
+    }
+}
+
+/// Lays the host's launch over a bound one. Gives the module for [`Subject::module`].
+pub fn narrow(plain: &Module, host: Option<Hosted>, bound: &mut Bound) -> Module {
+    let mut module = plain.clone();
+    if let Some(Hosted { launch: HostLaunch { shape, .. }, memory, pins }) = host {
+        shape.apply(memory, &mut module, &mut bound.setup);
+        pins.iter()
+            .for_each(|&(ParamId(index), bits)| bound.setup.bindings[index] = Binding::Bits(bits));
+        let (kernel, values) = (&module.kernels[0], &shape.values);
+        bound.assumptions.retain(|it| !matches!(it, Assumption::Pointers(_)));
+        bound.assumptions.extend(kp_launch::pointer_assumption(&bound.setup, kernel));
+        let show = |fact: &Expr| fact.without_casts().display(kernel, &module.target).to_string();
+        bound.assumptions.extend(
+            values.sizes.iter().chain(&values.facts).map(show).map(Assumption::Precondition),
+        );
+        let all = values.facts.iter().chain(&values.sizes).chain(&values.definitions);
+        bound.preconditions.splice(0..0, all.cloned());
+    }
+    expr::assume(&module, &module.kernels[0], &bound.preconditions).into_owned()
+}
