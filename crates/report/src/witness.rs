@@ -48,6 +48,9 @@ pub struct Witness<P: Ord, S: Ord> {
     /// The two threads that `__other_int` and its kin speak of, as linear ids in their group.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partners: Option<[u64; 2]>,
+    /// No buffer of unknown size starts more than 1 GiB before its pointer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub buffers_start_near: bool,
 }
 
 impl<P: Ord, S: Ord> Default for Witness<P, S> {
@@ -62,6 +65,7 @@ impl<P: Ord, S: Ord> Default for Witness<P, S> {
             texel: 0,
             uninitialized: Garbage::Zero,
             partners: None,
+            buffers_start_near: false,
         }
     }
 }

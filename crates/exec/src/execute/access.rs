@@ -14,7 +14,7 @@ use crate::value::{Cause, Column, Row, pointer};
 /// An object of unknown size is taken to reach this far in both directions.
 const OPEN_REACH: u64 = pointer::REACH as u64 / 2;
 
-/// Where bounds are checked, no object of unknown size starts further than this before its pointer.
+/// A witness may say that no object of unknown size starts further than this before its pointer.
 /// An `int` index that has wrapped around leads further back.
 pub const OPEN_LEAD: u64 = 1 << 30;
 
@@ -146,7 +146,10 @@ impl Executor<'_> {
             _ if blueprint.state == BufferState::Host => Fault::OnHost,
             _ if offset == pointer::LOST => Fault::Lost,
             (Some(size), _) if offset < 0 || end > size.into() => Fault::Outside,
-            (None, _) if offset < -(OPEN_LEAD as i64) && self.launch.checks(Defect::Bounds) => {
+            (None, _)
+                if offset < -(OPEN_LEAD as i64)
+                    && self.launch.witness().is_some_and(|it| it.buffers_start_near) =>
+            {
                 Fault::Outside
             }
             (None, _) if offset < -(OPEN_REACH as i64) || end > OPEN_REACH.into() => Fault::Lost,

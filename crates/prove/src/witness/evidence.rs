@@ -19,6 +19,12 @@ impl Witnesses<'_> {
         }
     }
 
+    /// Whether the aim is an index that has wrapped around, into a buffer of unknown size.
+    pub(super) fn aims_before_start(&self, summary: &Summary) -> bool {
+        let Some(Goal::InBounds { at, .. }) = &self.aim else { return false };
+        summary.touches.iter().any(|touch| self.subject.place(touch.site.loc) == *at)
+    }
+
     /// Whether a caller that meets the requirements can cause what a replay has shown.
     pub(super) fn is_evidence(
         &self,
@@ -40,11 +46,6 @@ impl Witnesses<'_> {
             Kind::Defect(Defect::Overflow) => is_aimed,
             Kind::Defect(Defect::Bounds) if summary.trust.doubts(site.loc) => {
                 is_aimed && holds_zeros
-            }
-            Kind::Defect(Defect::Bounds)
-                if summary.touches.iter().any(|it| it.site.loc == site.loc) =>
-            {
-                is_aimed
             }
             Kind::Defect(Defect::Race) => !summary.strides.uncovered.iter().any(|&loc| {
                 let write = self.subject.place(loc);

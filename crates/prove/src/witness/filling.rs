@@ -52,6 +52,7 @@ impl Witnesses<'_> {
             global_offset: triple(&mut |axis| inputs.dimensions[axis].offset),
             texel: if is_plain { 0 } else { 15 },
             uninitialized: if is_plain { Garbage::Zero } else { Garbage::Varying },
+            buffers_start_near: self.aims_before_start(summary),
             ..Witness::default()
         };
         let partners =
