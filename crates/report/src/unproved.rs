@@ -95,6 +95,8 @@ pub enum Obstacle {
     Untracked(String),
     /// The sources fix the size of the buffer, in a way that was not followed.
     LostSize,
+    /// It fails for some strides, and no short condition on them was found that rules those out.
+    Strides,
     /// It may fail where unsigned arithmetic wraps, which takes too long to replay.
     WrapAround,
     /// The solver's counterexamples do not show a defect on the executor.
@@ -132,7 +134,7 @@ impl Unproved {
         match self {
             Self::Open { obstacle, .. } => match obstacle {
                 Obstacle::Unmodelled => Cause::Unmodelled,
-                Obstacle::Arithmetic => Cause::Arithmetic,
+                Obstacle::Arithmetic | Obstacle::Strides => Cause::Arithmetic,
                 Obstacle::Untracked(_) | Obstacle::LostSize => Cause::Untracked,
                 Obstacle::WrapAround | Obstacle::NoReplay => Cause::NoReplay,
             },
@@ -179,7 +181,8 @@ impl fmt::Display for Unproved {
                         write!(f, ": it depends on {value}, whose value is not tracked")
                     }
                     Obstacle::LostSize => f.write_str(": its size was lost in the host code; give it with --buffer"),
-                    Obstacle::WrapAround => f.write_str(
+                    Obstacle::Strides => f.write_str(": it depends on strides, and no short condition on them was found"),
+Obstacle::WrapAround => f.write_str(
                         ": unsigned arithmetic may wrap around, \
                          but no launch that shows it is short enough to replay",
                     ),

@@ -90,6 +90,7 @@ impl<P: Ord, S: Ord> Witness<P, S> {
             texel,
             uninitialized,
             partners,
+            buffers_start_near: self.buffers_start_near,
         }
     }
 

@@ -29,6 +29,8 @@ struct Open {
     obligation: Obligation,
     /// It has a solution, so no solver will.
     is_satisfiable: bool,
+    /// Its solutions may have strides that no caller would pass.
+    needs_strides: bool,
 }
 
 pub(super) struct Round<'r, 'a> {
@@ -68,6 +70,7 @@ impl Open {
             }
             _ if matches!(goal, Goal::InLostBounds { .. }) => Obstacle::LostSize,
             _ if !self.is_satisfiable => Obstacle::Arithmetic,
+            _ if self.needs_strides => Obstacle::Strides,
             Some(symbol) => Obstacle::Untracked(symbol.name()),
             None if self.obligation.wrapping().next().is_some() => Obstacle::WrapAround,
             None => Obstacle::NoReplay,
@@ -249,7 +252,7 @@ impl<'r, 'a> Round<'r, 'a> {
             let is_witnessed =
                 obligation.concern.is_some_and(|concern| !self.ladder.witnesses.lacks(concern));
             if !(is_provable || is_worth_a_search) || is_witnessed || term::shortage().is_some() {
-                self.open.push(Open { obligation, is_satisfiable: false });
+                self.open.push(Open { obligation, is_satisfiable: false, needs_strides: false });
                 continue;
             }
             let mut query = obligation.query.clone();
@@ -281,8 +284,11 @@ impl<'r, 'a> Round<'r, 'a> {
             Answer::Satisfiable(_) => format!("doubted by {rung}: {statement}\n  {}", goal()),
             Answer::Undecided => format!("left open by {rung}: {statement}\n  {}", goal()),
         });
+        let needs_strides = matches!(&obligation.goal, Goal::NoRace { accesses, .. }
+ if accesses.iter().any(|it| self.summary.strides.doubts(self.ladder.subject, &it.1)));
         let is_satisfiable = match answer {
             Answer::Unsatisfiable => return,
+            Answer::Satisfiable(_) if needs_strides => true,
             Answer::Satisfiable(model) => {
                 self.search(&obligation, *model, theory);
                 true
@@ -290,7 +296,7 @@ impl<'r, 'a> Round<'r, 'a> {
             Answer::Undecided => false,
         };
         term::charge(size_of::<Open>() + obligation.query.bytes());
-        self.open.push(Open { obligation, is_satisfiable });
+        self.open.push(Open { obligation, is_satisfiable, needs_strides });
     }
 
     fn search(&mut self, obligation: &Obligation, model: Model, theory: Option<Theory>) {

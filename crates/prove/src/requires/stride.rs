@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 
 use kp_ir::expr::Expr;
 use kp_ir::{Loc, Space};
-use kp_report::Requirement;
+use kp_report::{Location, Requirement};
 
 use super::definition::inputs_in;
 use super::extent::known_on;
 use super::formula::{Formulas, is_short};
 use crate::algebra::Query;
 use crate::algebra::bound::{Bounder, dominates, exact_quotient, split_by_launch};
+use crate::subject::Subject;
 use crate::summary::{Access, AccessKind, Input, InputKind, ObjectId, Summary};
 use crate::term::{Atom, Cond, Map, Set, Term, Uses, atoms_of};
 
@@ -27,7 +28,7 @@ pub struct Strides {
     pub covers: Vec<Cover>,
     /// The writes with a stride for which no condition was found. A race there may need a stride
     /// that no caller would pass.
-    pub uncovered: Set<Loc>,
+    uncovered: Set<Loc>,
 }
 
 /// `stride >= span`.
@@ -132,6 +133,12 @@ impl Strides {
             .filter(|it| is_bounded(it.term))
             .filter_map(|it| it.expr.clone())
             .collect()
+    }
+
+    /// Whether a race of the access at this place is no evidence.
+    pub fn doubts(&self, subject: Subject<'_>, at: &Location) -> bool {
+        let mut writes = self.uncovered.iter().map(|&loc| subject.place(loc));
+        writes.any(|it| (&it.file, it.line, it.column) == (&at.file, at.line, at.column))
     }
 
     pub fn conds(&self) -> impl Iterator<Item = Cond> {

@@ -2,7 +2,7 @@
 
 use kp_exec::Site;
 use kp_launch::{Fill, Origin, Witness};
-use kp_report::{Defect, Finding, Goal, Kind, Location};
+use kp_report::{Defect, Finding, Goal, Kind};
 
 use super::Witnesses;
 use super::precondition::instantiation;
@@ -47,13 +47,9 @@ impl Witnesses<'_> {
             Kind::Defect(Defect::Bounds) if summary.trust.doubts(site.loc) => {
                 is_aimed && holds_zeros
             }
-            Kind::Defect(Defect::Race) => !summary.strides.uncovered.iter().any(|&loc| {
-                let write = self.subject.place(loc);
-                let is_there = |at: &Location| {
-                    (&at.file, at.line, at.column) == (&write.file, write.line, write.column)
-                };
-                finding.locations.iter().any(is_there)
-            }),
+            Kind::Defect(Defect::Race) => {
+                !finding.locations.iter().any(|at| summary.strides.doubts(self.subject, at))
+            }
             Kind::Defect(_) | Kind::Rule(_) => true,
         };
         is_plausible && {
