@@ -103,6 +103,11 @@ impl<'a> Launch<'a> {
         matches!(self.mode, Mode::Proof(_))
     }
 
+    #[inline]
+    pub fn proves_initialized(&self) -> bool {
+        self.is_proof() && self.checks(Defect::Uninitialized)
+    }
+
     pub fn hand_over(&self) -> Option<&'a HandOver<'a>> {
         if let Mode::Proof(hand_over) = self.mode { hand_over } else { None }
     }
@@ -131,6 +136,10 @@ impl<'a> Launch<'a> {
     /// The cause to give an uninitialised value: `Cause::None` if no check could tell.
     pub fn unset(&self, cause: Cause) -> Cause {
         match self.mode {
+            // What memory has been written is kept apart.
+            Mode::Proof(_) if self.proves_initialized() && matches!(cause, Cause::Unset(_)) => {
+                Cause::MaybeUnset
+            }
             Mode::Proof(_) => Cause::Unknown,
             _ if self.checks(Defect::Uninitialized) || self.checks(Defect::Race) => cause,
             Mode::Run | Mode::Replay(_) => Cause::None,
@@ -327,6 +336,10 @@ impl<'a> Launch<'a> {
         match &buffer.contents {
             Contents::Bytes(bytes) => object.pattern.prefix = bytes,
             Contents::Arbitrary => self.leave_open(storage, &mut object),
+            // To `verify`, global memory that nothing wrote is an input like any other.
+            Contents::Uninitialized if space != Space::Local && self.witness().is_some() => {
+                self.leave_open(storage, &mut object)
+            }
             Contents::Uninitialized => {
                 self.leave_unset(&mut object);
                 self.leave_open(storage, &mut object);

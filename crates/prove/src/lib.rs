@@ -22,6 +22,7 @@ mod smt;
 mod subject;
 mod summary;
 mod survey;
+mod suspects;
 mod term;
 mod witness;
 

@@ -9,6 +9,8 @@ use kp_ir::analysis::{Steering, reachable_functions};
 use kp_ir::{BinaryOp, Cast, Collective, Function, Inst, Kernel, Module, Op, Query, Scope};
 use kp_report::Premise;
 
+use crate::suspects::Suspects;
+
 /// The batches that a `cp.async.wait_group` is taken to leave pending if its operand is no constant.
 const GUESSED_PENDING_BATCHES: u64 = 3;
 
@@ -17,6 +19,7 @@ pub struct Survey {
     pub steering: Steering,
     /// Those of them that feed an address or a loop's bound.
     pub addressing: Steering,
+    pub suspects: Suspects,
     pub uses: Features,
 }
 
@@ -56,7 +59,12 @@ impl Survey {
                 uses.add(kernel, function, inst, || steering.contains(id, inst.results[0]));
             }
         }
-        Self { steering, addressing: Steering::of_addresses(module, kernel.function), uses }
+        Self {
+            steering,
+            suspects: Suspects::of(module, kernel),
+            addressing: Steering::of_addresses(module, kernel.function),
+            uses,
+        }
     }
 
     /// The dimensions, beyond the first, in which the kernel takes a group to be flat: it does not

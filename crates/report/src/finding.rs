@@ -61,6 +61,7 @@ impl Checks {
         .with(Defect::Bounds)
         .with(Defect::Assert)
         .with(Defect::Overflow)
+        .with(Defect::Uninitialized)
         .with(Defect::Misaligned)
         .with(Defect::Dangling)
         .with(Defect::Launch);

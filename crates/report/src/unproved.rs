@@ -67,6 +67,8 @@ pub enum Goal {
     Alive { object: String, at: Location },
     /// No thread accesses `object`, which is host memory.
     OnDevice { object: String, at: Location },
+    /// A value that is used has been set.
+    Initialized { at: Location },
     /// An assertion holds.
     Assertion { at: Location },
     /// No thread reaches a construct that has no model.
@@ -290,6 +292,7 @@ impl fmt::Display for Goal {
             Self::OnDevice { object, at } => {
                 write!(f, "no thread accesses the host memory {object} at {}", Line(at))
             }
+            Self::Initialized { at } => write!(f, "the value used at {} has been set", Line(at)),
             Self::Assertion { at } => write!(f, "the assertion at {} holds", Line(at)),
             Self::Unreached { construct, at } => {
                 write!(f, "no thread gets to {}, where there is {construct}", Line(at))

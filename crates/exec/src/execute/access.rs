@@ -331,6 +331,18 @@ impl Executor<'_> {
     /// The numbers of `size` bytes that lie `skip` bytes into the target.
     #[inline]
     pub(super) fn fetch(&mut self, target: &Target, skip: i64, size: usize) -> Column {
+        let mut column = self.fetch_bits(target, skip, size);
+        if self.marks_writes(target.object) {
+            let unwritten = self.unwritten(target, skip, size);
+            if !unwritten.is_zero() {
+                column.spoil(&unwritten, all_bits(size), Cause::MaybeUnset);
+            }
+        }
+        column
+    }
+
+    #[inline]
+    fn fetch_bits(&mut self, target: &Target, skip: i64, size: usize) -> Column {
         if !target.is_valid {
             return Column::tainted(all_bits(size), self.undefined());
         }
@@ -354,7 +366,16 @@ impl Executor<'_> {
 
     /// Stores the packed numbers of `size` bytes `skip` bytes into the target.
     #[inline]
-    pub(super) fn put(
+    pub(super) fn put(&mut self, target: &Target, skip: i64, size: usize, value: Column) -> Flow {
+        self.refuse_unset(&value)?;
+        if target.is_valid && self.marks_writes(target.object) {
+            self.mark_written(target, skip, size);
+        }
+        self.put_bits(target, skip, size, value)
+    }
+
+    #[inline]
+    pub(super) fn put_bits(
         &mut self,
         target: &Target,
         skip: i64,
@@ -367,7 +388,7 @@ impl Executor<'_> {
         let (id, width) = (target.object, self.group.width);
         let blueprint = self.launch.blueprint(id);
         if let Some(doubtful) = self.group.doubtful.clone() {
-            let old = self.fetch(target, skip, size);
+            let old = self.fetch_bits(target, skip, size);
             value = self.group.weaken(&doubtful, value, &old);
         }
         match blueprint.space {

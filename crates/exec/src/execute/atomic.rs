@@ -98,12 +98,17 @@ impl Executor<'_> {
         if !target.is_valid {
             return Ok(self.fetch(target, 0, size));
         }
+        // Another thread's atomic write may come later in another schedule, so it marks nothing.
+        if atomic.accesses().0 && self.marks_writes(target.object) {
+            let found = self.fetch(target, 0, size);
+            self.refuse_unset(&found)?;
+        }
         // What a thread finds in shared or global memory depends on the schedule, and so does what is left in the end.
         let is_own = self.launch.blueprint(target.object).space == Space::Private;
         if self.launch.is_proof() && !is_own && !self.launch.is_flag(target.object) {
             let unknown = Column::tainted(all_bits(size), Cause::Unknown);
             if let (_, true) = atomic.accesses() {
-                self.put(target, 0, size, unknown.clone())?;
+                self.put_bits(target, 0, size, unknown.clone())?;
             }
             return Ok(unknown);
         }

@@ -1,6 +1,7 @@
 //! The values that lanes get from shuffles, votes, reductions and scans.
 
 use kp_ir::{BinaryOp, Collective, Combiner, Element, MathFn, Type, eval};
+use kp_report::Defect;
 
 use crate::code::Pc;
 use crate::launch::{Launch, Mode};
@@ -106,8 +107,12 @@ impl Exchange<'_> {
         let mut column = values.pack(&lanes);
         // Real code reads from absent lanes and then discards the value, so only a use is a defect.
         let cause = match self.launch.mode {
-            Mode::Run => self.launch.unset(Cause::Unset(self.pc)),
-            Mode::Replay(_) | Mode::Proof(_) => self.launch.no_model(self.pc),
+            Mode::Replay(_) | Mode::Proof(_) if !self.launch.checks(Defect::Uninitialized) => {
+                self.launch.no_model(self.pc)
+            }
+            Mode::Run | Mode::Replay(_) | Mode::Proof(_) => {
+                self.launch.unset(Cause::Unset(self.pc))
+            }
         };
         if cause != Cause::None && (0..count).any(|index| source(index).is_none()) {
             column.spoil(

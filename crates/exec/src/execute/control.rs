@@ -33,14 +33,19 @@ impl Patience {
 impl<'a> Executor<'a> {
     /// Runs the group until it ends or has to wait for others.
     pub fn resume(&mut self) -> Flow<Pause> {
-        let steps = &self.launch.code.steps;
+        let (steps, refuses_unset) = (&self.launch.code.steps, self.launch.proves_initialized());
         loop {
             while let Some(step) = steps.get(self.group.next as usize) {
                 let group = &mut self.group;
                 (group.pc, group.next) = (group.next, group.next + 1);
                 group.steps += group.active.count() as u64;
                 match *step {
-                    Step::Inst(inst) => self.perform(inst)?,
+                    Step::Inst(inst) => {
+                        if refuses_unset {
+                            self.refuse_unset_operands(inst)?;
+                        }
+                        self.perform(inst)?;
+                    }
                     Step::Move { to, from } => self.group.assign(to, from),
                     Step::Jump(target) => self.jump(target)?,
                     Step::Branch { condition, targets, leaves_loop } => {
@@ -128,6 +133,7 @@ impl<'a> Executor<'a> {
         if !self.group.whole(condition).is_clean() {
             let column = self.group.read(condition);
             if self.launch.is_proof() {
+                self.refuse_unset(&column)?;
                 open =
                     Some(self.group.lanes_where(&column.taint)).filter(|lanes| !lanes.is_empty());
             } else {

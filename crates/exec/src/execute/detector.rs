@@ -263,9 +263,11 @@ fn add_byte(
         match column.cause {
             // A witness says what garbage is, and two threads may have read the same.
             Cause::Unset(_) | Cause::UnsetMemory(_) if is_replay => {}
-            Cause::Unset(_) | Cause::UnsetMemory(_) | Cause::Unspecified(..) | Cause::Unknown => {
-                record.unequal |= 1 << at
-            }
+            Cause::Unset(_)
+            | Cause::UnsetMemory(_)
+            | Cause::Unspecified(..)
+            | Cause::Unknown
+            | Cause::MaybeUnset => record.unequal |= 1 << at,
             Cause::None | Cause::Excused | Cause::NoModel(_) => record.unknown |= 1 << at,
         }
     }

@@ -20,6 +20,7 @@ mod pixels;
 mod printf;
 mod races;
 mod transfer;
+mod unset;
 mod verdicts;
 mod warp;
 

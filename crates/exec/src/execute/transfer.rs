@@ -49,7 +49,9 @@ impl Executor<'_> {
                 for (&result, skip) in results.iter().zip((0..).step_by(size)) {
                     let mut column = executor.fetch(target, skip, size);
                     if is_unsteady {
-                        column = Column::tainted(all_bits(size), Cause::Unknown);
+                        let cause =
+                            if ghost { Cause::Unknown } else { Cause::Unknown.max(column.cause) };
+                        column = Column::tainted(all_bits(size), cause);
                     } else if !target.is_valid
                         && executor.group.whole(address).cause == Cause::Excused
                     {

@@ -64,6 +64,7 @@ impl Executor<'_> {
         let name = match column.cause {
             Cause::None | Cause::Excused => return Ok(()),
             Cause::Unspecified(pc, why) => return self.use_unspecified(column, pc, why, usage),
+            Cause::MaybeUnset => return self.refuse_unset(column),
             Cause::Unknown => {
                 return Err(self.undetermined(Undetermined::OpenValue(usage)));
             }

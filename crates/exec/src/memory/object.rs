@@ -125,6 +125,12 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Sets the copies of `lanes` of a separated variable to zero.
+    pub fn clear(&mut self, lanes: &[u32]) {
+        let stride = self.stride as i64;
+        lanes.iter().for_each(|&lane| self.values.fill(i64::from(lane) * stride, stride, 0));
+    }
+
     pub fn taint_plane(&mut self) -> &mut Plane<'a> {
         if !matches!(self.taint, Taint::Some(_)) {
             let byte = if matches!(self.taint, Taint::All) { u8::MAX } else { 0 };

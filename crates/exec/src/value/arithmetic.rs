@@ -231,7 +231,7 @@ pub fn fused_multiply_add(ty: Type, operands: [&Column; 3]) -> Column {
 pub fn offset(base: &Column, bytes: &Column, pointer_bits: u32) -> Column {
     // An unknown distance is left out, so that the bits still name the object.
     let distance = match bytes.cause {
-        Cause::Unknown | Cause::NoModel(_) => {
+        Cause::Unknown | Cause::MaybeUnset | Cause::NoModel(_) => {
             &bytes.bits.zip(&bytes.taint, |bits, taint| if taint == 0 { bits } else { 0 })
         }
         Cause::None

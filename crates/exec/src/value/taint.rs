@@ -25,6 +25,8 @@ pub enum Cause {
     NoModel(Pc),
     /// An input that a proof leaves open.
     Unknown,
+    /// As that, or else unset.
+    MaybeUnset,
 }
 
 impl Cause {
@@ -107,7 +109,7 @@ impl Column {
     pub fn either(&self, other: &Self) -> Self {
         let rows = [&self.bits, &other.bits, &self.taint, &other.taint];
         let taint = Row::combine(rows, |[a, b, in_a, in_b]| (a ^ b) | in_a | in_b);
-        Self::new(self.bits.clone(), taint, Cause::Unknown)
+        Self::new(self.bits.clone(), taint, Cause::Unknown.max(self.cause).max(other.cause))
     }
 
     pub fn pack(&self, lanes: &[u32]) -> Self {

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use kp_report::{Checks, Defect, Goal, Location};
 
-use super::{Sink, divergence, race};
+use super::{Sink, divergence, race, unset};
 use crate::subject::Subject;
 use crate::summary::{Requirement, Summary};
 
@@ -22,7 +22,8 @@ pub struct Method {
 }
 
 /// A run with unknown values loses track of these more easily than a summary does.
-pub const HARD_TO_EXECUTE: Checks = Checks::NONE.with(Defect::Misaligned);
+pub const HARD_TO_EXECUTE: Checks =
+    Checks::NONE.with(Defect::Uninitialized).with(Defect::Misaligned);
 
 /// `None` if the prover does not decide the kind.
 pub fn method(defect: Defect) -> Option<Method> {
@@ -31,6 +32,8 @@ pub fn method(defect: Defect) -> Option<Method> {
         Defect::Race => {
             Some(Method { pairs: Some(race::generate), rests_on: &[Defect::Divergence] })
         }
+        // The summary tells whether that rests on there being no race.
+        Defect::Uninitialized => Some(Method { pairs: Some(unset::generate), rests_on: &[] }),
         Defect::Divergence => Some(Method { pairs: Some(divergence::generate), rests_on: &[] }),
         Defect::Bounds
         | Defect::Assert
@@ -38,7 +41,7 @@ pub fn method(defect: Defect) -> Option<Method> {
         | Defect::Misaligned
         | Defect::Dangling
         | Defect::Launch => Some(Method { pairs: None, rests_on: &[] }),
-        Defect::Uninitialized | Defect::Division | Defect::Conversion | Defect::Mismatch => None,
+        Defect::Division | Defect::Conversion | Defect::Mismatch => None,
     }
 }
 
@@ -95,7 +98,7 @@ mod tests {
 
     #[test]
     fn races_are_proved_after_divergence_even_if_that_is_not_checked() {
-        for checks in [Checks::NONE.with(Defect::Race), Checks::PROVABLE] {
+        for checks in [Checks::NONE.with(Defect::Race), Checks::PROVABLE.without(HARD_TO_EXECUTE)] {
             let kinds: Vec<_> = pairs(checks).into_iter().map(|(defect, _)| defect).collect();
             assert_eq!(kinds, [Defect::Divergence, Defect::Race]);
         }

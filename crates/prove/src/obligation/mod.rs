@@ -5,6 +5,7 @@ mod divergence;
 pub mod kinds;
 mod race;
 mod ticket;
+mod unset;
 pub mod vacuity;
 
 use std::ops::ControlFlow;

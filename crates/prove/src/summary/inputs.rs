@@ -269,7 +269,7 @@ impl Inputs {
 
 impl Dimension {
     /// The size of the thread's group, which is smaller in a partial group.
-    fn own_size(&self) -> Term {
+    pub fn own_size(&self) -> Term {
         match (self.local_size * self.num_groups - self.global_size).as_constant() {
             Some(missing @ 1..) => {
                 self.local_size - Term::from(self.group_id.equals(self.num_groups - 1)) * missing

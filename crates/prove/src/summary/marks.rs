@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use kp_ir::{FunctionId, Value};
+
 use super::object::ObjectId;
 use crate::term::{self, Cond, Rewriter};
 
@@ -10,6 +12,10 @@ use crate::term::{self, Cond, Rewriter};
 pub enum Mark {
     /// If it holds, this private variable is in scope.
     Alive(ObjectId),
+    /// It holds if this value is unset.
+    Unset(FunctionId, Value),
+    /// The same for a result of the call that has just returned.
+    UnsetResult(usize),
 }
 
 /// A mark that is not here is false.
@@ -32,6 +38,13 @@ impl Marks {
         } else {
             marks.insert(mark, cond)
         };
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(Mark) -> bool) {
+        if !self.0.keys().all(|&mark| keeps(mark)) {
+            self.0 =
+                Rc::new(self.0.iter().map(|(&a, &b)| (a, b)).filter(|it| keeps(it.0)).collect());
+        }
     }
 
     pub fn rewrite(&mut self, rewriter: &mut Rewriter) {

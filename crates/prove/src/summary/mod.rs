@@ -34,6 +34,7 @@ mod recurrence;
 mod scalar;
 mod state;
 mod sync;
+pub mod unset;
 mod walk;
 mod word;
 
@@ -88,6 +89,7 @@ pub struct Summary {
     /// The preconditions that no branch or loop surrounds.
     pub preconditions: Vec<Cond>,
     pub tickets: Vec<Ticket>,
+    pub unset: unset::Unset,
     /// The shared objects whose contents are used.
     loaded: Set<ObjectId>,
     /// A whole warp shuffles somewhere.
@@ -325,6 +327,7 @@ impl Summary {
             facts: Vec::new(),
             preconditions: Vec::new(),
             tickets: Vec::new(),
+            unset: unset::Unset::default(),
             loaded: Set::default(),
             has_shuffles: false,
             presumes_race_freedom: false,

@@ -46,6 +46,7 @@ pub struct Object {
     /// What its elements consist of; a struct counts as `int`s.
     pub scalar: Scalar,
     pub element_size: u64,
+    pub(super) may_have_padding: bool,
     /// An image, with its layout if that is known.
     pub image: Option<Option<ImageLayout>>,
     /// Neither the source nor the launch says what it holds, and it outlives the launch.
@@ -69,6 +70,7 @@ impl Object {
             element_size: shape.map_or(1, |shape| shape.element_size.max(1)),
             state: BufferState::Live,
             alignment: None,
+            may_have_padding: shape.is_some_and(|shape| !shape.padding.is_empty()),
             image: None,
             is_arbitrary: false,
             known: None,
@@ -89,6 +91,7 @@ impl Object {
                 let size = global.size.map_or(setup.shared_bytes, Length::Bytes);
                 let mut object = Self::new(&global.name, global.space, size, Some(&global.shape));
                 object.storage = Some(Storage::Variable(id));
+                object.may_have_padding = global.shape.scalar.is_none();
                 object.alignment = Some(variable_alignment(module, variables, id));
                 let is_blank = |given: &kp_ir::Initializer| {
                     given.pointers.is_empty() && given.bytes.iter().all(|&byte| byte == 0)

@@ -12,6 +12,8 @@ use crate::value::Cause;
 pub struct Variable<'a> {
     /// `None` until it is touched.
     pub object: Option<Object<'a>>,
+    /// In a proof: all ones in each byte that is sure to have been written.
+    pub written: Option<Object<'a>>,
     /// The lanes in which a private variable is in scope.
     alive: Mask,
 }
@@ -52,10 +54,11 @@ impl<'a> Group<'a> {
         let (is_owned, blueprint) = (self.owns(id), self.launch.blueprint(id));
         let variable = self.variable(id);
         if is_owned {
-            *variable = Variable { object: None, alive: active.mask };
+            *variable = Variable { object: None, written: None, alive: active.mask };
             return;
         }
         variable.alive.add(&active.mask);
+        variable.written.iter_mut().for_each(|marks| marks.clear(&active.lanes));
         if let Some(object) = variable.object.as_mut().filter(|_| blueprint.taint != Cause::None) {
             object.separate(blueprint.size.unwrap_or(0), width);
             object.forget(&active.lanes);

@@ -1,6 +1,7 @@
 //! Barriers and collective operations: the points at which threads meet.
 
 mod butterfly;
+mod presence;
 mod warp;
 
 use kp_ir::{Collective, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Scope, Type};
@@ -17,6 +18,7 @@ use super::state::Ordered;
 use super::state::State;
 use super::word::{Val, Word};
 use crate::term::{Cond, Level, Term};
+use presence::Members;
 
 /// Each kind of memory, with the condition that a barrier's flags name it.
 pub fn fenced_by(flags: Word) -> [(Ordered, Cond); 3] {
@@ -150,14 +152,26 @@ impl<'a> Synchronisation<'_, 'a> {
             Some(args) => vec![self.recorder.function_of(name, types[0], Level::Group, &args)],
             None => self.recorder.arbitrary_results(name, types),
         };
+        let (cond, within) = (self.state.path.cond, self.recorder.loops.last().copied());
+        let members = Members { cond, is_exact: false, is_active_mask: false, within };
         match op {
             Collective::Ballot => {
                 let vote = operands[0].cond() & self.state.path.cond;
-                self.note_mask(results[0], vote, Some(vote));
+                self.note_mask(
+                    results[0],
+                    vote,
+                    Some(vote),
+                    Members { cond: vote, is_exact: is_whole, ..members },
+                );
             }
             // The lanes that run together are already together.
-            Collective::ActiveMask => self.note_mask(results[0], Cond::TRUE, Some(Cond::FALSE)),
-            Collective::Match => self.note_mask(results[0], Cond::TRUE, None),
+            Collective::ActiveMask => self.note_mask(
+                results[0],
+                Cond::TRUE,
+                Some(Cond::FALSE),
+                Members { is_exact: true, is_active_mask: true, ..members },
+            ),
+            Collective::Match => self.note_mask(results[0], Cond::TRUE, None, members),
             Collective::Shuffle if is_whole && mask.is_some() => {
                 let source = operands[1].word().read(Type::I32, false).term;
                 self.note_exchange(operands[0], source, results[0], types[0]);

@@ -8,6 +8,7 @@ use kp_ir::Scope;
 
 use super::Synchronisation;
 use super::fenced_by;
+use super::presence::Members;
 use crate::summary::word::{Val, Word};
 use crate::summary::{Barrier, Requirement};
 use crate::term::{Cond, Level, Rewriter, Term, atoms_of};
@@ -30,9 +31,10 @@ pub struct KnownMask {
     has_own: Cond,
     /// The condition on which a lane must be waited for, where more is known than its bit.
     awaits: Option<Cond>,
+    members: Members,
 }
 
-fn has_lane(lanes: Term, lane: Term) -> Cond {
+pub(super) fn has_lane(lanes: Term, lane: Term) -> Cond {
     lanes.quotient(lane.pow2()).modulo(2).at_least(1)
 }
 
@@ -58,13 +60,23 @@ impl Synchronisation<'_, '_> {
         Cond::all(known).implies(has_lane(lanes, lane))
     }
 
-    pub fn note_mask(&mut self, result: Val, has_own: Cond, awaits: Option<Cond>) {
+    pub fn note_mask(
+        &mut self,
+        result: Val,
+        has_own: Cond,
+        awaits: Option<Cond>,
+        members: Members,
+    ) {
         let result = result.word().term;
         let lanes = result.modulo(1i128 << self.recorder.subject.module.target.warp_size);
-        self.exchanges.masks.push(KnownMask { result, lanes, has_own, awaits });
+        self.exchanges.masks.push(KnownMask { result, lanes, has_own, awaits, members });
     }
 
-    fn tiles(&mut self, lanes: Term) -> Option<Tiles> {
+    pub(super) fn members_of(&self, lanes: Term) -> Option<Members> {
+        self.exchanges.masks.iter().rfind(|known| known.lanes == lanes).map(|known| known.members)
+    }
+
+    pub(super) fn tiles(&mut self, lanes: Term) -> Option<Tiles> {
         let (width, mut other) =
             (self.recorder.subject.module.target.warp_size, Rewriter::mirror(Level::Thread, false));
         let lane = self.recorder.summary.inputs.linear_id().modulo(u64::from(width));

@@ -34,6 +34,7 @@ impl<'a> Walker<'a> {
         let word = |index: usize| args[index].word();
         let terms = || args.iter().map(|arg| arg.word().term).collect::<Vec<_>>();
         let one = |word: Word| vec![Val::of(word, types[0])];
+        self.track(frame, inst, &args);
         if let Some(joined) = self.synchronisation().butterfly(&inst.op, &args, ty) {
             self.define(frame, &inst.results, vec![joined]);
             return Ok(true);
@@ -195,7 +196,10 @@ impl<'a> Walker<'a> {
                     .collect()
             }
             Op::Call(callee, _) => match self.call(*callee, args)? {
-                Some(results) => results,
+                Some(results) => {
+                    self.track_results(frame, &inst.results);
+                    results
+                }
                 None => return Ok(false),
             },
             Op::Printf { arguments, .. } => {

@@ -130,9 +130,12 @@ impl<'a> Walker<'a> {
                 self.state.phases[which as usize] = Phase::at(Point::Header(index), &[]);
             }
         }
-        let departures = self.walk(frame, Some(id), Arrival { state: self.state.clone(), values });
+        let carried = self.track_header(frame, id);
+        let departures =
+            self.walk(frame, Some(id), Arrival { state: self.state.clone(), values })?;
+        self.track_repeats(frame, &carried, &entry.path, &departures.repeats);
         self.recorder.loops = outer;
-        departures
+        Ok(departures)
     }
 
     fn summarise(

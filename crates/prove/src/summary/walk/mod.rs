@@ -5,6 +5,7 @@ mod escape;
 pub mod loops;
 pub mod probe;
 mod scope;
+mod unset;
 
 use std::rc::Rc;
 
@@ -177,6 +178,14 @@ impl<'a> Walker<'a> {
     }
 
     pub fn finish(mut self) -> Summary {
+        // That another thread has set a value is known from the order of the program.
+        self.recorder.summary.presumes_race_freedom |= self
+            .recorder
+            .summary
+            .unset
+            .sources
+            .iter()
+            .any(|it| it.origin.involves_others(&self.objects.all));
         self.recorder.summary.presumes_race_freedom |= self.recorder.strategy.presume_race_freedom
             && !self.history.loaded.is_disjoint(&self.history.written);
         Summary {
@@ -206,6 +215,7 @@ impl<'a> Walker<'a> {
         for slot in function.slots.keys() {
             let object = self.objects.object(Source::Slot(id, slot));
             self.memory().forget(object);
+            self.track_declaration(object);
         }
         self.open_scopes(id);
         let path = self.state.path.clone();
@@ -321,10 +331,12 @@ impl<'a> Walker<'a> {
         let edges: Vec<(Cond, &Edge)> = match &block.terminator {
             Terminator::Jump(edge) => vec![(Cond::TRUE, edge)],
             Terminator::Branch(condition, [taken, other]) => {
+                self.track_branch(frame, *condition);
                 let cond = self.value(frame, *condition).cond();
                 vec![(cond, taken), (!cond, other)]
             }
             Terminator::Return(values) => {
+                self.track_return(frame, values);
                 let values = self.values(frame, values);
                 frame.returns.push(Arrival { state: self.state.clone(), values });
                 Vec::new()
@@ -346,7 +358,7 @@ impl<'a> Walker<'a> {
             {
                 let arrival = Arrival {
                     values: self.values(frame, &edge.args),
-                    state: State { path, ..self.state.clone() },
+                    state: State { path, marks: self.marks_on(frame, edge), ..self.state.clone() },
                 };
                 transfers.push(Transfer { from: id, to: edge.to, arrival });
             }

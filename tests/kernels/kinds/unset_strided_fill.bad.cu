@@ -1,0 +1,8 @@
+// expect: uninitialized
+// flags: --local-size '*' --num-groups 1 --assume 'n > 1 && n < 4096'
+__global__ void reverse(float *out, const float *in, int n) {
+  extern __shared__ float row[];
+  for (int i = threadIdx.x; i < n - 1; i += blockDim.x) row[i] = in[i];
+  __syncthreads();
+  for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] = row[n - 1 - i];
+}
