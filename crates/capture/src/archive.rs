@@ -86,12 +86,7 @@ impl Archive {
             (request::KERNEL, [program, name]) => Some(
                 self.kernels.insert_full((id(program), String::from_utf8_lossy(name).into())).0,
             ),
-            (request::DATA, [bytes]) => {
-                let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..32]);
-                let written = self.data.contains(&name) || self.write(name.as_ref(), bytes).is_ok();
-                self.is_incomplete |= !written;
-                written.then(|| self.data.insert_full(name).0)
-            }
+            (request::DATA, [bytes]) => return self.store_data(bytes),
             (request::LOST, []) => {
                 self.is_incomplete = true;
                 None
@@ -99,6 +94,14 @@ impl Archive {
             _ => None,
         };
         index.map_or(NO_ID, |index| index as u64 + 1)
+    }
+
+    /// The id of a file with these contents.
+    pub fn store_data(&mut self, bytes: &[u8]) -> u64 {
+        let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..32]);
+        let written = self.data.contains(&name) || self.write(name.as_ref(), bytes).is_ok();
+        self.is_incomplete |= !written;
+        if written { self.data.insert_full(name).0 as u64 + 1 } else { NO_ID }
     }
 
     fn add(&mut self, unit: Option<Unit>) -> usize {

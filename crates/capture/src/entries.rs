@@ -9,11 +9,12 @@ use kp_launch::ImageLayout;
 use rustc_hash::FxBuildHasher;
 
 use crate::archive::Archive;
+use crate::contents::Repeats;
 use crate::protocol::{self, Argument, JOURNAL_EXTENSION, Range};
 
 /// The count of each distinct launch, in the order of first appearance.
 #[derive(Default)]
-pub struct Counts(IndexMap<Box<[u64]>, u64, FxBuildHasher>);
+pub struct Counts(IndexMap<Box<[u64]>, Repeats, FxBuildHasher>);
 
 impl Counts {
     pub(crate) fn read(spool: &Path) -> io::Result<Self> {
@@ -35,11 +36,11 @@ impl Counts {
         {
             words.clear();
             words.extend(record[1..].iter().copied().map(u64::from_ne_bytes));
-            if let [count @ 1..=u64::MAX, launch @ ..] = &words[..]
+            if let [count @ 1..=u64::MAX, record @ ..] = &words[..]
+                && let Some((launch, snapshots)) = protocol::split_record(record)
                 && let Some(launch) = normalized(launch)
             {
-                let total = self.0.entry(launch).or_default();
-                *total = total.saturating_add(*count);
+                self.0.entry(launch).or_default().add(*count, snapshots);
             }
         }
     }
@@ -52,12 +53,20 @@ impl Counts {
     /// do, is made by changing that one.
     pub(crate) fn for_each_entry(
         &self,
-        archive: &Archive,
+        archive: &mut Archive,
         mut visit: impl FnMut(&Entry) -> io::Result<()>,
     ) -> io::Result<()> {
         let (mut head, mut before, mut current) = (None, Vec::new(), None);
-        for (words, &count) in &self.0 {
-            let Some((kernel, range, arguments)) = protocol::decode(words) else { continue };
+        let launches = self.0.iter().flat_map(|(words, repeats)| {
+            repeats.fillings().into_iter().map(move |(filling, count)| (words, filling, count))
+        });
+        for (words, filling, count) in launches {
+            let Some((kernel, range, mut arguments)) = protocol::decode(words) else { continue };
+            for (index, bytes) in filling {
+                if let Some(Argument::Buffer { data, .. }) = arguments.get_mut(index) {
+                    *data = archive.store_data(bytes);
+                }
+            }
             let own_head = Some((kernel, range, arguments.len()));
             if std::mem::replace(&mut head, own_head) != own_head {
                 before = vec![Argument::Unset; arguments.len()];

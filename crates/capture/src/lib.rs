@@ -4,6 +4,7 @@
 //! When the program has ended, it reads the journals in which the library counted the launches.
 
 mod archive;
+mod contents;
 mod entries;
 #[path = "../../preload/src/protocol.rs"]
 pub mod protocol;
@@ -19,6 +20,7 @@ use std::thread::JoinHandle;
 use archive::Archive;
 pub use entries::Counts;
 use kp_files::{write_whole, write_whole_with};
+pub use protocol::Contents;
 use tempfile::TempDir;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libkp_preload.so"));
@@ -59,7 +61,7 @@ impl Session {
     }
 
     /// Makes `command`, and every process that it starts, record its launches.
-    pub fn attach(&self, command: &mut Command, with_contents: bool) {
+    pub fn attach(&self, command: &mut Command, contents: Contents) {
         let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
         preload.extend([
             OsString::from(if preload.is_empty() { "" } else { ":" }),
@@ -68,23 +70,22 @@ impl Session {
         command.env("LD_PRELOAD", preload).env(protocol::SPOOL_VARIABLE, self.spool.path());
         // PyOpenCL's cache would turn every kernel of a second run into a binary.
         command.env("PYOPENCL_NO_CACHE", "1");
-        if with_contents {
-            command.env(protocol::CONTENTS_VARIABLE, "1");
-        }
+        command.env(protocol::CONTENTS_VARIABLE, contents.name());
     }
 
     /// Writes the launch file.
     pub fn finish(self) -> io::Result<Summary> {
         let mut stream = UnixStream::connect(self.spool.path().join(protocol::SOCKET))?;
         protocol::write_request(&mut stream, &[])?;
-        let archive = self.server.join().map_err(|_| io::Error::other("the recorder failed"))?;
+        let mut archive =
+            self.server.join().map_err(|_| io::Error::other("the recorder failed"))?;
         let counts = Counts::read(self.spool.path())?;
-        let (programs_built, is_incomplete) = (archive.programs_built(), archive.is_incomplete);
-        let mut summary = Summary { programs_built, is_incomplete, ..Summary::default() };
+        let mut summary =
+            Summary { programs_built: archive.programs_built(), ..Summary::default() };
         write_whole_with(&self.folder.join(LAUNCH_FILE), |file| {
             let mut json = BufWriter::with_capacity(1 << 16, file);
             json.write_all(b"[")?;
-            counts.for_each_entry(&archive, |entry| {
+            counts.for_each_entry(&mut archive, |entry| {
                 json.write_all(if summary.distinct_launches == 0 { b"\n" } else { b",\n" })?;
                 serde_json::to_writer(&mut json, entry)?;
                 summary.launches = summary.launches.saturating_add(entry.count.unwrap_or(1));
@@ -94,7 +95,7 @@ impl Session {
             })?;
             json.write_all(b"\n]\n").and_then(|()| json.flush())
         })?;
-        Ok(summary)
+        Ok(Summary { is_incomplete: archive.is_incomplete, ..summary })
     }
 }
 

@@ -82,18 +82,7 @@ impl Names<'_> {
             let [x, y, z] = crate::image::Image::of(blueprint.image).pixel_at(offset);
             return format!("pixel ({x},{y},{z}) of {}", blueprint.name);
         };
-        let size = shape.element_size as i64;
-        let (mut index, byte) = (offset.div_euclid(size), offset.rem_euclid(size));
-        let mut subscripts = String::new();
-        for &length in shape.dimensions.iter().skip(1).rev().filter(|&&length| length != 0) {
-            subscripts.insert_str(0, &format!("[{}]", index.rem_euclid(length as i64)));
-            index = index.div_euclid(length as i64);
-        }
         let is_buffer = (self.0.first_buffer..self.0.first_private).contains(&object.index());
-        if is_buffer || index != 0 || !shape.dimensions.is_empty() {
-            subscripts.insert_str(0, &format!("[{index}]"));
-        }
-        let part = if byte == 0 { String::new() } else { format!("byte {byte} of ") };
-        format!("{part}{}{subscripts}", blueprint.name)
+        shape.element_name(blueprint.name, offset, is_buffer)
     }
 }

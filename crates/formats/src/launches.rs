@@ -141,8 +141,9 @@ impl Entry {
             beside(path, folder).to_string_lossy().into_owned()
         });
         let program = Program::opencl(beside(path, &self.kernel_file), flags);
-        let launch =
-            Launch { kernel: Some(self.entry_point), sizes, positional, ..Launch::default() };
+        // In GPUVerify's files, and those written by hand, what is left out takes every value.
+        let (kernel, is_captured) = (Some(self.entry_point), self.format > 0);
+        let launch = Launch { kernel, sizes, positional, is_captured, ..Launch::default() };
         Ok(Case { count: self.count.unwrap_or(1), ..Case::new(program, launch) })
     }
 }

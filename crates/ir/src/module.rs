@@ -61,6 +61,24 @@ pub struct Shape {
     pub padding: Vec<std::ops::Range<u64>>,
 }
 
+impl Shape {
+    /// "tile[0][1]", or "byte 2 of cells[5]". What a pointer points to `is_array` in any case.
+    pub fn element_name(&self, object: &str, offset: i64, is_array: bool) -> String {
+        let size = self.element_size as i64;
+        let (mut index, byte) = (offset.div_euclid(size), offset.rem_euclid(size));
+        let mut subscripts = String::new();
+        for &length in self.dimensions.iter().skip(1).rev().filter(|&&length| length != 0) {
+            subscripts.insert_str(0, &format!("[{}]", index.rem_euclid(length as i64)));
+            index = index.div_euclid(length as i64);
+        }
+        if is_array || index != 0 || !self.dimensions.is_empty() {
+            subscripts.insert_str(0, &format!("[{index}]"));
+        }
+        let part = if byte == 0 { String::new() } else { format!("byte {byte} of ") };
+        format!("{part}{object}{subscripts}")
+    }
+}
+
 /// A scalar type as the source declares it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Scalar {

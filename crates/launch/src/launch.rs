@@ -24,6 +24,8 @@ pub struct Launch {
     pub outputs: Vec<Output>,
     /// `--no-host`: the program's host code adds nothing to it.
     pub ignores_host: bool,
+    /// A program made this launch, so memory with no given contents held some that are lost.
+    pub is_captured: bool,
 }
 
 /// The name and the offset in the right side of an alias: `A=B+16` puts `A` 16 bytes past `B`,

@@ -117,6 +117,16 @@ hooks! {
         call()
     };
 
+    fn clEnqueueWriteBuffer(
+        queue: Any, buffer: Handle, blocks: u32, offset: usize, size: usize, from: Any, events: u32, waits: Any, event: Any
+    ) -> i32 = |call| done(call(), || recorder::host_wrote(buffer));
+    fn clEnqueueFillBuffer(
+        queue: Any, buffer: Handle, pattern: Any, length: usize, offset: usize, size: usize, events: u32, waits: Any,
+        event: Any
+    ) -> i32 = |call| done(call(), || recorder::host_wrote(buffer));
+    fn clEnqueueUnmapMemObject(queue: Any, buffer: Handle, mapped: Any, events: u32, waits: Any, event: Any) -> i32 =
+        |call| done(call(), || recorder::host_wrote(buffer));
+
     fn clSetKernelArg(kernel: Handle, index: u32, size: usize, value: *const u8) -> i32 = |call| done(call(), || {
         recorder::set_argument(kernel, index, size, (!value.is_null()).then(|| list(value, size)));
     });

@@ -62,6 +62,19 @@ impl Journal {
         if let Some(counter) = self.counts.get(words) {
             return Some(counter);
         }
+        let (counter, cells) = self.append(spool, words)?;
+        // SAFETY: these cells are laid out as plain words, and nothing writes to them again.
+        let stored = unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), words.len()) };
+        self.counts.insert(stored, counter);
+        Some(counter)
+    }
+
+    /// A record that no later launch shares: its counter, and the cells that hold `words`.
+    pub fn append(
+        &mut self,
+        spool: &Path,
+        words: &[u64],
+    ) -> Option<(&'static AtomicU64, &'static [AtomicU64])> {
         let length = 2 + words.len();
         if self.free.len() < length {
             self.free = self.map(spool, length)?;
@@ -70,11 +83,7 @@ impl Journal {
         (record, self.free) = self.free.split_at(length);
         record[2..].iter().zip(words).for_each(|(cell, &word)| cell.store(word, Ordering::Relaxed));
         record[0].store(length as u64, Ordering::Release);
-        // SAFETY: these cells are laid out as plain words, and nothing writes to them again.
-        let stored =
-            unsafe { std::slice::from_raw_parts(record[2..].as_ptr().cast(), words.len()) };
-        self.counts.insert(stored, &record[1]);
-        Some(&record[1])
+        Some((&record[1], &record[2..]))
     }
 
     /// A new file of at least `least` words. Names sort by the time at which files were made.

@@ -5,7 +5,7 @@
 //! mapped file, where they cost no system call and survive a crash.
 //!
 //! Nothing here may change what the program sees: every call is passed on as it came, and only
-//! `capture` hears of a failure to record.
+//! `capture` hears of a failure to record. The only commands that are added read memory.
 
 mod hooks;
 mod journal;
@@ -13,3 +13,4 @@ mod loader;
 mod objects;
 pub mod protocol;
 mod recorder;
+mod snapshot;

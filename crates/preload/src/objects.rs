@@ -14,6 +14,7 @@ static KERNEL_INFO: Real = Real::new("clGetKernelInfo\0");
 static MEMORY_INFO: Real = Real::new("clGetMemObjectInfo\0");
 static IMAGE_INFO: Real = Real::new("clGetImageInfo\0");
 static SAMPLER_INFO: Real = Real::new("clGetSamplerInfo\0");
+static QUEUE_INFO: Real = Real::new("clGetCommandQueueInfo\0");
 static READ_BUFFER: Real = Real::new("clEnqueueReadBuffer\0");
 static READ_IMAGE: Real = Real::new("clEnqueueReadImage\0");
 
@@ -22,11 +23,16 @@ const PROGRAM_NUM_KERNELS: u32 = 0x1167;
 const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 const KERNEL_PROGRAM: u32 = 0x1194;
 const MEM_TYPE: u32 = 0x1100;
+const MEM_FLAGS: u32 = 0x1101;
 const MEM_SIZE: u32 = 0x1102;
 const MEM_HOST_PTR: u32 = 0x1103;
 const MEM_ASSOCIATED_MEMOBJECT: u32 = 0x1107;
 const MEM_OFFSET: u32 = 0x1108;
 const MEM_OBJECT_BUFFER: u64 = 0x10F0;
+const MEM_HOST_WRITE_ONLY: u64 = 1 << 7;
+const MEM_HOST_NO_ACCESS: u64 = 1 << 9;
+const QUEUE_PROPERTIES: u32 = 0x1093;
+const QUEUE_OUT_OF_ORDER: u64 = 1;
 const IMAGE_FORMAT: u32 = 0x1110;
 const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
 /// Width, height, depth and layers. Those that an image does not have are 0.
@@ -97,6 +103,16 @@ pub fn memory(object: Handle) -> Option<Argument> {
     Some(Argument::Buffer { size: ask(MEM_SIZE)?, allocation, offset, data: NO_ID })
 }
 
+/// A read of any other would be an error, of which the program's callback would hear.
+pub fn is_readable(object: Handle) -> bool {
+    let flags = number(&MEMORY_INFO, object, MEM_FLAGS);
+    flags.is_some_and(|flags| flags & (MEM_HOST_WRITE_ONLY | MEM_HOST_NO_ACCESS) == 0)
+}
+
+pub fn is_in_order(queue: Handle) -> bool {
+    number(&QUEUE_INFO, queue, QUEUE_PROPERTIES).is_some_and(|all| all & QUEUE_OUT_OF_ORDER == 0)
+}
+
 pub fn sampler(object: Handle) -> Option<Argument> {
     let ask = |key| number(&SAMPLER_INFO, object, key);
     let addressing = ask(SAMPLER_ADDRESSING_MODE)?.checked_sub(ADDRESS_NONE)? << 1;
@@ -112,10 +128,17 @@ pub struct Turn {
     pub list: *const Handle,
 }
 
-/// What the kernel will find in a buffer or image. It waits for the commands before the launch.
-pub fn contents(object: Handle, argument: &Argument, turn: Turn) -> Option<Vec<u8>> {
-    type Sizes = *const usize;
-    type ReadBuffer = unsafe extern "C" fn(
+/// Reads what the kernel will find in a buffer. With an `event` to fill in, it returns at once.
+///
+/// # Safety
+/// With an `event`, nothing may use or free `bytes` until that is complete.
+pub unsafe fn read_buffer(
+    buffer: Handle,
+    bytes: &mut [u8],
+    Turn { queue, events, list }: Turn,
+    event: Option<&mut Handle>,
+) -> Option<()> {
+    type Read = unsafe extern "C" fn(
         Handle,
         Handle,
         u32,
@@ -124,8 +147,29 @@ pub fn contents(object: Handle, argument: &Argument, turn: Turn) -> Option<Vec<u
         *mut u8,
         u32,
         *const Handle,
-        *const c_void,
+        Option<&mut Handle>,
     ) -> i32;
+    let (blocks, size) = (event.is_none().into(), bytes.len());
+    // SAFETY: this is the function's type, and `bytes` holds all that is read.
+    let status = unsafe {
+        READ_BUFFER.get::<Read>()?(
+            queue,
+            buffer,
+            blocks,
+            0,
+            size,
+            bytes.as_mut_ptr(),
+            events,
+            list,
+            event,
+        )
+    };
+    (status == 0).then_some(())
+}
+
+/// What the kernel will find in a buffer or image. It waits for the commands before the launch.
+pub fn contents(object: Handle, argument: &Argument, turn: Turn) -> Option<Vec<u8>> {
+    type Sizes = *const usize;
     type ReadImage = unsafe extern "C" fn(
         Handle,
         Handle,
@@ -169,8 +213,7 @@ pub fn contents(object: Handle, argument: &Argument, turn: Turn) -> Option<Vec<u
                 null(),
             )
         } else {
-            let read: ReadBuffer = READ_BUFFER.get()?;
-            read(queue, object, 1, 0, bytes.len(), bytes.as_mut_ptr(), events, list, null())
+            return read_buffer(object, &mut bytes, turn, None).map(|()| bytes);
         }
     };
     (status == 0).then_some(bytes)

@@ -6,10 +6,29 @@ use std::io::{self, Read, Write};
 
 /// The variable that names the folder with the socket and the journals.
 pub const SPOOL_VARIABLE: &str = "KERNELPROOF_CAPTURE";
-/// Set if the contents of buffers are wanted.
+/// It holds the name of a [`Contents`].
 pub const CONTENTS_VARIABLE: &str = "KERNELPROOF_CAPTURE_CONTENTS";
 pub const SOCKET: &str = "socket";
 pub const JOURNAL_EXTENSION: &str = "journal";
+
+/// The memory whose contents are recorded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Contents {
+    None,
+    /// Small buffers, as [`Snapshot`]s, for which the program does not wait.
+    Small,
+    All,
+}
+
+impl Contents {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Small => "small",
+            Self::All => "all",
+        }
+    }
+}
 
 /// A request is a list of byte strings, the first of which is one of these. The reply is an id.
 pub mod request {
@@ -145,4 +164,53 @@ pub fn decode(words: &[u64]) -> Option<(u64, Range, Vec<Argument>)> {
         words = &words[length..];
     }
     Some((kernel, Range { dimensions, global, local, offset }, arguments))
+}
+
+/// Stands in a record in place of a kernel's id. The launch follows, after its length, and then
+/// each snapshot.
+const WITH_SNAPSHOTS: u64 = u64::MAX;
+
+/// What a small buffer held when a launch began.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshot {
+    pub argument: usize,
+    /// It differs for each buffer, and changes when the host writes to the buffer.
+    pub version: u64,
+    pub bytes: Vec<u8>,
+}
+
+/// Starts a record of `launch` that snapshots can be appended to.
+pub fn with_snapshots(launch: &[u64]) -> Vec<u64> {
+    [&[WITH_SNAPSHOTS, launch.len() as u64], launch].concat()
+}
+
+/// Appends room for a snapshot, and returns where that is: a word that becomes 1 when the bytes have
+/// arrived, and then the bytes.
+pub fn reserve_snapshot(
+    argument: usize,
+    version: u64,
+    size: usize,
+    words: &mut Vec<u64>,
+) -> std::ops::Range<usize> {
+    words.extend([argument as u64, version, size as u64]);
+    let room = words.len()..words.len() + 1 + size.div_ceil(8);
+    words.resize(room.end, 0);
+    room
+}
+
+/// The launch in a record, and those of its snapshots that have arrived.
+pub fn split_record(words: &[u64]) -> Option<(&[u64], Vec<Snapshot>)> {
+    let [WITH_SNAPSHOTS, length, ref rest @ ..] = *words else { return Some((words, Vec::new())) };
+    let ((launch, mut rest), mut snapshots) = (rest.split_at_checked(length as usize)?, Vec::new());
+    while let [argument, version, size, has_arrived, ref data @ ..] = *rest {
+        let parts;
+        (parts, rest) = data.split_at_checked(size.div_ceil(8) as usize)?;
+        let bytes = parts.iter().flat_map(|word| word.to_le_bytes()).take(size as usize).collect();
+        snapshots.extend((has_arrived == 1).then_some(Snapshot {
+            argument: argument as usize,
+            version,
+            bytes,
+        }));
+    }
+    Some((launch, snapshots))
 }

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -13,7 +13,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use crate::journal::Journal;
 use crate::objects::{self, Handle, Turn};
-use crate::protocol::{self, Argument, NO_ID, Range, request};
+use crate::protocol::{self, Argument, Contents, NO_ID, Range, request};
+use crate::snapshot;
 
 unsafe extern "C" {
     safe fn pthread_atfork(
@@ -25,8 +26,13 @@ unsafe extern "C" {
 
 static SPOOL: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| std::env::var_os(protocol::SPOOL_VARIABLE).map(PathBuf::from));
-static WANTS_CONTENTS: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os(protocol::CONTENTS_VARIABLE).is_some());
+static CONTENTS: LazyLock<Contents> = LazyLock::new(|| {
+    let name = std::env::var_os(protocol::CONTENTS_VARIABLE).unwrap_or_default();
+    [Contents::Small, Contents::All]
+        .into_iter()
+        .find(|it| name == it.name())
+        .unwrap_or(Contents::None)
+});
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     Mutex::default()
@@ -46,6 +52,11 @@ struct State {
     objects: BTreeMap<Handle, Argument>,
     /// The size of each allocation of shared virtual memory.
     shared: BTreeMap<usize, usize>,
+    /// The version of each living buffer that snapshots are taken of.
+    versions: BTreeMap<Handle, u64>,
+    last_version: u64,
+    /// By a kernel's id, its launches that have had snapshots.
+    snapshot_launches: BTreeMap<u64, u32>,
     journal: Journal,
     words: Vec<u64>,
     has_lost_launches: bool,
@@ -127,7 +138,25 @@ pub fn cloned_kernel(original: Handle, copy: Handle) {
 }
 
 pub fn made_object(object: Handle, argument: Option<Argument>) {
-    state().objects.insert(object, argument.unwrap_or_default());
+    let is_watched = *CONTENTS == Contents::Small
+        && matches!(argument, Some(Argument::Buffer { size, .. }) if snapshot::watch(object, size, freed_buffer));
+    let mut state = state();
+    state.objects.insert(object, argument.unwrap_or_default());
+    if is_watched {
+        state.new_version(object);
+    }
+}
+
+extern "C" fn freed_buffer(buffer: Handle, _: *mut c_void) {
+    state().versions.remove(&buffer);
+}
+
+/// Other ways to write may go unseen. That costs only recorded contents, never their truth.
+pub fn host_wrote(buffer: Handle) {
+    let mut state = state();
+    if state.versions.contains_key(&buffer) {
+        state.new_version(buffer);
+    }
 }
 
 pub fn made_shared(address: usize, size: usize) {
@@ -168,6 +197,13 @@ pub fn set_shared_argument(kernel: Handle, index: u32, address: usize) {
     kernel.set(index, &argument, 0);
 }
 
+impl State {
+    fn new_version(&mut self, buffer: Handle) {
+        self.last_version += 1;
+        self.versions.insert(buffer, self.last_version);
+    }
+}
+
 impl Kernel {
     fn has_value(&self, index: u32, bytes: &[u8]) -> bool {
         matches!(self.arguments.get(index as usize), Some(Argument::Value(old)) if old == bytes)
@@ -205,15 +241,48 @@ pub fn launch(
     turn: Turn,
     enqueue: impl FnOnce() -> i32,
 ) -> i32 {
-    let counter = range.and_then(|range| counter(kernel, &range, turn));
+    let counter = range.and_then(|range| {
+        with_snapshots(kernel, &range, turn).or_else(|| counter(kernel, &range, turn))
+    });
     counter.inspect(|counter| _ = counter.fetch_add(1, Ordering::Relaxed));
     let status = enqueue();
     counter.filter(|_| status != 0).inspect(|counter| _ = counter.fetch_sub(1, Ordering::Relaxed));
     status
 }
 
+/// The counter of a record for this launch alone, if it has small buffers to take snapshots of.
+fn with_snapshots(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static AtomicU64> {
+    let (mut reads, mut launch) = (Vec::new(), Vec::new());
+    let words = {
+        let State { kernels, versions, snapshot_launches, .. } = &mut *state();
+        let Kernel { id, arguments, handles, .. } = kernels.get(&kernel)?;
+        handles.iter().find(|handle| versions.contains_key(handle))?;
+        let taken = snapshot_launches.entry(*id).or_default();
+        *taken = Some(*taken + 1).filter(|&taken| taken <= snapshot::MAX_LAUNCHES_OF_A_KERNEL)?;
+        protocol::encode(*id, range, arguments, &mut launch);
+        let mut words = protocol::with_snapshots(&launch);
+        for (index, (argument, handle)) in arguments.iter().zip(handles).enumerate() {
+            if let (&Argument::Buffer { size, .. }, Some(&version)) =
+                (argument, versions.get(handle))
+            {
+                let room = protocol::reserve_snapshot(index, version, size as usize, &mut words);
+                reads.push((*handle, size as usize, room));
+            }
+        }
+        words
+    };
+    // On any other queue, the kernel could overtake the reads.
+    objects::is_in_order(turn.queue).then_some(())?;
+    let (counter, cells) = state().journal.append(SPOOL.as_ref()?, &words)?;
+    for (buffer, size, room) in reads {
+        snapshot::take(buffer, size, turn, &cells[room]);
+    }
+    Some(counter)
+}
+
 fn counter(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static AtomicU64> {
-    let copy = WANTS_CONTENTS.then(|| state().kernels.get(&kernel).cloned()).flatten();
+    let copy =
+        (*CONTENTS == Contents::All).then(|| state().kernels.get(&kernel).cloned()).flatten();
     let mut filled = copy.map(|copy| copy.with_contents(turn));
     let State { kernels, journal, words, has_lost_launches, .. } = &mut *state();
     let kernel = filled.as_mut().or(kernels.get_mut(&kernel))?;

@@ -31,6 +31,8 @@ pub enum Assumption {
     Pointers(Vec<Vec<String>>),
     /// These pointers cover different parts of one buffer.
     SharedBounds(Vec<String>),
+    /// A proof is for what a capture or a file put into these buffers, and for nothing else.
+    GivenContents(Vec<String>),
 
     /// The launch is one that the host code makes.
     HostLaunch(Box<HostCall>),
@@ -143,6 +145,9 @@ impl fmt::Display for Assumption {
                 "{} overlap, and their bounds are those of the memory that they cover together",
                 quoted(names)
             ),
+            Self::GivenContents(names) => {
+                write!(f, "memory holds the given contents: {}", quoted(names))
+            }
             Self::HostLaunch(call) => call.fmt(f),
             Self::ValuesFit(names) => {
                 let names = names.join(", ");

@@ -3,6 +3,9 @@
 //! The general launch leaves free what differs, within the range that the launches span, and has the
 //! smallest of each buffer. Every launch is an instance of it, or has larger buffers than an instance,
 //! so its proof is theirs. If it has no proof, nothing is concluded.
+//!
+//! It also forgets the contents that a capture recorded. That makes a stronger claim, which is worth
+//! an attempt even for one launch.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -12,7 +15,7 @@ use kp_compile::Variant;
 use kp_ir::analysis::{reachable_insts, slice};
 use kp_ir::expr::{self, Expr, Operator, Size};
 use kp_ir::{Kernel, Language, Module, Op, ParamId};
-use kp_launch::{Binding, Bound, Contents, Extent, Grid, Setup};
+use kp_launch::{Binding, Bound, Contents, Extent, Grid, Origin, Setup};
 use kp_report::{Assumption, Checks, Defect, Outcome, Premise, Verdict, contain};
 use rayon::prelude::*;
 
@@ -39,7 +42,7 @@ pub fn shared_proofs<'a>(
         let Request { launch, guidance } = request;
         // Anything else may make more of a request than one launch of one kernel.
         let is_plain = launch.assumptions.is_empty()
-            && launch.data_files().is_empty()
+            && (launch.is_captured || launch.data_files().is_empty())
             && launch.sizes.span.is_some()
             && (!plan::asks_the_host(launch) || job.programs().is_empty())
             && guidance.rules.is_empty();
@@ -51,22 +54,41 @@ pub fn shared_proofs<'a>(
             members.push((index, request));
         }
     }
-    let worthwhile = by_kernel.into_par_iter().filter(|(_, (_, members))| members.len() >= FEWEST);
+    let worthwhile =
+        by_kernel.into_par_iter().filter(|(_, (_, members))| members.len() >= fewest(members));
     let each = |(_, (variant, members)): (_, (Variant, Vec<Member>))| {
         contain(|| Ok(together(job, &variant, &members))).unwrap_or_default()
     };
     worthwhile.flat_map_iter(each).collect()
 }
 
+/// The least number of these launches that is worth an attempt.
+fn fewest(members: &[Member]) -> usize {
+    let has_contents = |(_, request): &Member| !request.launch.data_files().is_empty();
+    if members.iter().any(has_contents) { 1 } else { FEWEST }
+}
+
+fn forget_contents(mut bound: Bound) -> Bound {
+    for buffer in &mut bound.setup.buffers {
+        if let Contents::Bytes(_) = buffer.contents {
+            (buffer.contents, buffer.origin) = (Contents::Arbitrary, Origin::Lost);
+        }
+    }
+    bound.assumptions.retain(|assumption| !matches!(assumption, Assumption::GivenContents(_)));
+    bound
+}
+
 fn together(job: &Job, variant: &Variant, members: &[Member]) -> Vec<(usize, Outcome)> {
     let (module, start) = (&slice(&variant.compiled.module, variant.kernel), Instant::now());
     let (kernel, verifier) = (&module.kernels[0], job.verifier);
     let bind = |(index, request): &Member| {
-        Some((*index, verifier.bind(request.launch, module, kernel).ok()?))
+        let bound = verifier.bind(request.launch, module, kernel).ok()?;
+        Some((*index, if request.launch.is_captured { forget_contents(bound) } else { bound }))
     };
     let bound: Vec<_> = members.iter().filter_map(bind).collect();
     let setups: Vec<_> = bound.iter().map(|(_, bound)| &bound.setup).collect();
-    let proofs = cover(module, kernel, &setups, verifier.settings.checks, |(setup, ranges)| {
+    let (checks, fewest) = (verifier.settings.checks, fewest(members));
+    let proofs = cover(module, kernel, &setups, checks, fewest, |(setup, ranges)| {
         let module = expr::assume(module, kernel, ranges);
         verifier.with_solver(verifier.settings.timeout / TIME_DIVISOR, |options, solver| {
             kp_prove::prove_each(&module, kernel, setup, options, solver)
@@ -91,6 +113,7 @@ fn cover<T: Clone>(
     kernel: &Kernel,
     setups: &[&Setup],
     checks: Checks,
+    fewest: usize,
     prove: impl Fn(&General) -> Option<T>,
 ) -> Vec<Option<T>> {
     let mut proofs = vec![None; setups.len()];
@@ -107,9 +130,9 @@ fn cover<T: Clone>(
     let open = (0..setups.len()).filter(|&index| {
         setups[index].buffers.iter().all(|buffer| !matches!(buffer.contents, Contents::Bytes(_)))
     });
-    for family in classes(open, |index| structure(setups[index])) {
+    for family in classes(open, fewest, |index| structure(setups[index])) {
         if !attempt(&family) {
-            let narrower = classes(family.iter().copied(), |index| sizes(setups[index]));
+            let narrower = classes(family.iter().copied(), FEWEST, |index| sizes(setups[index]));
             narrower
                 .iter()
                 .filter(|class| class.len() < family.len())
@@ -119,14 +142,15 @@ fn cover<T: Clone>(
     proofs
 }
 
-/// The classes of equal `key` that are worth an attempt.
+/// The classes of equal `key` that have at least `fewest` members.
 fn classes<K: Hash + Eq>(
     members: impl Iterator<Item = usize>,
+    fewest: usize,
     key: impl Fn(usize) -> K,
 ) -> Vec<Vec<usize>> {
     let mut classes: HashMap<K, Vec<usize>> = HashMap::new();
     members.for_each(|index| classes.entry(key(index)).or_default().push(index));
-    classes.into_values().filter(|class| class.len() >= FEWEST).collect()
+    classes.into_values().filter(|class| class.len() >= fewest).collect()
 }
 
 /// All of a setup that [`widen`] does not widen.

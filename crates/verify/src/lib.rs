@@ -10,7 +10,7 @@
 //! | A launch that the runtime refuses is found | [`refusal`] |
 //! | The prover decides one kernel and launch | [`judge`], [`subject`] |
 //! | A defect that needs a value that was lost is taken back | [`doubts`] |
-//! | A defect gets the flags with which `run` shows it again | [`ground`], [`replay`] |
+//! | A defect gets the flags with which `run` shows it again, and notes on its input | [`ground`], [`replay`], [`needs`] |
 //! | Templates that have no instance are listed | [`templates`] |
 
 mod doubts;
@@ -19,6 +19,7 @@ mod ground;
 mod hosted;
 mod judge;
 mod memo;
+mod needs;
 mod plan;
 mod proofs;
 mod refusal;

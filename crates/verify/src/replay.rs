@@ -13,6 +13,7 @@ use kp_report::{Checks, Finding, Kind, Replay, Reproducer, SavedWitness, Witness
 
 use crate::Settings;
 use crate::ground::{Grounded, ground};
+use crate::needs::Needs;
 use crate::subject::Subject;
 
 /// Plain flags run the whole launch, so they are offered only where that takes a moment.
@@ -54,7 +55,11 @@ pub(crate) fn prepare(
         }
     }
     let replay = is_repeatable.then_some(Replay { flags, needs_witness: plain.is_none() });
-    Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, ..finding }
+    let mut needs = Needs::new(subject, &finding, checks, witness);
+    // Plain flags show the launch themselves.
+    let launch = plain.is_none().then(|| needs.launch());
+    let notes = finding.notes.iter().cloned().chain(launch).chain(needs.contents()).collect();
+    Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, notes, ..finding }
 }
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.
@@ -146,14 +151,15 @@ fn shows(launch: &Launch, checks: Checks, finding: &Finding, subject: &Subject) 
     let deadline = Some(Instant::now() + MAX_PLAIN_TIME);
     let options = kp_exec::Options { deadline, ..subject.run_options(checks) };
     let run = Program::new(module, kernel).run(&bound.setup, &options);
+    run.end == kp_exec::End::Finished && run.findings.iter().any(|seen| is_same(seen, finding))
+}
+
+/// Whether two findings are of one kind, on the same lines.
+pub(crate) fn is_same(a: &Finding, b: &Finding) -> bool {
     let lines = |finding: &Finding| -> std::collections::BTreeSet<_> {
         finding.locations.iter().map(|location| location.line).collect()
     };
-    run.end == kp_exec::End::Finished
-        && run
-            .findings
-            .iter()
-            .any(|seen| seen.kind == finding.kind && lines(seen) == lines(finding))
+    a.kind == b.kind && lines(a) == lines(b)
 }
 
 /// The flags that give `launch`.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::Context;
-use kp_capture::{LAUNCH_FILE, Session, Summary};
+use kp_capture::{Contents, LAUNCH_FILE, Session, Summary};
 use kp_child::shell;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -22,9 +22,13 @@ pub struct Args {
     /// The folder for launches.json and the sources
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Also record what buffers and images hold at each launch, so that `run` can repeat it
+    /// Record what every buffer and image holds at each launch, so that `run` can repeat it
+    /// [default: small buffers only]
     #[arg(long, visible_alias = "buffers")]
     contents: bool,
+    /// Record the contents of no buffer
+    #[arg(long, conflicts_with = "contents")]
+    no_contents: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -35,7 +39,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let session = Session::start(&args.output, kp_cache::user_folder().as_deref());
     let session = session.with_context(cannot_record)?;
     let mut command = Command::new(&args.command[0]);
-    session.attach(command.args(&args.command[1..]), args.contents);
+    let contents = match (args.contents, args.no_contents) {
+        (true, _) => Contents::All,
+        (false, true) => Contents::None,
+        (false, false) => Contents::Small,
+    };
+    session.attach(command.args(&args.command[1..]), contents);
     let status =
         wait(&mut command).with_context(|| format!("cannot run {}", args.command[0].display()))?;
     let summary = session.finish().with_context(cannot_record)?;

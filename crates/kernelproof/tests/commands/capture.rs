@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{Project, Ran};
+use crate::{Project, Ran, repeat};
 
 static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/commands/host.c");
@@ -47,6 +47,32 @@ fn contents_are_recorded_on_request() {
     project.run("run out/launches.json --save out=out.npy").exits(0);
     let saved = kp_launch::npy::read(&project.path("out.npy"), u64::MAX).unwrap();
     assert_eq!(saved.bytes[..8], [8, 9].map(i32::to_le_bytes).concat());
+}
+
+#[test]
+fn a_small_buffer_is_recorded_without_waiting_and_a_proof_for_it_says_so() {
+    let project = Project::new(&[]);
+    capture(&project, "", "counts 1 8 8 9").exits(42).says("3 launches, 2 distinct");
+    assert_eq!(project.verdicts(VERIFY), "pass fail");
+    project.run(&format!("{VERIFY} --entry 0")).says("holds the given contents: `count`");
+    project.shell(repeat(&project.results(VERIFY)[1])).exits(1);
+}
+
+#[test]
+fn a_proof_for_any_contents_does_not_name_the_recorded_ones() {
+    let project = Project::new(&[]);
+    capture(&project, "", "many 1").exits(42);
+    project.shell("grep -q data/ out/launches.json").exits(0);
+    assert!(!project.run(VERIFY).exits(0).stdout.contains("contents"));
+}
+
+#[test]
+fn a_defect_that_needs_contents_which_were_not_recorded_is_unknown() {
+    for (flags, mode) in [("", "counts 2000 8"), ("--no-contents", "counts 1 8")] {
+        let project = Project::new(&[]);
+        capture(&project, flags, mode).exits(42);
+        assert_eq!(project.verdicts(VERIFY), "unknown");
+    }
 }
 
 #[test]

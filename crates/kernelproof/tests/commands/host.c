@@ -64,6 +64,27 @@ static void launch(cl_program program, cl_mem in, cl_mem out, size_t global, siz
   clReleaseKernel(kernel);
 }
 
+// Launches `fill` once with each count, which the host writes into the first of `size` numbers. Each
+// launch waits for an event that is completed only after it has been enqueued.
+static void launch_with_counts(size_t size, char **counts) {
+  const char *text = "kernel void fill(global const int *count, global int *out) {\n"
+                     "  for (int i = 0; i < *count; i++) out[i] += 1;\n}\n";
+  cl_kernel kernel = clCreateKernel(built(source(text), NULL), "fill", NULL);
+  cl_mem count = clCreateBuffer(context, 0, size * sizeof(int), NULL, NULL);
+  // The kernel may overrun this part without harm.
+  cl_mem out = part(buffer(), 0, 8 * sizeof(int));
+  clSetKernelArg(kernel, 0, sizeof count, &count);
+  clSetKernelArg(kernel, 1, sizeof out, &out);
+  for (size_t one = 1; *counts; counts++) {
+    int number = atoi(*counts);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    CHECK(status = clEnqueueWriteBuffer(queue, count, CL_FALSE, 0, sizeof number, &number, 1, &gate, NULL));
+    CHECK(status = enqueue(queue, kernel, 1, NULL, &one, &one, 1, &gate, NULL));
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clFinish(queue);
+  }
+}
+
 static void *launch_often(void *program) {
   launch(program, buffer(), buffer(), 64, 8, 50);
   return NULL;
@@ -131,6 +152,8 @@ int main(int count, char **arguments) {
     enqueue = dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clEnqueueNDRangeKernel");
     launch(built(source(shift), NULL), a, b, 64, 8, 5);
     raise(SIGKILL);
+  } else if (!strcmp(mode, "counts")) {
+    launch_with_counts(atoi(arguments[2]), arguments + 3);
   } else if (!strcmp(mode, "many")) {
     step = count > 3 ? atoi(arguments[3]) : 0;
     launch(built(source(shift), NULL), a, b, 64, 8, atoi(arguments[2]));

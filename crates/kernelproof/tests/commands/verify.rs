@@ -137,3 +137,22 @@ fn a_proof_says_where_a_member_has_only_its_structs_bounds() {
     assert!(says_so("out[threadIdx.x] = in[threadIdx.x].b;"));
     assert!(!says_so("set(s.a); set(in->b);"));
 }
+
+#[test]
+fn a_finding_shows_the_values_and_cells_that_it_needs() {
+    let notes = |body: &str| {
+        let source = format!(
+            "kernel void k(global int *at, global int *idle, global int *out, int n, int spare) {{
+                local int t[8];\nint i = get_global_id(0);\n{body}\n}}"
+        );
+        let project = Project::new(&[("k.cl", &source)]);
+        let results = project.results("verify k.cl --local-size 4 --num-groups 1");
+        results[0].findings().next().unwrap().notes.join("; ")
+    };
+    assert_eq!(
+        notes("if (n == 70 && i == 2 && at[5] == 900) t[8] = idle[i] + spare;"),
+        "it shows with 1 group of 4 threads, n = 70; the input that shows it has at[5] = 900"
+    );
+    assert!(notes("out[at[i]] = i;").ends_with("the input that shows it has zeros in `at`"));
+    assert!(!notes("t[i + 5] = at[i];").contains("input"));
+}

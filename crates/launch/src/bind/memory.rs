@@ -177,3 +177,9 @@ pub fn pointer_assumption(setup: &Setup, kernel: &Kernel) -> Option<Assumption> 
     sharers.retain(|_| buffers.next().is_some_and(|(id, _)| setup.origin_of(id) != Origin::Fixed));
     (!sharers.is_empty()).then_some(Assumption::Pointers(sharers))
 }
+
+pub(super) fn contents_assumption(setup: &Setup) -> Option<Assumption> {
+    let given = setup.buffers.iter().filter(|it| matches!(it.contents, Contents::Bytes(_)));
+    let names: Vec<_> = given.map(|buffer| buffer.name.clone()).collect();
+    (!names.is_empty()).then_some(Assumption::GivenContents(names))
+}

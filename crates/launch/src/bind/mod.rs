@@ -127,7 +127,13 @@ pub fn bind(
     } else {
         crate::Origin::Open
     };
-    buffers.iter_mut().for_each(|buffer| buffer.origin = left_out);
+    for buffer in &mut buffers {
+        buffer.origin = match buffer.contents {
+            crate::Contents::Bytes(_) => crate::Origin::Fixed,
+            crate::Contents::Arbitrary if launch.is_captured => crate::Origin::Lost,
+            crate::Contents::Arbitrary | crate::Contents::Uninitialized => left_out,
+        };
+    }
     let origin =
         |param: &kp_ir::Param| if is_memory(&param.kind) { crate::Origin::Open } else { left_out };
     let origins = kernel.params.iter().map(origin).collect();
@@ -135,6 +141,7 @@ pub fn bind(
     inner.into_iter().try_for_each(|alias| memory::extend_downwards(&mut setup, alias, kernel))?;
     if purpose == Purpose::Prove {
         assumptions.extend(memory::pointer_assumption(&setup, kernel));
+        assumptions.extend(memory::contents_assumption(&setup));
     }
     let (target, mut preconditions) = (&module.target, Vec::new());
     assumptions.extend(launch.assumptions.iter().cloned().map(Assumption::Precondition));
