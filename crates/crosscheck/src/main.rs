@@ -3,6 +3,7 @@
 mod differential;
 mod generate;
 mod mutants;
+mod programs;
 mod trial;
 
 use std::collections::BTreeMap;
@@ -45,6 +46,15 @@ enum Kernels {
         #[arg(long)]
         construct: Option<Construct>,
     },
+    /// Random host code with a kernel, each run natively on every input
+    Programs {
+        count: u64,
+        /// The seed of the first program
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
+    /// Print one of those programs as a whole file
+    Program { seed: u64 },
     /// The proved kernels of a corpus, each with a barrier deleted or an index shifted
     Mutants { corpus: PathBuf },
 }
@@ -71,6 +81,16 @@ fn main() -> anyhow::Result<ExitCode> {
             };
             let batches: anyhow::Result<_> = firsts.par_iter().with_max_len(1).map(batch).collect();
             Ok(print_by_construct(batches?))
+        }
+        Kernels::Programs { count, seed } => {
+            let firsts = Vec::from_iter((seed..seed + count).step_by(programs::BATCH as usize));
+            let seeds = |first: u64| first..(first + programs::BATCH).min(seed + count);
+            let batch = |&first: &u64| programs::batch(&toolchain, seeds(first), timeout);
+            firsts.par_iter().with_max_len(1).map(batch).collect()
+        }
+        Kernels::Program { seed } => {
+            print!("{}", programs::source(seed));
+            return Ok(ExitCode::SUCCESS);
         }
         Kernels::Mutants { corpus } => kp_bench::sources(&corpus)?
             .par_iter()

@@ -34,6 +34,11 @@ pub fn compile(
     Ok(toolchain.compile(&source, Instant::now() + TIME_TO_COMPILE)?)
 }
 
+pub fn settings(checks: Checks, semantics: Semantics, timeout: Duration) -> Settings {
+    let memory = MEMORY_LIMIT * rayon::current_num_threads() as u64;
+    Settings { checks, semantics, timeout, memory, advise: false, print_ir: false, explain: false }
+}
+
 pub struct Trial<'m> {
     module: &'m Module,
     kernel: &'m Kernel,
@@ -57,15 +62,7 @@ impl<'m> Trial<'m> {
 
     /// What `verify` says.
     pub fn prove(&self, timeout: Duration) -> Verdict {
-        let settings = Settings {
-            checks: self.checks,
-            semantics: self.semantics,
-            timeout,
-            memory: MEMORY_LIMIT * rayon::current_num_threads() as u64,
-            advise: false,
-            print_ir: false,
-            explain: false,
-        };
+        let settings = settings(self.checks, self.semantics, timeout);
         let source = Source::new("", self.module.target.language());
         let builds = Builds::of(source, slice(self.module, self.kernel));
         let request = Request { launch: &self.launch, guidance: &Default::default() };

@@ -86,6 +86,9 @@ pub struct HostLaunch {
     pub shape: Shape,
     /// The launch is made with each of these. There is at least one.
     pub memories: Vec<Memory>,
+    /// The shape's values under all the conditions of one way to the launch, for each such way. A
+    /// proof needs only the shape's own, but a defect must lie on a path that can be taken.
+    pub paths: Vec<Values>,
     pub doubted: Vec<Doubted>,
     /// The pointers whose buffers were lost.
     pub lost_pointers: Vec<(ParamId, Loss)>,
@@ -106,6 +109,8 @@ pub struct HostLaunch {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Excess {
     pub values: Values,
+    /// The parameters that the size follows from, with the source's names for them.
+    pub variables: Vec<(ParamId, String)>,
     /// The parameter that holds the size.
     pub size: ParamId,
     pub limit: Limit,

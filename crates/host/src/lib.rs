@@ -184,6 +184,11 @@ impl HostLaunch {
         if other.doubted.len() < self.doubted.len() {
             self.doubted = other.doubted;
         }
+        for path in other.paths {
+            if !self.paths.contains(&path) {
+                self.paths.push(path);
+            }
+        }
         for memory in other.memories {
             match &mut self.memories[..] {
                 known if known.iter().any(|it| it.is_like(&memory)) => {}

@@ -54,6 +54,7 @@ impl Launch {
         self.shared_bytes = flags.shared_bytes.or(self.shared_bytes);
         self.assumptions.extend_from_slice(&flags.assumptions);
         self.ignores_host |= flags.ignores_host;
+        self.is_captured |= flags.is_captured;
     }
 
     /// The files from which buffers take their contents.

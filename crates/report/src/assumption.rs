@@ -36,10 +36,6 @@ pub enum Assumption {
 
     /// The launch is one that the host code makes.
     HostLaunch(Box<HostCall>),
-    /// These 32-bit names hold the whole of a 64-bit value of the host's.
-    ValuesFit(Vec<String>),
-    /// Two pointers into one allocation, at a distance that is not known.
-    Disjoint([String; 2]),
     /// Why the host code's launches are not known.
     HostNotFollowed(String),
     /// The source does not compile for this older target, so it is taken not to be built for it.
@@ -73,9 +69,16 @@ pub struct HostCall {
 pub enum Passed {
     Value(String),
     Null,
-    Bytes(u64),
-    /// So many bytes past the pointer of this name.
-    Alias(String, u64),
+    /// A pointer into a buffer, with its offset in bytes unless that is 0.
+    Buffer {
+        bytes: String,
+        offset: Option<String>,
+    },
+    /// Likewise into the buffer of the argument of this name.
+    Alias {
+        base: String,
+        offset: Option<String>,
+    },
 }
 
 impl HostCall {
@@ -149,13 +152,6 @@ impl fmt::Display for Assumption {
                 write!(f, "memory holds the given contents: {}", quoted(names))
             }
             Self::HostLaunch(call) => call.fmt(f),
-            Self::ValuesFit(names) => {
-                let names = names.join(", ");
-                write!(f, "the host's 64-bit values lose nothing when passed as {names}")
-            }
-            Self::Disjoint([a, b]) => {
-                write!(f, "{a} and {b} point into one allocation, and are taken not to overlap")
-            }
             Self::HostNotFollowed(why) => write!(f, "the host code's launches are not used: {why}"),
             Self::NotBuiltFor(target) => {
                 write!(f, "the source is not built for {target}, for which it does not compile")
@@ -197,16 +193,24 @@ fn quoted(names: &[String]) -> String {
 impl fmt::Display for HostCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let start = match self.is_from_main {
-            true => "as reached from this file's `main`",
+            true => "as reached from `main`",
             false => "for any arguments of the functions that lead there",
         };
         let Self { at, sizes, .. } = self;
         write!(f, "the launch is that at {at}, {start} and with no exception caught: {sizes}")?;
         self.arguments.iter().try_for_each(|(name, passed)| match passed {
-            Passed::Value(value) | Passed::Alias(value, 0) => write!(f, ", {name} = {value}"),
+            Passed::Value(value) => write!(f, ", {name} = {value}"),
             Passed::Null => write!(f, ", {name} = null"),
-            Passed::Bytes(bytes) => write!(f, ", {name} of {bytes} bytes"),
-            Passed::Alias(base, bytes) => write!(f, ", {name} = {base}+{bytes}"),
+            Passed::Buffer { bytes, offset: None } => write!(f, ", {name} of {bytes} bytes"),
+            Passed::Buffer { bytes, offset: Some(at) } => {
+                write!(f, ", {name} at byte {at} of {bytes}")
+            }
+            Passed::Alias { base, offset: None } => {
+                write!(f, ", {name} at the start of {base}'s buffer")
+            }
+            Passed::Alias { base, offset: Some(at) } => {
+                write!(f, ", {name} at byte {at} of {base}'s buffer")
+            }
         })
     }
 }

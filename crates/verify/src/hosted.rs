@@ -1,6 +1,6 @@
 //! The results of a kernel for the launches that the host code makes of it.
 
-use kp_host::{Excess, HostLaunch};
+use kp_host::{Excess, HostLaunch, Shape};
 use kp_report::{Checks, Defect, Doubt, Outcome, Reason, Verdict};
 use rayon::prelude::*;
 
@@ -17,14 +17,11 @@ impl Job<'_> {
             each.filter_map(|host| Some((host, self.host_launch(plan, host)?))).collect();
         let fails_throughout = |host: &HostLaunch| {
             let mut siblings = judged.iter().filter(|(other, _)| other.call.at == host.call.at);
-            siblings.clone().count() > 1
-                && siblings.all(|(_, it)| matches!(it.verdict, Verdict::Fail(_)))
+            siblings.clone().count() > 1 && siblings.all(|(_, it)| is_fail(it))
         };
         let launches = judged.iter().filter_map(|(host, outcome)| {
-            let choice = host
-                .lost_choice
-                .clone()
-                .filter(|_| matches!(outcome.verdict, Verdict::Fail(_)) && !fails_throughout(host));
+            let choice =
+                host.lost_choice.clone().filter(|_| is_fail(outcome) && !fails_throughout(host));
             let outcome = choice.into_iter().fold(outcome.clone(), |it, loss| {
                 doubts::doubted(it, Doubt::Choice(Box::new(loss)))
             });
@@ -32,7 +29,19 @@ impl Job<'_> {
         });
         let is_checked = self.verifier.settings.checks.contains(Defect::Launch);
         let excesses = plan.from_host.excesses.iter().filter(|_| is_checked);
-        excesses.filter_map(|excess| self.excess(plan, excess)).chain(launches).collect()
+        let mut refusals: Vec<(&Excess, Outcome)> = Vec::new();
+        // Many paths may lead to one size, which gets one result.
+        for excess in excesses {
+            let is_alike = |it: &Excess| (&it.at, it.limit) == (&excess.at, excess.limit);
+            match refusals.iter_mut().find(|it| is_alike(it.0)) {
+                Some((_, known)) if is_fail(known) => {}
+                Some((_, known)) => {
+                    self.excess(plan, excess).filter(is_fail).into_iter().for_each(|it| *known = it)
+                }
+                None => refusals.extend(self.excess(plan, excess).map(|it| (excess, it))),
+            }
+        }
+        refusals.into_iter().map(|it| it.1).chain(launches).collect()
     }
 
     fn excess(&self, plan: &Plan, excess: &Excess) -> Option<Outcome> {
@@ -59,7 +68,7 @@ impl Job<'_> {
         let (mut outcome, is_void) = self.launch(plan, Some(host));
         // What the user gives must fit some launch.
         if is_void && plan.launch.assumptions.is_empty() {
-            self.is_reachable(&plan.module, &host.shape.values).then_some(())?;
+            host.paths.iter().any(|path| self.is_reachable(&plan.module, path)).then_some(())?;
             outcome.verdict = Verdict::Unknown(Reason::BeyondLimits);
             return plan
                 .from_host
@@ -71,9 +80,39 @@ impl Job<'_> {
         (!is_void).then_some(outcome)
     }
 
+    /// What is not proved is tried again on each whole path to the launch, since the conditions
+    /// that were left out may rule it out.
+    pub(crate) fn hosted(
+        &self,
+        plan: &Plan,
+        launch: &HostLaunch,
+        checks: Checks,
+    ) -> Result<Outcome, NoResult> {
+        let outcome = self.with_each_memory(plan, launch, checks)?;
+        if outcome.verdict == Verdict::Pass || launch.paths.contains(&launch.shape.values) {
+            return Ok(outcome);
+        }
+        let mut paths =
+            launch.paths.iter().filter(|it| self.is_reachable(&plan.module, it)).peekable();
+        paths.peek().ok_or(NoResult::Void)?;
+        if !is_fail(&outcome) {
+            return Ok(outcome);
+        }
+        let mut proof: Option<Outcome> = None;
+        for path in paths {
+            let shape = Shape { values: path.clone(), ..launch.shape.clone() };
+            match self.with_each_memory(plan, &HostLaunch { shape, ..launch.clone() }, checks) {
+                Ok(next) if next.verdict == Verdict::Pass => proof = Some(both(proof, next)),
+                Err(NoResult::Void) => {}
+                Ok(_) | Err(NoResult::Verdict(_)) => return Ok(outcome),
+            }
+        }
+        proof.ok_or(NoResult::Void)
+    }
+
     /// One proof is tried for all that memory holds at the launch, and then one for each state of it.
     /// Last, a defect is looked for in the run that the program makes with no arguments.
-    pub(crate) fn hosted(
+    fn with_each_memory(
         &self,
         plan: &Plan,
         launch: &HostLaunch,
@@ -89,27 +128,29 @@ impl Job<'_> {
         if is_open(&outcome) && !is_hopeless && !others.is_empty() {
             let mut each = launch.memories.iter().filter_map(|memory| with(memory, &[]).ok());
             let mut worst = each.next().unwrap_or(outcome);
-            while !matches!(worst.verdict, Verdict::Fail(_))
+            while !is_fail(&worst)
                 && let Some(next) = each.next()
             {
-                match next.verdict {
-                    Verdict::Pass => {
-                        let new = Vec::from_iter(
-                            next.assumptions
-                                .into_iter()
-                                .filter(|it| !worst.assumptions.contains(it)),
-                        );
-                        worst.assumptions.extend(new);
-                    }
-                    _ => worst = next,
-                }
+                worst = if next.verdict == Verdict::Pass { both(Some(worst), next) } else { next };
             }
             outcome = worst;
         }
         let usual = (is_open(&outcome) && !launch.defaults.is_empty())
             .then(|| with(first, &launch.defaults).ok());
-        Ok(usual.flatten().filter(|it| matches!(it.verdict, Verdict::Fail(_))).unwrap_or(outcome))
+        Ok(usual.flatten().filter(is_fail).unwrap_or(outcome))
     }
+}
+
+fn is_fail(outcome: &Outcome) -> bool {
+    matches!(outcome.verdict, Verdict::Fail(_))
+}
+
+/// `first`, which now also rests on what the proof `next` does.
+fn both(first: Option<Outcome>, next: Outcome) -> Outcome {
+    let Some(mut first) = first else { return next };
+    let new = next.assumptions.into_iter().filter(|it| !first.assumptions.contains(it));
+    first.assumptions.extend(Vec::from_iter(new));
+    first
 }
 
 fn conjectured(outcome: Outcome, is_conjectured: bool) -> Option<Outcome> {

@@ -87,14 +87,10 @@ impl Job<'_> {
             }
         };
         let mut finding = refused(*limit, value(*size).cast_signed(), *most, at);
-        let named = values
-            .prelude
-            .params
-            .iter()
-            .zip(plain.kernels[0].params.len()..)
-            .filter(|it| it.1 != size.0);
-        let named = Vec::from_iter(named.map(|((name, scalar), id)| {
-            format!("{name} = {}", kp_launch::show_scalar(*scalar, value(ParamId(id))))
+        let own = plain.kernels[0].params.len();
+        let named = Vec::from_iter(excess.variables.iter().map(|(id, name)| {
+            let scalar = values.prelude.params[id.0 - own].1;
+            format!("{name} = {}", kp_launch::show_scalar(scalar, value(*id)))
         }));
         finding.notes.splice(
             0..0,

@@ -9,7 +9,7 @@ use kp_launch::{
     Span, alias_target, stored,
 };
 use kp_prove::Counterexample;
-use kp_report::{Checks, Finding, Kind, Replay, Reproducer, SavedWitness, Witness};
+use kp_report::{Checks, Defect, Finding, Kind, Replay, Reproducer, SavedWitness, Witness};
 
 use crate::Settings;
 use crate::ground::{Grounded, ground};
@@ -43,7 +43,7 @@ pub(crate) fn prepare(
     let (Subject { module, setup, name: (name, has_others), .. }, kernel) =
         (*subject, subject.kernel());
     let saved = stored::save(&witness, name, module, kernel, setup);
-    let (checks, given) = (Checks::NONE.with(defect), own_part(subject, &saved));
+    let (checks, given) = (checks_for(defect, &witness, subject), own_part(subject, &saved));
     let plain =
         concrete(&given, &saved, subject).filter(|plain| shows(plain, checks, &finding, subject));
     let mut flags = flags(plain.as_ref().unwrap_or(&given), has_others);
@@ -60,6 +60,16 @@ pub(crate) fn prepare(
     let launch = plain.is_none().then(|| needs.launch());
     let notes = finding.notes.iter().cloned().chain(launch).chain(needs.contents()).collect();
     Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, notes, ..finding }
+}
+
+/// Without the check for overflow, a replay refuses a witness in which a branch's arithmetic wraps.
+fn checks_for(defect: Defect, witness: &kp_launch::Witness, subject: &Subject) -> Checks {
+    let (alone, program) =
+        (Checks::NONE.with(defect), Program::new(subject.module, subject.kernel()));
+    match program.replay(subject.setup, witness, &subject.run_options(alone)).end {
+        kp_exec::End::Excluded(_) => alone.with(Defect::Overflow),
+        _ => alone,
+    }
 }
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.

@@ -1,5 +1,5 @@
 // expect: pass
-// flags: --local-size 32 --num-groups 100000
+// flags: --local-size 32 --num-groups 100000 --check race,bounds,misaligned
 struct Tiles { float4 a[2][32], b[2][32]; };
 __global__ void read(unsigned *out) {
   __shared__ Tiles s;

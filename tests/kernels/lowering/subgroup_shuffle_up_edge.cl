@@ -1,4 +1,4 @@
-// expect: unknown (untracked)
+// expect: uninitialized
 // flags: --local-size 32 --num-groups 1 --buffer y=128
 kernel void rotate_down(global uint *y) {
   uint lane = get_sub_group_local_id();

@@ -1,5 +1,5 @@
 // expect: pass
-// flags: --local-size 32 --num-groups 1000000
+// flags: --local-size 32 --num-groups 1000000 --check race
 // Threads that copy one unset cell store one value.
 kernel void same_garbage(global int *out) {
   local int unset[2];

@@ -17,6 +17,7 @@ __KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSyn
           HostRegisterReadOnly, MemAttachGlobal, DeviceMapHost, DeviceScheduleSpin)
 __KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize,
           FuncAttributePreferredSharedMemoryCarveout)
+__KP_ENUM(SharedCarveout, SharedmemCarveoutDefault, SharedmemCarveoutMaxShared, SharedmemCarveoutMaxL1)
 __KP_ENUM(LaunchAttributeID, LaunchAttributeCooperative, LaunchAttributePriority,
           LaunchAttributeClusterDimension, LaunchAttributeProgrammaticStreamSerialization)
 __KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1)

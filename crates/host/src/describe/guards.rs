@@ -40,6 +40,11 @@ fn atoms(terms: &Terms, facts: &[Term]) -> Vec<Atom> {
 }
 
 impl Guards {
+    /// All that can be said of `facts` with integers, whether or not it bears on a launch's values.
+    pub fn whole(terms: &mut Terms, facts: &[Term]) -> Vec<Term> {
+        Self::of(terms, facts, facts, |_, _| Source::Fixed).facts
+    }
+
     /// `source` gives the origin of a leaf.
     pub fn of(
         terms: &mut Terms,

@@ -110,16 +110,30 @@ impl Describer<'_> {
                     .extend((limit != Limit::Grid(0)).then(|| Premise::Requires(within).into()));
                 continue;
             }
+            let path = Guards::whole(terms, &case.facts);
             let mut sayer =
                 Sayer::new(&self.world.terms, self.kernel(), self.names, &site.counters);
             let value = sayer.bytes(size);
             let size = sayer.define("size", size, value);
-            guards.facts.iter().for_each(|&fact| sayer.state(fact));
+            let named = |&(id, term, _): &(_, Term, _)| Some((id, self.names.get(&term)?.clone()));
+            let variables = sayer.free.iter().filter_map(named).collect();
             let doubts = guards.doubted.values().map(|&it| self.guard_loss(it));
             let loss = source.loss().map(|it| self.loss(it)).into_iter().chain(doubts).next();
-            let (values, is_conjectured, at) =
-                (sayer.values, site.is_conjectured, self.place(site));
-            excesses.push(Excess { values, size, limit, accepted, loss, is_conjectured, at });
+            let (values, is_conjectured, at) = (
+                sayer.into_path(&[guards.facts, path].concat()),
+                site.is_conjectured,
+                self.place(site),
+            );
+            excesses.push(Excess {
+                values,
+                variables,
+                size,
+                limit,
+                accepted,
+                loss,
+                is_conjectured,
+                at,
+            });
         }
         (excesses, requirements)
     }

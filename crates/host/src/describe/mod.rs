@@ -114,7 +114,8 @@ impl<'a> Describer<'a> {
         let guards = Guards::of(terms, &roots.concat(), &case.facts, |terms, it| {
             say::source(terms, it, &site.counters)
         });
-        let ranges = Ranges::under(terms, &guards.facts);
+        let (ranges, path) =
+            (Ranges::under(terms, &guards.facts), Guards::whole(terms, &case.facts));
         let ties = self.size_ties(&case);
 
         let terms = &self.world.terms;
@@ -194,7 +195,8 @@ impl<'a> Describer<'a> {
         launch.aliases.retain(|(pointer, _)| {
             buffers.iter().all(|it| it.pointers.iter().all(|it| name(it.0) != pointer))
         });
-        let (values, may_be_cooperative) = (sayer.values, site.configuration.may_be_cooperative);
+        let (values, may_be_cooperative) =
+            (sayer.values.clone(), site.configuration.may_be_cooperative);
         let shape = Shape {
             launch,
             values,
@@ -210,6 +212,7 @@ impl<'a> Describer<'a> {
             call: summary::call(&shape, module, self.place(site), site.is_from_main),
             shape,
             memories: vec![Memory { buffers, variables }],
+            paths: vec![sayer.into_path(&path)],
             doubted,
             lost_pointers,
             lost_choice: case.lost_choice.map(|it| self.loss(it)),

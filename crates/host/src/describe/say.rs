@@ -3,7 +3,7 @@
 
 use kp_ir::expr::{Expr, Operator, Prefix};
 use kp_ir::{BinaryOp, Cast, Comparison, Kernel, ParamId, Scalar, Type};
-use kp_launch::Binding;
+use kp_launch::{Binding, Origin};
 use rustc_hash::FxHashMap;
 
 use crate::launch::Values;
@@ -150,6 +150,15 @@ impl<'a> Sayer<'a> {
         if !self.values.facts.contains(&fact) {
             self.values.facts.push(fact);
         }
+    }
+
+    /// The values so far, under further `conditions`. No requirement can be put on a value that only
+    /// these speak of.
+    pub fn into_path(mut self, conditions: &[Term]) -> Values {
+        let known = self.values.scalars.len();
+        conditions.iter().for_each(|&condition| self.state(condition));
+        self.values.scalars[known..].iter_mut().for_each(|scalar| scalar.2 = Origin::Fixed);
+        self.values
     }
 
     /// A number of bytes, as a `long`. No allocation that succeeds has a size that has wrapped.

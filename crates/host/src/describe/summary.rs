@@ -39,23 +39,11 @@ pub fn call(shape: &Shape, module: &Module, at: Location, is_from_main: bool) ->
             shift.and_then(|it| definition(it.1)).or((constant != 0).then(|| constant.to_string()))
         };
         let (first, others) = (&buffer.pointers[0], &buffer.pointers[1..]);
-        let whole = bytes(buffer.length).map(|bytes| {
-            Passed::Value(format!(
-                "{bytes} bytes{}",
-                offset(first).map_or(String::new(), |it| format!(" + {it}"))
-            ))
-        });
+        let whole =
+            bytes(buffer.length).map(|bytes| Passed::Buffer { bytes, offset: offset(first) });
         arguments.extend(whole.map(|passed| (first.0, passed)));
-        arguments.extend(others.iter().map(|it| {
-            (
-                it.0,
-                Passed::Value(format!(
-                    "{}{}",
-                    name(first.0),
-                    offset(it).map_or(String::new(), |it| format!(" + {it}"))
-                )),
-            )
-        }));
+        let alias = |it| Passed::Alias { base: name(first.0), offset: offset(it) };
+        arguments.extend(others.iter().map(|it| (it.0, alias(it))));
     }
     arguments.sort_by_key(|it| it.0);
     let show = |dims: Option<&Dims>| match dims {

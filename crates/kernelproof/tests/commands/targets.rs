@@ -150,7 +150,7 @@ fn each_distinct_command_is_checked_wherever_the_database_was_made() {
 fn a_command_is_not_taken_for_another_file_of_its_name() {
     let project = Project::new(&[
         ("a/k.cu", STAGE),
-        ("b/k.cu", STAGE),
+        ("b/k.cu", "#include \"size.h\"\n__global__ void k(int *x) { *x = SIZE; }"),
         ("include/size.h", "#define SIZE 64"),
     ]);
     for root in [project.path("").to_str().unwrap(), "/gone"] {
