@@ -31,7 +31,8 @@ const LOAD_PRECOMPILED: [&str; 5] =
     ["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"];
 /// These override the dialect's. For a toolkit as old as this, a launch is a series of plain calls.
 const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
-    -fno-discard-value-names -fno-stack-protector -Xclang -target-sdk-version=8.0";
+    -fno-discard-value-names -fno-stack-protector -Xclang -target-sdk-version=8.0 \
+    -Xclang -mno-constructor-aliases";
 /// For a file of C. Older programs lean on what today's C forbids.
 const C_FLAGS: &str = "-x c -O0 -gline-tables-only -fdebug-compilation-dir=. \
     -fno-discard-value-names -fno-stack-protector -Wno-everything -fno-color-diagnostics";

@@ -86,12 +86,17 @@ const ALIASES: &[(&str, &str, &str)] = &[
     (
         "vendor",
         "",
-        "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_runtime.h \
+        "builtin_types.h channel_descriptor.h cuda_runtime.h \
         cuda_occupancy.h cuda_runtime_api.h cuda_texture_types.h device_types.h driver_functions.h \
         surface_types.h driver_types.h host_defines.h texture_types.h \
         vector_functions.h vector_types.h hip/device_functions.h hip/hip_common.h \
         hip/hip_cooperative_groups.h hip/hip_runtime.h hip/hip_runtime_api.h \
         hip/hip_vector_types.h hip/math_functions.h",
+    ),
+    (
+        "vendor",
+        "#ifdef __KP_TOOLKIT\nextern \"C\" cudaError_t cudaProfilerStart(), cudaProfilerStop();\n#endif\n",
+        "cuda_profiler_api.h",
     ),
     ("vendor", "#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
     ("vendor", "#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),

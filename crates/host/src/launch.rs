@@ -90,6 +90,8 @@ pub struct HostLaunch {
     /// proof needs only the shape's own, but a defect must lie on a path that can be taken.
     pub paths: Vec<Values>,
     pub doubted: Vec<Doubted>,
+    /// The scalars that come from outside, and that a defect may choose.
+    pub inputs: Vec<ParamId>,
     /// The pointers whose buffers were lost.
     pub lost_pointers: Vec<(ParamId, Loss)>,
     /// Whether this launch is made, or another at its place, was lost.

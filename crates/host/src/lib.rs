@@ -182,7 +182,7 @@ impl HostLaunch {
         self.is_conjectured &= other.is_conjectured;
         self.lost_choice = other.lost_choice.and(self.lost_choice.take());
         if other.doubted.len() < self.doubted.len() {
-            self.doubted = other.doubted;
+            (self.doubted, self.inputs) = (other.doubted, other.inputs);
         }
         for path in other.paths {
             if !self.paths.contains(&path) {

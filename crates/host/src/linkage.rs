@@ -14,8 +14,10 @@ const CLASS_DATA: &str = "_ZT";
 /// After one of these, a capital letter starts the rest of the name of a GPU runtime's function.
 const RUNTIMES: [&str; 4] = ["cuda", "hip", "cublas", "hipblas"];
 /// Likewise for other libraries of GPU programs.
-const LIBRARIES: [&str; 10] =
-    ["cu", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvml", "nvtx", "MPI_"];
+const LIBRARIES: [&str; 13] = [
+    "gl", "glew", "glut", "cu", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvml",
+    "nvtx", "MPI_",
+];
 const OPENMP: &str = "omp_";
 
 /// The C library and its math library, which know their own functions best.

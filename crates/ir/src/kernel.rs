@@ -55,6 +55,8 @@ pub struct Param {
     /// Byte offset inside that argument.
     pub offset: u64,
     pub kind: ParamKind,
+    /// The least and the most that its type allows, if that is an `enum`.
+    pub range: Option<(i64, i64)>,
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]

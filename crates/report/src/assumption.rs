@@ -27,6 +27,8 @@ pub enum Assumption {
     ChosenLocalSize,
     /// The limit of `__launch_bounds__`.
     LaunchBounds(u64),
+    /// An argument whose type is an `enum`, with the least and the most that this allows.
+    InEnum(String, i64, i64),
     /// For each buffer, the pointer arguments that point into it.
     Pointers(Vec<Vec<String>>),
     /// These pointers cover different parts of one buffer.
@@ -141,6 +143,9 @@ impl fmt::Display for Assumption {
             }
             Self::LaunchBounds(limit) => {
                 write!(f, "a group has at most {limit} threads, by __launch_bounds__")
+            }
+            Self::InEnum(name, least, most) => {
+                write!(f, "{name} is from {least} to {most}, as its enum allows")
             }
             Self::Pointers(buffers) => pointers(f, buffers),
             Self::SharedBounds(names) => write!(

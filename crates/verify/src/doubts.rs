@@ -1,14 +1,16 @@
 //! Keeps what was lost of a launch from deciding a verdict.
 //!
 //! A proof covers every value, so only a defect is in doubt. It counts if it needs no particular
-//! value of what was lost: if it also shows when that is set to each of a few values, chosen so that
-//! a correct program is likely to be correct on at least one.
+//! value of what was lost: if it also shows, on the same inputs, when that is set to each of a few
+//! values, chosen so that a correct program is likely to be correct on at least one.
 
 use kp_exec::Program;
 use kp_host::{Doubted, Held, Role};
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Op, ParamKind, Scope, eval};
-use kp_launch::{Binding, Contents, Fill, Memory, Origin, ParamId, Setup, Storage, Witness};
+use kp_launch::{
+    Binding, Contents, Fill, Length, Memory, Origin, ParamId, Setup, Storage, Witness,
+};
 use kp_prove::{Counterexample, Decision};
 use kp_report::{
     Checks, Defect, Doubt, Finding, Gap, Kind, Loss, Outcome, Reason, Unproved, Verdict,
@@ -19,6 +21,7 @@ use crate::subject::{Hosted, Subject};
 
 /// Bytes or elements that no small launch overruns.
 const AMPLE_LENGTH: i64 = 1 << 22;
+const RANDOM: Fill = Fill::Random { seed: 1, below: 1 << 12 };
 
 /// How lost scalars are set. Each is a power of two, so it is a multiple of any tile.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +33,7 @@ enum Sample {
     Falling,
     /// For an offset, or a count whose buffer is small.
     Least,
+    Zero,
 }
 
 impl Sample {
@@ -46,7 +50,8 @@ impl Sample {
             (Role::Block, Self::Usual) => 256,
             (Role::Block, Self::Rising) => 16,
             (Role::Block, _) => 32,
-            (Role::Grid | Role::Other, Self::Least) => 1,
+            (Role::Other, Self::Zero) => 0,
+            (Role::Grid, Self::Zero) | (Role::Grid | Role::Other, Self::Least) => 1,
             (Role::Grid, Self::Falling) => 2,
             (Role::Grid, _) => 64,
             (Role::Other, Self::Usual) => 256,
@@ -97,15 +102,29 @@ impl Job<'_> {
         );
         let first =
             doubted.iter().min_by_key(|it| (it.range.0 == it.range.1, it.role != Role::Length))?;
-        let samples =
-            [Sample::Usual, Sample::Least, Sample::Large, Sample::Rising, Sample::Falling];
+        let samples = [
+            Sample::Usual,
+            Sample::Least,
+            Sample::Zero,
+            Sample::Large,
+            Sample::Rising,
+            Sample::Falling,
+        ];
+        let is_small = |sample: &Sample| matches!(sample, Sample::Least | Sample::Zero);
+        // A lost count may follow from the same input as a length does, so that input must stay.
+        let is_of_length = is_of_one_thread(defect) && needs_lengths(found, subject, defect);
+        let mut start = subject.setup.clone();
+        for id in subject.host?.launch.inputs.iter().filter(|_| is_of_length) {
+            if let (Binding::Free, Some(&bits)) =
+                (start.bindings[id.0], found.witness.arguments.get(id))
+            {
+                start.bindings[id.0] = Binding::Bits(bits);
+            }
+        }
         let (mut tried, mut has_shown) = (Vec::<Setup>::new(), false);
-        for (turn, sample) in samples
-            .into_iter()
-            .enumerate()
-            .filter(|it| it.1 != Sample::Least || is_of_one_thread(defect))
-        {
-            let mut setup = subject.setup.clone();
+        let samples = samples.into_iter().filter(|it| !is_small(it) || is_of_one_thread(defect));
+        for (turn, sample) in samples.enumerate() {
+            let mut setup = start.clone();
             for (place, each) in doubted.iter().enumerate() {
                 let ParamKind::Scalar(scalar) = kernel.params[each.param.0].kind else { continue };
                 setup.bindings[each.param.0] = Binding::Bits(match scalar.ty {
@@ -118,7 +137,7 @@ impl Job<'_> {
                 continue;
             }
             match self.search(subject.module, &setup, Checks::NONE.with(defect)) {
-                Decision::Contradiction => {}
+                Decision::Contradiction if !is_of_length || sample != Sample::Least => {}
                 Decision::Refuted { counterexamples, .. }
                     if counterexamples.iter().any(|it| {
                         is_same(&found.finding, &it.finding)
@@ -128,7 +147,10 @@ impl Job<'_> {
                 {
                     has_shown = true
                 }
-                Decision::Refuted { .. } | Decision::Proved(_) | Decision::Open(_) => {
+                Decision::Refuted { .. }
+                | Decision::Proved(_)
+                | Decision::Open(_)
+                | Decision::Contradiction => {
                     has_shown = false;
                     break;
                 }
@@ -139,6 +161,21 @@ impl Job<'_> {
             Doubt::Value(kernel.params[first.param.0].name.clone(), Box::new(first.loss.clone()))
         })
     }
+}
+
+/// Whether the defect goes away if no buffer has an end.
+fn needs_lengths(found: &Counterexample, subject: &Subject, defect: Defect) -> bool {
+    let mut setup = subject.setup.clone();
+    setup
+        .buffers
+        .iter_mut()
+        .filter(|it| it.contents == Contents::Arbitrary)
+        .for_each(|it| it.size = Length::Unknown);
+    setup.shared_bytes = Length::Unknown;
+    let options = subject.run_options(Checks::NONE.with(defect));
+    let run =
+        Program::new(subject.module, subject.kernel()).replay(&setup, &found.witness, &options);
+    !run.findings.iter().any(|other| is_same(&found.finding, other))
 }
 
 /// The memory whose contents the program decides in a way that is not known.
@@ -172,7 +209,8 @@ fn needs_lost_contents(found: &Counterexample, subject: &Subject) -> Option<Doub
     // Small indices stay in bounds, and distinct ones keep threads apart.
     let fills: &[Fill] = match is_of_one_thread(*defect) {
         true => &[Fill::Zero, Fill::Constant(1), Fill::Constant(8)],
-        false => &[Fill::Index, Fill::Constant(1024), Fill::Random { seed: 1, below: 1 << 12 }],
+        false if lost.iter().all(|it| subject.holds_floats(it.0)) => &[Fill::Index, RANDOM],
+        false => &[Fill::Index, Fill::Constant(1024), RANDOM],
     };
     let (program, options) = (
         Program::new(subject.module, subject.kernel()),
@@ -202,6 +240,10 @@ fn needs_lost_contents(found: &Counterexample, subject: &Subject) -> Option<Doub
 }
 
 impl Subject<'_> {
+    fn holds_floats(&self, storage: Storage) -> bool {
+        self.shape(storage).and_then(|it| it.scalar).is_some_and(|scalar| scalar.ty.is_float())
+    }
+
     /// Whether the host's value for this cell is known.
     fn is_tied(&self, storage: Storage, at: i64) -> bool {
         let mut cells = self.host.iter().flat_map(|host| &host.launch.shape.values.prelude.cells);

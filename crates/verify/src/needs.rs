@@ -112,7 +112,7 @@ impl<'a> Needs<'a> {
                 .all(|other| other == fill || self.shows_after(set(other, &cells))),
         };
         let name = self.subject.setup.name_of(storage, self.subject.module);
-        let shape = self.shape(storage)?;
+        let shape = self.subject.shape(storage)?;
         let is_buffer = matches!(storage, Storage::Buffer(_));
         let show = |cell: &Cell| {
             format!("{} = {}", shape.element_name(name, cell.offset, is_buffer), value(cell, shape))
@@ -133,19 +133,6 @@ impl<'a> Needs<'a> {
             });
         }
         (!parts.is_empty()).then(|| format!("the input that shows it has {}", parts.join(", ")))
-    }
-
-    /// `None` for an image.
-    fn shape(&self, storage: Storage) -> Option<&'a Shape> {
-        let (Subject { module, setup, .. }, kernel) = (*self.subject, self.subject.kernel());
-        let buffer = match storage {
-            Storage::Variable(id) => return Some(&module.globals[id].shape),
-            Storage::Buffer(id) => &setup.buffers[id.0],
-        };
-        match &kernel.params[kernel.param(&buffer.name)?.0].kind {
-            ParamKind::Pointer { shape, .. } => Some(shape),
-            ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => None,
-        }
     }
 
     fn shows_after(&mut self, change: impl FnOnce(&mut Witness)) -> bool {

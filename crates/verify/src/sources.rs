@@ -103,21 +103,17 @@ impl Linker<'_> {
         }
     }
 
-    /// The files whose host code cannot be read, and which may call into a library.
-    fn unread(&self, program: &[usize]) -> Vec<usize> {
-        let is_library = self.sources.files.len() > 1
-            && self.have_launch()
-            && !program
-                .iter()
-                .any(|&file| link::Files::interface(self, file).is_some_and(Interface::has_main));
-        let all = (0..self.sources.files.len()).filter(|_| is_library);
+    /// The files whose host code cannot be read, and which may be part of any program.
+    fn unread(&self) -> Vec<usize> {
+        let count = self.sources.files.len();
+        let all = (0..count).filter(|_| count > 1 && self.have_launch());
         all.filter(|&file| link::Files::interface(self, file).is_none()).collect()
     }
 
     /// The keys of the other files that a source's results depend on. `None` if one has no key.
     pub fn neighbours(&self, file: usize) -> Option<Vec<Key>> {
         let programs = self.programs(file).into_iter();
-        let all = programs.flat_map(|program| [self.unread(&program), program].concat());
+        let all = programs.flatten().chain(self.unread());
         all.filter(|&other| other != file).map(|other| self.key(other)).collect()
     }
 
@@ -138,7 +134,7 @@ impl Linker<'_> {
         let assemblies: Vec<_> = assemblies.collect::<Result<_, _>>()?;
         let text =
             |file: usize| read_text(&self.sources.files[file].source.path, MAX_TEXT_BYTES).ok();
-        let unread: Vec<_> = self.unread(files).into_iter().filter_map(text).collect();
+        let unread: Vec<_> = self.unread().into_iter().filter_map(text).collect();
         let (bits, deadline) = (
             self.sources.files[files[0]].source.pointer_bits,
             Instant::now() + self.verifier.settings.timeout,

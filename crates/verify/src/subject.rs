@@ -2,8 +2,8 @@
 
 use kp_host::{HostLaunch, Memory};
 use kp_ir::expr::{self, Expr};
-use kp_ir::{Kernel, Module};
-use kp_launch::{Binding, Bound, Launch, ParamId, Setup};
+use kp_ir::{Kernel, Module, ParamKind, Shape};
+use kp_launch::{Binding, Bound, Launch, ParamId, Setup, Storage};
 use kp_report::Assumption;
 
 use crate::Settings;
@@ -34,6 +34,18 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn kernel(&self) -> &'a Kernel {
         &self.module.kernels[0]
+    }
+
+    /// `None` for an image.
+    pub fn shape(&self, storage: Storage) -> Option<&'a Shape> {
+        let (kernel, buffer) = match storage {
+            Storage::Variable(id) => return Some(&self.module.globals[id].shape),
+            Storage::Buffer(id) => (self.kernel(), &self.setup.buffers[id.0]),
+        };
+        match &kernel.params[kernel.param(&buffer.name)?.0].kind {
+            ParamKind::Pointer { shape, .. } => Some(shape),
+            ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => None,
+        }
     }
 }
 

@@ -32,7 +32,11 @@ static int cudaMalloc(int **slot, size_t bytes) {
 }
 // Buffers lie far apart, so a pointer belongs to the nearest.
 static Buffer &buffer_of(const int *pointer) { return buffers.at((pointer - arena) / (2 * GAP)); }
-static int cudaFree(int *pointer) { return buffer_of(pointer).is_freed = true, 0; }
+static int cudaFree(int *pointer) {
+  Buffer &buffer = buffer_of(pointer);
+  buffer.is_freed |= pointer == buffer.start;
+  return 0;
+}
 static int cudaMemcpy(int *to, const int *from, size_t bytes, int) { return memcpy(to, from, bytes), 0; }
 static int cudaMemset(int *to, int byte, size_t bytes) { return memset(to, byte, bytes), 0; }
 

@@ -26,7 +26,7 @@ pub fn lower(program: &Program) -> Module {
     let loc = Loc::new(0);
     let param = |name: &str, argument| {
         let kind = ParamKind::Pointer { space: Space::Global, shape: shape() };
-        Param { name: name.into(), argument, offset: 0, kind }
+        Param { name: name.into(), argument, offset: 0, kind, range: None }
     };
     let argument = |name: &str| Argument { name: name.into(), type_name: "char*".into(), size: 8 };
     let kernel = Kernel {

@@ -31,5 +31,6 @@ typedef enum __KP_API(Error) {
   __KP_MAP(__KP_ERROR, HostMemoryAlreadyRegistered = 712, HostMemoryNotRegistered = 713,
            MisalignedAddress = 716, LaunchFailure = 719, CooperativeLaunchTooLarge = 720,
            NotPermitted = 800, NotSupported = 801, GraphExecUpdateFailure = 910, Unknown = 999,
-           ApiFailureBase = 10000)
+           ApiFailureBase = 10000, ProfilerNotInitialized = 6, ProfilerAlreadyStarted = 7,
+           ProfilerAlreadyStopped = 8)
 } __KP_API(Error_t);

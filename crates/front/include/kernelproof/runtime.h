@@ -64,7 +64,8 @@ struct __KP_API(DeviceProp) {
       maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, maxThreadsDim[3],
       maxGridSize[3], clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, integrated,
       canMapHostMemory, computeMode, concurrentKernels, cooperativeLaunch, managedMemory,
-      unifiedAddressing, asyncEngineCount, ECCEnabled, pciBusID, pciDeviceID, pciDomainID;
+      unifiedAddressing, asyncEngineCount, ECCEnabled, pciBusID, pciDeviceID, pciDomainID,
+      deviceOverlap, kernelExecTimeoutEnabled;
 };
 struct __KP_API(FuncAttributes) {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;

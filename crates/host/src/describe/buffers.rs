@@ -1,6 +1,6 @@
 //! The buffers that a launch's pointers point into.
 
-use kp_ir::expr::{Base, Cell, Expr, Operator};
+use kp_ir::expr::{Base, Bounds, Cell, Expr, Operator};
 use kp_ir::{BinaryOp, GlobalId, ParamId, Scalar, Type};
 use kp_launch::{BufferState, Length, NamedBuffer};
 
@@ -117,7 +117,8 @@ impl Pointee {
     /// The values of the host's that it rests on, but for its length.
     pub fn terms(&mut self) -> impl Iterator<Item = &mut Term> {
         let cells = self.contents.cells.iter_mut().map(|cell| &mut cell.1);
-        self.pointers.iter_mut().map(|it| &mut it.1).chain(cells)
+        let bounds = self.contents.bounds.iter_mut().flat_map(|it| &mut it.1);
+        self.pointers.iter_mut().map(|it| &mut it.1).chain(cells).chain(bounds)
     }
 
     /// `name` gives that of a parameter.
@@ -143,6 +144,14 @@ impl Pointee {
         let cells =
             self.contents.cells.iter().map(|&(at, value)| (at - start.cast_signed(), value));
         say_cells(sayer, Base::Pointer(first), name(first), cells);
+        if let Some((ty, [low, high])) = self.contents.bounds {
+            let [low, high] = [("min", low), ("max", high)].map(|(side, term)| {
+                let value = sayer.say(term, Some(true));
+                sayer.define(&format!("{side}({})", name(first)), term, value)
+            });
+            let each = pointers.iter().map(|&(pointer, _)| Bounds { pointer, ty, low, high });
+            sayer.values.prelude.bounds.extend(each);
+        }
         let length =
             self.bytes.map_or(Length::Unknown, |it| say_length(terms, sayer, name(first), it));
         let source = self.bytes.map_or(self.source, |_| Source::Fixed);

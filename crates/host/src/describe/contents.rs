@@ -6,8 +6,8 @@ use kp_ir::analysis::Uses;
 use kp_ir::{Global, GlobalId, Kernel, ParamId, ParamKind, Type};
 use kp_launch::Origin;
 
-use super::Describer;
 use super::case::Case;
+use super::{Describer, elements};
 use crate::launch::Held;
 use crate::linkage::source_name;
 use crate::machine::Site;
@@ -26,6 +26,8 @@ pub struct Contents {
     pub held: Held,
     /// Beside that, the integers at these offsets.
     pub cells: Vec<(i64, Term)>,
+    /// The least and the most that any element of this type is.
+    pub bounds: Option<(Type, [Term; 2])>,
 }
 
 /// What the kernel does with an object, and how it is laid out.
@@ -38,7 +40,7 @@ struct Layout<'a> {
 
 impl Contents {
     pub fn any(origin: Origin) -> Self {
-        Self { held: Held::Any(origin, None), cells: Vec::new() }
+        Self { held: Held::Any(origin, None), cells: Vec::new(), bounds: None }
     }
 }
 
@@ -74,16 +76,30 @@ impl Describer<'_> {
         bytes: Option<u64>,
     ) -> Contents {
         let uses = pointers.iter().map(|param| self.uses[param.0]).fold(Uses::default(), Uses::or);
-        let holds_floats = pointers.iter().all(|param| {
-            matches!(&self.kernel().params[param.0].kind, ParamKind::Pointer { shape, .. }
-                if shape.scalar.is_some_and(|scalar| scalar.ty.is_float()))
-        });
+        let element = |param: &ParamId| match &self.kernel().params[param.0].kind {
+            ParamKind::Pointer { shape, .. } => shape.scalar.map(|scalar| scalar.ty),
+            ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => None,
+        };
+        let holds_floats = pointers.iter().all(|it| element(it).is_some_and(Type::is_float));
+        let index_type = element(&pointers[0]).filter(|ty| ty.is_integer());
         if !uses.reads {
             return Contents::any(Origin::Open);
         }
         let object = self.world.object(&site.state, base);
         let layout = Layout { uses, bytes, holds_floats, initializer: None };
-        self.contents(case, &object, layout, self.world.terms.source(base))
+        let mut contents = self.contents(case, &object, layout, self.world.terms.source(base));
+        if let (Held::Any(Origin::Lost, _), Some(ty), false) =
+            (&contents.held, index_type, uses.writes)
+            && !object.passings.iter().any(|&it| self.may_write(it))
+            && let Some(all) = self
+                .world
+                .all_elements(self.world.elements_of_object(&site.state, base, &object), ty)
+        {
+            let terms = &mut self.world.terms;
+            contents.bounds = elements::bounds(terms, &all)
+                .map(|ends| (ty, ends.map(|it| case.value(terms, it))));
+        }
+        contents
     }
 
     /// The host's stand-in for a variable, if its code names that. The error says that several fit.
@@ -151,6 +167,7 @@ impl Describer<'_> {
         Contents {
             held: Held::Any(source.origin(), source.loss().map(|it| self.loss(it))),
             cells: Vec::new(),
+            bounds: None,
         }
     }
 
@@ -175,7 +192,11 @@ impl Describer<'_> {
         let mut cells =
             Vec::from_iter(object.cells.iter().map(|(&at, &it)| (at, case.value(terms, it))));
         if let Some(bytes) = self.spelled(object.rest, &cells, &layout) {
-            return Contents { held: Held::Bytes(Arc::new(bytes)), cells: Vec::new() };
+            return Contents {
+                held: Held::Bytes(Arc::new(bytes)),
+                cells: Vec::new(),
+                bounds: None,
+            };
         }
         if layout.uses.writes || cells.len() > MAX_TIED_CELLS {
             return self.unknown(whole);

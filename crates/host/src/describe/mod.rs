@@ -3,6 +3,7 @@
 mod buffers;
 mod case;
 mod contents;
+mod elements;
 mod guards;
 mod limits;
 mod range;
@@ -179,8 +180,10 @@ impl<'a> Describer<'a> {
         let default = |&(param, term, _): &(ParamId, Term, _)| {
             Some((param, inputs.iter().find(|it| it.0 == term)?.2?))
         };
-        let (doubted, defaults) =
+        let (doubted, defaults): (Vec<_>, _) =
             (doubted.collect(), sayer.free.iter().filter_map(default).collect());
+        let free = sayer.free.iter().map(|it| it.0);
+        let inputs = free.filter(|&id| doubted.iter().all(|it| it.param != id)).collect();
         let is_variable = |it: &&(ParamId, Term, _)| {
             it.0.0 >= kernel.params.len() && self.names.contains_key(&it.1)
         };
@@ -214,6 +217,7 @@ impl<'a> Describer<'a> {
             memories: vec![Memory { buffers, variables }],
             paths: vec![sayer.into_path(&path)],
             doubted,
+            inputs,
             lost_pointers,
             lost_choice: case.lost_choice.map(|it| self.loss(it)),
             variables: named,

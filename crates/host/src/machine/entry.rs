@@ -39,6 +39,7 @@ pub fn evaluate(
         reaches: FxHashMap::default(),
         long_loops: FxHashMap::default(),
         names: FxHashMap::default(),
+        repeatable: FxHashMap::default(),
         stack: Vec::new(),
         is_from_main: program.main.is_some(),
         has_exposed_variables: false,

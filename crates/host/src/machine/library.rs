@@ -72,6 +72,21 @@ impl Machine<'_, '_> {
                 self.write_input(call, first_written, state);
                 self.world.terms.unknown(call.ty, Source::Open)
             }
+            (Routine::Parse, &[text]) => match self.source_of_text(state, text) {
+                // An argument of the program does not change.
+                Source::Open if self.world.terms.is_leaf(text) && self.is_from_main => {
+                    let terms = &mut self.world.terms;
+                    *self
+                        .repeatable
+                        .entry((call.callee, text))
+                        .or_insert_with(|| terms.unknown(call.ty, Source::Open))
+                }
+                Source::Fixed => return None,
+                source if self.world.is_resolved(self.world.terms.split(text).0) => {
+                    self.world.terms.unknown(call.ty, source)
+                }
+                _ => self.world.terms.unknown(call.ty, Source::Open),
+            },
             (Routine::Extract, &[stream, ..]) => {
                 // Whether the stream is still good comes from outside too.
                 self.write_input(call, 0, state);
@@ -89,12 +104,7 @@ impl Machine<'_, '_> {
                 file
             }
             (Routine::Inspect, arguments) => {
-                let is_open = |&pointer: &Term| {
-                    let base = self.world.terms.split(pointer).0;
-                    self.world.terms.source(base) == Source::Open
-                        || self.world.source_of_contents(&self.world.object(state, base))
-                            == Source::Open
-                };
+                let is_open = |&pointer: &Term| self.source_of_text(state, pointer) == Source::Open;
                 let mut pointers =
                     arguments.iter().filter(|&&it| self.world.terms.ty(it) == Type::Ptr);
                 pointers.any(is_open).then(|| self.world.terms.unknown(call.ty, Source::Open))?
@@ -132,6 +142,18 @@ impl Machine<'_, '_> {
             }
             _ => return self.runtime(routine, call, state),
         })
+    }
+
+    /// A string is open if it may be one from outside.
+    fn source_of_text(&self, state: &State, pointer: Term) -> Source {
+        let each =
+            self.world.bases(pointer).into_iter().map(|base| match self.world.terms.source(base) {
+                Source::Open => Source::Open,
+                source => {
+                    source.join(self.world.source_of_contents(&self.world.object(state, base)))
+                }
+            });
+        each.min_by_key(|it| (*it != Source::Open, it.rank())).unwrap_or(Source::Fixed)
     }
 
     fn write_input(&mut self, call: Call, first: usize, state: &mut State) {

@@ -1,15 +1,16 @@
 //! Loops of the host code. A short one is unrolled, so that a loop over block sizes gives a launch
 //! for each and a small array gets its contents. Any other gets a [`summary`](super::summary).
 
+use kp_ir::{BinaryOp, Comparison, Type};
 use kp_lower::llvm::Kind;
 use rustc_hash::FxHashMap;
 
 use super::{Frame, Machine, Site, Stop};
 use crate::memory::State;
-use crate::term::Term;
+use crate::term::{Node, Term};
 
 /// Iterations of a loop that launches kernels, or whose end is not certain.
-const MAX_ROUNDS: u64 = 34;
+const MAX_ROUNDS: u64 = 36;
 /// Launches at one place in the source, from one loop and those in it.
 const MAX_SITES: u64 = 128;
 /// Instructions for a loop that launches nothing, and for one that does.
@@ -97,7 +98,7 @@ impl<'t> Machine<'_, 't> {
         let test = operations.rev().find(|operation| matches!(operation.kind, Kind::Compare(_)))?;
         let sides = <[Term; 2]>::try_from(self.operands(frame, &test.operands)).ok()?;
         let terms = &mut self.world.terms;
-        let is_pointer = terms.ty(sides[0]) == kp_ir::Type::Ptr;
+        let is_pointer = terms.ty(sides[0]) == Type::Ptr;
         let [a, b] = if is_pointer { terms.distances(sides[0], sides[1])? } else { sides };
         Some(terms.signed(a)?.abs_diff(terms.signed(b)?))
     }
@@ -115,6 +116,31 @@ impl<'t> Machine<'_, 't> {
         cells.filter_map(|(&at, &value)| Some((at, self.world.terms.bits(value)?))).collect()
     }
 
+    /// Whether a loop such as `while (size < n) size *= 2` has doubled its variable past the end of its
+    /// type. What follows is undefined, or never ends.
+    fn has_run_out(&self, frame: &Frame, header: usize) -> bool {
+        let (terms, Some(state)) = (&self.world.terms, frame.waiting.get(&header)) else {
+            return false;
+        };
+        let cells =
+            state.objects.get(&frame.variables[0]).into_iter().flat_map(|it| it.cells.values());
+        let is_undefined = |&value: &Term| matches!(*terms.node(value), Node::Binary(BinaryOp::SMul, a, b) if terms.bits(a).and(terms.bits(b)).is_some());
+        // Only the last bit is left, and it is not enough.
+        let is_exceeded = |&fact: &Term| match *terms.node(fact) {
+            Node::Compare(Comparison::ULt, size, _) => {
+                terms.ty(size) == Type::I32 && terms.bits(size) == Some(1 << 31)
+            }
+            Node::Compare(Comparison::SLt, size, _) => {
+                terms.ty(size) == Type::I32 && terms.bits(size) == Some(1 << 30)
+            }
+            _ => false,
+        };
+        let is_halfway = |fact: &Term| matches!(*terms.node(*fact), Node::Compare(_, size, _) if terms.bits(size) == Some(1 << 29));
+        cells.into_iter().any(is_undefined)
+            || state.facts.last().is_some_and(is_exceeded)
+                && state.facts.iter().rev().take(3).any(is_halfway)
+    }
+
     /// Whether the loop came to its end.
     fn unroll(
         &mut self,
@@ -126,6 +152,9 @@ impl<'t> Machine<'_, 't> {
         let (start, mut rounds) = (self.steps, vec![first]);
         while is_worth_going_on(&rounds, self.steps - start) {
             rounds.push(self.round(frame, header, end)?);
+            if self.has_run_out(frame, header) {
+                frame.waiting.remove(&header);
+            }
             if !frame.waiting.contains_key(&header) {
                 return Ok(true);
             }

@@ -56,6 +56,8 @@ struct Machine<'p, 't> {
     long_loops: FxHashMap<(Symbol, usize), u64>,
     /// The variable in which a value was first kept, with the depth of its function.
     names: FxHashMap<Term, (usize, &'t str)>,
+    /// What a routine gave for an argument, where it gives that again.
+    repeatable: FxHashMap<(Symbol, Term), Term>,
     stack: Vec<Symbol>,
     /// The run started with the program, so variables have their first values.
     is_from_main: bool,

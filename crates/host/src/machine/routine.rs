@@ -49,7 +49,9 @@ pub enum Routine {
     Input {
         first_written: usize,
     },
-    /// Likewise, and gives its first argument, a stream.
+    /// The number in a string. It comes from outside, and is the same each time.
+    Parse,
+    /// As `Input`, and gives its first argument, a stream.
     Extract,
     Random,
     OpenFile,
@@ -116,10 +118,10 @@ const RUNTIME: [(&str, Routine); 21] = [
 
 /// Words in the names of a runtime's functions that keep a pointer or call a function later. They
 /// are treated as any library's.
-const LINGERING: [&str; 6] = ["Launch", "Callback", "Graph", "3D", "Batched", "TextureObject"];
+const LINGERING: [&str; 5] = ["Launch", "Callback", "Graph", "3D", "Batched"];
 
 /// By their whole names.
-const PLAIN: [(&str, Routine); 22] = [
+const PLAIN: [(&str, Routine); 23] = [
     ("malloc _Znwm _Znam valloc", AllocateOnHost { from: 0, to: 1, is_zeroed: false }),
     ("calloc", AllocateOnHost { from: 0, to: 2, is_zeroed: true }),
     ("aligned_alloc memalign", AllocateOnHost { from: 1, to: 2, is_zeroed: false }),
@@ -137,8 +139,9 @@ const PLAIN: [(&str, Routine); 22] = [
          __isoc23_strtoll __isoc23_strtoull",
         Input { first_written: 1 },
     ),
+    ("atoi atol atoll atof", Parse),
     (
-        "atoi atol atoll atof getenv clock getopt getopt_long fgetc getc getchar feof ftell drand48 \
+        "getenv clock getopt getopt_long fgetc getc getchar feof ftell drand48 \
          omp_get_wtime",
         Input { first_written: usize::MAX },
     ),

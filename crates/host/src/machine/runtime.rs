@@ -39,7 +39,10 @@ impl Machine<'_, '_> {
                 self.allocate(state, slot, bytes);
             }
             (Routine::AllocatePitched, &[slot, pitch_slot, width, rows]) => {
-                let (pitch, rows) = (self.pitch(width), self.size(rows));
+                let (width, rows) = (self.size(width), self.size(rows));
+                let known = self.repeatable.get(&(call.callee, width)).copied();
+                let pitch = known.unwrap_or_else(|| self.pitch(width));
+                self.repeatable.insert((call.callee, width), pitch);
                 let bytes = self.world.terms.binary(BinaryOp::Mul, pitch, rows);
                 self.allocate(state, slot, bytes);
                 self.world.store(state, pitch_slot, pitch);
@@ -119,7 +122,7 @@ impl Machine<'_, '_> {
     }
 
     fn pitch(&mut self, width: Term) -> Term {
-        let (width, [unit, most]) = (self.size(width), PITCH_ALIGNMENT.map(|it| self.long(it)));
+        let [unit, most] = PITCH_ALIGNMENT.map(|it| self.long(it));
         let terms = &mut self.world.terms;
         let units = terms.unknown(Type::I64, terms.source(width));
         let pitch = terms.binary(BinaryOp::SMul, units, unit);

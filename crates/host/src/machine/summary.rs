@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kp_ir::BinaryOp::{Add, Mul, SAdd, SMul, SSub, Sub};
+use kp_ir::BinaryOp::{Add, Mul, SAdd, SDiv, SMul, SSub, Sub};
 use kp_ir::{Cast, Comparison, Type};
+use rustc_hash::FxHashMap;
 
 use super::{Frame, Machine, Stop};
-use crate::memory::{Object, Rest, State, differing};
+use crate::memory::{Elements, Object, Rest, State, differing};
 use crate::origin::{Gap, Source};
 use crate::term::{Node, Term, Terms};
 
@@ -22,6 +23,14 @@ const MAX_PERIOD: usize = 3;
 struct Variable {
     first: Term,
     unknown: Term,
+}
+
+/// The number of an iteration.
+#[derive(Clone, Copy)]
+struct Counter {
+    any: Term,
+    /// That of the one in which the loop's test fails, if it is known.
+    last: Option<Term>,
 }
 
 /// By object and offset.
@@ -38,7 +47,7 @@ impl<'t> Machine<'_, 't> {
         let (earlier, sites) = (std::mem::take(&mut frame.waiting), self.sites.len());
         std::mem::take(&mut head.passed).into_iter().for_each(|it| self.world.expose(&head, it));
         let (older, mut variables) = (self.world.terms.next(), Variables::new());
-        let mut period = None;
+        let (mut period, mut counter) = (None, None);
         loop {
             self.sites.truncate(sites);
             let exposed = self.world.exposed_before(older);
@@ -56,8 +65,10 @@ impl<'t> Machine<'_, 't> {
             if !self.widen(&mut head, back, older, &mut variables)
                 && exposed == self.world.exposed_before(older)
             {
-                let counter = self.solve(&head, back, older, &variables);
-                self.sites[sites..].iter_mut().for_each(|site| site.counters.extend(counter));
+                counter = self.solve(&head, back, older, &variables);
+                self.sites[sites..]
+                    .iter_mut()
+                    .for_each(|site| site.counters.extend(counter.map(|it| it.any)));
                 break;
             }
         }
@@ -66,6 +77,11 @@ impl<'t> Machine<'_, 't> {
         for (position, mut state) in exits {
             // What held in the last iteration says nothing that a later launch could use.
             let own = state.facts.split_off(head.facts.len().min(state.facts.len()));
+            if let (Some(Counter { any, last: Some(last) }), [_], Some(1)) =
+                (counter, &own[..], period)
+            {
+                self.leave_at(&mut state, &variables, [any, last]);
+            }
             let terms = &mut self.world.terms;
             state.facts.extend(&others);
             left -= 1;
@@ -85,6 +101,16 @@ impl<'t> Machine<'_, 't> {
             self.arrive(frame, position, state);
         }
         Ok(())
+    }
+
+    /// Gives the variables the values that they have where the counter `any` is `last`.
+    fn leave_at(&mut self, state: &mut State, variables: &Variables, [any, last]: [Term; 2]) {
+        let mut done = FxHashMap::from_iter([(any, last)]);
+        for &(base, at) in variables.keys() {
+            if let Some(value) = self.world.object_mut(state, base).cells.get_mut(&at) {
+                *value = self.world.terms.rebuild(*value, &mut done);
+            }
+        }
     }
 
     /// The state after each of `count` iterations from `head`, for as long as one goes on.
@@ -169,7 +195,11 @@ impl<'t> Machine<'_, 't> {
                 .iter()
                 .chain(&new.cells)
                 .filter(|cell| !object.cells.contains_key(cell.0));
-            let sources = dropped.map(|(_, &value)| self.world.source_as_contents(value));
+            let dropped = Vec::from_iter(dropped.map(|(_, &value)| value));
+            let elements = (self.world.elements(back, base, dropped.iter().copied()))
+                .and(Elements::of_rest(old.rest))
+                .and(Elements::of_rest(new.rest));
+            let sources = dropped.iter().map(|&value| self.world.source_as_contents(value));
             let source = sources.fold(self.world.source_of_rest(new.rest), Source::join);
             let is_covered = match old.rest {
                 Rest::Unknown(memory) => {
@@ -179,9 +209,18 @@ impl<'t> Machine<'_, 't> {
             };
             let is_same =
                 old.rest == new.rest && new.cells.keys().all(|at| object.cells.contains_key(at));
-            if !is_covered && !is_same {
-                object.rest =
-                    self.world.unknown_rest(source.join(self.world.source_of_rest(old.rest)));
+            match old.rest {
+                _ if is_same => {}
+                Rest::Unknown(memory) if is_covered => {
+                    self.world
+                        .summaries
+                        .entry(memory)
+                        .and_modify(|it| *it = it.clone().and(elements));
+                }
+                _ => {
+                    let source = source.join(self.world.source_of_rest(old.rest));
+                    object.rest = self.world.summarized_rest(source, elements);
+                }
             }
             if old.freed != new.freed
                 && old.freed.is_none_or(|it| self.world.terms.predates(it, older))
@@ -251,7 +290,7 @@ impl<'t> Machine<'_, 't> {
         back: &State,
         older: Term,
         variables: &Variables,
-    ) -> Option<Term> {
+    ) -> Option<Counter> {
         let mut moving = Vec::new();
         for (&(base, at), &Variable { first, unknown }) in variables {
             let Some(mut next) = self.world.object(back, base).cells.get(&at).copied() else {
@@ -271,7 +310,24 @@ impl<'t> Machine<'_, 't> {
         }
         let terms = &mut self.world.terms;
         let is_wide = moving.iter().all(|(variable, ..)| terms.ty(variable.unknown) == Type::I64);
-        let counter = terms.lost(if is_wide { Type::I64 } else { Type::I32 }, Gap::Loop);
+        let is_bound = |&fact: &Term| {
+            let fact = if let Node::Not(inner) = *terms.node(fact) { inner } else { fact };
+            let is_order =
+                matches!(terms.node(fact), Node::Compare(op, ..) if *op != Comparison::Eq);
+            let leaves = terms.leaves([fact]);
+            is_order && moving.iter().any(|(variable, ..)| leaves.contains(&variable.unknown))
+        };
+        let tests = &back.facts[head.facts.len().min(back.facts.len())..];
+        let is_bounded = tests.iter().any(is_bound);
+        // The loop goes on until a file ends, so it counts what comes from outside.
+        let reads_to_end = !is_bounded
+            && terms
+                .leaves(tests.iter().copied())
+                .iter()
+                .any(|&it| !terms.predates(it, older) && terms.source(it) == Source::Open);
+        let loss = terms.loss(Gap::Loop);
+        let source = if reads_to_end { Source::Derived(loss) } else { Source::Lost(loss) };
+        let counter = terms.unknown(if is_wide { Type::I64 } else { Type::I32 }, source);
         terms.confine(counter, 0, if is_wide { 1 << 40 } else { i64::MAX });
         for &(Variable { first, unknown }, step, is_signed) in &moving {
             let [add, multiply] = if is_signed { [SAdd, SMul] } else { [Add, Mul] };
@@ -280,15 +336,33 @@ impl<'t> Machine<'_, 't> {
             let value = terms.binary(add, first, distance);
             terms.definitions.insert(unknown, value);
         }
-        let is_bound = |&fact: &Term| {
-            let fact = if let Node::Not(inner) = *terms.node(fact) { inner } else { fact };
-            let is_order =
-                matches!(terms.node(fact), Node::Compare(op, ..) if *op != Comparison::Eq);
-            let leaves = terms.leaves([fact]);
-            is_order && moving.iter().any(|(variable, ..)| leaves.contains(&variable.unknown))
-        };
-        back.facts.iter().skip(head.facts.len()).any(is_bound).then_some(counter)
+        let last =
+            trips(terms, tests, &moving, older).filter(|it| terms.ty(*it) == terms.ty(counter));
+        is_bounded.then_some(Counter { any: counter, last })
     }
+}
+
+/// How often a loop goes round whose only test is `i < n`, where `i` grows by a constant.
+fn trips(
+    terms: &mut Terms,
+    tests: &[Term],
+    moving: &[(Variable, Term, bool)],
+    older: Term,
+) -> Option<Term> {
+    let &[test] = tests else { return None };
+    let Node::Compare(op @ (Comparison::SLt | Comparison::SLe), index, limit) = *terms.node(test)
+    else {
+        return None;
+    };
+    let &(Variable { first, .. }, step, _) =
+        moving.iter().find(|it| it.0.unknown == index && it.2)?;
+    let size = terms.signed(step).filter(|&size| size > 0 && terms.predates(limit, older))?;
+    let slack = size - i64::from(op == Comparison::SLt);
+    let [zero, slack] = [0, slack].map(|it| terms.constant(terms.ty(index), it.cast_unsigned()));
+    let distance = terms.binary(SSub, limit, first);
+    let padded = terms.binary(SAdd, distance, slack);
+    let (count, goes_round) = (terms.binary(SDiv, padded, step), terms.compare(op, first, limit));
+    Some(terms.select(goes_round, count, zero))
 }
 
 fn is_signed(terms: &Terms, sum: Term) -> bool {
@@ -314,23 +388,26 @@ fn step(terms: &mut Terms, next: Term, variable: Term, older: Term) -> Option<Te
 /// The values of a variable that an iteration keeps or sets anew, as the loop over a program's
 /// options does: to an input, or to something that the loop does not change.
 fn choice(terms: &mut Terms, next: Term, variable: Term, first: Term, older: Term) -> Option<Term> {
-    let (mut open, mut values) = (vec![next], BTreeSet::new());
+    let (mut open, mut values, mut is_free) = (vec![next], BTreeSet::new(), true);
     while let Some(term) = open.pop() {
         match *terms.node(term) {
             _ if term == variable => {}
             Node::Select(condition, a, b) if !terms.predates(term, older) => {
                 let mut leaves = terms.leaves([condition]).into_iter();
-                leaves.any(|leaf| terms.source(leaf) == Source::Open).then_some(())?;
+                is_free &= leaves.any(|leaf| terms.source(leaf) == Source::Open);
                 open.extend([a, b]);
             }
             _ if terms.predates(term, older) => _ = values.insert(term),
             _ => {
                 let input = terms.unconverted(term);
-                (terms.is_leaf(input) && terms.source(input) == Source::Open).then_some(())?;
-                return Some(terms.unknown(terms.ty(variable), Source::Open));
+                (terms.is_leaf(input) && terms.source(input).is_from_outside()).then_some(())?;
+                let source = terms.source(input);
+                let source = if is_free { source } else { source.obscured(terms.loss(Gap::Loop)) };
+                return Some(terms.unknown(terms.ty(variable), source));
             }
         }
     }
+    is_free.then_some(())?;
     Some(values.into_iter().fold(first, |others, value| {
         let is_set = terms.unknown(Type::I1, Source::Open);
         terms.select(is_set, value, others)

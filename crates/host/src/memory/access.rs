@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kp_ir::{Comparison, Type};
 
-use super::{Object, Rest, State, World};
+use super::{Elements, Object, Rest, State, World};
 use crate::origin::{Gap, Source};
 use crate::term::{Node, Term};
 
@@ -150,7 +150,9 @@ impl World {
             None if object.cells.is_empty() => self.rest_at(object.rest, pointer, ty),
             None => self.table_entry(&object, pointer, ty).or_else(|| {
                 object.cells.values().for_each(|&value| self.expose(state, value));
-                Some(self.terms.unknown(ty, self.source_of_contents(&object)))
+                let elements = self.elements_of_object(state, base, &object);
+                let rest = self.summarized_rest(self.source_of_contents(&object), elements);
+                self.rest_at(rest, pointer, ty)
             }),
         };
         value.unwrap_or_else(|| self.terms.lost(ty, Gap::Memory))
@@ -158,7 +160,12 @@ impl World {
 
     /// A load at an offset that is not known, from a small object that is all cells of its type.
     fn table_entry(&mut self, object: &Object, pointer: Term, ty: Type) -> Option<Term> {
-        let is_table = object.rest == Rest::Unset
+        let size = self
+            .allocations
+            .get(&self.terms.split(pointer).0)
+            .and_then(|it| self.terms.bits(it.bytes));
+        let is_full = size == Some(object.cells.len() as u64 * self.terms.size(ty));
+        let is_table = (object.rest == Rest::Unset || is_full)
             && object.cells.len() <= MAX_TABLE
             && object.cells.values().all(|&value| self.terms.ty(value) == ty);
         let (offset, mut cells) = (self.terms.distance(pointer), object.cells.iter().rev());
@@ -220,7 +227,8 @@ impl World {
         let Some(at) = at else {
             let sources = parts.iter().map(|part| self.source_as_contents(part.1));
             let source = sources.fold(Source::Fixed, Source::join);
-            return self.blur(state, pointer, source);
+            let elements = self.elements(state, base, parts.iter().map(|part| part.1));
+            return self.blur_with(state, pointer, source, elements);
         };
         let end = at.saturating_add_unsigned(bytes);
         let old = self.object(state, base);
@@ -245,13 +253,36 @@ impl World {
     /// Whether `bytes` bytes at `pointer` are all of an allocation.
     fn is_whole(&self, pointer: Term, bytes: Term) -> bool {
         self.allocations.get(&pointer).is_some_and(|allocation| {
-            let constants = self.terms.bits(allocation.bytes).zip(self.terms.bits(bytes));
-            allocation.bytes == bytes || constants.is_some_and(|(all, given)| all <= given)
+            let [all, given] = [allocation.bytes, bytes].map(|it| self.terms.factors(it));
+            all.0 <= given.0 && all.1 == given.1
         })
     }
 
     /// `memmove` of an `I64` number of bytes.
     pub fn copy(&mut self, state: &mut State, to: Term, from: Term, bytes: Term) {
+        self.copy_within(state, [to, from], bytes, MAX_CHOICES);
+    }
+
+    fn copy_within(&mut self, state: &mut State, ends: [Term; 2], bytes: Term, choices: u32) {
+        let choice = (0..2).find_map(|end| Some((end, self.choice(ends[end])?)));
+        if let Some((end, (condition, sides))) = choice.filter(|_| choices > 0) {
+            let [a, b] = sides.map(|side| if end == 0 { [side, ends[1]] } else { [ends[0], side] });
+            // The program does not copy through a null pointer.
+            let [is_a_null, is_b_null] =
+                sides.map(|it| self.terms.bits(self.terms.split(it).0).is_some());
+            if is_a_null || is_b_null {
+                return self.copy_within(state, if is_a_null { b } else { a }, bytes, choices - 1);
+            }
+            let mut other = state.clone();
+            self.copy_within(state, a, bytes, choices - 1);
+            self.copy_within(&mut other, b, bytes, choices - 1);
+            return self.merge_memory(state, &other, condition);
+        }
+        let [to, from] = ends;
+        if self.choice(from).is_some() {
+            self.expose_contents(state, from);
+            return self.forget(state, to, None, Source::Lost(self.terms.loss(Gap::Memory)));
+        }
         let (base, at) = self.terms.split(from);
         let (source, count) = (self.seen_by_host(state, base), self.terms.bits(bytes));
         let is_spelled = |count: &u64| {
@@ -277,7 +308,14 @@ impl World {
             if self.is_whole(to, bytes) {
                 self.replace(state, to, Rest::Unset);
             }
-            self.forget(state, to, None, origin);
+            let elements = self.elements_of_object(state, base, &source);
+            match self.terms.split(to).0 {
+                target if self.allocations.contains_key(&target) => {
+                    self.forget_aliases(state, target, false);
+                    self.blur_with(state, to, origin, elements);
+                }
+                _ => self.forget(state, to, None, origin),
+            }
         }
     }
 
@@ -336,6 +374,11 @@ impl World {
 
     /// Some bytes of an object have got values of this origin, and it is not known which.
     pub(super) fn blur(&mut self, state: &mut State, pointer: Term, source: Source) {
+        self.blur_with(state, pointer, source, Elements::unknown());
+    }
+
+    /// Likewise, where the new values are among `elements`.
+    fn blur_with(&mut self, state: &mut State, pointer: Term, source: Source, elements: Elements) {
         let (base, _) = self.terms.split(pointer);
         let (from, to) = self.spans.get(&pointer).copied().unwrap_or((i64::MIN, i64::MAX));
         let old = self.object(state, base);
@@ -344,7 +387,9 @@ impl World {
             source = source.join(self.source_as_contents(value));
             self.expose(state, value);
         }
-        let rest = if source == Source::Fixed { old.rest } else { self.unknown_rest(source) };
+        let elements = elements.and(self.elements_of_object(state, base, &old));
+        let rest =
+            if source == Source::Fixed { old.rest } else { self.summarized_rest(source, elements) };
         drop(old);
         let object = self.object_mut(state, base);
         object.cells.retain(|at, _| !(from..to).contains(at));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kp_ir::{BinaryOp, Type};
 
-use super::{Object, Rest, State, World};
+use super::{Elements, Object, Rest, State, World};
 use crate::origin::Gap;
 use crate::term::Term;
 
@@ -84,7 +84,10 @@ impl World {
         object.rest = match (x.rest, y.rest) {
             (rest, Rest::Unset) | (Rest::Unset, rest) => rest,
             (rest, same) if rest == same => rest,
-            (x, y) => self.unknown_rest(self.source_of_rest(x).join(self.source_of_rest(y))),
+            (x, y) => {
+                let source = self.source_of_rest(x).join(self.source_of_rest(y));
+                self.summarized_rest(source, Elements::of_rest(x).and(Elements::of_rest(y)))
+            }
         };
         object.passings.extend(&y.passings);
         object.is_registered |= y.is_registered;

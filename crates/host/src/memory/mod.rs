@@ -7,6 +7,7 @@
 mod access;
 mod effects;
 mod merge;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use kp_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use merge::differing;
+pub use written::{Elements, Written};
 
 use crate::origin::{Gap, Source};
 use crate::program::Symbol;
@@ -91,6 +93,8 @@ pub struct World {
     pub device_variables: FxHashSet<Term>,
     /// The offsets that a pointer into a struct's array stays between.
     pub spans: FxHashMap<Term, (i64, i64)>,
+    /// What the memory of a [`Rest::Unknown`] can hold, if anything is known of that.
+    pub summaries: FxHashMap<Term, Elements>,
     exposed: FxHashSet<Term>,
     /// The symbols among `exposed`, in order.
     pub exposed_symbols: Vec<Symbol>,
@@ -99,7 +103,7 @@ pub struct World {
 impl World {
     pub fn new(terms: Terms) -> Self {
         let (initial, allocations, read_only, device_variables, spans) = Default::default();
-        let (exposed, exposed_symbols) = Default::default();
+        let (summaries, exposed, exposed_symbols) = Default::default();
         Self {
             terms,
             initial,
@@ -107,6 +111,7 @@ impl World {
             read_only,
             device_variables,
             spans,
+            summaries,
             exposed,
             exposed_symbols,
         }
@@ -149,6 +154,12 @@ impl World {
         Rest::Unknown(self.terms.unknown(Type::I8, source))
     }
 
+    pub fn summarized_rest(&mut self, source: Source, elements: Elements) -> Rest {
+        let memory = self.terms.unknown(Type::I8, source);
+        self.summaries.insert(memory, elements);
+        Rest::Unknown(memory)
+    }
+
     /// The origin of memory that holds `value` somewhere, for one who does not know where.
     pub fn source_as_contents(&self, value: Term) -> Source {
         let (source, loss) = (self.terms.source(value), self.terms.loss(Gap::Memory));
@@ -156,6 +167,8 @@ impl World {
         match source {
             Source::Open if is_free || self.terms.ty(value).is_float() => source,
             Source::Derived(_) | Source::Lost(_) => source,
+            // A file's numbers, counted from 0 and not from 1.
+            Source::Open if self.terms.is_shifted_input(value) => Source::Derived(loss),
             Source::Fixed | Source::Open => Source::Lost(loss),
         }
     }

@@ -15,6 +15,7 @@ pub enum Function {
     Floor,
     Trunc,
     Round,
+    RoundToEven,
     Sqrt,
     Abs,
     Log,
@@ -26,11 +27,12 @@ pub enum Function {
 
 impl Function {
     /// With their names in C.
-    pub const ALL: [(&str, Self); 11] = [
+    pub const ALL: [(&str, Self); 12] = [
         ("ceil", Self::Ceil),
         ("floor", Self::Floor),
         ("trunc", Self::Trunc),
         ("round", Self::Round),
+        ("rint", Self::RoundToEven),
         ("sqrt", Self::Sqrt),
         ("fabs", Self::Abs),
         ("log", Self::Log),
@@ -46,6 +48,7 @@ impl Function {
             Self::Floor => x.floor(),
             Self::Trunc => x.trunc(),
             Self::Round => x.round(),
+            Self::RoundToEven => x.round_ties_even(),
             Self::Sqrt => x.sqrt(),
             Self::Abs => x.abs(),
             Self::Log => x.ln(),

@@ -40,10 +40,7 @@ impl Terms {
                 let both = self.constant(ty, eval::binary(op, ty, first, second));
                 Some(self.binary(op, x, both))
             }
-            (Sub, Node::Address(end), Node::Address(start)) => {
-                let [end, start] = self.distances(end, start)?;
-                Some(self.binary(Sub, end, start))
-            }
+            (Sub, ..) if ty == Type::I64 => self.difference(a, b),
             // A distance between pointers, in elements. No object is large enough for it to wrap.
             (SDiv, Node::Binary(Mul, count, size), _) if size == b && ty == Type::I64 => {
                 self.bits(size).map(|_| count)
@@ -150,43 +147,6 @@ impl Terms {
                 },
             },
         }
-    }
-
-    pub fn offset(&mut self, pointer: Term, bytes: Term) -> Term {
-        match *self.node(pointer) {
-            _ if self.bits(bytes) == Some(0) => pointer,
-            Node::Offset(base, first) => {
-                let sum = self.binary(Add, first, bytes);
-                self.offset(base, sum)
-            }
-            _ => self.make(Node::Offset(pointer, bytes), Type::Ptr),
-        }
-    }
-
-    pub fn offset_by(&mut self, pointer: Term, bytes: i64) -> Term {
-        let bytes = self.constant(Type::I64, bytes.cast_unsigned());
-        self.offset(pointer, bytes)
-    }
-
-    /// A pointer's base, and its distance from that if it is a constant.
-    pub fn split(&self, pointer: Term) -> (Term, Option<i64>) {
-        match *self.node(pointer) {
-            Node::Offset(base, bytes) => (base, self.signed(bytes)),
-            _ => (pointer, Some(0)),
-        }
-    }
-
-    /// A pointer's distance from its base.
-    pub fn distance(&mut self, pointer: Term) -> Term {
-        match *self.node(pointer) {
-            Node::Offset(_, bytes) => bytes,
-            _ => self.constant(Type::I64, 0),
-        }
-    }
-
-    /// The distances of two pointers from their base, if they have the same.
-    pub fn distances(&mut self, a: Term, b: Term) -> Option<[Term; 2]> {
-        (self.split(a).0 == self.split(b).0).then(|| [a, b].map(|pointer| self.distance(pointer)))
     }
 
     /// Whether a condition is true whatever its comparisons are. False if that is hard to tell.

@@ -3,6 +3,7 @@
 mod float;
 mod fold;
 mod parts;
+mod pointer;
 mod rewrite;
 
 use kp_ir::{BinaryOp, Cast, Comparison, Type};
@@ -250,6 +251,40 @@ impl Terms {
         let mut found = self.within(roots);
         found.retain(|&term| self.is_leaf(term));
         found
+    }
+
+    /// Whether it is an input that nothing bounds, but for constants that are added to it or that
+    /// replace some of its values.
+    pub fn is_shifted_input(&self, term: Term) -> bool {
+        match *self.node(self.unconverted(term)) {
+            Node::Binary(BinaryOp::Add | BinaryOp::SAdd | BinaryOp::Sub | BinaryOp::SSub, a, b) => {
+                self.bits(b).is_some() && self.is_shifted_input(a)
+            }
+            Node::Select(condition, a, b) => {
+                let is_sign = matches!(*self.node(condition), Node::Compare(_, x, y) if self.bits(x).or(self.bits(y)) == Some(0));
+                let rest = if self.bits(a).is_some() { b } else { a };
+                is_sign && self.bits(a).or(self.bits(b)).is_some() && self.is_shifted_input(rest)
+            }
+            Node::Read(..) => true,
+            _ => false,
+        }
+    }
+
+    /// The constant factor of a size, and its other factors in order. No size wraps around.
+    pub fn factors(&self, size: Term) -> (u64, Vec<Term>) {
+        match *self.node(size) {
+            Node::Constant(bits) => (bits, Vec::new()),
+            Node::Cast(Cast::Signed | Cast::Unsigned, inner) if self.ty(inner) < self.ty(size) => {
+                self.factors(inner)
+            }
+            Node::Binary(BinaryOp::Mul | BinaryOp::SMul, a, b) if self.entry(size).height < 12 => {
+                let ((x, mut all), (y, more)) = (self.factors(a), self.factors(b));
+                all.extend(more);
+                all.sort_unstable();
+                (x.wrapping_mul(y), all)
+            }
+            _ => (1, vec![size]),
+        }
     }
 
     /// `term` without the conversions between integers around it.

@@ -11,7 +11,7 @@ mod print;
 use std::sync::Arc;
 
 pub use emit::assume;
-pub use prelude::{Base, Cell, Prelude};
+pub use prelude::{Base, Bounds, Cell, Prelude};
 
 use crate::{Kernel, Language, ParamId, ParamKind, Query, Scalar, Target, Type};
 

@@ -4,7 +4,7 @@
 //! own. So neither the prover nor the executor knows of host code.
 
 use crate::{
-    Argument, Comparison, Function, GlobalId, Inst, Kernel, Loc, Module, Op, Origin, Param,
+    Argument, Cast, Comparison, Function, GlobalId, Inst, Kernel, Loc, Module, Op, Origin, Param,
     ParamId, ParamKind, Scalar, Type, Value, ValueData, Values,
 };
 
@@ -17,6 +17,16 @@ pub struct Prelude {
     /// Pointer parameters that are moved by the number of bytes in another parameter.
     pub shifts: Vec<(ParamId, ParamId)>,
     pub cells: Vec<Cell>,
+    pub bounds: Vec<Bounds>,
+}
+
+/// Each element behind a pointer lies between two `long` parameters. The kernel writes none of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bounds {
+    pub pointer: ParamId,
+    pub ty: Type,
+    pub low: ParamId,
+    pub high: ParamId,
 }
 
 /// Memory that holds the value of a parameter when the kernel starts.
@@ -42,7 +52,7 @@ impl Prelude {
             let (argument, kind) = (kernel.arguments.len(), ParamKind::Scalar(scalar));
             let size = scalar.ty.size(64);
             kernel.arguments.push(Argument { name: name.clone(), type_name: String::new(), size });
-            kernel.params.push(Param { name, argument, offset: 0, kind });
+            kernel.params.push(Param { name, argument, offset: 0, kind, range: None });
         }
         kernel
     }
@@ -58,6 +68,7 @@ impl Prelude {
             start.function.blocks[entry].params.push(value);
         }
         let given = start.function.params().to_vec();
+        self.bounds.iter().for_each(|bounds| start.assume_bounds(bounds, &given));
         let mut now = given.clone();
         for &(ParamId(pointer), variable) in &self.variables {
             now[pointer] = start.value(Type::Ptr, Origin::Global(variable));
@@ -96,7 +107,46 @@ impl Start<'_> {
         let held =
             self.push(Op::Load { pointer, align: 1, ghost: true }, self.function.type_of(value));
         let is_equal = self.push(Op::Compare(Comparison::Eq, held, value), Type::I1);
-        self.insts.push(Inst { op: Op::Assume(is_equal), results: Values::new(), loc: self.loc });
+        self.assume(is_equal);
+    }
+
+    /// Puts the claim after each load whose address is plainly an offset from the pointer.
+    fn assume_bounds(&mut self, &Bounds { pointer, ty, low, high }: &Bounds, params: &[Value]) {
+        let mut derived = vec![params[pointer.0]];
+        for id in Vec::from_iter(self.function.blocks.keys()) {
+            for inst in std::mem::take(&mut self.function.blocks[id].insts) {
+                let loaded = match inst.op {
+                    Op::Offset(base, _) if derived.contains(&base) => {
+                        derived.push(inst.results[0]);
+                        Values::new()
+                    }
+                    Op::Load { pointer, .. } if derived.contains(&pointer) => inst.results.clone(),
+                    _ => Values::new(),
+                };
+                self.insts.push(inst);
+                for &element in &loaded {
+                    if self.function.type_of(element) == ty {
+                        self.assume_between(element, params[low.0], params[high.0]);
+                    }
+                }
+            }
+            self.function.blocks[id].insts = std::mem::take(&mut self.insts);
+        }
+    }
+
+    fn assume_between(&mut self, value: Value, low: Value, high: Value) {
+        let wide = match self.function.type_of(value) {
+            Type::I64 => value,
+            _ => self.push(Op::Cast(Cast::Signed, value), Type::I64),
+        };
+        for (less, more) in [(low, wide), (wide, high)] {
+            let holds = self.push(Op::Compare(Comparison::SLe, less, more), Type::I1);
+            self.assume(holds);
+        }
+    }
+
+    fn assume(&mut self, condition: Value) {
+        self.insts.push(Inst { op: Op::Assume(condition), results: Values::new(), loc: self.loc });
     }
 
     fn push(&mut self, op: Op, ty: Type) -> Value {

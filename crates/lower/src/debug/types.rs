@@ -28,6 +28,7 @@ pub struct Leaf {
     /// A pointer's type is `Ptr`.
     pub scalar: Scalar,
     pub pointee: Option<NodeId>,
+    pub range: Option<(i64, i64)>,
 }
 
 fn tag<'t>(node: Node<'t>) -> &'t str {
@@ -87,6 +88,19 @@ impl<'m, 't> SourceTypes<'m, 't> {
             _ => container(bits),
         };
         Some(Scalar { ty, signed: encoding.starts_with("signed") || ty.is_float() })
+    }
+
+    /// The values of a plain `enum`: those of the narrowest bit-field that holds its members
+    /// (C++, [dcl.enum]). One that is scoped, or has a type that clang would not choose, has any.
+    fn enum_range(&self, id: Option<NodeId>) -> Option<(i64, i64)> {
+        let node = self.synonyms(id).find(|&node| tag(node) == "enumeration_type")?;
+        let members = self.elements(node).map(|member| member.field("value")?.parse::<i32>().ok());
+        let members: Vec<_> = members.collect::<Option<_>>()?;
+        let (least, most) = (i64::from(*members.iter().min()?), i64::from(*members.iter().max()?));
+        let is_plain = !has_flag(node, "EnumClass")
+            && self.scalar(self.bare(id)?) == Some(Scalar { ty: Type::I32, signed: least < 0 });
+        let span = (most.max(-1 - least).cast_unsigned() + 1).next_power_of_two().cast_signed();
+        is_plain.then_some((if least < 0 { -span } else { 0 }, span - 1))
     }
 
     pub fn is_function(&self, id: Option<NodeId>) -> bool {
@@ -270,9 +284,9 @@ impl<'m, 't> SourceTypes<'m, 't> {
         let base = node.link("baseType");
         if is_pointer(node) {
             let scalar = Scalar { ty: Type::Ptr, signed: false };
-            into.push(Leaf { name, offset, scalar, pointee: base });
+            into.push(Leaf { name, offset, scalar, pointee: base, range: None });
         } else if let Some(scalar) = self.scalar(node) {
-            into.push(Leaf { name, offset, scalar, pointee: None });
+            into.push(Leaf { name, offset, scalar, pointee: None, range: self.enum_range(id) });
         } else if tag(node) == "array_type" {
             let stride = self.bare(base).map_or(0, |element| self.size(element));
             let most = self.dimensions(node).fold(1, |all: u64, n| all.saturating_mul(n.max(1)));

@@ -69,7 +69,8 @@ impl<'t> Translator<'_, '_, 't> {
             let first = params.len();
             for leaf in self.leaves(ty, source_type, &name) {
                 let kind = self.param_kind(ty, &leaf);
-                params.push(Param { name: leaf.name, argument: index, offset: leaf.offset, kind });
+                let Leaf { name, offset, range, .. } = leaf;
+                params.push(Param { name, argument: index, offset, kind, range });
             }
             let value = self.assemble(parameter, ty, &params[first..]);
             self.values[parameter.local] = Some(value.map_err(|_| malformed("a kernel argument"))?);
@@ -148,7 +149,7 @@ impl<'t> Translator<'_, '_, 't> {
                     if ty.scalar_count() == 1 { name.into() } else { format!("{name}@{offset}") };
                 let scalar =
                     Scalar { ty: if is_whole { field.ty } else { Type::I8 }, signed: false };
-                leaves.push(Leaf { name, offset, scalar, pointee: None });
+                leaves.push(Leaf { name, offset, scalar, pointee: None, range: None });
             }
         }
         leaves.sort_by_key(|leaf| leaf.offset);
