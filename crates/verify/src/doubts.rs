@@ -136,7 +136,12 @@ impl Job<'_> {
             if tried.contains(&setup) {
                 continue;
             }
-            match self.search(subject.module, &setup, Checks::NONE.with(defect)) {
+            match self.search(
+                subject.module,
+                &setup,
+                Checks::NONE.with(defect),
+                subject.settings.timeout,
+            ) {
                 Decision::Contradiction if !is_of_length || sample != Sample::Least => {}
                 Decision::Refuted { counterexamples, .. }
                     if counterexamples.iter().any(|it| {

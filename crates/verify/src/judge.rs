@@ -1,6 +1,7 @@
 //! Puts one kernel and launch before the prover, and makes a result of what that decides.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use kp_host::HostLaunch;
@@ -15,6 +16,9 @@ use crate::subject::{self, Hosted, Subject};
 use crate::{Job, Settings, Verifier, acceptances, doubts, proofs, replay};
 
 const SEARCH_TIME_DIVISOR: u32 = 5;
+/// Each time-out leaves the kernel's other launches a quarter of the time, but only so often. The
+/// kernel is `unknown` by then, and a defect seldom takes long to find.
+const MAX_QUARTERINGS: u32 = 3;
 
 thread_local! {
     /// Each worker keeps its Z3 from one kernel to the next.
@@ -111,11 +115,16 @@ impl Job<'_> {
         let module = &subject::narrow(plain, host, &mut bound);
         let name = if plan.variant.is_overloaded { &own.symbol } else { &own.name };
         let (name, settings) = ((&**name, whole.kernels.len() > 1), self.verifier.settings);
-        let settings = Settings { checks, ..settings };
+        let (start, time) = (Instant::now(), settings.timeout.saturating_sub(self.builds.time));
+        let timeout = time / 4u32.pow(plan.timeouts.load(Relaxed).min(MAX_QUARTERINGS));
+        let settings = Settings { checks, timeout, ..settings };
         let subject = Subject { plain, module, name, launch, host, setup: &bound.setup, settings };
         let decided =
             proofs::recall_or(self.verifier.cache.as_ref(), &subject, || self.decide(&subject));
         let mut outcome = decided.ok_or(NoResult::Void)?;
+        if matches!(outcome.verdict, Verdict::Unknown(_)) && start.elapsed() > timeout / 2 {
+            plan.timeouts.fetch_add(1, Relaxed);
+        }
         outcome.assumptions.splice(0..0, bound.assumptions);
         Ok(outcome)
     }
@@ -125,9 +134,11 @@ impl Job<'_> {
         let Settings { checks, advise, timeout, .. } = subject.settings;
         // What the host passes is no caller's to choose.
         let advise = advise && subject.host.is_none_or(|host| !host.launch.call.is_from_main);
-        let time = timeout.saturating_sub(self.builds.time);
-        let conclusion =
-            self.prove(subject.module, subject.setup, time, |it| Options { checks, advise, ..it });
+        let conclusion = self.prove(subject.module, subject.setup, timeout, |it| Options {
+            checks,
+            advise,
+            ..it
+        });
         let (verdict, premises) = match conclusion.decision {
             Decision::Proved(premises) => (doubts::of_proof(subject), premises),
             Decision::Refuted { counterexamples, premises } => {
@@ -149,8 +160,14 @@ impl Job<'_> {
     }
 
     /// A question on the side, which gets a part of the time for one result.
-    pub(crate) fn search(&self, module: &Module, setup: &Setup, checks: Checks) -> Decision {
-        let time = self.verifier.settings.timeout / SEARCH_TIME_DIVISOR;
+    pub(crate) fn search(
+        &self,
+        module: &Module,
+        setup: &Setup,
+        checks: Checks,
+        timeout: Duration,
+    ) -> Decision {
+        let time = timeout / SEARCH_TIME_DIVISOR;
         self.prove(module, setup, time, |it| Options { checks, advise: false, ..it }).decision
     }
 

@@ -1,6 +1,8 @@
 //! Which launches of each kernel to verify: those of the host code, under what `kernelproof.toml`
 //! and then the flags say.
 
+use std::sync::atomic::AtomicU32;
+
 use kp_compile::Variant;
 use kp_host::{Found, HostLaunch, Wanted};
 use kp_ir::analysis::slice;
@@ -24,6 +26,8 @@ pub struct Plan<'a> {
     pub from_host: Found,
     /// Why the host code was of no help.
     host_error: Option<String>,
+    /// How many proofs have used most of their time in vain.
+    pub timeouts: AtomicU32,
 }
 
 impl Job<'_> {
@@ -66,8 +70,16 @@ pub fn plans<'a>(job: &Job, request: Request<'a>, variants: &'a [Variant<'a>]) -
             let mut launch = rule.map_or_else(Launch::default, |rule| rule.launch.clone());
             launch.overlay(&flags);
             let (module, from_host) = (slice(&variant.compiled.module, kernel), Found::default());
-            let mut plan =
-                Plan { variant, module, launch, guidance, rule, from_host, host_error: None };
+            let mut plan = Plan {
+                variant,
+                module,
+                launch,
+                guidance,
+                rule,
+                from_host,
+                host_error: None,
+                timeouts: 0.into(),
+            };
             if asks_the_host(&plan.launch) && variant.has_body() {
                 job.programs()
                     .iter()

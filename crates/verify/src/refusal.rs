@@ -44,7 +44,12 @@ impl Job<'_> {
             &[&values.facts[..], &values.definitions].concat(),
         )
         .into_owned();
-        match self.search(&module, &setup, Checks::NONE.with(Defect::Assert)) {
+        match self.search(
+            &module,
+            &setup,
+            Checks::NONE.with(Defect::Assert),
+            self.verifier.settings.timeout,
+        ) {
             Decision::Proved(_) | Decision::Contradiction => Answer::Never,
             Decision::Refuted { mut counterexamples, .. } => {
                 Answer::Example(setup, counterexamples.remove(0).witness)

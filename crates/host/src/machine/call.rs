@@ -185,11 +185,15 @@ impl<'t> Machine<'_, 't> {
     /// Gives the origin of the result. The launches of the callee are looked for later, with lost
     /// arguments.
     fn call_unfollowed(&mut self, call: Call, state: &mut State, source: Source) -> Source {
-        let closure = self.program.closure(call.callee);
-        let mut routines =
-            closure.iter().filter_map(|&it| Routine::of(self.program[it].name, false));
+        let program = self.program;
+        let routines = self.routines.entry(call.callee).or_insert_with(|| {
+            let closure = program.closure(call.callee);
+            closure.iter().filter_map(|&it| Routine::of(program[it].name, false)).collect()
+        });
+        let [frees, allocates] =
+            [Routine::Free, Routine::Allocate].map(|it| routines.contains(&it));
         let values = [call.arguments, &[self.address(call.callee)]].concat();
-        if routines.clone().any(|routine| routine == Routine::Free) {
+        if frees {
             for base in self.reach(state, &values) {
                 let may_be = self.world.terms.lost(Type::I1, Gap::Call(call.callee));
                 if self.world.allocations.get(&base).is_some_and(|it| !it.is_on_host_only) {
@@ -201,7 +205,7 @@ impl<'t> Machine<'_, 't> {
             }
         }
         // What it may have allocated is not from outside.
-        let source = match routines.any(|routine| matches!(routine, Routine::Allocate)) {
+        let source = match allocates {
             true => Source::Lost(self.world.terms.loss(Gap::Call(call.callee))),
             false => source,
         };

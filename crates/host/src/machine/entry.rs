@@ -37,6 +37,7 @@ pub fn evaluate(
         world: World::new(Terms::new(pointer_bits)),
         callees: FxHashMap::default(),
         reaches: FxHashMap::default(),
+        routines: FxHashMap::default(),
         long_loops: FxHashMap::default(),
         names: FxHashMap::default(),
         repeatable: FxHashMap::default(),

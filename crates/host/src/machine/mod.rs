@@ -52,6 +52,8 @@ struct Machine<'p, 't> {
     callees: FxHashMap<Symbol, call::Callee<'t>>,
     /// The variables that each function can name, directly or through the functions that it calls.
     reaches: FxHashMap<Symbol, Rc<[Term]>>,
+    /// Likewise the routines that it can call.
+    routines: FxHashMap<Symbol, Vec<routine::Routine>>,
     /// The loops that were too long to unroll, by function and first block, with how far they had to go.
     long_loops: FxHashMap<(Symbol, usize), u64>,
     /// The variable in which a value was first kept, with the depth of its function.

@@ -1,5 +1,7 @@
 //! What code and pointers that are not followed can do to memory.
 
+use std::collections::BTreeSet;
+
 use kp_ir::Type;
 use rustc_hash::FxHashSet;
 
@@ -83,11 +85,9 @@ impl World {
         while std::mem::replace(&mut count, self.exposed.len()) != count {
             let changeable =
                 |base: &Term| self.is_resolved(*base) && !self.read_only.contains(base);
-            let is_live =
-                |base: &Term| state.objects.contains_key(base) || self.initial.contains_key(base);
-            let mut bases: Vec<_> =
-                self.exposed.iter().copied().filter(changeable).filter(is_live).collect();
-            bases.sort_unstable();
+            let live = state.objects.keys().chain(self.initial.keys()).copied();
+            let bases =
+                BTreeSet::from_iter(live.filter(|it| self.exposed.contains(it)).filter(changeable));
             bases.into_iter().for_each(|base| self.blur(state, base, source));
         }
     }

@@ -75,7 +75,9 @@ impl Terms {
             Node::Select(condition, ..) if choices > 0 => Some(condition),
             _ => None,
         });
-        let Some(condition) = choice else { return self.obscure(Type::I64, Gap::Arithmetic, &ends) };
+        let Some(condition) = choice else {
+            return self.obscure(Type::I64, Gap::Arithmetic, &ends);
+        };
         let [a, b] = [true, false].map(|holds| {
             let mut done = [(condition, self.truth(holds))].into_iter().collect();
             let ends = ends.map(|end| self.rebuild(end, &mut done));

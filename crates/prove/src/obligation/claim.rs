@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use kp_report::{Defect, Goal};
 
+use super::ticket::Ceilings;
 use super::{Obligation, Sink, differ, kinds, pair_background};
 use crate::algebra::Query;
 use crate::requires::limit;
@@ -33,7 +34,7 @@ pub fn generate(
     defect: Option<Defect>,
     sink: &mut dyn Sink,
 ) -> ControlFlow<()> {
-    let mut seen = Set::default();
+    let (mut seen, mut ceilings) = (Set::default(), Ceilings::default());
     for claim in &summary.claims {
         let ClaimKind::Required(requirement) = &claim.kind else { continue };
         let (kind, goal) = kinds::requirement(requirement, subject.place(claim.site.loc));
@@ -42,7 +43,8 @@ pub fn generate(
         }
         // An equal claim further on only has more facts to go by.
         if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
-            let query = violation(summary, claim);
+            let mut query = violation(summary, claim);
+            query.background.extend(ceilings.lemmas(summary, subject, claim, sink));
             if kind == Some(Defect::Overflow) && limit::spares(summary, subject, &query, sink) {
                 continue;
             }

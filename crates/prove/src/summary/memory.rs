@@ -245,6 +245,11 @@ impl Memory<'_, '_> {
         }
     }
 
+    /// What the object holds at the launch.
+    pub(super) fn initial(&mut self, object: ObjectId, offset: Term, ty: Type) -> Val {
+        self.version_at(object, &Version::default(), offset, ty)
+    }
+
     /// The threads that agree on what a load from the object returns.
     fn agreement(&self, object: ObjectId) -> Level {
         let level = self.objects[object].level();

@@ -22,6 +22,7 @@ mod access;
 mod condition;
 mod copy;
 mod fit;
+mod float;
 mod inputs;
 mod marks;
 mod memory;
@@ -246,6 +247,8 @@ pub struct Ticket {
     pub access: usize,
     pub value: Term,
     pub step: Term,
+    /// What the cell holds at the launch, read as signed, like `value`.
+    pub initial: Term,
 }
 
 impl AccessKind {

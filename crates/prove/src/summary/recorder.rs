@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use kp_ir::{Loc, Scope, Type};
 
+use super::float::FloatTest;
 use super::object::ObjectId;
 use super::word::{Pointer, Val, Word};
 use super::{
@@ -28,6 +29,9 @@ pub(super) struct Recorder<'a> {
     pub sets_no_limits: bool,
     /// Upper bounds over the launch's inputs, by term and path.
     pub bounds: Map<(Term, Cond), Option<Term>>,
+    pub float_tests: Vec<FloatTest>,
+    /// Bounds that all threads agree on, and that some loop's variable keeps to.
+    pub loop_limits: Vec<Term>,
     /// Holds if the thread gets here.
     pub path: Cond,
     /// The loops around this point, as indices into the summary's.
@@ -54,6 +58,8 @@ impl<'a> Recorder<'a> {
             addresses: false,
             sets_no_limits: false,
             bounds: Map::default(),
+            float_tests: Vec::new(),
+            loop_limits: Vec::new(),
             path: Cond::TRUE,
             loops: Rc::new([]),
             probing: 0,

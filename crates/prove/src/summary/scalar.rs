@@ -2,6 +2,7 @@
 
 use kp_ir::{BinaryOp, Cast, Comparison, Space, Type, eval};
 
+use super::float::FloatTest;
 use super::object::ObjectId;
 use super::pointer::Objects;
 use super::recorder::Recorder;
@@ -162,8 +163,15 @@ impl Arithmetic<'_, '_> {
                 let margin = i128::from(matches!(op, ULt | SLt));
                 (b.term - a.term).at_least(margin)
             }
-            FEq | FLt | FLe => float_threshold(op, ty, a, b)
-                .unwrap_or_else(|| Function::Compare(op, ty).apply(&[a.term, b.term]).at_least(1)),
+            FEq | FLt | FLe => {
+                let operands = [a.term, b.term];
+                let holds = float_threshold(op, ty, a, b)
+                    .unwrap_or_else(|| Function::Compare(op, ty).apply(&operands).at_least(1));
+                if self.recorder.steers {
+                    self.recorder.float_tests.push(FloatTest { op, ty, operands, holds });
+                }
+                holds
+            }
             FNe => !self.compare(FEq, ty, a, b),
         }
     }
@@ -183,7 +191,8 @@ impl Arithmetic<'_, '_> {
                 self.recorder.read(value.word(), from, op == Cast::Signed)
             }
             Cast::Unsigned | Cast::Signed | Cast::Bits => value.word().settle(to),
-            Cast::FloatToInt { .. } | Cast::IntToFloat { .. } | Cast::FloatToFloat(_) => {
+            Cast::FloatToInt { .. } => self.recorder.float_to_int(op, from, to, value.word().term),
+            Cast::IntToFloat { .. } | Cast::FloatToFloat(_) => {
                 Function::Cast(op, from, to).apply(&[value.word().term]).into()
             }
         };

@@ -242,7 +242,7 @@ impl Function {
     }
 
     /// `None` where devices may differ from the IR's definition, or from each other.
-    fn evaluate(self, args: &[i128]) -> Option<i128> {
+    pub fn evaluate(self, args: &[i128]) -> Option<i128> {
         let bits = |index: usize, ty: Type| args[index] as u64 & ty.mask();
         let result = match self {
             Self::Unary(op, ty) => eval::unary(op, ty, bits(0, ty)),

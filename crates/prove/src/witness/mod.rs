@@ -191,21 +191,17 @@ impl<'a> Witnesses<'a> {
                     query
                 }
             });
-            // The first group, and its neighbour in each dimension.
-            for neighbour in launch
-                .dimensions
-                .iter()
-                .filter(|each| each.group_id != Term::ZERO)
-                .map(Some)
-                .chain([None])
-                .take(2)
-            {
-                let other =
-                    neighbour.map(|each| Rewriter::mirror(Level::Group, false).term(each.group_id));
-                let beside = other
-                    .zip(neighbour)
-                    .map(|(other, each)| other.equals(1) & other.below(each.num_groups));
-                if let Answer::Satisfiable(model) = query.and(beside).solve(FUEL) {
+            // The first group with its neighbour in each dimension, and then the last group.
+            let mut mirror = Rewriter::mirror(Level::Group, false);
+            let spread = launch.dimensions.iter().filter(|each| each.group_id != Term::ZERO);
+            let last =
+                Cond::all(spread.clone().map(|each| each.group_id.equals(each.num_groups - 1)));
+            let neighbours = spread.map(|each| {
+                let other = mirror.term(each.group_id);
+                other.equals(1) & other.below(each.num_groups)
+            });
+            for groups in neighbours.chain([Cond::TRUE]).take(2).chain([last]) {
+                if let Answer::Satisfiable(model) = query.and([groups]).solve(FUEL) {
                     self.replay_model(summary, *model, true, wanted);
                 }
                 if self.is_over(wanted) {

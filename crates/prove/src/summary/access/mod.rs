@@ -316,12 +316,12 @@ impl<'a> Accesses<'_, 'a> {
             _ => None,
         };
         if let Some(step) = step {
-            let accesses = first..self.recorder.summary.accesses.len();
-            self.recorder.summary.tickets.extend(accesses.map(|access| Ticket {
-                access,
-                value: old.word().term,
-                step,
-            }));
+            for access in first..self.recorder.summary.accesses.len() {
+                let Access { object, offset, .. } = self.recorder.summary.accesses[access];
+                let initial = self.memory().initial(object, offset, ty).word().read(ty, true).term;
+                let ticket = Ticket { access, value: old.word().term, step, initial };
+                self.recorder.summary.tickets.push(ticket);
+            }
         }
         old
     }

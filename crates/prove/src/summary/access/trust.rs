@@ -169,11 +169,18 @@ impl Accesses<'_, '_> {
 
     /// An index that the summary has lost track of may have come from an open buffer.
     fn doubt_if_staged(&mut self, id: ObjectId, offset: Term) {
+        let is_count = |atom: Atom| {
+            let mut tickets = self.recorder.summary.tickets.iter();
+            tickets.any(|it| {
+                it.value == atom.into() && !(it.step.uses() | it.initial.uses()).any(Uses::OPAQUE)
+            })
+        };
         let is_lost = |atom: Atom| {
-            matches!(
-                atom.symbol().map(|it| it.role()),
-                Some(Role::Opaque | Role::Contents { is_initial: false, .. })
-            )
+            !is_count(atom)
+                && matches!(
+                    atom.symbol().map(|it| it.role()),
+                    Some(Role::Opaque | Role::Contents { is_initial: false, .. })
+                )
         };
         let setup = self.recorder.subject.setup;
         let gives_indices = |&read: &ObjectId| {

@@ -4,11 +4,23 @@
 //! iteration does not preserve, given all that remain, until none is. The rest hold by induction.
 
 use super::Recurrences;
+use crate::algebra::bound::slacks_of;
 use crate::summary::walk::probe::{Probe, Variable};
 use crate::summary::word::Word;
-use crate::term::{Cond, CondNode, Rewriter, Term};
+use crate::term::{Cond, CondNode, Rewriter, Term, Uses};
 
 const MAX_VARIABLES: usize = 8;
+
+/// The last values that the exit tests let through: `n - 1` for `i < n`. A variable that picks one
+/// of the iterations, as in a search for the largest element, stays below them.
+fn loop_ends(probe: &Probe) -> Vec<Term> {
+    let end = |slack: Term| {
+        let sum = slack.sum();
+        let fixed = sum.parts.iter().filter(|part| !part.0.uses().any(Uses::LOOPS | Uses::THREAD));
+        Term::combine(sum.constant, fixed.map(|&(atom, factor)| (atom.into(), factor)))
+    };
+    slacks_of(probe.continues).into_iter().map(end).collect()
+}
 
 impl Recurrences<'_, '_> {
     /// Facts over the placeholders that hold in every iteration, given the known `facts`.
@@ -27,10 +39,10 @@ impl Recurrences<'_, '_> {
             .zip(forms)
             .filter(|(_, form)| form.is_none())
             .map(|(each, _)| each);
-        let mut candidates = Vec::new();
+        let (mut candidates, ends) = (Vec::new(), loop_ends(probe));
         for own in unsolved.filter(is_number).take(MAX_VARIABLES) {
             let limits = numbers.iter().flat_map(|other| [other.first.term, other.current]);
-            for limit in limits.chain([
+            for limit in limits.chain(ends.iter().copied()).chain([
                 Term::ZERO,
                 Term::ONE,
                 own.first.range.low.into(),
@@ -67,6 +79,7 @@ impl Recurrences<'_, '_> {
                 self.holds_when_continuing(probe, forms, &hypotheses, next.cond(cond))
             });
             if candidates.len() + facts.len() == hypotheses.len() {
+                self.recorder.loop_limits.extend(ends);
                 return candidates;
             }
         }
