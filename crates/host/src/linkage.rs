@@ -42,6 +42,11 @@ pub fn is_in_other_file(symbol: &str) -> bool {
         || C_LIBRARIES.iter().any(is_in))
 }
 
+/// Whether a mangled name is in the namespace `std`.
+pub fn is_of_cpp_library(symbol: &str) -> bool {
+    ["_ZSt", "_ZNSt", "_ZNKSt"].iter().any(|start| symbol.starts_with(start))
+}
+
 /// Whether a name is like those of a vendor's runtime. `cuda_init` is a helper of the user's.
 pub fn is_of_runtime(name: &str) -> bool {
     follows(&RUNTIMES, name)

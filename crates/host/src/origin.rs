@@ -24,6 +24,8 @@ pub enum Gap {
     /// The error of a `float` that holds a large integer.
     Rounding,
     Memory,
+    /// When a graph runs, and what it does.
+    Graph,
     /// A property of the GPU.
     Device,
     /// The code that calls a function.

@@ -153,7 +153,7 @@ impl Op {
                 let extent = Extent::Values { like: values[0], count: values.len() };
                 accesses.push(at(pointer, Write, extent));
             }
-            Self::Copy { to, from, bytes } => {
+            Self::Copy { to, from, bytes, .. } => {
                 let extent = Extent::Bytes(bytes);
                 *accesses = smallvec![at(from, Read, extent), at(to, Write, extent)];
             }

@@ -48,11 +48,12 @@ pub enum Op {
         values: Values,
         align: u32,
     },
-    /// `memmove` of `I64` bytes.
+    /// `memmove` of `I64` bytes, between addresses that are multiples of `align`.
     Copy {
         to: Value,
         from: Value,
         bytes: Value,
+        align: u32,
     },
     /// `memset` of `I64` bytes to an `I8`.
     Fill {
@@ -378,7 +379,7 @@ impl Op {
             | Self::NamedBarrier { name: a, threads: b, .. }
             | Self::AsyncWait { count: a, events: b } => smallvec![*a, *b],
             Self::Select(a, b, c)
-            | Self::Copy { to: a, from: b, bytes: c }
+            | Self::Copy { to: a, from: b, bytes: c, .. }
             | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => smallvec![*a, *b, *c],
             Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
@@ -439,7 +440,7 @@ impl Op {
             | Self::NamedBarrier { name: a, threads: b, .. }
             | Self::AsyncWait { count: a, events: b } => [a, b].into_iter().for_each(each),
             Self::Select(a, b, c)
-            | Self::Copy { to: a, from: b, bytes: c }
+            | Self::Copy { to: a, from: b, bytes: c, .. }
             | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => [a, b, c].into_iter().for_each(each),
             Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {

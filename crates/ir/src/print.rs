@@ -118,7 +118,7 @@ fn mnemonic(op: &Op) -> String {
         Op::Load { align, ghost: false, .. } => format!("Load align={align}"),
         Op::Load { align, ghost: true, .. } => format!("Load ghost align={align}"),
         Op::Store { align, .. } => format!("Store align={align}"),
-        Op::Copy { .. } => "Copy".into(),
+        Op::Copy { align, .. } => format!("Copy align={align}"),
         Op::Fill { .. } => "Fill".into(),
         Op::Atomic { op, scope, order, on_failure: Some(other), .. } => {
             format!("Atomic {op:?} {scope:?} {order:?} else {other:?}")

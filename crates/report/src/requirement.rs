@@ -18,6 +18,11 @@ pub enum Requirement {
         stride: String,
         span: String,
     },
+    /// A stride in bytes keeps the rows of a buffer aligned.
+    Multiple {
+        stride: String,
+        of: u64,
+    },
     /// A buffer from outside holds all that the kernel touches.
     Extent {
         buffer: String,
@@ -68,6 +73,7 @@ impl fmt::Display for Requirement {
             Self::Positive(names) => write!(f, "{} > 0", names.join(", ")),
             Self::NotNegative(names) => write!(f, "{} >= 0", names.join(", ")),
             Self::Covers { stride, span } => write!(f, "{stride} >= {span}"),
+            Self::Multiple { stride, of } => write!(f, "{stride} is a multiple of {of}"),
             Self::Extent { buffer, unit, reach } => {
                 let unit = match unit {
                     Unit::Elements => "element",

@@ -3,7 +3,7 @@
 use kp_ir::{Inst, Op, Type, Value, Values};
 
 use super::survey::{Plan, Plans};
-use crate::{Body, Builder};
+use crate::{Body, Builder, align_at};
 
 /// The widest access that a split makes.
 const MAX_LANES: usize = 16;
@@ -33,11 +33,11 @@ pub fn split(body: Body, plans: &Plans, pointer_bits: u32) -> Body {
     builder.finish()
 }
 
-/// A copy promises no alignment, so neither do its parts. It reads all before it writes.
+/// A copy reads all before it writes.
 fn split_one(builder: &mut Builder, plans: &Plans, inst: &Inst) -> Option<()> {
     builder.loc = inst.loc;
-    let (to, parts): (Value, Vec<(u64, Values)>) = match inst.op {
-        Op::Copy { to, from, bytes } => {
+    let (to, align, parts): (Value, u64, Vec<(u64, Values)>) = match inst.op {
+        Op::Copy { to, from, bytes, align } => {
             // The side with more pieces knows of bytes that the other takes for padding.
             let sides = [from, to].into_iter().filter_map(|pointer| plans.locate(pointer));
             let bytes = builder.known(bytes)?;
@@ -46,9 +46,12 @@ fn split_one(builder: &mut Builder, plans: &Plans, inst: &Inst) -> Option<()> {
             let runs = splits.max_by_key(|runs| runs.iter().map(covered).sum::<u64>())?;
             let read = |run: Run| {
                 let pointer = builder.offset(from, run.offset);
-                (run.offset, builder.load(pointer, run.ty, run.count, 1))
+                (
+                    run.offset,
+                    builder.load(pointer, run.ty, run.count, align_at(align.into(), run.offset)),
+                )
             };
-            (to, runs.into_iter().map(read).collect())
+            (to, align.into(), runs.into_iter().map(read).collect())
         }
         Op::Fill { to, byte, bytes } => {
             let (_, start, plan) = plans.locate(to)?;
@@ -57,13 +60,13 @@ fn split_one(builder: &mut Builder, plans: &Plans, inst: &Inst) -> Option<()> {
             let repeat = |run: Run| {
                 (run.offset, Values::from_elem(builder.constant(run.ty, pattern), run.count))
             };
-            (to, runs.into_iter().map(repeat).collect())
+            (to, 1, runs.into_iter().map(repeat).collect())
         }
         _ => return None,
     };
     for (offset, values) in parts {
         let pointer = builder.offset(to, offset);
-        builder.store(pointer, &values, 1);
+        builder.store(pointer, &values, align_at(align, offset));
     }
     Some(())
 }

@@ -146,7 +146,7 @@ pub fn plan(body: &Body, pointer_bits: u32) -> Plans {
                     plans.access(function, pointer, values, align);
                     plans.give_up(values);
                 }
-                Op::Copy { to, from, bytes } => {
+                Op::Copy { to, from, bytes, .. } => {
                     plans.span(to, function.constant(bytes));
                     plans.span(from, function.constant(bytes));
                 }

@@ -155,7 +155,7 @@ impl<'a> Executor<'a> {
             &Op::InSpace(space, pointer) => self.in_space(space, pointer, results[0]),
             &Op::Load { pointer, align, ghost } => self.load(pointer, align, ghost, results)?,
             Op::Store { pointer, values, align } => self.store(*pointer, values, *align)?,
-            &Op::Copy { to, from, bytes } => self.copy(to, from, bytes)?,
+            &Op::Copy { to, from, bytes, align } => self.copy(to, from, bytes, align.into())?,
             &Op::Fill { to, byte, bytes } => self.fill(to, byte, bytes)?,
             &Op::Atomic { op, pointer, ref operands, scope, order, on_failure } => {
                 self.atomic(

@@ -109,10 +109,10 @@ impl Executor<'_> {
         )
     }
 
-    pub(super) fn copy(&mut self, to: Value, from: Value, bytes: Value) -> Flow {
+    pub(super) fn copy(&mut self, to: Value, from: Value, bytes: Value, align: u64) -> Flow {
         self.for_each_length(bytes, |executor, bytes| {
-            executor.access(from, Request::new(Kind::Read, bytes, 1), |executor, source| {
-                executor.access(to, Request::new(Kind::Write, bytes, 1), |executor, target| {
+            executor.access(from, Request::new(Kind::Read, bytes, align), |executor, source| {
+                executor.access(to, Request::new(Kind::Write, bytes, align), |executor, target| {
                     let offsets =
                         executor.group.read(from).bits.map(|bits| pointer::offset(bits) as u64);
                     executor.move_bytes(target, &Target { offsets, ..source.clone() }, bytes, None)

@@ -248,6 +248,7 @@ impl<'a> Describer<'a> {
             Gap::Loop => kp_report::Gap::Loop,
             Gap::Arithmetic | Gap::Rounding => kp_report::Gap::Arithmetic,
             Gap::Memory => kp_report::Gap::Memory,
+            Gap::Graph => kp_report::Gap::Graph,
             Gap::Device => kp_report::Gap::Device,
             Gap::Caller => kp_report::Gap::Caller,
         };

@@ -8,6 +8,7 @@ use kp_lower::llvm::{Kind, Operation};
 use super::routine::Routine;
 use super::{Frame, Machine, Returned, Stop, scalar};
 use crate::body::Body;
+use crate::linkage::is_of_cpp_library;
 use crate::memory::State;
 use crate::origin::{Gap, Source};
 use crate::program::Symbol;
@@ -119,6 +120,7 @@ impl<'t> Machine<'_, 't> {
             _ => {
                 let source =
                     self.world.terms.source(callee).obscured(self.world.terms.loss(Gap::Memory));
+                self.may_launch_unseen |= !state.configured.is_empty();
                 self.world.expose(&state, callee);
                 self.call_out_of_sight(&mut state, arguments, source);
                 Ok(Some((state, self.world.terms.unknown(ty, source))))
@@ -185,6 +187,7 @@ impl<'t> Machine<'_, 't> {
     /// Gives the origin of the result. The launches of the callee are looked for later, with lost
     /// arguments.
     fn call_unfollowed(&mut self, call: Call, state: &mut State, source: Source) -> Source {
+        self.note_handed_kernels(call, state);
         let program = self.program;
         let routines = self.routines.entry(call.callee).or_insert_with(|| {
             let closure = program.closure(call.callee);
@@ -192,6 +195,9 @@ impl<'t> Machine<'_, 't> {
         });
         let [frees, allocates] =
             [Routine::Free, Routine::Allocate].map(|it| routines.contains(&it));
+        let reads_input = routines
+            .iter()
+            .any(|it| matches!(it, Routine::Input { .. } | Routine::Parse | Routine::Extract));
         let values = [call.arguments, &[self.address(call.callee)]].concat();
         if frees {
             for base in self.reach(state, &values) {
@@ -205,16 +211,26 @@ impl<'t> Machine<'_, 't> {
             }
         }
         // What it may have allocated is not from outside.
+        let loss = self.world.terms.loss(Gap::Call(call.callee));
         let source = match allocates {
-            true => Source::Lost(self.world.terms.loss(Gap::Call(call.callee))),
+            true => Source::Lost(loss),
+            false if reads_input => Source::Derived(loss),
             false => source,
         };
         self.scramble(state, &values, source);
         source
     }
 
+    /// A container of the C++ library only keeps what it is given.
+    fn note_handed_kernels(&mut self, call: Call, state: &State) {
+        if !is_of_cpp_library(self.program[call.callee].name) {
+            self.note_kernels_among(state, call.arguments);
+        }
+    }
+
     /// A library writes the members that it is given, and all that they or other arguments lead to.
     fn call_library(&mut self, call: Call, state: &mut State, source: Source) {
+        self.note_handed_kernels(call, state);
         let mut whole = Vec::new();
         for (index, &argument) in call.arguments.iter().enumerate() {
             match call.extent(index) {
@@ -231,6 +247,8 @@ impl<'t> Machine<'_, 't> {
 
     /// Code of the user's that is not given may also write any variable, and whatever is exposed.
     fn call_out_of_sight(&mut self, state: &mut State, arguments: &[Term], source: Source) {
+        self.may_launch_unseen |= self.is_from_main;
+        self.note_kernels_among(state, arguments);
         self.expose_variables(state);
         arguments.iter().for_each(|&argument| self.world.expose(state, argument));
         self.world.clobber(state, source);

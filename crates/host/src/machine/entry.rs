@@ -44,6 +44,7 @@ pub fn evaluate(
         stack: Vec::new(),
         is_from_main: program.main.is_some(),
         has_exposed_variables: false,
+        may_launch_unseen: false,
         sets_attributes: program.symbols().any(|it| program[it].name.contains("FuncSetAttribute")),
         configurations: Vec::new(),
         arguments: Vec::new(),
@@ -54,11 +55,10 @@ pub fn evaluate(
         deadline,
     };
     let (lost, mut started) = (Loss { gap: Gap::Caller, at: None }, FxHashSet::default());
-    let mut next = 0;
     if let Some(main) = program.main {
         machine.run_program(main)?;
         machine.become_library();
-        machine.start_lost(Source::Lost(lost), &mut next, &mut started)?;
+        machine.start_lost(Source::Lost(lost), &mut started)?;
     }
     let own = machine.sites.len();
     let reached: FxHashSet<_> = machine.sites.iter().map(|site| site.kernel).collect();
@@ -72,7 +72,7 @@ pub fn evaluate(
             started.insert(entry);
             machine.start(entry, if is_called { Source::Lost(lost) } else { Source::Open })?;
         }
-        machine.start_lost(Source::Derived(lost), &mut next, &mut started)?;
+        machine.start_lost(Source::Derived(lost), &mut started)?;
     }
     let mut further = machine.sites.split_off(own);
     further.retain(|site| calls_other_files || !reached.contains(&site.kernel));
@@ -101,17 +101,16 @@ impl Machine<'_, '_> {
     }
 
     /// Starts at each function whose address has been lost sight of.
-    fn start_lost(
-        &mut self,
-        source: Source,
-        next: &mut usize,
-        started: &mut FxHashSet<Symbol>,
-    ) -> Result<(), Error> {
-        while let Some(&symbol) = self.world.exposed_symbols.get(*next) {
-            *next += 1;
-            if self.program[symbol].can_launch && started.insert(symbol) {
+    fn start_lost(&mut self, source: Source, started: &mut FxHashSet<Symbol>) -> Result<(), Error> {
+        let mut next = 0;
+        while let Some(&symbol) = self.world.exposed_symbols.get(next) {
+            let before = self.may_launch_unseen;
+            let may_run =
+                self.program[symbol].can_launch && (before || !self.program.is_stub(symbol));
+            if may_run && started.insert(symbol) {
                 self.start(symbol, source)?;
             }
+            next = if self.may_launch_unseen == before { next + 1 } else { 0 };
         }
         Ok(())
     }
@@ -145,11 +144,15 @@ impl Machine<'_, '_> {
         };
         match outcome {
             Ok(returned) => {
-                returned.iter().for_each(|(state, result)| self.world.expose(state, *result));
+                if let Some((state, result)) = &returned {
+                    self.note_kernels_among(state, &[*result]);
+                    self.world.expose(state, *result);
+                }
             }
             Err(Stop::OutOfTime) => return Err(Error::TooLong),
             Err(Stop::OutOfSteps | Stop::Unfollowed) => {
                 self.sites.truncate(before);
+                self.may_launch_unseen = true;
                 self.world.exposed_symbols.extend(&self.program[symbol].mentions);
             }
         }

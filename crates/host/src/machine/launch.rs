@@ -1,5 +1,6 @@
 //! The calls of the runtime that launch a kernel.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kp_ir::Type;
@@ -17,6 +18,8 @@ const MAX_ARGUMENTS: i64 = 128;
 const MAX_ARGUMENT_BYTES: u64 = 2048;
 /// Where `cudaLaunchConfig_t` has its block, its shared bytes and its number of attributes.
 const CONFIG_OFFSETS: [i64; 3] = [12, 24, 48];
+/// Where `cudaKernelNodeParams` has its grid, its block, its shared bytes and its arguments.
+const NODE_OFFSETS: [i64; 4] = [8, 20, 32, 40];
 
 /// What stands between `<<<` and `>>>`.
 #[derive(Clone, Copy)]
@@ -92,6 +95,42 @@ impl Machine<'_, '_> {
                 let arguments = self.arguments_behind(array, state);
                 self.launch(stub, configuration, &arguments, state);
             }
+            (Routine::KernelNode, &[ref handles @ .., node]) => {
+                let [grid, block, shared_bytes, array] =
+                    NODE_OFFSETS.map(|at| self.world.terms.offset_by(node, at));
+                let [stub, array] = [node, array].map(|at| self.world.load(state, at, Type::Ptr));
+                let shared_bytes = self.world.load(state, shared_bytes, Type::I32);
+                let configuration = self.configuration(&[grid, block], shared_bytes, true, state);
+                let (arguments, was_deferred) =
+                    (self.arguments_behind(array, state), state.is_deferred);
+                state.is_deferred = true;
+                self.launch(stub, configuration, &arguments, state);
+                state.is_deferred = was_deferred;
+                // `cudaGraphAddKernelNode` gives the new node.
+                if let &[slot, _, _, _] = handles {
+                    self.world.forget(
+                        state,
+                        slot,
+                        Some(8),
+                        Source::Lost(self.world.terms.loss(Gap::Graph)),
+                    );
+                }
+            }
+            (Routine::Capture(starts), &[_, ref others @ ..]) => {
+                state.is_deferred = starts;
+                if let (false, &[graph]) = (starts, others) {
+                    self.world.forget(
+                        state,
+                        graph,
+                        Some(8),
+                        Source::Lost(self.world.terms.loss(Gap::Graph)),
+                    );
+                }
+            }
+            (Routine::LaunchGraph, _) => {
+                self.doubt_freed_buffers(state);
+                self.run_graph(state);
+            }
             (Routine::SetKernelAttribute, &[stub, ..]) => {
                 for base in self.world.bases(stub) {
                     self.world.object_mut(state, base).is_registered = true;
@@ -100,6 +139,13 @@ impl Machine<'_, '_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// Code that is not followed gets `values`, and may launch the kernels that they lead to.
+    pub(super) fn note_kernels_among(&mut self, state: &State, values: &[Term]) {
+        let is_stub = |base: &Term| matches!(*self.world.terms.node(*base), Node::Symbol(it) if self.program.is_stub(it));
+        self.may_launch_unseen =
+            self.may_launch_unseen || self.world.reachable(state, values).iter().any(is_stub);
     }
 
     /// A kernel of a file that is not given may write what it is passed.
@@ -194,6 +240,7 @@ impl Machine<'_, '_> {
             }
             _ => {
                 // If it is one of the program's kernels, its address has been exposed.
+                self.may_launch_unseen = true;
                 let source = Source::Lost(self.world.terms.loss(Gap::Memory));
                 let bases = self.world.reachable(state, arguments);
                 return bases
@@ -201,11 +248,15 @@ impl Machine<'_, '_> {
                     .for_each(|base| self.world.forget(state, base, None, source));
             }
         };
+        let mut before = state.clone();
+        if state.is_deferred {
+            self.run_graph(&mut before);
+        }
         self.sites.push(Site {
             kernel,
             configuration,
             arguments: arguments.to_vec(),
-            state: state.clone(),
+            state: before,
             has_attribute: !self.is_from_main && self.sets_attributes
                 || self.world.object(state, stub).is_registered,
             counters: Vec::new(),
@@ -213,6 +264,33 @@ impl Machine<'_, '_> {
             is_conjectured: false,
         });
         self.hand_over(kernel, arguments, state);
+    }
+
+    /// The graph that now runs may have any of the launches that were deferred.
+    fn doubt_freed_buffers(&mut self, state: &mut State) {
+        for site in self.sites.iter_mut().filter(|site| site.state.is_deferred) {
+            for (base, _) in state.objects.iter().filter(|(_, object)| object.freed.is_some()) {
+                if let Some(object) =
+                    site.state.objects.get_mut(base).filter(|it| it.freed.is_none())
+                {
+                    Arc::make_mut(object).freed = Some(self.world.terms.lost(Type::I1, Gap::Graph));
+                }
+            }
+        }
+        // It may also allocate a buffer again.
+        for object in state.objects.values_mut().filter(|object| object.freed.is_some()) {
+            Arc::make_mut(object).freed = Some(self.world.terms.lost(Type::I1, Gap::Graph));
+        }
+    }
+
+    /// A graph runs at any later time, any number of times, and may write all that the device can reach.
+    fn run_graph(&mut self, state: &mut State) {
+        let source = Source::Lost(self.world.terms.loss(Gap::Graph));
+        let is_reached =
+            |base: &Term| self.world.allocations.get(base).is_some_and(|it| !it.is_on_host_only);
+        let buffers = state.objects.keys().copied().filter(is_reached);
+        let all = BTreeSet::from_iter(buffers.chain(self.world.device_variables.iter().copied()));
+        all.into_iter().for_each(|base| self.world.forget(state, base, None, source));
     }
 
     /// Notes which objects the kernel has got. It may write any that it reaches through memory.

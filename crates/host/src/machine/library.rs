@@ -9,6 +9,8 @@ use crate::memory::{Allocation, Rest, State};
 use crate::origin::{Gap, Source};
 use crate::term::{Node, Term};
 
+const MAX_LITERAL_BYTES: i64 = 256;
+
 impl Machine<'_, '_> {
     pub(super) fn routine(
         &mut self,
@@ -109,6 +111,21 @@ impl Machine<'_, '_> {
                     arguments.iter().filter(|&&it| self.world.terms.ty(it) == Type::Ptr);
                 pointers.any(is_open).then(|| self.world.terms.unknown(call.ty, Source::Open))?
             }
+            (Routine::Length, &[text]) => match self.length(state, text) {
+                Some(length) => self.world.terms.constant(call.ty, length),
+                None => self.effect(Routine::Inspect, call, state)?,
+            },
+            (Routine::Search, &[text, ..]) => {
+                let loss = terms.loss(Gap::Call(call.callee));
+                let source = match self.source_of_text(state, text) {
+                    Source::Fixed => Source::Lost(loss),
+                    source => source,
+                };
+                let terms = &mut self.world.terms;
+                let [is_found, at] = [Type::I1, Type::I64].map(|ty| terms.unknown(ty, source));
+                let (found, null) = (terms.offset(text, at), terms.constant(Type::Ptr, 0));
+                terms.select(is_found, found, null)
+            }
             (Routine::Silent, _) => return None,
             (Routine::Identity, &[first, ..]) => first,
             (Routine::Constant(bits), _) => terms.constant(call.ty, bits),
@@ -142,6 +159,19 @@ impl Machine<'_, '_> {
             }
             _ => return self.runtime(routine, call, state),
         })
+    }
+
+    /// That of a string literal.
+    fn length(&mut self, state: &mut State, text: Term) -> Option<u64> {
+        self.world.read_only.contains(&self.world.terms.split(text).0).then_some(())?;
+        for at in 0..MAX_LITERAL_BYTES {
+            let pointer = self.world.terms.offset_by(text, at);
+            let byte = self.world.load(state, pointer, Type::I8);
+            if self.world.terms.bits(byte)? == 0 {
+                return Some(at.cast_unsigned());
+            }
+        }
+        None
     }
 
     /// A string is open if it may be one from outside.

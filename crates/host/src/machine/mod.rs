@@ -64,6 +64,9 @@ struct Machine<'p, 't> {
     /// The run started with the program, so variables have their first values.
     is_from_main: bool,
     has_exposed_variables: bool,
+    /// A kernel may be launched through an address that was lost sight of. Until then, an address
+    /// that is only kept, as the key of a cache is, launches nothing.
+    may_launch_unseen: bool,
     /// Some function calls `cudaFuncSetAttribute`.
     sets_attributes: bool,
     configurations: Vec<Configuration>,

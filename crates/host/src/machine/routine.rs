@@ -15,6 +15,11 @@ pub enum Routine {
         is_cooperative: bool,
     },
     LaunchKernelEx,
+    /// Gives a graph a launch, which its last argument describes.
+    KernelNode,
+    /// Starts or ends the recording of a stream's work into a graph.
+    Capture(bool),
+    LaunchGraph,
     SetKernelAttribute,
 
     Allocate,
@@ -57,6 +62,10 @@ pub enum Routine {
     OpenFile,
     /// Computes a number from strings.
     Inspect,
+    /// As that, but it is known for a constant string.
+    Length,
+    /// Gives a pointer into its first argument, or null.
+    Search,
     /// Changes nothing that a launch can depend on.
     Silent,
     /// Likewise, and gives its first argument.
@@ -77,13 +86,16 @@ pub enum Routine {
 use Routine::*;
 
 /// By what follows `cuda` or `hip`.
-const RUNTIME: [(&str, Routine); 21] = [
+const RUNTIME: [(&str, Routine); 24] = [
     ("ConfigureCall", Configure),
     ("SetupArgument", SetupArgument),
     ("Launch", Launch),
     ("LaunchKernel", LaunchKernel { is_cooperative: false }),
     ("LaunchCooperativeKernel", LaunchKernel { is_cooperative: true }),
     ("LaunchKernelExC", LaunchKernelEx),
+    ("StreamBeginCapture StreamBeginCaptureToGraph", Capture(true)),
+    ("StreamEndCapture", Capture(false)),
+    ("GraphLaunch", LaunchGraph),
     ("FuncSetAttribute", SetKernelAttribute),
     (
         "Malloc MallocManaged MallocAsync MallocFromPoolAsync MallocHost HostAlloc HostMalloc",
@@ -121,7 +133,7 @@ const RUNTIME: [(&str, Routine); 21] = [
 const LINGERING: [&str; 5] = ["Launch", "Callback", "Graph", "3D", "Batched"];
 
 /// By their whole names.
-const PLAIN: [(&str, Routine); 23] = [
+const PLAIN: [(&str, Routine); 26] = [
     ("malloc _Znwm _Znam valloc", AllocateOnHost { from: 0, to: 1, is_zeroed: false }),
     ("calloc", AllocateOnHost { from: 0, to: 2, is_zeroed: true }),
     ("aligned_alloc memalign", AllocateOnHost { from: 1, to: 2, is_zeroed: false }),
@@ -147,12 +159,19 @@ const PLAIN: [(&str, Routine); 23] = [
     ),
     ("rand random lrand48", Random),
     ("fopen fopen64", OpenFile),
-    ("strcmp strncmp strcasecmp strncasecmp strlen memcmp", Inspect),
+    ("strcmp strncmp strcasecmp strncasecmp strnlen strspn strcspn memcmp", Inspect),
+    ("strlen", Length),
     (
         "printf fprintf vprintf vfprintf puts putchar fputs fputc fwrite fflush fclose fseek rewind \
          perror srand srandom srand48 free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm __errno_location \
          __cxa_atexit sleep usleep sin sinf cos cosf tanh tanhf",
         Silent,
+    ),
+    ("strchr strrchr strstr strpbrk memchr", Search),
+    // HIP lays the description out in another way.
+    (
+        "cudaGraphAddKernelNode cudaGraphKernelNodeSetParams cudaGraphExecKernelNodeSetParams",
+        KernelNode,
     ),
     ("kp.assert", Assert),
     ("pthread_create", Spawn),

@@ -48,8 +48,14 @@ impl Machine<'_, '_> {
                 self.world.store(state, pitch_slot, pitch);
             }
             (Routine::Free, &[pointer, ..]) => {
-                let always = self.world.terms.truth(true);
-                self.free(state, pointer, always);
+                // A graph frees a buffer only when it runs, and may allocate it again.
+                let terms = &mut self.world.terms;
+                let when = if state.is_deferred {
+                    terms.lost(Type::I1, Gap::Graph)
+                } else {
+                    terms.truth(true)
+                };
+                self.free(state, pointer, when);
             }
             (Routine::RegisterHostMemory, &[pointer, ..]) => {
                 for base in self.world.bases(pointer) {
@@ -91,6 +97,7 @@ impl Machine<'_, '_> {
                 let source = Source::Lost(self.world.terms.loss(Gap::Call(call.callee)));
                 self.write_through(call, state, source);
                 // A launch of a form that is not known is looked for again, with lost arguments.
+                self.note_kernels_among(state, call.arguments);
                 call.arguments.iter().for_each(|&argument| self.world.expose(state, argument));
                 if routine != Routine::Runtime || call.ty != Type::I32 {
                     return None;

@@ -86,13 +86,15 @@ impl<'t> Machine<'_, 't> {
             state.facts.extend(&others);
             left -= 1;
             if left > 0 {
-                let is_open = |&fact: &Term| {
-                    terms.leaves([fact]).iter().any(|&it| terms.source(it) == Source::Open)
-                };
-                let source = if own.iter().any(is_open) {
-                    Source::Open
-                } else {
-                    Source::Lost(terms.loss(Gap::Loop))
+                let source = match source_of_test(terms, &own) {
+                    Source::Lost(loss) => {
+                        let solved =
+                            own.iter().map(|&it| terms.rebuild(it, &mut FxHashMap::default()));
+                        let solved = Vec::from_iter(solved);
+                        let follows_input = source_of_test(terms, &solved).is_from_outside();
+                        if follows_input { Source::Derived(loss) } else { Source::Lost(loss) }
+                    }
+                    source => source,
                 };
                 let is_taken = terms.unknown(Type::I1, source);
                 state.facts.push(is_taken);
@@ -246,6 +248,7 @@ impl<'t> Machine<'_, 't> {
             has_changed = true;
         }
         back.passed.iter().for_each(|&value| self.world.expose(back, value));
+        has_changed |= back.is_deferred && !std::mem::replace(&mut head.is_deferred, true);
         has_changed |= !back.launched.is_subset(&head.launched);
         Arc::make_mut(&mut head.launched).extend(back.launched.iter());
         has_changed
@@ -388,28 +391,44 @@ fn step(terms: &mut Terms, next: Term, variable: Term, older: Term) -> Option<Te
 /// The values of a variable that an iteration keeps or sets anew, as the loop over a program's
 /// options does: to an input, or to something that the loop does not change.
 fn choice(terms: &mut Terms, next: Term, variable: Term, first: Term, older: Term) -> Option<Term> {
-    let (mut open, mut values, mut is_free) = (vec![next], BTreeSet::new(), true);
+    let (mut open, mut values, mut chooser) = (vec![next], BTreeSet::new(), Source::Open);
     while let Some(term) = open.pop() {
         match *terms.node(term) {
             _ if term == variable => {}
             Node::Select(condition, a, b) if !terms.predates(term, older) => {
-                let mut leaves = terms.leaves([condition]).into_iter();
-                is_free &= leaves.any(|leaf| terms.source(leaf) == Source::Open);
+                chooser = chooser.join(source_of_test(terms, &[condition]));
                 open.extend([a, b]);
             }
             _ if terms.predates(term, older) => _ = values.insert(term),
             _ => {
                 let input = terms.unconverted(term);
-                (terms.is_leaf(input) && terms.source(input).is_from_outside()).then_some(())?;
-                let source = terms.source(input);
-                let source = if is_free { source } else { source.obscured(terms.loss(Gap::Loop)) };
+                let is_free = chooser == Source::Open && terms.is_leaf(input);
+                terms
+                    .leaves([input])
+                    .iter()
+                    .any(|&it| terms.source(it).is_from_outside())
+                    .then_some(())?;
+                let source = if is_free {
+                    terms.source(input)
+                } else {
+                    Source::Derived(terms.loss(Gap::Loop))
+                };
                 return Some(terms.unknown(terms.ty(variable), source));
             }
         }
     }
-    is_free.then_some(())?;
     Some(values.into_iter().fold(first, |others, value| {
-        let is_set = terms.unknown(Type::I1, Source::Open);
+        let is_set = terms.unknown(Type::I1, chooser);
         terms.select(is_set, value, others)
     }))
+}
+
+/// The origin of whether `conditions` hold in some iteration. An input among them can make it so.
+fn source_of_test(terms: &Terms, conditions: &[Term]) -> Source {
+    let sources = terms.leaves(conditions.iter().copied()).into_iter().map(|it| terms.source(it));
+    match sources.filter(|it| it.is_from_outside()).min_by_key(|it| it.rank()) {
+        Some(Source::Open) => Source::Open,
+        Some(_) => Source::Derived(terms.loss(Gap::Loop)),
+        None => Source::Lost(terms.loss(Gap::Loop)),
+    }
 }

@@ -26,6 +26,7 @@ impl World {
         for (x, &y) in a.passed.iter_mut().zip(&b.passed) {
             *x = self.terms.select(is_a, *x, y);
         }
+        a.is_deferred |= b.is_deferred;
         if a.configured != b.configured {
             a.configured.clear();
         }

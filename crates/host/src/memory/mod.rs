@@ -80,6 +80,8 @@ pub struct State {
     pub passed: Vec<Term>,
     /// The launches that are configured and not yet made, as indices for the machine.
     pub configured: Vec<usize>,
+    /// Launches may be going into a graph, to run later.
+    pub is_deferred: bool,
 }
 
 /// What all states share.
@@ -121,7 +123,7 @@ impl World {
     pub fn start(&mut self) -> State {
         let (facts, objects, launched, passed, configured) = Default::default();
         let outside = self.terms.unknown(Type::I8, Source::Open);
-        State { facts, objects, outside, launched, passed, configured }
+        State { facts, objects, outside, launched, passed, configured, is_deferred: false }
     }
 
     pub fn is_resolved(&self, base: Term) -> bool {

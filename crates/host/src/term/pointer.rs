@@ -69,7 +69,10 @@ impl Terms {
 
     fn bytes_between(&mut self, ends: [Term; 2], choices: u32) -> Term {
         if let Some([end, start]) = self.distances(ends[0], ends[1]) {
-            return self.binary(Sub, end, start);
+            return match *self.node(end) {
+                Node::Binary(Add, first, rest) if first == start => rest,
+                _ => self.binary(Sub, end, start),
+            };
         }
         let choice = ends.iter().find_map(|&end| match *self.node(self.split(end).0) {
             Node::Select(condition, ..) if choices > 0 => Some(condition),
@@ -78,11 +81,16 @@ impl Terms {
         let Some(condition) = choice else {
             return self.obscure(Type::I64, Gap::Arithmetic, &ends);
         };
-        let [a, b] = [true, false].map(|holds| {
+        let sides = [true, false].map(|holds| {
             let mut done = [(condition, self.truth(holds))].into_iter().collect();
             let ends = ends.map(|end| self.rebuild(end, &mut done));
-            self.bytes_between(ends, choices - 1)
+            // C does not let null be subtracted from a pointer into an object, or that from null.
+            let [a, b] = ends.map(|end| self.bits(end) == Some(0));
+            (a == b).then(|| self.bytes_between(ends, choices - 1))
         });
-        self.select(condition, a, b)
+        match sides {
+            [Some(a), Some(b)] => self.select(condition, a, b),
+            [a, b] => a.or(b).unwrap_or_else(|| self.obscure(Type::I64, Gap::Arithmetic, &ends)),
+        }
     }
 }

@@ -29,6 +29,9 @@ pub(super) fn is_scope_end(operation: &Operation) -> bool {
         && callee(&operation.operands).is_some_and(|name| name.starts_with("llvm.lifetime.end"))
 }
 
+/// No device needs more alignment than this, whatever a type asks for.
+const WIDEST_ACCESS: u32 = 16;
+
 impl<'t> Unit<'_, 't> {
     fn indirect_targets(&mut self) -> Result<Vec<Target<'t>>, Error> {
         if self.indirect_targets.is_none() {
@@ -148,7 +151,10 @@ impl<'t> Translator<'_, '_, 't> {
                         let lanes = self.read(from, &ty, ty.size(), None)?;
                         self.builder.store(to, &lanes, ty.size())
                     }
-                    None => self.builder.effect(Op::Copy { to, from, bytes }),
+                    None => {
+                        let align = align.unwrap_or(1).min(WIDEST_ACCESS);
+                        self.builder.effect(Op::Copy { to, from, bytes, align })
+                    }
                 }
             }
             (_, [to, byte, bytes, _]) if symbol.starts_with("llvm.memset") => {
@@ -160,8 +166,7 @@ impl<'t> Translator<'_, '_, 't> {
         }))
     }
 
-    /// CUDA's vector types are structs, which clang copies. The device moves one in a single access
-    /// that must be aligned to its size, and a copy could not say so.
+    /// CUDA's vector types are structs, which clang copies. The device moves one in a single access.
     fn copied_vector(&self, ends: [Value; 2], bytes: Value, align: Option<u32>) -> Option<Ty> {
         let size = self.builder.known(bytes).filter(|&size| Some(size) == align.map(u64::from))?;
         let layouts = ends.into_iter().filter_map(|end| match self.builder.origin(end) {

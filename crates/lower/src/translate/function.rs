@@ -85,7 +85,7 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
                 let (to, bytes) = (self.slot(ty, 1), self.builder.constant(Type::I64, ty.size()));
                 // The copy is the caller's doing, so it gets the place of the call.
                 self.builder.loc = UNPLACED;
-                self.builder.effect(Op::Copy { to, from: *from, bytes });
+                self.builder.effect(Op::Copy { to, from: *from, bytes, align: 1 });
                 *from = to;
             }
             self.values[parameter.local] = Some(values);

@@ -35,6 +35,8 @@ pub fn list(subject: Subject<'_>, summary: Option<&Summary>) -> Vec<Requirement>
     let formulas = Formulas::of(summary);
     let extents = if checks_bounds { extent::of(summary) } else { Vec::new() };
     all.extend(summary.strides.covers.iter().map(|cover| cover.requirement(&formulas)));
+    let aligned = summary.byte_strides.iter();
+    all.extend(aligned.map(|(&it, &of)| Requirement::Multiple { stride: formulas.show(it), of }));
     all.extend(summary.limits.requirements(summary, &extents, &formulas));
     all.extend(extents.iter().filter_map(|extent| extent.requirement(summary, &formulas)));
     if checks_bounds || subject.sizes.checks_overflow {

@@ -39,6 +39,7 @@ pub mod unset;
 mod walk;
 mod word;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kp_ir::{Loc, Scope};
@@ -103,6 +104,8 @@ pub struct Summary {
     /// What is required of the inputs. Both are among the constraints of a finished summary.
     pub limits: Limits,
     pub strides: Strides,
+    /// Strides in bytes, each with the alignment that it is required to keep.
+    pub byte_strides: BTreeMap<Term, u64>,
     pub touches: Vec<Touch>,
     /// The terms of the summary, and of all questions about it, end with it.
     _terms: Store,
@@ -290,7 +293,8 @@ impl Summary {
 
     /// What is required of the inputs, beyond their ranges.
     pub fn requirements(&self) -> impl Iterator<Item = Cond> {
-        self.limits.conds().chain(self.strides.conds())
+        let aligned = self.byte_strides.iter().map(|(stride, &of)| stride.modulo(of).equals(0));
+        self.limits.conds().chain(self.strides.conds()).chain(aligned)
     }
 
     /// As [`Self::of`], before anything is concluded from the whole.
@@ -338,6 +342,7 @@ impl Summary {
             trust: access::trust::Trust::default(),
             limits: Limits::default(),
             strides: Strides::default(),
+            byte_strides: BTreeMap::new(),
             touches: Vec::new(),
             _terms: terms,
         }

@@ -9,7 +9,7 @@ use crate::summary::Requirement;
 use crate::summary::marks::Mark;
 use crate::summary::object::ObjectId;
 use crate::summary::word::Pointer;
-use crate::term::{Cond, Uses};
+use crate::term::{Cond, Term, Uses};
 
 impl Accesses<'_, '_> {
     /// The object is accessed if `guard` holds.
@@ -26,6 +26,22 @@ impl Accesses<'_, '_> {
         if holds != Cond::TRUE {
             self.recorder.require(guard.implies(holds), requirement(object.name.clone()));
         }
+    }
+
+    /// The rows of a buffer from outside are required to be aligned, if the caller gives their
+    /// distance in bytes. A stride in elements that is too short for a vector is a defect.
+    fn without_byte_strides(&mut self, offset: Term, align: u64) -> Term {
+        let (summary, mut rest) = (&mut self.recorder.summary, offset);
+        for &(product, factor) in offset.sum().parts.iter().filter(|part| part.1.abs() == 1) {
+            let factors = Vec::from_iter(product.factors().into_iter().map(Term::from));
+            let mut strides = summary.inputs.free.iter().filter(|it| it.may_be_stride());
+            if let Some(stride) = strides.find(|it| factors.len() > 1 && factors.contains(&it.term))
+            {
+                let most = summary.byte_strides.entry(stride.term).or_default();
+                (*most, rest) = (align.max(*most), rest - Term::from(product) * factor);
+            }
+        }
+        rest
     }
 
     /// An address is aligned if its object's start and its offset both are.
@@ -49,6 +65,8 @@ impl Accesses<'_, '_> {
                 let start = self.objects.base(id);
                 let own = self.objects[id].alignment.unwrap_or(align);
                 start.modulo(own).equals(0).implies((start + offset).modulo(align).equals(0))
+            } else if object.space == Space::Global && object.is_sized_by_caller() {
+                self.without_byte_strides(offset, align).modulo(align).equals(0)
             } else {
                 offset.modulo(align).equals(0)
             };

@@ -120,7 +120,13 @@ impl<'a> Walker<'a> {
             Op::Store { values, .. } => {
                 self.accesses().run_store(pointer(0), &args[1..], function.type_of(values[0]))
             }
-            Op::Copy { .. } => self.accesses().run_copy(pointer(0), pointer(1), word(2)),
+            Op::Copy { align, .. } => {
+                let moves = !word(2).term.equals(0);
+                for end in [pointer(0), pointer(1)] {
+                    self.accesses().require_aligned(end, (*align).into(), moves);
+                }
+                self.accesses().run_copy(pointer(0), pointer(1), word(2))
+            }
             Op::Fill { .. } => self.accesses().run_fill(pointer(0), word(1), word(2)),
             Op::Atomic { op, scope, operands, .. } => {
                 let ty = types.first().copied().unwrap_or_else(|| function.type_of(operands[0]));
