@@ -25,7 +25,7 @@ fn program(helpers: Vec<Body>, body: impl FnOnce(&mut Builder, Value)) -> Progra
         symbol: "add".into(),
         function: FunctionId::new(0),
         arguments: vec![Argument { name: "x".into(), type_name: "*i64".into(), size: 8 }],
-        params: vec![Param { name: "x".into(), argument: 0, offset: 0, kind }],
+        params: vec![Param { name: "x".into(), argument: 0, offset: 0, kind, range: None }],
         required_local_size: None,
         max_group_threads: None,
         in_library: false,

@@ -24,6 +24,8 @@ pub struct Launch {
     pub outputs: Vec<Output>,
     /// `--no-host`: the program's host code adds nothing to it.
     pub ignores_host: bool,
+    /// Sizes with no upper bound may grow past 32-bit arithmetic, whatever the semantics say.
+    pub large: bool,
     /// A program made this launch, so memory with no given contents held some that are lost.
     pub is_captured: bool,
 }
@@ -54,6 +56,7 @@ impl Launch {
         self.shared_bytes = flags.shared_bytes.or(self.shared_bytes);
         self.assumptions.extend_from_slice(&flags.assumptions);
         self.ignores_host |= flags.ignores_host;
+        self.large |= flags.large;
         self.is_captured |= flags.is_captured;
     }
 

@@ -27,7 +27,13 @@ pub fn module(signature: &str) -> Module {
             Some(_) => (Type::Ptr, ParamKind::Pointer { space: Space::Global, shape }),
         };
         values.push(ValueData { ty, origin: Origin::Param });
-        params.push(Param { name: name.clone(), argument: arguments.len(), offset: 0, kind });
+        params.push(Param {
+            name: name.clone(),
+            argument: arguments.len(),
+            offset: 0,
+            kind,
+            range: None,
+        });
         arguments.push(Argument { name, type_name: words[1].to_owned(), size: ty.size(64) });
     }
     let terminator = Terminator::Return(Vec::new());

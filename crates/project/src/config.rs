@@ -39,6 +39,8 @@ struct Stored {
     arch: Option<Spanned<Value>>,
     compile_commands: Option<Spanned<PathBuf>>,
     #[serde(default)]
+    large: bool,
+    #[serde(default)]
     kernel: Vec<Spanned<StoredKernel>>,
     #[serde(default)]
     accept: Vec<Spanned<StoredAcceptance>>,
@@ -62,6 +64,8 @@ struct StoredKernel {
     #[serde(default)]
     assume: Vec<String>,
     host: Option<bool>,
+    #[serde(default)]
+    large: bool,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +110,7 @@ pub struct Config {
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Vec<Arch>,
     pub(crate) compile_commands: Option<PathBuf>,
+    large: bool,
     rules: Vec<Scoped<Rule>>,
     acceptances: Vec<Scoped<Acceptance>>,
 }
@@ -145,6 +150,7 @@ impl Config {
                 .compile_commands
                 .map(|name| file.existing(&name))
                 .transpose()?,
+            large: stored.large,
             rules: stored
                 .kernel
                 .into_iter()
@@ -184,7 +190,7 @@ impl Config {
         }
         let file = identity(file);
         let (rules, acceptances) = (within(&self.rules, &file), within(&self.acceptances, &file));
-        Guidance { rules, acceptances, ..Guidance::default() }
+        Guidance { large: self.large, rules, acceptances, ..Guidance::default() }
     }
 }
 
@@ -282,6 +288,7 @@ impl File<'_> {
             shared_bytes: entry.shared_bytes,
             assumptions: entry.assume,
             ignores_host: entry.host == Some(false),
+            large: entry.large,
             ..Launch::default()
         };
         Ok((self.scope(entry.file)?, Rule { place: self.place(span), launch }))

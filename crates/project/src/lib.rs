@@ -43,6 +43,8 @@ pub struct Input {
 pub struct Guidance {
     /// The file was found in a folder or a commit, so it need hold no kernel.
     pub is_optional: bool,
+    /// As [`kp_launch::Launch::large`], for every launch.
+    pub large: bool,
     pub rules: Vec<Rule>,
     pub acceptances: Vec<Acceptance>,
     /// The folder through which the file was found, and what is excluded from that.

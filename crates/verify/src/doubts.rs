@@ -136,12 +136,7 @@ impl Job<'_> {
             if tried.contains(&setup) {
                 continue;
             }
-            match self.search(
-                subject.module,
-                &setup,
-                Checks::NONE.with(defect),
-                subject.settings.timeout,
-            ) {
+            match self.search(subject.module, &setup, defect, subject.settings) {
                 Decision::Contradiction if !is_of_length || sample != Sample::Least => {}
                 Decision::Refuted { counterexamples, .. }
                     if counterexamples.iter().any(|it| {

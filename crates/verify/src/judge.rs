@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use kp_host::HostLaunch;
 use kp_ir::{Kernel, Module};
-use kp_launch::{Bound, Launch, Origin, Purpose, Setup};
+use kp_launch::{Bound, Launch, Origin, Purpose, Semantics, Setup};
 use kp_project::Acceptance;
 use kp_prove::{Conclusion, Decision, Options, Solver};
 use kp_report::{Assumption, Checks, Defect, Doubt, Evidence, Kind, Outcome, Verdict};
@@ -117,7 +117,8 @@ impl Job<'_> {
         let (name, settings) = ((&**name, whole.kernels.len() > 1), self.verifier.settings);
         let (start, time) = (Instant::now(), settings.timeout.saturating_sub(self.builds.time));
         let timeout = time / 4u32.pow(plan.timeouts.load(Relaxed).min(MAX_QUARTERINGS));
-        let settings = Settings { checks, timeout, ..settings };
+        let semantics = Semantics { large: plan.launch.large, ..settings.semantics };
+        let settings = Settings { checks, semantics, timeout, ..settings };
         let subject = Subject { plain, module, name, launch, host, setup: &bound.setup, settings };
         let decided =
             proofs::recall_or(self.verifier.cache.as_ref(), &subject, || self.decide(&subject));
@@ -131,14 +132,11 @@ impl Job<'_> {
 
     /// `None` if no input meets the preconditions.
     fn decide(&self, subject: &Subject) -> Option<Outcome> {
-        let Settings { checks, advise, timeout, .. } = subject.settings;
         // What the host passes is no caller's to choose.
-        let advise = advise && subject.host.is_none_or(|host| !host.launch.call.is_from_main);
-        let conclusion = self.prove(subject.module, subject.setup, timeout, |it| Options {
-            checks,
-            advise,
-            ..it
-        });
+        let advise = subject.settings.advise
+            && subject.host.is_none_or(|host| !host.launch.call.is_from_main);
+        let conclusion =
+            self.prove(subject.module, subject.setup, Settings { advise, ..subject.settings });
         let (verdict, premises) = match conclusion.decision {
             Decision::Proved(premises) => (doubts::of_proof(subject), premises),
             Decision::Refuted { counterexamples, premises } => {
@@ -164,24 +162,25 @@ impl Job<'_> {
         &self,
         module: &Module,
         setup: &Setup,
-        checks: Checks,
-        timeout: Duration,
+        defect: Defect,
+        settings: Settings,
     ) -> Decision {
-        let time = timeout / SEARCH_TIME_DIVISOR;
-        self.prove(module, setup, time, |it| Options { checks, advise: false, ..it }).decision
+        let (checks, timeout) = (Checks::NONE.with(defect), settings.timeout / SEARCH_TIME_DIVISOR);
+        self.prove(module, setup, Settings { checks, timeout, advise: false, ..settings }).decision
     }
 
     /// `module` has one kernel.
-    fn prove(
-        &self,
-        module: &Module,
-        setup: &Setup,
-        time: Duration,
-        adjust: impl Fn(Options) -> Options,
-    ) -> Conclusion {
-        let kernel = &module.kernels[0];
-        let conclusion = self.verifier.with_solver(time, |options, solver| {
-            kp_prove::verify(module, kernel, setup, &adjust(*options), solver)
+    fn prove(&self, module: &Module, setup: &Setup, settings: Settings) -> Conclusion {
+        let (kernel, Settings { checks, semantics, advise, timeout, .. }) =
+            (&module.kernels[0], settings);
+        let conclusion = self.verifier.with_solver(timeout, |options, solver| {
+            kp_prove::verify(
+                module,
+                kernel,
+                setup,
+                &Options { checks, semantics, advise, ..*options },
+                solver,
+            )
         });
         if self.verifier.settings.explain {
             self.observer.log(&format_args!("{}:\n{}", kernel.name, conclusion.explanation));

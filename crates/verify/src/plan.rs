@@ -69,6 +69,7 @@ pub fn plans<'a>(job: &Job, request: Request<'a>, variants: &'a [Variant<'a>]) -
         for rule in if own.is_empty() { vec![None] } else { own } {
             let mut launch = rule.map_or_else(Launch::default, |rule| rule.launch.clone());
             launch.overlay(&flags);
+            launch.large |= guidance.large || job.verifier.settings.semantics.large;
             let (module, from_host) = (slice(&variant.compiled.module, kernel), Found::default());
             let mut plan = Plan {
                 variant,
@@ -81,9 +82,7 @@ pub fn plans<'a>(job: &Job, request: Request<'a>, variants: &'a [Variant<'a>]) -
                 timeouts: 0.into(),
             };
             if asks_the_host(&plan.launch) && variant.has_body() {
-                job.programs()
-                    .iter()
-                    .for_each(|it| plan.follow(it, job.verifier.settings.semantics.large));
+                job.programs().iter().for_each(|it| plan.follow(it, plan.launch.large));
             }
             // A library's kernel is written for the launches that the library makes.
             if kernel.in_library && rule.is_none() && given.kernel.is_none() {

@@ -30,7 +30,7 @@ pub fn recall_or(
         )
     });
     // A proof holds wherever the kernel has moved. The other verdicts name places, and flags.
-    let anywhere = cache.key((code, setup, settings.checks, is_cooperative));
+    let anywhere = cache.key((code, setup, settings.checks, settings.semantics, is_cooperative));
     let here = digest((anywhere, places, name, launch, losses, settings.timeout));
     if let Some(mut outcome) = cache.get::<Outcome>(anywhere).or_else(|| cache.get(here)) {
         outcome.details.insert("reused_proof".into(), outcome.seconds.into());

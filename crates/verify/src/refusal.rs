@@ -7,7 +7,7 @@ use kp_ir::{Module, Op, Scalar};
 use kp_launch::{Binding, Dims, Launch, Origin, ParamId, Sizes, Span};
 use kp_prove::Decision;
 use kp_report::{
-    Checks, Defect, Doubt, Evidence, Finding, Kind, Limit, Location, Reason, Severity, Verdict,
+    Defect, Doubt, Evidence, Finding, Kind, Limit, Location, Reason, Severity, Verdict,
 };
 
 use crate::Job;
@@ -15,7 +15,7 @@ use crate::Job;
 /// What the host's values can be where a claim on them is false.
 enum Answer {
     Never,
-    Example(kp_launch::Setup, kp_launch::Witness),
+    Example(Box<kp_launch::Setup>, kp_launch::Witness),
     Undecided(kp_report::Unproved),
 }
 
@@ -44,15 +44,10 @@ impl Job<'_> {
             &[&values.facts[..], &values.definitions].concat(),
         )
         .into_owned();
-        match self.search(
-            &module,
-            &setup,
-            Checks::NONE.with(Defect::Assert),
-            self.verifier.settings.timeout,
-        ) {
+        match self.search(&module, &setup, Defect::Assert, self.verifier.settings) {
             Decision::Proved(_) | Decision::Contradiction => Answer::Never,
             Decision::Refuted { mut counterexamples, .. } => {
-                Answer::Example(setup, counterexamples.remove(0).witness)
+                Answer::Example(Box::new(setup), counterexamples.remove(0).witness)
             }
             Decision::Open(why) => Answer::Undecided(why),
         }
@@ -76,7 +71,7 @@ impl Job<'_> {
             bound(Operator::AtLeast, *least).binary(Operator::And, bound(Operator::AtMost, *most));
         let (setup, witness) = match self.refute(plain, values, claim) {
             Answer::Never => return None,
-            Answer::Example(setup, witness) => (setup, witness),
+            Answer::Example(setup, witness) => (*setup, witness),
             Answer::Undecided(why) => {
                 let doubt = Doubt::Limit(*limit, Box::new(at.clone()));
                 return Some(Verdict::Unknown(Reason::DoubtedAndOpen(

@@ -97,7 +97,10 @@ impl Machine<'_, '_> {
         }
         let count = self.world.terms.unknown(Type::I32, Source::Open);
         self.world.terms.confine(count, 1, i64::MAX);
-        self.enter(main, &[count], Source::Open, state)
+        let [argv, memory] =
+            [Type::Ptr, Type::I8].map(|ty| self.world.terms.unknown(ty, Source::Open));
+        self.world.command_line = Some((argv, memory));
+        self.enter(main, &[count, argv], Source::Open, state)
     }
 
     /// Starts at each function whose address has been lost sight of.

@@ -354,7 +354,8 @@ impl World {
             return sides.into_iter().for_each(|side| self.forget(state, side, None, source));
         }
         let (base, at) = self.terms.split(pointer);
-        if self.read_only.contains(&base) || self.terms.bits(base).is_some() {
+        let is_kept = self.read_only.contains(&base) || self.command_line_behind(base).is_some();
+        if is_kept || self.terms.bits(base).is_some() {
             return;
         }
         match (at, extent) {

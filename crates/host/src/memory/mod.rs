@@ -97,6 +97,8 @@ pub struct World {
     pub spans: FxHashMap<Term, (i64, i64)>,
     /// What the memory of a [`Rest::Unknown`] can hold, if anything is known of that.
     pub summaries: FxHashMap<Term, Elements>,
+    /// `argv`, and the unknown memory that it leads to.
+    pub command_line: Option<(Term, Term)>,
     exposed: FxHashSet<Term>,
     /// The symbols among `exposed`, in order.
     pub exposed_symbols: Vec<Symbol>,
@@ -114,6 +116,7 @@ impl World {
             device_variables,
             spans,
             summaries,
+            command_line: None,
             exposed,
             exposed_symbols,
         }
@@ -130,10 +133,19 @@ impl World {
         matches!(self.terms.node(base), Node::Object(_) | Node::Symbol(_))
     }
 
+    /// The memory of the command line, if `base` is `argv` or one of its strings. Code that is not
+    /// followed is taken to leave it as it is.
+    fn command_line_behind(&self, base: Term) -> Option<Term> {
+        let (argv, memory) = self.command_line?;
+        let is_string =
+            matches!(*self.terms.node(base), Node::Read(_, at) if self.terms.split(at).0 == argv);
+        (base == argv || is_string).then_some(memory)
+    }
+
     pub fn object(&self, state: &State, base: Term) -> Arc<Object> {
         state.objects.get(&base).or(self.initial.get(&base)).cloned().unwrap_or_else(|| {
-            let rest =
-                if self.is_resolved(base) { Rest::Unset } else { Rest::Unknown(state.outside) };
+            let memory = self.command_line_behind(base).unwrap_or(state.outside);
+            let rest = if self.is_resolved(base) { Rest::Unset } else { Rest::Unknown(memory) };
             Arc::new(Object { rest, ..Object::default() })
         })
     }

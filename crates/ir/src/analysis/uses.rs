@@ -39,7 +39,7 @@ impl Uses {
 
     fn in_function(function: &Function, roots: impl IntoIterator<Item = Value>) -> Self {
         let (mut derived, mut uses) = (EntitySet::new(), Self::default());
-        let mut has_grown = roots.into_iter().fold(false, |any, root| derived.insert(root) || any);
+        let mut has_grown = roots.into_iter().fold(false, |any, root| derived.insert(root) | any);
         while std::mem::take(&mut has_grown) {
             for block in function.blocks.values() {
                 for inst in &block.insts {

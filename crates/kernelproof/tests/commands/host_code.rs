@@ -86,6 +86,103 @@ fn an_open_value_shows_a_defect_and_a_lost_one_does_not() {
 }
 
 #[test]
+fn an_option_stays_open_however_it_is_parsed() {
+    let parser = r#"#include <string.h>
+        static int option(int argc, char **argv, const char *name) {
+          int value = 1;
+          for (int i = 1; i < argc; i++) {
+            const char *equals = strchr(argv[i], '=');
+            if (equals && equals - argv[i] == strlen(name)) value = atoi(equals + 1);
+          }
+          return value;
+        }"#;
+    check_main(
+        "put",
+        parser,
+        &[
+            ("fail", r#"put<<<1, 1>>>(option(argc, argv, "at"));"#),
+            ("fail", r#"outside(); put<<<1, 1>>>(option(argc, argv, "at"));"#),
+            ("pass", r#"put<<<1, 1>>>(strlen("12345678"));"#),
+            ("fail", r#"put<<<1, 1>>>(strlen("123456789"));"#),
+            ("pass", "if (atoi(argv[1]) == 8) put<<<1, 1>>>(atoi(argv[1]));"),
+        ],
+    );
+}
+
+#[test]
+fn a_loop_leaves_its_variables_with_their_last_values() {
+    let rounded = |bytes| {
+        format!(
+            "int n = atoi(argv[1]), size = 64; while (size < n) size *= 2; fill<<<size / 64, 64>>>(ints({bytes}), n);"
+        )
+    };
+    let counted = |groups| {
+        format!(
+            "int n = atoi(argv[1]), i = 0; while (i < n) i += 64; if (n > 0) fill<<<{groups}, 64>>>(ints(i), n);"
+        )
+    };
+    let project = project("");
+    for (is_safe, body) in [
+        (true, rounded("size")),
+        (false, rounded("n")),
+        (true, counted("i / 64")),
+        (false, counted("i / 64 + 1")),
+    ] {
+        project.write("k.cu", format!("{KERNELS}int main(int, char **argv) {{ {body} }}\n"));
+        let found = project.verdicts("verify k.cu --kernel fill");
+        assert!(
+            if is_safe { found.split(' ').all(|it| it == "pass") } else { found.contains("fail") },
+            "{found}: {body}"
+        );
+    }
+}
+
+#[test]
+fn a_graph_runs_its_launches_later() {
+    let capture = |launch: &str, then: &str| {
+        format!(
+            "int *d = ints(64); cudaMemset(d, 0, 256); cudaStream_t s; cudaGraph_t g; cudaGraphExec_t e;
+             cudaStreamCreate(&s); cudaStreamBeginCapture(s, 0); {launch} cudaStreamEndCapture(s, &g);
+             cudaGraphInstantiate(&e, g, 0); {then} cudaGraphLaunch(e, s);"
+        )
+    };
+    let fill = "fill<<<1, 64, 0, s>>>(d, 9);";
+    check_main(
+        "fill",
+        "",
+        &[
+            ("pass", &capture(fill, "")),
+            ("fail", &capture("fill<<<2, 64, 0, s>>>(d, 9);", "")),
+            ("unknown", &capture(fill, "cudaFree(d);")),
+        ],
+    );
+    let look = "look<<<1, 64, 0, s>>>(ints(1), d);";
+    let afterwards = capture(fill, "cudaMemset(d, 0, 256);") + look;
+    check_main(
+        "look",
+        "",
+        &[("unknown", &capture(look, "cudaMemset(d, 1, 256);")), ("unknown", &afterwards)],
+    );
+}
+
+#[test]
+fn a_kernel_whose_address_is_only_kept_has_no_further_launch() {
+    let kept = "#include <set>\nstatic std::set<void (*)(int)> seen;";
+    check(
+        "put",
+        &[
+            ("pass", &format!("{kept} void f() {{ seen.insert(put); put<<<1, 1>>>(1); }}")),
+            (
+                "pass unknown",
+                &format!(
+                    "{kept} void f() {{ seen.insert(put); put<<<1, 1>>>(1); }} void g() {{ (*seen.begin())<<<1, 1>>>(9); }}"
+                ),
+            ),
+        ],
+    );
+}
+
+#[test]
 fn a_defect_that_needs_no_lost_value_counts() {
     let kernel = "__global__ void flip(int *x, int n) { __shared__ int t[64]; t[threadIdx.x] = n; if (n > 0) x[threadIdx.x] = t[63 - threadIdx.x]; }";
     check_main("flip", kernel, &[("fail", "flip<<<1, 64>>>(ints(64), outside());")]);
@@ -263,7 +360,9 @@ fn memory_holds_what_the_host_put_there() {
         &[
             ("pass", &filled(64, "i / 8")),
             ("fail", &filled(64, "i / 7")),
-            ("unknown", &filled(999999, "i % 8")),
+            ("pass", &filled(999999, "i % 8")),
+            ("pass", &filled(999999, "rand() % 8")),
+            ("unknown", &filled(999999, "outside()")),
             ("pass", "int *d = ints(64); cudaMemset(d, 0, 256); look<<<1, 64>>>(ints(1), d);"),
             ("fail", "int *d = ints(64); cudaMemset(d, 1, 256); look<<<1, 64>>>(ints(8), d);"),
             ("unknown", "int *d = ints(64); fill<<<1, 64>>>(d, 0); look<<<1, 64>>>(ints(8), d);"),
@@ -343,6 +442,21 @@ fn flags_replace_what_they_name_and_keep_the_rest() {
     assert_eq!(project.verdicts("verify k.cu --kernel fill"), "fail");
     project.write("kernelproof.toml", format!("{entry}host = false\n"));
     assert_eq!(project.verdicts("verify k.cu --kernel fill"), "pass");
+}
+
+#[test]
+fn large_sizes_can_be_asked_for_in_the_project_s_file() {
+    let source = "__global__ void clear(char *x, long n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) x[i] = 0; }
+        void f(char *x, long n) { clear<<<(n + 255) / 256, 256>>>(x, n); }";
+    let project = Project::new(&[("k.cu", source)]);
+    for (keys, verdict) in [
+        ("", "pass"),
+        ("large = true", "fail"),
+        ("[[kernel]]\nname = \"clear\"\nlarge = true", "fail"),
+    ] {
+        project.write("kernelproof.toml", format!("version = 1\n{keys}\n"));
+        assert_eq!(project.verdicts("verify k.cu"), verdict, "{keys}");
+    }
 }
 
 #[test]
