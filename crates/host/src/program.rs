@@ -6,6 +6,7 @@ use kp_report::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::linkage::{is_in_other_file, source_name};
+use crate::machine::starts_launch;
 use crate::origin::Place;
 use crate::stub::kernel_symbol;
 
@@ -89,7 +90,9 @@ impl<'t> Program<'t> {
             let own = table.map_or(Vec::new(), |table| program.named_in(unit, table.text));
             program.constructors.extend(own);
         }
-        let mut open = Vec::from_iter(program.symbols().filter(|&it| program.is_stub(it)));
+        let mut open = Vec::from_iter(
+            program.symbols().filter(|&it| program.is_stub(it) || starts_launch(program[it].name)),
+        );
         while let Some(Symbol(index)) = open.pop() {
             if !std::mem::replace(&mut program.entries[index].can_launch, true) {
                 open.extend(&program.entries[index].users);

@@ -86,7 +86,7 @@ pub enum Passed {
 impl HostCall {
     /// Tells the launch from its kernel's others.
     pub fn title(&self) -> String {
-        format!("{} at line {}", self.sizes, self.at.line.unwrap_or(0))
+        launch_label(&self.sizes, &self.at)
     }
 }
 
@@ -217,5 +217,13 @@ impl fmt::Display for HostCall {
                 write!(f, ", {name} at byte {at} of {base}'s buffer")
             }
         })
+    }
+}
+
+/// The words that tell a kernel's launches apart.
+pub fn launch_label(what: &str, at: &Location) -> String {
+    match at.line {
+        Some(line) => format!("{what} at line {line}"),
+        None => format!("{what} from code that was not followed"),
     }
 }

@@ -30,10 +30,9 @@ impl Job<'_> {
         let is_checked = self.verifier.settings.checks.contains(Defect::Launch);
         let excesses = plan.from_host.excesses.iter().filter(|_| is_checked);
         let mut refusals: Vec<(&Excess, Outcome)> = Vec::new();
-        // Many paths may lead to one size, which gets one result.
+        // Many paths and limits may bear on one launch, which gets one result.
         for excess in excesses {
-            let is_alike = |it: &Excess| (&it.at, it.limit) == (&excess.at, excess.limit);
-            match refusals.iter_mut().find(|it| is_alike(it.0)) {
+            match refusals.iter_mut().find(|it| it.0.at == excess.at) {
                 Some((_, known)) if is_fail(known) => {}
                 Some((_, known)) => {
                     self.excess(plan, excess).filter(is_fail).into_iter().for_each(|it| *known = it)
@@ -52,10 +51,9 @@ impl Job<'_> {
                 self.refusal(&plan.module, excess).unwrap_or(Verdict::Pass),
             ))
         });
-        outcome.details.insert(
-            "launch".into(),
-            format!("launch at line {}", excess.at.line.unwrap_or(0)).into(),
-        );
+        outcome
+            .details
+            .insert("launch".into(), kp_report::launch_label("launch", &excess.at).into());
         kp_project::demote(
             &mut outcome,
             &crate::acceptances(plan.guidance, &plan.variant.kernel.name),

@@ -120,8 +120,7 @@ impl Job<'_> {
         let semantics = Semantics { large: plan.launch.large, ..settings.semantics };
         let settings = Settings { checks, semantics, timeout, ..settings };
         let subject = Subject { plain, module, name, launch, host, setup: &bound.setup, settings };
-        let decided =
-            proofs::recall_or(self.verifier.cache.as_ref(), &subject, || self.decide(&subject));
+        let decided = proofs::recall_or(self.verifier, &subject, || self.decide(&subject));
         let mut outcome = decided.ok_or(NoResult::Void)?;
         if matches!(outcome.verdict, Verdict::Unknown(_)) && start.elapsed() > timeout / 2 {
             plan.timeouts.fetch_add(1, Relaxed);

@@ -43,7 +43,8 @@ pub(crate) fn prepare(
     let (Subject { module, setup, name: (name, has_others), .. }, kernel) =
         (*subject, subject.kernel());
     let saved = stored::save(&witness, name, module, kernel, setup);
-    let (checks, given) = (checks_for(defect, &witness, subject), own_part(subject, &saved));
+    let (checks, given) =
+        (checks_for((&finding, defect), &witness, subject), own_part(subject, &saved));
     let plain =
         concrete(&given, &saved, subject).filter(|plain| shows(plain, checks, &finding, subject));
     let mut flags = flags(plain.as_ref().unwrap_or(&given), has_others);
@@ -62,14 +63,23 @@ pub(crate) fn prepare(
     Finding { witness: Some(Reproducer::Launch(Box::new(saved))), replay, notes, ..finding }
 }
 
-/// Without the check for overflow, a replay refuses a witness in which a branch's arithmetic wraps.
-fn checks_for(defect: Defect, witness: &kp_launch::Witness, subject: &Subject) -> Checks {
+/// The fewest checks under which the witness shows the defect. Without its own check, an overflow
+/// or an undefined value on the way ends a replay.
+fn checks_for(
+    (finding, defect): (&Finding, Defect),
+    witness: &kp_launch::Witness,
+    subject: &Subject,
+) -> Checks {
     let (alone, program) =
         (Checks::NONE.with(defect), Program::new(subject.module, subject.kernel()));
-    match program.replay(subject.setup, witness, &subject.run_options(alone)).end {
-        kp_exec::End::Excluded(_) => alone.with(Defect::Overflow),
-        _ => alone,
-    }
+    let shows = |&checks: &Checks| {
+        let run = program.replay(subject.setup, witness, &subject.run_options(checks));
+        !matches!(run.end, kp_exec::End::Excluded(_))
+            && run.findings.iter().any(|seen| seen.kind == finding.kind)
+    };
+    let (overflow, unset) = (Defect::Overflow, Defect::Uninitialized);
+    let sets = [alone, alone.with(overflow), alone.with(unset), alone.with(overflow).with(unset)];
+    sets.into_iter().find(shows).unwrap_or(alone)
 }
 
 /// The launch's memory, as far as it is this kernel's. The witness has the sizes and scalars.

@@ -1,9 +1,9 @@
 //! A kernel with one launch, in the form in which the prover gets it.
 
 use kp_host::{HostLaunch, Memory};
-use kp_ir::expr::{self, Expr};
+use kp_ir::expr::{self, Expr, Operator};
 use kp_ir::{Kernel, Module, ParamKind, Shape};
-use kp_launch::{Binding, Bound, Launch, ParamId, Setup, Storage};
+use kp_launch::{Binding, Bound, Launch, Origin, ParamId, Setup, Storage};
 use kp_report::Assumption;
 
 use crate::Settings;
@@ -66,5 +66,22 @@ pub fn narrow(plain: &Module, host: Option<Hosted>, bound: &mut Bound) -> Module
         let all = values.facts.iter().chain(&values.sizes).chain(&values.definitions);
         bound.preconditions.splice(0..0, all.cloned());
     }
+    confine_enums(&module.kernels[0], host.is_some(), bound);
     expr::assume(&module, &module.kernels[0], &bound.preconditions).into_owned()
+}
+
+/// Host code can cast any number to an enum, so a value that it computes is taken as it is.
+fn confine_enums(kernel: &Kernel, has_host: bool, bound: &mut Bound) {
+    for (index, param) in kernel.params.iter().enumerate() {
+        if let (Some((least, most)), Binding::Free) = (param.range, bound.setup.bindings[index])
+            && !(has_host && bound.setup.origins[index] == Origin::Fixed)
+            && let Some(value) = Expr::param(kernel, ParamId(index))
+        {
+            let ends = [(Operator::AtLeast, least), (Operator::AtMost, most)];
+            bound.preconditions.extend(ends.map(|(op, end)| {
+                value.clone().binary(op, Expr::constant(value.scalar(), end.cast_unsigned()))
+            }));
+            bound.assumptions.push(Assumption::InEnum(param.name.clone(), least, most));
+        }
+    }
 }

@@ -25,6 +25,7 @@ use rustc_hash::FxHashMap;
 
 pub use entry::{Evaluation, evaluate};
 pub use launch::{Configuration, Site};
+pub use routine::starts_launch;
 pub use values::scalar;
 
 use crate::body::Body;

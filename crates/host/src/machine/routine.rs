@@ -224,6 +224,15 @@ impl Routine {
     }
 }
 
+/// Whether a function that calls `symbol` launches a kernel, which it need not name.
+pub fn starts_launch(symbol: &str) -> bool {
+    is_of_runtime(plain_name(symbol))
+        && matches!(
+            Routine::of(symbol, false),
+            Some(Configure | LaunchKernel { .. } | LaunchKernelEx)
+        )
+}
+
 /// For names such as `ceilf` and `llvm.ceil.f64`.
 fn math(name: &str) -> Option<Function> {
     let base = name.strip_prefix("llvm.").or(name.strip_prefix("kp.")).unwrap_or(name);

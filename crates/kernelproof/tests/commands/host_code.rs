@@ -8,7 +8,7 @@ const KERNELS: &str = "#include <assert.h>
 __global__ void put(int at) { __shared__ int t[8]; t[at - 1] = 1; }
 __global__ void shift(int *to, int *from) { to[threadIdx.x] = from[threadIdx.x + 1]; }
 __global__ void tile(int *out) { __shared__ int t[128]; t[threadIdx.x] = 1; }
-__global__ void look(int *table, int *ids) { ids[threadIdx.x] = table[ids[threadIdx.x]]; }
+__global__ void look(int *table, int *ids) { __shared__ int t[64]; t[threadIdx.x] = table[ids[threadIdx.x]]; }
 __global__ void fill(int *x, int n) { x[blockIdx.x * blockDim.x + threadIdx.x] = n; }
 int outside(); void change(int *); void hand_over(void (*)(int));
 static int *ints(size_t n) { int *p; cudaMalloc(&p, n * sizeof(int)); return p; }
@@ -153,7 +153,7 @@ fn a_graph_runs_its_launches_later() {
         &[
             ("pass", &capture(fill, "")),
             ("fail", &capture("fill<<<2, 64, 0, s>>>(d, 9);", "")),
-            ("unknown", &capture(fill, "cudaFree(d);")),
+            ("unknown pass", &capture(fill, "cudaFree(d);")),
         ],
     );
     let look = "look<<<1, 64, 0, s>>>(ints(1), d);";
@@ -540,6 +540,21 @@ fn a_barrier_for_the_grid_needs_a_cooperative_launch() {
         &[
             ("unknown", "wait<<<2, 64>>>();"),
             ("pass", "cudaLaunchCooperativeKernel((void *)wait, 2, 64, 0);"),
+        ],
+    );
+}
+
+#[test]
+fn an_enum_that_the_host_computes_may_be_no_enumerator() {
+    let kernel =
+        "enum Side { A, B, C, D }; __global__ void edge(Side s) { __shared__ int t[4]; t[s] = 1; }";
+    check_main(
+        "edge",
+        kernel,
+        &[
+            ("pass", "edge<<<1, 1>>>(D);"),
+            ("fail", "edge<<<1, 1>>>((Side)4);"),
+            ("pass fail", "for (int i = 0; i <= 4000; i++) edge<<<1, 1>>>((Side)(i / 1000));"),
         ],
     );
 }

@@ -148,17 +148,6 @@ pub fn bind(
     for text in &launch.assumptions {
         preconditions.push(precondition::read(text, kernel, target)?);
     }
-    for (index, param) in kernel.params.iter().enumerate() {
-        if let (Some((least, most)), crate::Binding::Free) = (param.range, setup.bindings[index])
-            && let Some(value) = Expr::param(kernel, kp_ir::ParamId(index))
-        {
-            let bound = |op, end: i64| {
-                value.clone().binary(op, Expr::constant(value.scalar(), end.cast_unsigned()))
-            };
-            preconditions.extend([bound(Operator::AtLeast, least), bound(Operator::AtMost, most)]);
-            assumptions.push(Assumption::InEnum(param.name.clone(), least, most));
-        }
-    }
     if let Some(limit) = kernel.max_group_threads
         && grid.axes.iter().any(|axis| axis.local_size.is_none())
     {

@@ -91,14 +91,19 @@ impl<'m, 't> SourceTypes<'m, 't> {
     }
 
     /// The values of a plain `enum`: those of the narrowest bit-field that holds its members
-    /// (C++, [dcl.enum]). One that is scoped, or has a type that clang would not choose, has any.
+    /// (C++, [dcl.enum]). A scoped one that lists cases from 0 on has just those. Any other may be
+    /// a number with a type of its own.
     fn enum_range(&self, id: Option<NodeId>) -> Option<(i64, i64)> {
         let node = self.synonyms(id).find(|&node| tag(node) == "enumeration_type")?;
         let members = self.elements(node).map(|member| member.field("value")?.parse::<i32>().ok());
         let members: Vec<_> = members.collect::<Option<_>>()?;
         let (least, most) = (i64::from(*members.iter().min()?), i64::from(*members.iter().max()?));
-        let is_plain = !has_flag(node, "EnumClass")
-            && self.scalar(self.bare(id)?) == Some(Scalar { ty: Type::I32, signed: least < 0 });
+        if has_flag(node, "EnumClass") {
+            let lists_cases = most > 0 && members.iter().copied().eq(0..members.len() as i32);
+            return lists_cases.then_some((0, most));
+        }
+        let is_plain =
+            self.scalar(self.bare(id)?) == Some(Scalar { ty: Type::I32, signed: least < 0 });
         let span = (most.max(-1 - least).cast_unsigned() + 1).next_power_of_two().cast_signed();
         is_plain.then_some((if least < 0 { -span } else { 0 }, span - 1))
     }
