@@ -148,7 +148,8 @@ impl fmt::Display for Reason {
             ),
             Self::Doubted(doubt, finding) => {
                 f.write_str("some launches show a defect")?;
-                finding.locations.iter().take(1).try_for_each(|at| write!(f, " at {at}"))?;
+                let first = finding.locations.first().filter(|at| !at.file.is_empty());
+                first.iter().try_for_each(|at| write!(f, " at {at}"))?;
                 write!(f, " ({}), but {doubt}", finding.message)
             }
             Self::DoubtedAndOpen(doubt, reason) => write!(f, "{doubt}; {reason}"),

@@ -173,7 +173,7 @@ fn a_kernel_whose_address_is_only_kept_has_no_further_launch() {
         &[
             ("pass", &format!("{kept} void f() {{ seen.insert(put); put<<<1, 1>>>(1); }}")),
             (
-                "pass unknown",
+                "unknown pass unknown",
                 &format!(
                     "{kept} void f() {{ seen.insert(put); put<<<1, 1>>>(1); }} void g() {{ (*seen.begin())<<<1, 1>>>(9); }}"
                 ),
