@@ -98,7 +98,7 @@ impl<'t> Program<'t> {
                 open.extend(&program.entries[index].users);
             }
         }
-        let main = program.by_name.get(&(None, MAIN)).copied();
+        let main = program.external(MAIN);
         Self { main: main.filter(|&main| program[main].can_launch), units, ..program }
     }
 
@@ -125,6 +125,10 @@ impl<'t> Program<'t> {
     /// What `name` means in a file.
     pub fn resolve(&self, unit: usize, name: &'t str) -> Option<Symbol> {
         self.by_name.get(&(Some(unit), name)).or_else(|| self.by_name.get(&(None, name))).copied()
+    }
+
+    pub fn external(&self, name: &'t str) -> Option<Symbol> {
+        self.by_name.get(&(None, name)).copied()
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {

@@ -195,9 +195,12 @@ impl<'t> Machine<'_, 't> {
         });
         let [frees, allocates] =
             [Routine::Free, Routine::Allocate].map(|it| routines.contains(&it));
-        let reads_input = routines
-            .iter()
-            .any(|it| matches!(it, Routine::Input { .. } | Routine::Parse | Routine::Extract));
+        let reads_input = routines.iter().any(|it| {
+            matches!(
+                it,
+                Routine::Input { .. } | Routine::Parse | Routine::Extract | Routine::NextOption
+            )
+        });
         let values = [call.arguments, &[self.address(call.callee)]].concat();
         if frees {
             for base in self.reach(state, &values) {

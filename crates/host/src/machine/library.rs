@@ -10,6 +10,8 @@ use crate::origin::{Gap, Source};
 use crate::term::{Node, Term};
 
 const MAX_LITERAL_BYTES: i64 = 256;
+const OPTION_VARIABLES: [(&str, Type); 3] =
+    [("optarg", Type::Ptr), ("optind", Type::I32), ("optopt", Type::I32)];
 
 impl Machine<'_, '_> {
     pub(super) fn routine(
@@ -93,6 +95,23 @@ impl Machine<'_, '_> {
                 // Whether the stream is still good comes from outside too.
                 self.write_input(call, 0, state);
                 stream
+            }
+            (Routine::NextOption, arguments) => {
+                // `getopt_long` gives the option's index, and may set the flag that its entry names.
+                if let &[_, _, _, options, index] = arguments {
+                    let written = self.world.reachable(state, &[options, index]);
+                    for base in written.into_iter().filter(|&it| it != options) {
+                        self.world.forget(state, base, None, Source::Open);
+                    }
+                }
+                for (name, ty) in OPTION_VARIABLES {
+                    if let Some(symbol) = self.program.external(name) {
+                        let address = self.address(symbol);
+                        let value = self.world.terms.unknown(ty, Source::Open);
+                        self.world.store(state, address, value);
+                    }
+                }
+                self.world.terms.unknown(call.ty, Source::Open)
             }
             (Routine::Random, _) => {
                 let number = terms.unknown(call.ty, Source::Open);

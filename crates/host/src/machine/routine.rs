@@ -59,6 +59,8 @@ pub enum Routine {
     /// As `Input`, and gives its first argument, a stream.
     Extract,
     Random,
+    /// `getopt`, which also sets variables of the C library.
+    NextOption,
     OpenFile,
     /// Computes a number from strings.
     Inspect,
@@ -133,7 +135,7 @@ const RUNTIME: [(&str, Routine); 24] = [
 const LINGERING: [&str; 5] = ["Launch", "Callback", "Graph", "3D", "Batched"];
 
 /// By their whole names.
-const PLAIN: [(&str, Routine); 26] = [
+const PLAIN: [(&str, Routine); 27] = [
     ("malloc _Znwm _Znam valloc", AllocateOnHost { from: 0, to: 1, is_zeroed: false }),
     ("calloc", AllocateOnHost { from: 0, to: 2, is_zeroed: true }),
     ("aligned_alloc memalign", AllocateOnHost { from: 1, to: 2, is_zeroed: false }),
@@ -153,10 +155,11 @@ const PLAIN: [(&str, Routine); 26] = [
     ),
     ("atoi atol atoll atof", Parse),
     (
-        "getenv clock getopt getopt_long fgetc getc getchar feof ftell drand48 \
+        "getenv clock fgetc getc getchar feof ftell drand48 \
          omp_get_wtime",
         Input { first_written: usize::MAX },
     ),
+    ("getopt getopt_long getopt_long_only __posix_getopt", NextOption),
     ("rand random lrand48", Random),
     ("fopen fopen64", OpenFile),
     ("strcmp strncmp strcasecmp strncasecmp strnlen strspn strcspn memcmp", Inspect),

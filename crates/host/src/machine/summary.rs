@@ -294,7 +294,7 @@ impl<'t> Machine<'_, 't> {
         older: Term,
         variables: &Variables,
     ) -> Option<Counter> {
-        let mut moving = Vec::new();
+        let (mut moving, mut others) = (Vec::new(), Vec::new());
         for (&(base, at), &Variable { first, unknown }) in variables {
             let Some(mut next) = self.world.object(back, base).cells.get(&at).copied() else {
                 continue;
@@ -309,6 +309,8 @@ impl<'t> Machine<'_, 't> {
                 moving.push((Variable { first, unknown }, step, is_signed(terms, next)));
             } else if let Some(choice) = choice(terms, next, unknown, first, older) {
                 terms.definitions.insert(unknown, choice);
+            } else if terms.ty(unknown).is_integer() {
+                others.push(unknown);
             }
         }
         let terms = &mut self.world.terms;
@@ -330,6 +332,10 @@ impl<'t> Machine<'_, 't> {
                 .any(|&it| !terms.predates(it, older) && terms.source(it) == Source::Open);
         let loss = terms.loss(Gap::Loop);
         let source = if reads_to_end { Source::Derived(loss) } else { Source::Lost(loss) };
+        for unknown in others.into_iter().filter(|_| reads_to_end) {
+            let count = terms.unknown(terms.ty(unknown), source);
+            terms.definitions.insert(unknown, count);
+        }
         let counter = terms.unknown(if is_wide { Type::I64 } else { Type::I32 }, source);
         terms.confine(counter, 0, if is_wide { 1 << 40 } else { i64::MAX });
         for &(Variable { first, unknown }, step, is_signed) in &moving {

@@ -110,6 +110,24 @@ fn an_option_stays_open_however_it_is_parsed() {
 }
 
 #[test]
+fn each_option_of_getopt_has_its_own_value() {
+    let parsed = |launch| {
+        format!(
+            r#"int a = 1, b = 1, c; char *path = 0;
+            while ((c = getopt(argc, argv, "a:b:f:")) != -1)
+              if (c == 'a') a = atoi(optarg); else if (c == 'b') b = atoi(optarg); else path = optarg;
+            {launch}"#
+        )
+    };
+    let safe = parsed("if (a > 0 && a < 9 && path) put<<<1, 1>>>(a);");
+    let project =
+        project(&format!("#include <unistd.h>\nint main(int argc, char **argv) {{ {safe} }}"));
+    assert_eq!(project.verdicts("verify k.cu --kernel put"), "pass");
+    let other = parsed("if (a > 0 && a < 9 && b > 1 && path) put<<<1, 1>>>(b);");
+    check_main("put", "#include <unistd.h>", &[("fail", &other)]);
+}
+
+#[test]
 fn a_loop_leaves_its_variables_with_their_last_values() {
     let rounded = |bytes| {
         format!(
