@@ -94,6 +94,8 @@ pub struct HostLaunch {
     pub inputs: Vec<ParamId>,
     /// The pointers whose buffers were lost.
     pub lost_pointers: Vec<(ParamId, Loss)>,
+    /// Pointers to buffers whose lengths rest on a lost value that nothing else does.
+    pub lost_lengths: Vec<(ParamId, Loss)>,
     /// Whether this launch is made, or another at its place, was lost.
     pub lost_choice: Option<Loss>,
     /// The further parameters that stand for variables of the host code.

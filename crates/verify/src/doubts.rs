@@ -6,7 +6,7 @@
 
 use kp_exec::Program;
 use kp_host::{Doubted, Held, Role};
-use kp_ir::analysis::reachable_insts;
+use kp_ir::analysis::{Taint, reachable_functions, reachable_insts};
 use kp_ir::{Op, ParamKind, Scope, eval};
 use kp_launch::{
     Binding, Contents, Fill, Length, Memory, Origin, ParamId, Setup, Storage, Witness,
@@ -21,6 +21,7 @@ use crate::subject::{Hosted, Subject};
 
 /// Bytes or elements that no small launch overruns.
 const AMPLE_LENGTH: i64 = 1 << 22;
+const AMPLE_BYTES: u64 = 1 << 36;
 const RANDOM: Fill = Fill::Random { seed: 1, below: 1 << 12 };
 
 /// How lost scalars are set. Each is a power of two, so it is a multiple of any tile.
@@ -59,6 +60,10 @@ impl Sample {
             (Role::Other, Self::Rising) => tower(place),
             (Role::Other, Self::Falling) => tower(count - 1 - place),
         };
+        // A guard such as `n > 1` may keep the launch from being made at all.
+        if (*role, self) == (Role::Other, Self::Least) && low < high {
+            return wish.min(*high);
+        }
         wish.min(*high).max(*low)
     }
 }
@@ -83,6 +88,7 @@ impl Job<'_> {
         let (mut certain, mut reason) = (Vec::new(), None);
         for each in found {
             match needs_lost_contents(&each, subject)
+                .or_else(|| needs_lost_length(&each, subject))
                 .or_else(|| self.needs_lost_value(&each, subject))
             {
                 Some(doubt) => {
@@ -113,6 +119,9 @@ impl Job<'_> {
         let is_small = |sample: &Sample| matches!(sample, Sample::Least | Sample::Zero);
         // A lost count may follow from the same input as a length does, so that input must stay.
         let is_of_length = is_of_one_thread(defect) && needs_lengths(found, subject, defect);
+        let has_floor =
+            |it: &&Doubted| it.role == Role::Other && (2..it.range.1).contains(&it.range.0);
+        let is_guarded = is_of_length || doubted.iter().any(has_floor);
         let mut start = subject.setup.clone();
         for id in subject.host?.launch.inputs.iter().filter(|_| is_of_length) {
             if let (Binding::Free, Some(&bits)) =
@@ -137,7 +146,7 @@ impl Job<'_> {
                 continue;
             }
             match self.search(subject.module, &setup, defect, subject.settings) {
-                Decision::Contradiction if !is_of_length || sample != Sample::Least => {}
+                Decision::Contradiction if !is_guarded || sample != Sample::Least => {}
                 Decision::Refuted { counterexamples, .. }
                     if counterexamples.iter().any(|it| {
                         is_same(&found.finding, &it.finding)
@@ -172,10 +181,35 @@ fn needs_lengths(found: &Counterexample, subject: &Subject, defect: Defect) -> b
         .filter(|it| it.contents == Contents::Arbitrary)
         .for_each(|it| it.size = Length::Unknown);
     setup.shared_bytes = Length::Unknown;
+    vanishes_under(&setup, found, subject, defect)
+}
+
+fn vanishes_under(
+    setup: &Setup,
+    found: &Counterexample,
+    subject: &Subject,
+    defect: Defect,
+) -> bool {
     let options = subject.run_options(Checks::NONE.with(defect));
     let run =
-        Program::new(subject.module, subject.kernel()).replay(&setup, &found.witness, &options);
+        Program::new(subject.module, subject.kernel()).replay(setup, &found.witness, &options);
     !run.findings.iter().any(|other| is_same(&found.finding, other))
+}
+
+/// An overrun of a buffer whose length was lost.
+fn needs_lost_length(found: &Counterexample, subject: &Subject) -> Option<Doubt> {
+    let lost = &subject.host?.launch.lost_lengths;
+    (found.finding.kind == Kind::Defect(Defect::Bounds)).then_some(())?;
+    let mut setup = subject.setup.clone();
+    for (ParamId(param), loss) in lost {
+        let Binding::Buffer { index, .. } = setup.bindings[*param] else { continue };
+        setup.buffers[index].size = Length::Bytes(AMPLE_BYTES);
+        if vanishes_under(&setup, found, subject, Defect::Bounds) {
+            let name = subject.kernel().params[*param].name.clone();
+            return Some(Doubt::Buffer(name, Box::new(loss.clone())));
+        }
+    }
+    None
 }
 
 /// The memory whose contents the program decides in a way that is not known.
@@ -230,9 +264,12 @@ fn needs_lost_contents(found: &Counterexample, subject: &Subject) -> Option<Doub
         let run = program.replay(subject.setup, &witness, &options);
         !run.findings.iter().any(|other| is_same(&found.finding, other))
     };
-    let fill = *fills.iter().find(|&&fill| !lost.is_empty() && vanishes(&lost, fill))?;
-    let cause = lost.iter().find(|&each| vanishes(std::slice::from_ref(each), fill));
-    let (storage, loss) = cause.unwrap_or(&lost[0]);
+    let computed =
+        lost.iter().find(|it| is_of_one_thread(*defect) && subject.feeds(it.0, &found.finding));
+    let (storage, loss) = computed.or_else(|| {
+        let fill = *fills.iter().find(|&&fill| !lost.is_empty() && vanishes(&lost, fill))?;
+        lost.iter().find(|&each| vanishes(std::slice::from_ref(each), fill)).or(lost.first())
+    })?;
     Some(Doubt::Contents(
         subject.setup.name_of(*storage, subject.module).to_owned(),
         Box::new(loss.clone()),
@@ -240,6 +277,38 @@ fn needs_lost_contents(found: &Counterexample, subject: &Subject) -> Option<Doub
 }
 
 impl Subject<'_> {
+    /// Whether the address, the sum or the assertion at which a defect shows is computed from what
+    /// `storage` holds. No sample can then stand in for that, as in `counts[text[i] - 'A']`.
+    fn feeds(&self, storage: Storage, finding: &Finding) -> bool {
+        let (module, kernel, Some(at)) = (self.module, self.kernel(), finding.locations.first())
+        else {
+            return false;
+        };
+        let taint = match storage {
+            Storage::Variable(id) => Taint::of(module, kernel, &[], &[id]),
+            Storage::Buffer(id) => {
+                let is_into = |param: &ParamId| matches!(self.setup.bindings[param.0], Binding::Buffer { index, .. } if index == id.0);
+                let pointers = (0..kernel.params.len()).map(ParamId).filter(is_into);
+                Taint::of(module, kernel, &Vec::from_iter(pointers), &[])
+            }
+        };
+        let is_assertion = finding.kind == Kind::Defect(Defect::Assert);
+        let is_of_value = is_assertion || finding.kind == Kind::Defect(Defect::Overflow);
+        reachable_functions(module, kernel.function).into_iter().any(|id| {
+            module.functions[id].insts().any(|inst| {
+                let (place, accesses) = (&module.locations[inst.loc], inst.op.effects().accesses);
+                let mut used = inst.op.operands();
+                used.retain(|it| match &accesses[..] {
+                    [] => is_of_value,
+                    accesses => accesses.iter().any(|own| own.pointer == *it),
+                });
+                Some(place.line) == at.line
+                    && (is_assertion || at.column.is_none_or(|it| it == place.column))
+                    && used.iter().any(|&it| taint.reaches(id, it))
+            })
+        })
+    }
+
     fn holds_floats(&self, storage: Storage) -> bool {
         self.shape(storage).and_then(|it| it.scalar).is_some_and(|scalar| scalar.ty.is_float())
     }

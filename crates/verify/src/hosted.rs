@@ -1,7 +1,7 @@
 //! The results of a kernel for the launches that the host code makes of it.
 
 use kp_host::{Excess, HostLaunch, Shape};
-use kp_report::{Checks, Defect, Doubt, Outcome, Reason, Verdict};
+use kp_report::{Assumption, Checks, Defect, Doubt, Outcome, Premise, Reason, Verdict};
 use rayon::prelude::*;
 
 use crate::judge::NoResult;
@@ -133,7 +133,10 @@ impl Job<'_> {
             }
             outcome = worst;
         }
-        let usual = (is_open(&outcome) && !launch.defaults.is_empty())
+        // No requirement excuses what the program does by default.
+        let is_required = |it: &Assumption| matches!(it, Assumption::Premise(Premise::Requires(_)));
+        let is_conditional = !is_fail(&outcome) && outcome.assumptions.iter().any(is_required);
+        let usual = ((is_open(&outcome) || is_conditional) && !launch.defaults.is_empty())
             .then(|| with(first, &launch.defaults).ok());
         Ok(usual.flatten().filter(is_fail).unwrap_or(outcome))
     }

@@ -24,7 +24,7 @@ pub fn recall_or(
     let losses = host.map(|Hosted { launch, memory, .. }| {
         (
             &launch.doubted,
-            &launch.lost_pointers,
+            (&launch.lost_pointers, &launch.lost_lengths),
             &launch.variables,
             memory,
             launch.call.is_from_main,

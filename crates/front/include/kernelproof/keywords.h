@@ -6,7 +6,7 @@
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((device))
+#define __managed__ __attribute__((device, section("managed")))
 #define __grid_constant__
 #define __cluster_dims__(...)
 #define __maxnreg__(...)
@@ -31,8 +31,11 @@
 #define __KP_API(name) cuda##name
 #endif
 
-/* Applies the macro `X` to each of up to 16 names. */
-#define __KP_MAP(X, ...) __KP_MAP_16(X, __VA_ARGS__, , , , , , , , , , , , , , , , )
+/* Applies the macro `X` to each of up to 32 names. */
+#define __KP_MAP(X, ...) \
+  __KP_MAP_32(X, __VA_ARGS__, , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , )
+#define __KP_MAP_32(X, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
+  __KP_MAP_16(X, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) __KP_MAP_16(X, __VA_ARGS__)
 #define __KP_MAP_16(X, a, b, c, d, e, f, g, h, ...) \
   __KP_MAP_8(X, a, b, c, d, e, f, g, h)             \
   __KP_MAP_8(X, __VA_ARGS__)

@@ -14,25 +14,42 @@ __KP_ENUM(MemcpyKind, MemcpyHostToHost, MemcpyHostToDevice, MemcpyDeviceToHost,
 __KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSync,
           EventDisableTiming, HostAllocDefault, HostAllocPortable, HostAllocMapped,
           HostAllocWriteCombined, HostMallocDefault, HostRegisterDefault, HostRegisterPortable,
-          HostRegisterReadOnly, MemAttachGlobal, DeviceMapHost, DeviceScheduleSpin)
-__KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize,
+          HostRegisterReadOnly, HostRegisterMapped, MemAttachGlobal, MemAttachHost,
+          MemAttachSingle, DeviceMapHost, DeviceScheduleSpin, DeviceScheduleAuto,
+          DeviceScheduleYield, DeviceScheduleBlockingSync, DeviceLmemResizeToMax, EventInterprocess,
+          ArrayDefault, ArrayLayered, ArraySurfaceLoadStore, IpcMemLazyEnablePeerAccess,
+          CpuDeviceId = -1, InvalidDeviceId = -2)
+__KP_ENUM(MemoryAdvise, MemAdviseSetReadMostly = 1, MemAdviseUnsetReadMostly,
+          MemAdviseSetPreferredLocation, MemAdviseUnsetPreferredLocation, MemAdviseSetAccessedBy,
+          MemAdviseUnsetAccessedBy)
+__KP_ENUM(Limit, LimitStackSize, LimitPrintfFifoSize, LimitMallocHeapSize, LimitDevRuntimeSyncDepth,
+          LimitDevRuntimePendingLaunchCount, LimitMaxL2FetchGranularity, LimitPersistingL2CacheSize)
+__KP_ENUM(MemoryType, MemoryTypeUnregistered, MemoryTypeHost, MemoryTypeDevice, MemoryTypeManaged)
+__KP_ENUM(MemPoolAttr, MemPoolAttrReleaseThreshold = 4)
+__KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize = 8,
           FuncAttributePreferredSharedMemoryCarveout)
 __KP_ENUM(SharedCarveout, SharedmemCarveoutDefault, SharedmemCarveoutMaxShared, SharedmemCarveoutMaxL1)
 __KP_ENUM(LaunchAttributeID, LaunchAttributeCooperative, LaunchAttributePriority,
           LaunchAttributeClusterDimension, LaunchAttributeProgrammaticStreamSerialization)
-__KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1)
+__KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1,
+          FuncCachePreferEqual)
 __KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock, DevAttrMultiProcessorCount, DevAttrWarpSize,
           DevAttrComputeCapabilityMajor, DevAttrComputeCapabilityMinor, DevAttrL2CacheSize,
           DevAttrMaxSharedMemoryPerBlock, DevAttrMaxSharedMemoryPerBlockOptin,
           DevAttrMaxThreadsPerMultiProcessor, DevAttrCooperativeLaunch, DevAttrClockRate,
           DeviceAttributeMultiprocessorCount, DeviceAttributeWarpSize, DevAttrMaxGridDimX,
-          DevAttrComputeMode, DevAttrIntegrated)
+          DevAttrComputeMode, DevAttrIntegrated, DevAttrMaxGridDimY, DevAttrMaxGridDimZ,
+          DevAttrMaxBlockDimX, DevAttrMaxBlockDimY, DevAttrMaxBlockDimZ, DevAttrManagedMemory,
+          DevAttrMaxSharedMemoryPerMultiprocessor, DevAttrMaxRegistersPerBlock,
+          DevAttrMemoryClockRate, DevAttrGlobalMemoryBusWidth, DevAttrConcurrentManagedAccess,
+          DevAttrMemoryPoolsSupported, DevAttrMaxBlocksPerMultiprocessor, DevAttrCanMapHostMemory)
 __KP_ENUM(ComputeMode, ComputeModeDefault, ComputeModeExclusive, ComputeModeProhibited)
 __KP_ENUM(SharedMemConfig, SharedMemBankSizeDefault, SharedMemBankSizeFourByte,
           SharedMemBankSizeEightByte)
 __KP_ENUM(AccessProperty, AccessPropertyNormal, AccessPropertyStreaming, AccessPropertyPersisting)
 __KP_ENUM(StreamCaptureStatus, StreamCaptureStatusNone, StreamCaptureStatusActive)
-__KP_ENUM(StreamCaptureMode, StreamCaptureModeGlobal, StreamCaptureModeRelaxed)
+__KP_ENUM(StreamCaptureMode, StreamCaptureModeGlobal, StreamCaptureModeThreadLocal,
+          StreamCaptureModeRelaxed)
 __KP_ENUM(TextureReadMode, ReadModeElementType, ReadModeNormalizedFloat)
 __KP_ENUM(TextureFilterMode, FilterModePoint, FilterModeLinear)
 __KP_ENUM(TextureAddressMode, AddressModeWrap, AddressModeClamp, AddressModeMirror,
@@ -67,6 +84,12 @@ struct __KP_API(DeviceProp) {
       unifiedAddressing, asyncEngineCount, ECCEnabled, pciBusID, pciDeviceID, pciDomainID,
       deviceOverlap, kernelExecTimeoutEnabled;
 };
+struct __KP_API(PointerAttributes) {
+  __KP_API(MemoryType) type;
+  int device;
+  void *devicePointer, *hostPointer;
+};
+struct __KP_API(IpcMemHandle_t) { char reserved[64]; };
 struct __KP_API(FuncAttributes) {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
   int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
@@ -89,6 +112,20 @@ struct __KP_API(GraphExecUpdateResultInfo) { int result; };
 struct __KP_API(Extent) { size_t width, height, depth; };
 struct __KP_API(Pos) { size_t x, y, z; };
 struct __KP_API(PitchedPtr) { void *ptr; size_t pitch, xsize, ysize; };
+#define __KP_MAKE(name) inline __KP_API(name) __KP_JOIN(make_, __KP_API(name))
+__KP_MAKE(Extent)(size_t width, size_t height, size_t depth) { return {width, height, depth}; }
+__KP_MAKE(Pos)(size_t x, size_t y, size_t z) { return {x, y, z}; }
+__KP_MAKE(PitchedPtr)(void *ptr, size_t pitch, size_t x, size_t y) { return {ptr, pitch, x, y}; }
+struct __KP_API(Memcpy3DParms) {
+  __KP_API(Array_t) srcArray;
+  __KP_API(Pos) srcPos;
+  __KP_API(PitchedPtr) srcPtr;
+  __KP_API(Array_t) dstArray;
+  __KP_API(Pos) dstPos;
+  __KP_API(PitchedPtr) dstPtr;
+  __KP_API(Extent) extent;
+  __KP_API(MemcpyKind) kind;
+};
 struct __KP_API(ChannelFormatDesc) { int x, y, z, w; __KP_API(ChannelFormatKind) f; };
 struct __KP_API(TextureDesc) {
   __KP_API(TextureAddressMode) addressMode[3];
@@ -112,7 +149,7 @@ __KP_MAP(__KP_FUNCTION, Malloc, MallocHost, MallocManaged, MallocPitch, MallocAr
          Malloc3D, HostAlloc, HostMalloc, HostRegister, HostUnregister, HostGetDevicePointer,
          MemGetInfo, MemPrefetchAsync, MemAdvise)
 __KP_MAP(__KP_FUNCTION, Free, FreeHost, FreeArray, FreeAsync, HostFree, Memset, MemsetAsync,
-         Memset2D, Memset2DAsync)
+         Memset2D, Memset2DAsync, Memset3D, Memset3DAsync, Memcpy3DAsync)
 __KP_MAP(__KP_FUNCTION, Memcpy, MemcpyAsync, Memcpy2D, Memcpy2DAsync, Memcpy3D, MemcpyPeer,
          MemcpyPeerAsync, MemcpyToArray, Memcpy2DToArray)
 __KP_MAP(__KP_FUNCTION, GetDevice, SetDevice, GetDeviceCount, GetDeviceProperties, SetDeviceFlags,
@@ -132,7 +169,14 @@ __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
          UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
 __KP_MAP(__KP_FUNCTION, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit, ThreadExit,
-         Malloc3DArray)
+         Malloc3DArray, DeviceGetStreamPriorityRange, DeviceGetCacheConfig, GetDeviceFlags,
+         DeviceSetSharedMemConfig, DeviceGetSharedMemConfig, FuncSetSharedMemConfig, ChooseDevice,
+         PointerGetAttributes, GetSymbolSize, OccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
+__KP_MAP(__KP_FUNCTION, StreamAddCallback, StreamAttachMemAsync, StreamGetPriority, StreamGetFlags,
+         EventRecordWithFlags, GraphCreate, GraphInstantiateWithFlags, GraphGetNodes, GraphUpload,
+         IpcGetMemHandle, IpcOpenMemHandle, IpcCloseMemHandle)
+__KP_MAP(__KP_FUNCTION, DeviceGetDefaultMemPool, MemPoolSetAttribute, MemPoolTrimTo,
+         MallocFromPoolAsync, Memcpy2DFromArray, Memcpy2DToArrayAsync, MemcpyFromArray)
 /* CUB and Thrust name these in code for the device, which the host's half also parses. */
 #define __KP_FROM_DEVICE __KP_IS("unmodelled.a.launch.from.device.code")
 __device__ void *cudaGetParameterBuffer(size_t, size_t) __KP_FROM_DEVICE;

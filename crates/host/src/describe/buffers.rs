@@ -13,6 +13,9 @@ use crate::machine::Site;
 use crate::origin::{Gap, Loss, Source};
 use crate::term::{Term, Terms};
 
+/// The virtual addresses of NVIDIA's GPUs have 49 bits, and those of AMD's 48.
+const ADDRESSABLE_BYTES: u64 = 1 << 49;
+
 /// A buffer, in the host's terms.
 pub struct Pointee {
     /// Each with its offset.
@@ -57,6 +60,8 @@ impl Describer<'_> {
     fn pointee(&mut self, site: &Site, case: &Case, base: Term, ids: &[ParamId]) -> Pointee {
         let (allocation, object) =
             (self.world.allocations.get(&base).copied(), self.world.object(&site.state, base));
+        let is_on_host = allocation.is_some_and(|it| it.is_on_host_only)
+            || self.world.unreachable.contains(&base);
         let given = ids.iter().find_map(|&id| Some((id, self.given_buffer(id)?)));
         let terms = &mut self.world.terms;
         let mut pointers =
@@ -100,14 +105,14 @@ impl Describer<'_> {
                     (None, cause.join(Source::Lost(Loss { gap: Gap::Memory, at: None })));
                 BufferState::Live
             }
-            _ if allocation.is_some_and(|it| it.is_on_host_only) && !object.is_registered => {
-                BufferState::Host
-            }
+            _ if is_on_host && !object.is_registered => BufferState::Host,
             _ => BufferState::Live,
         };
         let constant = bytes.and_then(|bytes| terms.bits(bytes));
         let mut variables = self.wanted.module.globals.iter().filter(|it| it.1.host_writable);
-        let variable = variables.find(|it| self.stand_in(it.1) == Ok(Some(base))).map(|it| it.0);
+        let variable = variables
+            .find(|it| state == BufferState::Live && self.stand_in(it.1) == Ok(Some(base)))
+            .map(|it| it.0);
         let contents = self.buffer_contents(site, case, base, ids, constant);
         Pointee { pointers, bytes, source, state, variable, contents }
     }
@@ -182,5 +187,9 @@ pub fn say_length(terms: &Terms, sayer: &mut Sayer, name: &str, bytes: Term) -> 
         .values
         .definitions
         .push(value.clone().binary(Operator::AtLeast, Expr::constant(Scalar::LONG, 0)));
-    Length::Param(sayer.define(&format!("bytes({name})"), bytes, value.cast(Scalar::ULONG)))
+    let length = sayer.define(&format!("bytes({name})"), bytes, value.cast(Scalar::ULONG));
+    let most = Expr::constant(Scalar::ULONG, ADDRESSABLE_BYTES);
+    let fits = Expr::parameter(length, Scalar::ULONG).binary(Operator::AtMost, most);
+    sayer.values.definitions.push(fits);
+    Length::Param(length)
 }

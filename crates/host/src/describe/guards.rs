@@ -3,7 +3,7 @@
 //! What is left out only allows more launches, so a proof holds. A defect may then rest on a value
 //! that the program rules out, so the values that such a condition speaks of become doubted.
 
-use kp_ir::{BinaryOp, Type};
+use kp_ir::{BinaryOp, Comparison, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::origin::{Loss, Source};
@@ -134,6 +134,13 @@ fn weaken(
             if a == b { a } else { terms.binary(op, a, b) }
         }
         _ if !kept.contains(&fact) && terms.bits(fact).is_none() => terms.truth(true),
+        // `std::vector` tests a size against `max_size()`, which only says that it is not negative.
+        Node::Compare(Comparison::ULt, most, size)
+            if !holds && terms.bits(most) >= Some(1 << 48) && terms.signed(most) > Some(0) =>
+        {
+            let zero = terms.constant(terms.ty(size), 0);
+            terms.compare(Comparison::SLe, zero, size)
+        }
         _ if holds => fact,
         _ => terms.not(fact),
     };

@@ -28,6 +28,35 @@ pub fn whole_size(terms: &mut Terms, size: Term) -> Term {
     }
 }
 
+/// `size` where each choice like `argc > 1 ? atoi(argv[1]) : 64` goes to its constant.
+fn by_default(terms: &mut Terms, size: Term) -> Term {
+    let default = |term: Term| {
+        let Node::Select(condition, a, b) = *terms.node(term) else { return None };
+        let (input, constant) =
+            [(a, b), (b, a)].into_iter().find(|it| terms.bits(it.1).is_some())?;
+        let input = terms.unconverted(input);
+        let is_option = terms.is_leaf(input)
+            && [input, condition].iter().all(|&it| terms.source(it) == Source::Open)
+            && !terms.leaves([condition]).contains(&input);
+        is_option.then_some((term, constant))
+    };
+    let mut done = terms.within([size]).into_iter().filter_map(default).collect();
+    terms.rebuild(size, &mut done)
+}
+
+/// Whether the block's size is a count of blocks, and the grid's the size of one, as in
+/// `<<<256, (n + 255) / 256>>>`.
+fn is_swapped(terms: &Terms, case: &Case) -> bool {
+    let Some(groups) = terms.bits(case.grid[0]).filter(|&it| it >= 32) else { return false };
+    let divides = |term: &Term| match *terms.node(*term) {
+        Node::Binary(BinaryOp::SDiv | BinaryOp::UDiv, _, by) => terms.bits(by) == Some(groups),
+        _ => false,
+    };
+    let count = terms.unconverted(case.block[0]);
+    divides(&count)
+        || matches!(*terms.node(count), Node::Binary(BinaryOp::Add | BinaryOp::SAdd, it, _) if divides(&it))
+}
+
 impl Describer<'_> {
     /// Those of the sizes that the user does not replace.
     pub(super) fn limited(&mut self, site: &Site, case: &Case) -> Vec<Limited> {
@@ -58,14 +87,16 @@ impl Describer<'_> {
         }
         if given.shared_bytes.is_none() {
             let variables = module.globals.values().filter(|it| it.space == Space::Local);
-            let fixed = terms.constant(Type::I64, variables.filter_map(|it| it.size).sum());
-            let [usual, raised] = module.target.shared_bytes();
+            let (fixed, [usual, raised]) =
+                (variables.filter_map(|it| it.size).sum(), module.target.shared_bytes());
+            let most =
+                site.opted_in.map_or(usual, |it| it.saturating_add(fixed).clamp(usual, raised));
+            let fixed = terms.constant(Type::I64, fixed);
             // The compiler has accepted the static part, of which it may have removed some.
             if terms.bits(case.shared_bytes) != Some(0) {
-                let limit =
-                    Limit::SharedBytes { can_be_raised: !site.has_attribute && usual < raised };
+                let limit = Limit::SharedBytes { can_be_raised: most < raised };
                 let bytes = terms.binary(BinaryOp::Add, case.shared_bytes, fixed);
-                add(limit, bytes, 0, if site.has_attribute { raised } else { usual });
+                add(limit, bytes, 0, most);
             }
         }
         all
@@ -82,6 +113,8 @@ impl Describer<'_> {
         let (mut excesses, mut requirements) = (Vec::new(), Vec::new());
         for Limited { limit, size, accepted: (least, most) } in self.limited(site, case) {
             let terms = &mut self.world.terms;
+            let usual = by_default(terms, size);
+            let size = if terms.signed(usual).is_some_and(|it| it > most) { usual } else { size };
             if terms.signed(size).is_some_and(|size| (least..=most).contains(&size)) {
                 continue;
             }
@@ -93,13 +126,13 @@ impl Describer<'_> {
             // A size that may be 0 is taken to be positive: an empty grid does nothing.
             let accepted =
                 if terms.bits(size).is_some() { (least, most) } else { (i64::MIN, most) };
+            let is_swapped = limit == Limit::BlockThreads && is_swapped(terms, case);
             let is_free = match source {
-                Source::Open => !range.has_upper_bound(),
+                Source::Open => !range.has_upper_bound() && !is_swapped,
                 Source::Derived(_) => true,
                 // No lost count of blocks along x is likely to reach 2^31.
-                Source::Fixed | Source::Lost(_) => {
-                    limit == Limit::Grid(0) && !range.has_upper_bound()
-                }
+                Source::Lost(_) => limit == Limit::Grid(0),
+                Source::Fixed => limit == Limit::Grid(0) && !range.has_upper_bound(),
             };
             if terms.bits(size).is_none() && range.high <= most.into() {
                 continue;

@@ -182,6 +182,13 @@ impl<'a> Describer<'a> {
         };
         let (doubted, defaults): (Vec<_>, _) =
             (doubted.collect(), sayer.free.iter().filter_map(default).collect());
+        let lost_length = |pointee: &buffers::Pointee| {
+            let leaves = terms.leaves(pointee.bytes);
+            let is_in = |id| sayer.free.iter().any(|it| it.0 == id && leaves.contains(&it.1));
+            let lost = doubted.iter().find(|it| it.role == Role::Length && is_in(it.param))?;
+            Some((pointee.pointers[0].0, lost.loss.clone()))
+        };
+        let lost_lengths = pointees.iter().filter_map(lost_length).collect();
         let free = sayer.free.iter().map(|it| it.0);
         let inputs = free.filter(|&id| doubted.iter().all(|it| it.param != id)).collect();
         let is_variable = |it: &&(ParamId, Term, _)| {
@@ -219,6 +226,7 @@ impl<'a> Describer<'a> {
             doubted,
             inputs,
             lost_pointers,
+            lost_lengths,
             lost_choice: case.lost_choice.map(|it| self.loss(it)),
             variables: named,
             defaults,

@@ -20,9 +20,8 @@ pub struct Range {
 impl Range {
     const ALL: Self = Self { low: -INFINITE, high: INFINITE };
 
-    /// One as far off as `std::vector`'s `max_size()` is only a limit of the type.
     pub fn has_upper_bound(self) -> bool {
-        self.high < 1 << 48
+        self.high < INFINITE
     }
 
     fn meet(self, other: Self) -> Self {

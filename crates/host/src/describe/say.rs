@@ -94,8 +94,9 @@ impl<'a> Sayer<'a> {
         let is_taken = |name: &String| {
             self.kernel.param(name).is_some() || params.iter().any(|it| it.0 == *name)
         };
-        let numbered = (2..).map(|number| format!("host_{wish}_{number}"));
-        let mut names = [wish.to_owned(), format!("host_{wish}")].into_iter().chain(numbered);
+        let stem = format!("host_{}", wish.trim_start_matches("host_"));
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let mut names = [wish.to_owned(), stem.clone()].into_iter().chain(numbered);
         let name = names.find(|name| !is_taken(name)).unwrap_or_default();
         let id = ParamId(self.kernel.params.len() + params.len());
         params.push((name, scalar));
@@ -199,7 +200,7 @@ impl<'a> Sayer<'a> {
     fn spell(&mut self, term: Term, scalar: Scalar) -> Expr {
         let is_counter = self.counters.contains(&term);
         let (fallback, plain) = (
-            if is_counter { "iteration" } else { "value" },
+            if is_counter { "iteration" } else { "host_value" },
             Scalar { signed: scalar.ty != Type::I1, ..scalar },
         );
         match self.compose(term, scalar) {

@@ -137,10 +137,14 @@ impl<'t> Machine<'_, 't> {
         let mut source = if is_given_outside { Source::Derived(loss) } else { Source::Lost(loss) };
         match self.callee(callee) {
             Callee::Routine(routine) => return self.routine(routine, call, state),
-            Callee::Body(body) => match self.attempt(&body, call, &state)? {
-                Some(returned) => return Ok(returned),
-                None => source = self.call_unfollowed(call, &mut state, source),
-            },
+            Callee::Body(body) => {
+                self.before_vector_call(call, &mut state);
+                if let Some(returned) = self.attempt(&body, call, &state)? {
+                    returned.iter().for_each(|(_, result)| self.after_vector_call(call, *result));
+                    return Ok(returned);
+                }
+                source = self.call_unfollowed(call, &mut state, source);
+            }
             Callee::Unfollowed => source = self.call_unfollowed(call, &mut state, source),
             Callee::Library => self.call_library(call, &mut state, source),
             Callee::Missing if self.program.is_stub(callee) => {
@@ -198,7 +202,11 @@ impl<'t> Machine<'_, 't> {
         let reads_input = routines.iter().any(|it| {
             matches!(
                 it,
-                Routine::Input { .. } | Routine::Parse | Routine::Extract | Routine::NextOption
+                Routine::Input { .. }
+                    | Routine::Parse
+                    | Routine::Extract
+                    | Routine::NextOption
+                    | Routine::ReadFile
             )
         });
         let values = [call.arguments, &[self.address(call.callee)]].concat();

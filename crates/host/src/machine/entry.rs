@@ -32,9 +32,11 @@ pub fn evaluate(
     deadline: Instant,
 ) -> Result<Evaluation, Error> {
     let pointer_bits = program.units.first().map_or(64, |unit| 8 * unit.pointer_size as u32);
+    let mut terms = Terms::new(pointer_bits);
+    let endless = terms.object();
     let mut machine = Machine {
         program,
-        world: World::new(Terms::new(pointer_bits)),
+        world: World::new(terms),
         callees: FxHashMap::default(),
         reaches: FxHashMap::default(),
         routines: FxHashMap::default(),
@@ -45,7 +47,8 @@ pub fn evaluate(
         is_from_main: program.main.is_some(),
         has_exposed_variables: false,
         may_launch_unseen: false,
-        sets_attributes: program.symbols().any(|it| program[it].name.contains("FuncSetAttribute")),
+        opted_in: FxHashMap::default(),
+        endless,
         configurations: Vec::new(),
         arguments: Vec::new(),
         sites: Vec::new(),
@@ -77,8 +80,13 @@ pub fn evaluate(
     let mut further = machine.sites.split_off(own);
     further.retain(|site| calls_other_files || !reached.contains(&site.kernel));
     further.iter_mut().for_each(|site| site.is_conjectured = reached.contains(&site.kernel));
-    let Machine { world, mut sites, names, .. } = machine;
+    let mut sites = std::mem::take(&mut machine.sites);
     sites.append(&mut further);
+    // The functions of a library may be called in any order.
+    for site in sites.iter_mut().filter(|site| !site.is_from_main) {
+        site.opted_in = machine.opted_in_for(site.kernel);
+    }
+    let Machine { world, names, .. } = machine;
     let names = names.into_iter().map(|(term, (_, name))| (term, name.to_owned())).collect();
     Ok(Evaluation { world, sites, names })
 }

@@ -61,6 +61,7 @@ impl<'t> Machine<'_, 't> {
             && (variable.is_constant || is_unwritten && self.program[symbol].is_internal);
         self.world.read_only.extend(is_constant.then_some(address));
         self.world.device_variables.extend(is_on_device.then_some(address));
+        self.world.unreachable.extend((is_on_device && !variable.is_managed).then_some(address));
         object.rest = match &variable.initializer {
             _ if !is_constant && !self.is_from_main => {
                 let is_outside = is_unwritten || is_on_device && !self.program.is_used(symbol);

@@ -21,6 +21,9 @@ const CONFIG_OFFSETS: [i64; 3] = [12, 24, 48];
 /// Where `cudaKernelNodeParams` has its grid, its block, its shared bytes and its arguments.
 const NODE_OFFSETS: [i64; 4] = [8, 20, 32, 40];
 
+/// `cudaFuncAttributeMaxDynamicSharedMemorySize`, and its namesake in HIP.
+const MAX_DYNAMIC_SHARED: u64 = 8;
+
 /// What stands between `<<<` and `>>>`.
 #[derive(Clone, Copy)]
 pub struct Configuration {
@@ -41,8 +44,8 @@ pub struct Site {
     pub arguments: Vec<Term>,
     /// Before the launch.
     pub state: State,
-    /// `cudaFuncSetAttribute` may have raised the kernel's limit on shared memory.
-    pub has_attribute: bool,
+    /// The most dynamic shared memory that `cudaFuncSetAttribute` may have allowed the kernel.
+    pub opted_in: Option<u64>,
     /// The loop counters that take each value that the facts allow.
     pub counters: Vec<Term>,
     pub is_from_main: bool,
@@ -131,9 +134,17 @@ impl Machine<'_, '_> {
                 self.doubt_freed_buffers(state);
                 self.run_graph(state);
             }
-            (Routine::SetKernelAttribute, &[stub, ..]) => {
-                for base in self.world.bases(stub) {
-                    self.world.object_mut(state, base).is_registered = true;
+            (Routine::SetKernelAttribute, &[stub, attribute, value]) => {
+                if self.world.terms.bits(attribute).is_none_or(|it| it == MAX_DYNAMIC_SHARED) {
+                    let bytes = self.world.terms.bits(value).unwrap_or(u64::MAX);
+                    for base in self.world.bases(stub) {
+                        let kernel = match *self.world.terms.node(base) {
+                            Node::Symbol(kernel) => Some(kernel),
+                            _ => None,
+                        };
+                        let most = self.opted_in.entry(kernel).or_default();
+                        *most = bytes.max(*most);
+                    }
                 }
             }
             _ => return None,
@@ -257,13 +268,16 @@ impl Machine<'_, '_> {
             configuration,
             arguments: arguments.to_vec(),
             state: before,
-            has_attribute: !self.is_from_main && self.sets_attributes
-                || self.world.object(state, stub).is_registered,
+            opted_in: self.opted_in_for(kernel),
             counters: Vec::new(),
             is_from_main: self.is_from_main,
             is_conjectured: false,
         });
         self.hand_over(kernel, arguments, state);
+    }
+
+    pub(super) fn opted_in_for(&self, kernel: Symbol) -> Option<u64> {
+        self.opted_in.get(&Some(kernel)).max(self.opted_in.get(&None)).copied()
     }
 
     /// The graph that now runs may have any of the launches that were deferred.

@@ -76,7 +76,7 @@ impl Machine<'_, '_> {
                 self.write_input(call, first_written, state);
                 self.world.terms.unknown(call.ty, Source::Open)
             }
-            (Routine::Parse, &[text]) => match self.source_of_text(state, text) {
+            (Routine::Parse, &[text, ..]) => match self.parse(call, text, state) {
                 // An argument of the program does not change.
                 Source::Open if self.world.terms.is_leaf(text) && self.is_from_main => {
                     let terms = &mut self.world.terms;
@@ -111,6 +111,11 @@ impl Machine<'_, '_> {
                         self.world.store(state, address, value);
                     }
                 }
+                self.world.terms.unknown(call.ty, Source::Open)
+            }
+            (Routine::ReadFile, &[to, size, count, _]) => {
+                let bytes = terms.binary(BinaryOp::Mul, size, count);
+                self.world.receive(state, to, bytes);
                 self.world.terms.unknown(call.ty, Source::Open)
             }
             (Routine::Random, _) => {
@@ -178,6 +183,12 @@ impl Machine<'_, '_> {
             }
             _ => return self.runtime(routine, call, state),
         })
+    }
+
+    /// Gives the origin of the text. `strtol` also says where the number ends.
+    fn parse(&mut self, call: Call, text: Term, state: &mut State) -> Source {
+        self.write_input(call, 1, state);
+        self.source_of_text(state, text)
     }
 
     /// That of a string literal.

@@ -13,6 +13,7 @@ mod routine;
 mod runtime;
 mod summary;
 mod values;
+mod vector;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -68,8 +69,11 @@ struct Machine<'p, 't> {
     /// A kernel may be launched through an address that was lost sight of. Until then, an address
     /// that is only kept, as the key of a cache is, launches nothing.
     may_launch_unseen: bool,
-    /// Some function calls `cudaFuncSetAttribute`.
-    sets_attributes: bool,
+    /// The most dynamic shared memory that `cudaFuncSetAttribute` has allowed each kernel so far.
+    /// `None` is a kernel that is not known.
+    opted_in: FxHashMap<Option<Symbol>, u64>,
+    /// The end of the storage of each `std::vector` that has been appended to.
+    endless: Term,
     configurations: Vec<Configuration>,
     /// Those that the current stub has handed over.
     arguments: Vec<Term>,

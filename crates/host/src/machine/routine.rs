@@ -24,8 +24,11 @@ pub enum Routine {
 
     Allocate,
     AllocatePitched,
+    AllocateVolume,
     Free,
-    RegisterHostMemory,
+    /// Frees all the buffers of the current device.
+    Reset,
+    RegisterHostMemory(bool),
     /// Stores its second argument through its first.
     DeviceAddress,
     Copy,
@@ -62,6 +65,7 @@ pub enum Routine {
     /// `getopt`, which also sets variables of the C library.
     NextOption,
     OpenFile,
+    ReadFile,
     /// Computes a number from strings.
     Inspect,
     /// As that, but it is known for a constant string.
@@ -88,7 +92,7 @@ pub enum Routine {
 use Routine::*;
 
 /// By what follows `cuda` or `hip`.
-const RUNTIME: [(&str, Routine); 24] = [
+const RUNTIME: [(&str, Routine); 27] = [
     ("ConfigureCall", Configure),
     ("SetupArgument", SetupArgument),
     ("Launch", Launch),
@@ -104,8 +108,11 @@ const RUNTIME: [(&str, Routine); 24] = [
         Allocate,
     ),
     ("MallocPitch", AllocatePitched),
+    ("Malloc3D", AllocateVolume),
     ("Free FreeHost HostFree FreeAsync", Free),
-    ("HostRegister", RegisterHostMemory),
+    ("DeviceReset ThreadExit", Reset),
+    ("HostRegister", RegisterHostMemory(true)),
+    ("HostUnregister", RegisterHostMemory(false)),
     ("HostGetDevicePointer GetSymbolAddress", DeviceAddress),
     ("Memcpy MemcpyAsync", Copy),
     ("MemcpyToSymbol MemcpyToSymbolAsync", CopyToSymbol),
@@ -124,7 +131,7 @@ const RUNTIME: [(&str, Routine); 24] = [
     ("OccupancyMaxPotentialBlockSize", BestBlockSize),
     ("EventQuery StreamQuery", Poll),
     (
-        "MemPrefetchAsync MemAdvise StreamAttachMemAsync HostUnregister FuncSetCacheConfig \
+        "MemPrefetchAsync MemAdvise StreamAttachMemAsync FuncSetCacheConfig \
          FuncSetSharedMemConfig BindTexture BindTexture2D UnbindTexture",
         Constant(0),
     ),
@@ -134,8 +141,12 @@ const RUNTIME: [(&str, Routine); 24] = [
 /// are treated as any library's.
 const LINGERING: [&str; 5] = ["Launch", "Callback", "Graph", "3D", "Batched"];
 
+/// `std::stoi` and its kin. Their test that the number fits its type is no guard of the program's.
+const STRING_PARSERS: &str = "_ZNSt7__cxx114stoiE _ZNSt7__cxx114stolE _ZNSt7__cxx115stoulE \
+                              _ZNSt7__cxx115stollE _ZNSt7__cxx116stoullE";
+
 /// By their whole names.
-const PLAIN: [(&str, Routine); 27] = [
+const PLAIN: [(&str, Routine); 28] = [
     ("malloc _Znwm _Znam valloc", AllocateOnHost { from: 0, to: 1, is_zeroed: false }),
     ("calloc", AllocateOnHost { from: 0, to: 2, is_zeroed: true }),
     ("aligned_alloc memalign", AllocateOnHost { from: 1, to: 2, is_zeroed: false }),
@@ -147,11 +158,12 @@ const PLAIN: [(&str, Routine); 27] = [
         "fscanf sscanf __isoc99_fscanf __isoc99_sscanf __isoc23_fscanf __isoc23_sscanf",
         Input { first_written: 2 },
     ),
-    ("fread fgets time gettimeofday clock_gettime getline", Input { first_written: 0 }),
+    ("fread", ReadFile),
+    ("fgets time gettimeofday clock_gettime getline", Input { first_written: 0 }),
     (
         "strtol strtoul strtoll strtoull strtod strtof __isoc23_strtol __isoc23_strtoul \
          __isoc23_strtoll __isoc23_strtoull",
-        Input { first_written: 1 },
+        Parse,
     ),
     ("atoi atol atoll atof", Parse),
     (
@@ -211,7 +223,10 @@ impl Routine {
     /// better than it can be followed.
     pub fn of(symbol: &str, has_body: bool) -> Option<Self> {
         if has_body {
-            return symbol.contains("cudaOccupancyMaxPotentialBlockSizeI").then_some(BestBlockSize);
+            let is_parser = STRING_PARSERS.split_whitespace().any(|it| symbol.starts_with(it));
+            let best =
+                symbol.contains("cudaOccupancyMaxPotentialBlockSizeI").then_some(BestBlockSize);
+            return best.or(is_parser.then_some(Input { first_written: 1 }));
         }
         let name = plain_name(symbol);
         let find = |rows: &[(&str, Self)], fits: &dyn Fn(&str) -> bool| {

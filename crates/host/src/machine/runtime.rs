@@ -40,12 +40,19 @@ impl Machine<'_, '_> {
             }
             (Routine::AllocatePitched, &[slot, pitch_slot, width, rows]) => {
                 let (width, rows) = (self.size(width), self.size(rows));
-                let known = self.repeatable.get(&(call.callee, width)).copied();
-                let pitch = known.unwrap_or_else(|| self.pitch(width));
-                self.repeatable.insert((call.callee, width), pitch);
-                let bytes = self.world.terms.binary(BinaryOp::Mul, pitch, rows);
-                self.allocate(state, slot, bytes);
-                self.world.store(state, pitch_slot, pitch);
+                self.allocate_rows(call, state, [slot, pitch_slot], [width, rows]);
+            }
+            (Routine::AllocateVolume, &[volume, extent]) => {
+                let [width, height, depth] = [0, 8, 16].map(|at| {
+                    let member = self.world.terms.offset_by(extent, at);
+                    self.world.load(state, member, Type::I64)
+                });
+                let [pitch, xsize, ysize] =
+                    [8, 16, 24].map(|at| self.world.terms.offset_by(volume, at));
+                let rows = self.world.terms.binary(BinaryOp::Mul, height, depth);
+                self.allocate_rows(call, state, [volume, pitch], [width, rows]);
+                self.world.store(state, xsize, width);
+                self.world.store(state, ysize, height);
             }
             (Routine::Free, &[pointer, ..]) => {
                 // A graph frees a buffer only when it runs, and may allocate it again.
@@ -57,12 +64,31 @@ impl Machine<'_, '_> {
                 };
                 self.free(state, pointer, when);
             }
-            (Routine::RegisterHostMemory, &[pointer, ..]) => {
-                for base in self.world.bases(pointer) {
-                    self.world.object_mut(state, base).is_registered = true;
+            (Routine::Reset, _) => {
+                let program = self.program;
+                let has_others = program.symbols().any(|it| program[it].name.contains("SetDevice"));
+                let terms = &mut self.world.terms;
+                let when =
+                    if has_others { terms.lost(Type::I1, Gap::Device) } else { terms.truth(true) };
+                let buffers = state.objects.keys().filter(|it| terms.aligned.contains(it));
+                Vec::from_iter(buffers.copied())
+                    .into_iter()
+                    .for_each(|it| self.free(state, it, when));
+            }
+            (Routine::RegisterHostMemory(is_registered), &[pointer, ..]) => {
+                // Of a choice of buffers, or of one that is registered in parts, some may stay.
+                let is_whole = self.world.allocations.contains_key(&pointer);
+                for base in
+                    self.world.bases(pointer).into_iter().filter(|_| is_registered || is_whole)
+                {
+                    self.world.object_mut(state, base).is_registered = is_registered;
                 }
             }
             (Routine::DeviceAddress, &[slot, pointer, ..]) => {
+                for base in self.world.bases(pointer) {
+                    let is_variable = self.world.device_variables.contains(&base);
+                    self.world.object_mut(state, base).is_registered |= is_variable;
+                }
                 self.world.store(state, slot, pointer)
             }
             (Routine::Copy, &[to, from, bytes, ..]) => {
@@ -110,7 +136,24 @@ impl Machine<'_, '_> {
     fn allocate(&mut self, state: &mut State, slot: Term, bytes: Term) {
         let allocation = Allocation { bytes, is_on_host_only: false };
         let buffer = self.world.allocate(state, allocation, Rest::Unset);
+        self.world.terms.aligned.insert(buffer);
         self.world.store(state, slot, buffer);
+    }
+
+    /// Rows of one width get one pitch.
+    fn allocate_rows(
+        &mut self,
+        call: Call,
+        state: &mut State,
+        [slot, pitch_slot]: [Term; 2],
+        [width, rows]: [Term; 2],
+    ) {
+        let known = self.repeatable.get(&(call.callee, width)).copied();
+        let pitch = known.unwrap_or_else(|| self.pitch(width));
+        self.repeatable.insert((call.callee, width), pitch);
+        let bytes = self.world.terms.binary(BinaryOp::Mul, pitch, rows);
+        self.allocate(state, slot, bytes);
+        self.world.store(state, pitch_slot, pitch);
     }
 
     fn free(&mut self, state: &mut State, pointer: Term, when: Term) {

@@ -220,7 +220,7 @@ impl<'t> Machine<'_, 't> {
                         .and_modify(|it| *it = it.clone().and(elements));
                 }
                 _ => {
-                    let source = source.join(self.world.source_of_rest(old.rest));
+                    let source = self.world.written_over(source, old.rest);
                     object.rest = self.world.summarized_rest(source, elements);
                 }
             }
@@ -329,7 +329,7 @@ impl<'t> Machine<'_, 't> {
             && terms
                 .leaves(tests.iter().copied())
                 .iter()
-                .any(|&it| !terms.predates(it, older) && terms.source(it) == Source::Open);
+                .any(|&it| !terms.predates(it, older) && terms.source(it).is_from_outside());
         let loss = terms.loss(Gap::Loop);
         let source = if reads_to_end { Source::Derived(loss) } else { Source::Lost(loss) };
         for unknown in others.into_iter().filter(|_| reads_to_end) {
@@ -419,7 +419,12 @@ fn choice(terms: &mut Terms, next: Term, variable: Term, first: Term, older: Ter
                 } else {
                     Source::Derived(terms.loss(Gap::Loop))
                 };
-                return Some(terms.unknown(terms.ty(variable), source));
+                let value = terms.unknown(terms.ty(variable), source);
+                let has_default = source == Source::Open
+                    && terms.bits(first).is_some()
+                    && terms.ty(first).is_integer();
+                let is_set = terms.unknown(Type::I1, source);
+                return Some(if has_default { terms.select(is_set, value, first) } else { value });
             }
         }
     }

@@ -332,6 +332,20 @@ impl World {
         }
     }
 
+    /// Writes an `I64` number of bytes that come from outside.
+    pub fn receive(&mut self, state: &mut State, to: Term, bytes: Term) {
+        if let Some((condition, sides)) = self.choice(to) {
+            let mut other = state.clone();
+            self.receive(state, sides[0], bytes);
+            self.receive(&mut other, sides[1], bytes);
+            return self.merge_memory(state, &other, condition);
+        }
+        if self.is_whole(to, bytes) {
+            self.replace(state, to, Rest::Unset);
+        }
+        self.forget(state, to, self.terms.bits(bytes), Source::Open);
+    }
+
     /// Overwrites a whole object.
     fn replace(&mut self, state: &mut State, base: Term, rest: Rest) {
         self.forget_aliases(state, base, false);
@@ -383,7 +397,7 @@ impl World {
         let (base, _) = self.terms.split(pointer);
         let (from, to) = self.spans.get(&pointer).copied().unwrap_or((i64::MIN, i64::MAX));
         let old = self.object(state, base);
-        let mut source = source.join(self.source_of_rest(old.rest));
+        let mut source = self.written_over(source, old.rest);
         for (_, &value) in old.cells.range(from..to) {
             source = source.join(self.source_as_contents(value));
             self.expose(state, value);

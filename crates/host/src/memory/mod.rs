@@ -54,8 +54,8 @@ pub struct Object {
     pub is_newer_than_kernels: bool,
     /// The condition under which it has been freed.
     pub freed: Option<Term>,
-    /// It is host memory that `cudaHostRegister` may have made known to the device, or a kernel that
-    /// may have got an attribute.
+    /// It is host memory that `cudaHostRegister` may have made known to the device, or a variable whose
+    /// address `cudaGetSymbolAddress` may have given.
     pub is_registered: bool,
 }
 
@@ -93,6 +93,9 @@ pub struct World {
     pub read_only: FxHashSet<Term>,
     /// The host's stand-ins for the device's variables.
     pub device_variables: FxHashSet<Term>,
+    /// What a kernel cannot reach, though the host code has not allocated it: a stand-in at the host's
+    /// address, or the elements of a `std::vector` from outside.
+    pub unreachable: FxHashSet<Term>,
     /// The offsets that a pointer into a struct's array stays between.
     pub spans: FxHashMap<Term, (i64, i64)>,
     /// What the memory of a [`Rest::Unknown`] can hold, if anything is known of that.
@@ -107,13 +110,14 @@ pub struct World {
 impl World {
     pub fn new(terms: Terms) -> Self {
         let (initial, allocations, read_only, device_variables, spans) = Default::default();
-        let (summaries, exposed, exposed_symbols) = Default::default();
+        let (summaries, exposed, exposed_symbols, unreachable) = Default::default();
         Self {
             terms,
             initial,
             allocations,
             read_only,
             device_variables,
+            unreachable,
             spans,
             summaries,
             command_line: None,
@@ -179,10 +183,11 @@ impl World {
         let (source, loss) = (self.terms.source(value), self.terms.loss(Gap::Memory));
         let is_free = self.terms.is_leaf(self.terms.unconverted(value));
         match source {
-            Source::Open if is_free || self.terms.ty(value).is_float() => source,
+            Source::Open if is_free => source,
             Source::Derived(_) | Source::Lost(_) => source,
             // A file's numbers, counted from 0 and not from 1.
             Source::Open if self.terms.is_shifted_input(value) => Source::Derived(loss),
+            Source::Open if self.terms.ty(value).is_float() => Source::Derived(loss),
             Source::Fixed | Source::Open => Source::Lost(loss),
         }
     }
@@ -193,6 +198,17 @@ impl World {
             Rest::Unset => Source::Fixed,
             Rest::Filled(_) | Rest::Initializer => Source::Lost(self.terms.loss(Gap::Memory)),
             Rest::Unknown(memory) => self.terms.source(memory),
+        }
+    }
+
+    /// Likewise for values that have replaced some of `rest`. A `std::vector` starts as zeros, and
+    /// what is then read into it still comes from outside.
+    pub fn written_over(&self, source: Source, rest: Rest) -> Source {
+        match rest {
+            Rest::Filled(0) if source.is_from_outside() => {
+                source.obscured(self.terms.loss(Gap::Memory))
+            }
+            _ => source.join(self.source_of_rest(rest)),
         }
     }
 

@@ -1,12 +1,17 @@
 //! Builds terms of integers, conditions and pointers, in their simplest form.
 
-use kp_ir::BinaryOp::{self, Add, And, Mul, Or, SAdd, SDiv, SMul, SSub, Sub, UDiv, Xor};
+use kp_ir::BinaryOp::{
+    self, Add, And, Mul, Or, SAdd, SDiv, SMul, SRem, SSub, Sub, UDiv, URem, Xor,
+};
 use kp_ir::{Cast, Comparison, Type, eval};
 
 use super::{Node, Term, Terms};
 
 /// The search for a case in which a condition is false visits at most this many terms.
 const TAUTOLOGY_FUEL: u32 = 4_000;
+
+/// What `cudaMalloc` and `hipMalloc` guarantee.
+const ALLOCATION_ALIGNMENT: u64 = 256;
 
 impl Terms {
     pub fn binary(&mut self, op: BinaryOp, a: Term, b: Term) -> Term {
@@ -41,6 +46,15 @@ impl Terms {
                 Some(self.binary(op, x, both))
             }
             (Sub, ..) if ty == Type::I64 => self.difference(a, b),
+            (URem | SRem | And, Node::Address(pointer), Node::Constant(bits)) => {
+                let unit = if op == And { bits.wrapping_add(1) } else { bits };
+                let is_known = self.aligned.contains(&self.split(pointer).0)
+                    && unit.is_power_of_two()
+                    && unit <= ALLOCATION_ALIGNMENT
+                    && ty == Type::I64;
+                let (distance, unit) = (self.distance(pointer), self.constant(ty, unit));
+                is_known.then(|| self.binary(URem, distance, unit))
+            }
             // A distance between pointers, in elements. No object is large enough for it to wrap.
             (SDiv, Node::Binary(Mul, count, size), _) if size == b && ty == Type::I64 => {
                 self.bits(size).map(|_| count)
@@ -74,7 +88,11 @@ impl Terms {
             (Comparison::Eq, ..) if a == b => self.truth(true),
             (Comparison::Eq, Node::Constant(_), None) => self.compare(op, b, a),
             (Comparison::Eq, _, Some(0)) if are_objects[0] => self.truth(false),
-            (Comparison::Eq, ..) if is_object(a) && is_object(b) => self.truth(false),
+            (Comparison::Eq, ..)
+                if are_objects == [true; 2] && self.split(a).0 != self.split(b).0 =>
+            {
+                self.truth(false)
+            }
             (Comparison::Eq, &Node::Cast(Cast::Unsigned, truth), Some(0))
                 if self.ty(truth) == Type::I1 =>
             {

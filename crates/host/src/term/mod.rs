@@ -90,12 +90,14 @@ pub struct Terms {
     pub axioms: FxHashMap<Term, Vec<Term>>,
     /// What a lost value was computed from.
     pub inputs: FxHashMap<Term, Vec<Term>>,
+    /// The buffers that the runtime has allocated, and so has aligned.
+    pub aligned: FxHashSet<Term>,
 }
 
 impl Terms {
     pub fn new(pointer_bits: u32) -> Self {
-        let (entries, known, definitions, axioms, inputs) = Default::default();
-        Self { entries, known, pointer_bits, here: None, definitions, axioms, inputs }
+        let (entries, known, definitions, axioms, inputs, aligned) = Default::default();
+        Self { entries, known, pointer_bits, here: None, definitions, axioms, inputs, aligned }
     }
 
     fn entry(&self, term: Term) -> &Entry {

@@ -7,6 +7,7 @@ mod flow;
 mod seeds;
 mod slice;
 mod steering;
+mod taint;
 mod uses;
 
 pub use alignment::variable_alignment;
@@ -15,6 +16,7 @@ pub use essence::Essence;
 pub use flow::{Flow, Loop, LoopId};
 pub use slice::slice;
 pub use steering::Steering;
+pub use taint::Taint;
 pub use uses::Uses;
 
 use crate::{EntitySet, FunctionId, GlobalId, Inst, Module, Op, Origin};

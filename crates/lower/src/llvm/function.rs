@@ -108,7 +108,8 @@ impl<'t> Parser<'_, 't> {
         let initializer = (!is_external).then(|| self.value(ty.clone(), cursor)).transpose()?;
         let rest = cursor.finish_line();
         let (align, description) = (number_after(rest, "align "), number_after(rest, "!dbg !"));
-        Ok(Variable { ty, space, is_constant, initializer, align, description })
+        let is_managed = rest.contains("section \"managed\"");
+        Ok(Variable { ty, space, is_constant, initializer, is_managed, align, description })
     }
 }
 

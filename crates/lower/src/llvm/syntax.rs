@@ -154,6 +154,8 @@ pub struct Variable<'t> {
     pub is_constant: bool,
     /// `None` if another translation unit defines it.
     pub initializer: Option<Operand<'t>>,
+    /// Our headers put a `__managed__` variable in a section of that name.
+    pub is_managed: bool,
     pub align: Option<u64>,
     pub description: Option<NodeId>,
 }

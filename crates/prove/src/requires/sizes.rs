@@ -96,7 +96,12 @@ impl Sizes {
         let Some(uses) = sketch(&sizes).or_else(|| sketch(&natural)) else { return natural };
         for (at, ((_, reading), used)) in sizes.readings.iter_mut().zip(uses).enumerate() {
             let Reading { is_open, is_chosen, is_unbounded, .. } = *reading;
-            let least = used.least.filter(|&least| may_require(at, least));
+            // A program that checks `0 <= position < length` means a position, and admits 0.
+            let is_position = roots[at].low < 0
+                && !is_unbounded
+                && !used.is_in_length
+                && ranges.get(at).is_some_and(|it| it.low == 0);
+            let least = used.least.filter(|&least| may_require(at, least) && !is_position);
             *reading = Reading { least, is_open, is_chosen, is_unbounded, ..used };
         }
         // Requirements that leave no launch would make a proof void.

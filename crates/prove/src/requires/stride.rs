@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use kp_ir::expr::Expr;
 use kp_ir::{Loc, Space};
 use kp_report::{Location, Requirement};
@@ -186,10 +187,12 @@ fn digits(summary: &Summary, offset: Term) -> Vec<Digit> {
         let value = values.entry(scalars).or_insert(Term::ZERO);
         *value = *value + Term::monomial(&rest) * coefficient;
     }
+    let margins = margins(&mut values);
     let digit = |(scalars, value): (Vec<Atom>, Term)| {
         let ((scale, value), weight) = (value.primitive(), Term::monomial(&scalars));
+        let margin = margins.get(&scalars).copied().unwrap_or(0);
         let has_stride = inputs_in(summary, weight).into_iter().any(|at| free[at].may_be_stride());
-        (scalars.len(), Digit { weight: weight * scale, value, has_stride })
+        (scalars.len(), Digit { weight: weight * scale + margin, value, has_stride })
     };
     let mut digits: Vec<_> = values.into_iter().map(digit).collect();
     digits.sort_by_key(|(degree, digit)| {
@@ -199,6 +202,25 @@ fn digits(summary: &Summary, offset: Term) -> Vec<Digit> {
         (*degree, digit.has_stride, axis)
     });
     digits.into_iter().map(|(_, digit)| digit).collect()
+}
+
+/// `y * (width + 2) + x` is multiplied out to `y * width + (2 * y + x)`. Takes each such `2 * y` out
+/// of the part that no scalar scales, and gives its factor.
+fn margins(values: &mut BTreeMap<Vec<Atom>, Term>) -> BTreeMap<Vec<Atom>, i128> {
+    let (mut plain, mut margins) = (values.remove(&[][..]).unwrap_or(Term::ZERO), BTreeMap::new());
+    for (scalars, value) in values.iter().filter(|it| it.0.len() == 1) {
+        let (value, sum) = (value.primitive().1, plain.sum());
+        let factor = |&(atom, c): &(Atom, i128)| {
+            let own = sum.parts.iter().find(|part| part.0 == atom)?.1;
+            (own % c == 0).then_some(own / c)
+        };
+        if let Ok(Some(margin)) = value.sum().parts.iter().map(factor).all_equal_value() {
+            plain = plain - value * margin;
+            margins.insert(scalars.clone(), margin);
+        }
+    }
+    values.extend((plain != Term::ZERO).then_some((Vec::new(), plain)));
+    margins
 }
 
 /// `None` if a digit below a stride has no bound. `bytes` is what one thread writes at a time.

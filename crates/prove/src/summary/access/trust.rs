@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use kp_ir::Loc;
+use kp_ir::{Loc, Type};
 use kp_launch::{Length, Origin, Storage};
 
 use super::Accesses;
@@ -112,7 +112,11 @@ impl Accesses<'_, '_> {
         // Of a buffer with no size, it is only asked that it is long enough.
         let is_required = setup.buffers[buffer.0].origin == Origin::Open
             || self.objects[target].size == Length::Unknown;
-        (source.is_arbitrary && is_required).then_some(ObjectId(object))
+        // A table of about 256 entries is meant for every byte.
+        let Object { size, element_size, .. } = self.objects[target];
+        let is_for_any_byte = source.scalar.ty == Type::I8
+            && size.bytes().is_some_and(|it| (255..=256).contains(&(it / element_size.max(1))));
+        (source.is_arbitrary && is_required && !is_for_any_byte).then_some(ObjectId(object))
     }
 
     /// What is left to prove of `start & end`, which say that an access at `offset` does not begin
