@@ -28,6 +28,8 @@ pub enum Unproved {
     WideFactor { at: Location },
     /// A buffer of unknown size would have to hold `count` rounded up to a multiple of `block`.
     Padded { buffer: String, count: String, block: String, at: Location },
+    /// Likewise, where a guard lets through more threads than the `count` that the grid is for.
+    PastCount { buffer: String, count: String, at: Location },
     /// A defect shows with some group sizes. `clean_size` is a usual size that shows none, or
     /// `None` if time ran out before all were tried.
     GroupSize { defect: String, at: Option<Location>, clean_size: Option<u64> },
@@ -141,7 +143,7 @@ impl Unproved {
                 Obstacle::WrapAround | Obstacle::NoReplay => Cause::NoReplay,
             },
             Self::Unmodelled { .. } | Self::NoMethod(_) => Cause::Unmodelled,
-            Self::Padded { .. } => Cause::Padding,
+            Self::Padded { .. } | Self::PastCount { .. } => Cause::Padding,
             Self::TooLarge => Cause::TooLarge,
             Self::NoInput | Self::BrokenPrecondition { .. } => Cause::Precondition,
             Self::Overflow { .. } | Self::WideFactor { .. } => Cause::Overflow,
@@ -219,6 +221,12 @@ Obstacle::WrapAround => f.write_str(
                 f,
                 "a guard is missing at {}, unless the caller pads {buffer}: \
                  the access runs on to {count} rounded up to a multiple of {block}",
+                Line(at)
+            ),
+            Self::PastCount { buffer, count, at } => write!(
+                f,
+                "the guard of {} is too loose, unless the caller pads {buffer}: it lets through more \
+                 threads than the grid was computed for from {count}",
                 Line(at)
             ),
             Self::GroupSize { defect, at, clean_size } => {

@@ -4,4 +4,4 @@
 #include <concepts>
 #include <vector>
 template <std::integral T> __global__ void cxx20(T *out) { out[threadIdx.x] = std::max<T>(sqrtf(4), 1); }
-void launch(std::vector<int> &data) { cxx20<<<1, 8>>>(data.data()); }
+void launch(std::vector<int *> &buffers) { cxx20<<<1, 8>>>(buffers[0]); }

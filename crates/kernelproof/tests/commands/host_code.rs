@@ -233,6 +233,23 @@ fn buffers_have_the_sizes_that_the_host_computes() {
                 "fail",
                 "std::vector<int> v(atoi(argv[1])); fill<<<v.size() + 1, 1>>>(ints(v.size()), 0);",
             ),
+            (
+                "pass",
+                "std::vector<int> v; for (int i = 0; i < 6400; i++) v.push_back(i); fill<<<100, 64>>>(ints(v.size()), 0);",
+            ),
+            (
+                "fail",
+                "std::vector<int> v; for (int i = 1; i < 6400; i++) v.push_back(i); fill<<<100, 64>>>(ints(v.size()), 0);",
+            ),
+            (
+                "pass",
+                "cudaPitchedPtr p; cudaMalloc3D(&p, make_cudaExtent(256, 2, 3)); fill<<<6, 64>>>((int *)p.ptr, 0);",
+            ),
+            (
+                "fail",
+                "cudaPitchedPtr p; cudaMalloc3D(&p, make_cudaExtent(256, 2, 3)); fill<<<13, 64>>>((int *)p.ptr, 0);",
+            ),
+            ("unknown", "fill<<<1, 64>>>(ints(outside() - outside()), 0);"),
             ("unknown", "fill<<<1, 64>>>(ints(outside()), 0);"),
             ("unknown", "fill<<<1, 64>>>(from_pool(), 0);"),
             ("unknown", "fill<<<outside(), 64>>>(ints(4096), 0);"),
@@ -244,7 +261,7 @@ fn buffers_have_the_sizes_that_the_host_computes() {
 fn memory_that_a_kernel_cannot_use_is_a_defect() {
     check_main(
         "fill",
-        "",
+        "__device__ int on_device[64]; __managed__ int managed[64];",
         &[
             ("fail", "int *p = ints(64); cudaFree(p); fill<<<1, 64>>>(p, 0);"),
             ("fail pass", "int *p = ints(64); if (argc > 1) cudaFree(p); fill<<<1, 64>>>(p, 0);"),
@@ -261,13 +278,27 @@ fn memory_that_a_kernel_cannot_use_is_a_defect() {
             ("pass", "int *p = new int[64]; cudaHostRegister(p, 256, 0); fill<<<1, 64>>>(p, 0);"),
             ("pass", "int *p; cudaMallocHost(&p, 256); fill<<<1, 64>>>(p, 0);"),
             ("fail", "fill<<<1, 64>>>(nullptr, 0);"),
+            ("fail", "int *p = ints(64); cudaDeviceReset(); fill<<<1, 64>>>(p, 0);"),
+            (
+                "fail",
+                "int *p = new int[64]; cudaHostRegister(p, 256, 0); cudaHostUnregister(p); fill<<<1, 64>>>(p, 0);",
+            ),
+            ("fail", "fill<<<1, 64>>>(on_device, 0);"),
+            (
+                "pass",
+                "int *p; cudaGetSymbolAddress((void **)&p, on_device); fill<<<1, 64>>>(p, 0);",
+            ),
+            ("pass", "fill<<<1, 64>>>(managed, 0);"),
         ],
     );
+    let host = "#include <vector>\nvoid f(std::vector<int> &v) { fill<<<1, 1>>>(v.data(), 0); }";
+    check("fill", &[("fail", host)]);
 }
 
 #[test]
 fn a_launch_that_the_runtime_refuses_is_a_defect() {
-    let stage = "__global__ void stage() { extern __shared__ int s[]; s[0] = 1; }";
+    let stage =
+        "#include <string>\n__global__ void stage() { extern __shared__ int s[]; s[0] = 1; }";
     let raise = "cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);";
     check_main(
         "stage",
@@ -278,7 +309,18 @@ fn a_launch_that_the_runtime_refuses_is_a_defect() {
             ("fail", "stage<<<dim3(1, 65536), 1, 4>>>();"),
             ("fail", "stage<<<1, 1, 65536>>>();"),
             ("pass", &format!("{raise} stage<<<1, 1, 65536>>>();")),
+            ("fail", &format!("{raise} stage<<<1, 1, 65537>>>();")),
+            (
+                "fail",
+                &format!(
+                    "{} stage<<<1, 1, 65536>>>();",
+                    raise.replace("MaxDynamicSharedMemorySize", "PreferredSharedMemoryCarveout")
+                ),
+            ),
             ("pass", "stage<<<1, atoi(argv[1]), 4>>>();"),
+            ("fail pass", "stage<<<1, argc > 1 ? atoi(argv[1]) : 2048, 4>>>();"),
+            ("fail pass", "stage<<<256, (atoi(argv[1]) + 255) / 256, 4>>>();"),
+            ("pass", "stage<<<dim3(1, std::stoi(argv[1])), 1, 4>>>();"),
             ("fail pass", "stage<<<1, min(atoi(argv[1]), 2048), 4>>>();"),
             ("unknown pass", "stage<<<1, outside(), 4>>>();"),
         ],
@@ -575,4 +617,53 @@ fn an_enum_that_the_host_computes_may_be_no_enumerator() {
             ("pass fail", "for (int i = 0; i <= 4000; i++) edge<<<1, 1>>>((Side)(i / 1000));"),
         ],
     );
+}
+
+#[test]
+fn no_requirement_excuses_the_program_s_defaults() {
+    let kernel = "#include <unistd.h>
+        __global__ void square(char *x, int n) { x[(n - 1) * n] = 0; }";
+    let launch = "char *x; cudaMalloc(&x, 1L * n * n); square<<<1, 1>>>(x, n);";
+    let by_place = |n| format!("int n = argc > 1 ? atoi(argv[1]) : {n}; {launch}");
+    let by_name = |n| {
+        format!(r#"int n = {n}; while (getopt(argc, argv, "n:") != -1) n = atoi(optarg); {launch}"#)
+    };
+    check_main(
+        "square",
+        kernel,
+        &[
+            ("pass", &by_place(5000)),
+            ("fail", &by_place(50000)),
+            ("pass", &by_name(5000)),
+            ("fail", &by_name(50000)),
+        ],
+    );
+}
+
+#[test]
+fn samples_of_what_was_lost_make_no_defect() {
+    let letters = "__global__ void count(int *bins, int *text) { atomicAdd(&bins[text[threadIdx.x] - 'A'], 1); }";
+    let host =
+        "int *text = ints(64); fill<<<1, 64>>>(text, 'C'); count<<<1, 64>>>(ints(26), text);";
+    check_main(
+        "count",
+        letters,
+        &[("unknown", host), ("fail", &host.replace("count<<<1, 64", "count<<<1, 65"))],
+    );
+    check_main("put", "", &[("unknown", "int s = outside(); if (s > 8) put<<<1, 1>>>(s);")]);
+    let passes = "int n = atoi(argv[1]), *a = ints(n), *b = ints((n + 255) / 256);
+        while (n > 1) { int g = (n + 255) / 256; guarded<<<g, 256>>>(a, n); int *c = a; a = b; b = c; n = g; }";
+    let guarded = "__global__ void guarded(int *x, int n) { int i = blockIdx.x * 256 + threadIdx.x; if (i < n) x[i] = 0; }";
+    check_main("guarded", guarded, &[("pass unknown unknown", passes)]);
+}
+
+#[test]
+fn a_test_of_a_pointer_s_alignment_is_followed() {
+    let wide = "__global__ void wide(int *x) { *(int4 *)x = {}; }";
+    let host = |unit| {
+        format!(
+            "int *p = ints(64) + (atoi(argv[1]) & 15); if ((size_t)p % {unit} == 0) wide<<<1, 1>>>(p);"
+        )
+    };
+    check_main("wide", wide, &[("pass", &host(16)), ("fail", &host(8))]);
 }

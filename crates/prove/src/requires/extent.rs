@@ -143,15 +143,17 @@ pub(super) fn unstated(Subject { module, setup, .. }: Subject<'_>) -> Vec<Requir
 }
 
 /// Why there is no `pass`, if a buffer would have to hold a count that is rounded up to whole blocks.
-/// That is how a missing guard looks where the buffer's size is not known.
+/// That is how a missing guard looks where the buffer's size is not known. `i <= n` for `i < n` looks
+/// like a guard that lets through more threads than the grid was computed for.
 pub fn padding(summary: &Summary, subject: Subject<'_>) -> Option<Unproved> {
     let has_counts = summary.inputs.free.iter().any(|it| it.is_scalar() && it.reading.is_open);
     (has_counts && subject.checks.contains(kp_report::Defect::Bounds)).then_some(())?;
     let (definitions, mut known) = (definition::all(summary), Map::default());
-    let mut from_outside = spans(summary)
+    let from_outside = spans(summary)
         .into_iter()
         .filter(|(touch, ..)| summary.objects[touch.object.0].space != kp_ir::Space::Local);
-    from_outside.find_map(|(touch, _, end)| {
+    let spans = Vec::from_iter(from_outside);
+    let missing = spans.iter().find_map(|&(touch, _, end)| {
         let path = touch.site.path;
         let (facts, context) =
             known.entry(path).or_insert_with(|| known_on(summary, path)).as_ref()?;
@@ -169,7 +171,31 @@ pub fn padding(summary: &Summary, subject: Subject<'_>) -> Option<Unproved> {
             block: formulas.show(block),
             at: subject.place(touch.site.loc),
         })
+    });
+    let (facts, context) = known_on(summary, Cond::TRUE)?;
+    let mut unguarded = Bounder::new(&context, facts).in_whole_steps();
+    missing.or_else(|| {
+        spans.iter().filter(|it| it.0.site.path != Cond::TRUE).find_map(|&(touch, _, end)| {
+            let (facts, context) = known.get(&touch.site.path)?.as_ref()?;
+            let ends =
+                [Bounder::new(context, facts.iter().copied()).upper(end)?, unguarded.upper(end)?];
+            let [guarded, whole] = ends.map(|it| definition::expand(summary, &definitions, it));
+            let (count, _) = rounded_count(summary, whole)?;
+            ((guarded - unrounded(whole)?).as_constant()? > 0).then(|| Unproved::PastCount {
+                buffer: summary.objects[touch.object.0].name.clone(),
+                count: Formulas::of(summary).show(count),
+                at: subject.place(touch.site.loc),
+            })
+        })
     })
+}
+
+/// `end` with `n` in the place of `(n + 255) / 256 * 256`.
+fn unrounded(end: Term) -> Option<Term> {
+    let [(atom, coefficient)] = end.sum().parts[..] else { return None };
+    let AtomNode::Div(dividend, block) = *atom.node() else { return None };
+    let each = exact_quotient(coefficient.into(), block)?;
+    Some((dividend - block + 1) * each + end.sum().constant)
 }
 
 /// A count and a block, if `end` grows in whole blocks and a count of one already needs more than
