@@ -100,7 +100,9 @@ impl Writer {
                     true => "asm volatile(\"cp.async.wait_all;\" ::: \"memory\");".to_owned(),
                     false => format!("{} {wait}", style.commit()),
                 };
-                format!("if {guard} {start}\n{}", self.consume(style, "0", &all).0)
+                let own = style.slot("0", "t");
+                let clear = format!("for (int e = 0; e < {elements}; e++) s[{own} + e] = 0;");
+                format!("if {guard} {start}\nelse {clear}\n{}", self.consume(style, "0", &all).0)
             }
             // Two groups, which end in their order.
             2 => {
