@@ -6,13 +6,14 @@ use kp_exec::{End, Program};
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Language, Module};
 use kp_launch::{Dims, Fill, Garbage, Launch, ParamId, Semantics, Sizes, Span, Witness};
-use kp_report::{Checks, Verdict};
+use kp_report::{Assumption, Checks, Outcome, Premise, Requirement, Verdict};
 
 use crate::generate::{self, Construct, SCALAR_PARAMS};
 use crate::trial::{Tally, Trial, compile};
 
 /// Kernels in one compile.
 pub const BATCH: u64 = 100;
+const SMALL_INPUT: u32 = 255;
 const FILLS: [Fill; 4] =
     [Fill::Zero, Fill::Index, Fill::Random { seed: 11, below: 8 }, Fill::Constant(-2)];
 
@@ -87,12 +88,17 @@ fn compare(
         semantics,
         Checks::PROVABLE,
     )?;
-    let verdict = trial.prove(timeout);
+    let Outcome { verdict, assumptions, .. } = trial.outcome(timeout);
+    // A proof that requires sizes to stay below some power of two says nothing of the large inputs.
+    let is_limit = |it: &Assumption| {
+        matches!(it, Assumption::Premise(Premise::Requires(Requirement::Below { .. })))
+    };
+    let most = if assumptions.iter().any(is_limit) { SMALL_INPUT } else { u32::MAX };
     // The prover has replayed the witness of a `fail`. Runs add to that only if they cover all inputs.
     let is_checked =
         !matches!(verdict, Verdict::Fail(_)) || generated.is_finite && given_groups.is_some();
     let runs = match is_checked {
-        true => run_all(&trial, &Program::new(module, kernel), generated, groups),
+        true => run_all(&trial, &Program::new(module, kernel), generated, groups, most),
         false => Runs::default(),
     };
     let defect = runs.defect;
@@ -104,7 +110,9 @@ fn compare(
         (_, Some(defect)) if generated.is_correct => {
             Some(format!("is correct, but ran into {defect}"))
         }
-        (Verdict::Fail(evidence), None) if is_checked || generated.is_correct => {
+        (Verdict::Fail(evidence), None)
+            if is_checked && runs.stop.is_none() || generated.is_correct =>
+        {
             Some(format!("runs clean, but failed with {}", evidence.findings()[0].message))
         }
         (Verdict::Error(reason), _) => Some(reason.to_string()),
@@ -134,8 +142,14 @@ struct Runs {
     stop: Option<End>,
 }
 
-/// Runs all `groups` on each input, up to the first defect.
-fn run_all(trial: &Trial, program: &Program, generated: &generate::Kernel, groups: u64) -> Runs {
+/// Runs all `groups` on each input whose `m` is at `most`, up to the first defect.
+fn run_all(
+    trial: &Trial,
+    program: &Program,
+    generated: &generate::Kernel,
+    groups: u64,
+    most: u32,
+) -> Runs {
     let mut witness = Witness {
         local_size: [generated.size, 1, 1],
         global_size: [generated.size * groups, 1, 1],
@@ -146,7 +160,7 @@ fn run_all(trial: &Trial, program: &Program, generated: &generate::Kernel, group
     for fill in FILLS {
         witness.memory = trial.filled_buffers(fill);
         witness.uninitialized = if fill == Fill::Zero { Garbage::Zero } else { Garbage::Varying };
-        for &[n, m] in &generated.arguments {
+        for &[n, m] in generated.arguments.iter().filter(|it| it[1] <= most) {
             witness.arguments =
                 SCALAR_PARAMS.map(ParamId).into_iter().zip([n.into(), m.into()]).collect();
             match trial.replay(program, &witness) {

@@ -11,7 +11,7 @@ use kp_front::{Source, Toolchain};
 use kp_ir::analysis::slice;
 use kp_ir::{Kernel, Language, Module};
 use kp_launch::{Fill, Launch, Memory, Purpose, Semantics, Setup, Storage, Witness};
-use kp_report::{Checks, Verdict};
+use kp_report::{Checks, Outcome, Verdict};
 use kp_verify::{Request, Settings, Verifier};
 
 const TIME_TO_COMPILE: Duration = Duration::from_secs(300);
@@ -62,13 +62,17 @@ impl<'m> Trial<'m> {
 
     /// What `verify` says.
     pub fn prove(&self, timeout: Duration) -> Verdict {
+        self.outcome(timeout).verdict
+    }
+
+    pub fn outcome(&self, timeout: Duration) -> Outcome {
         let settings = settings(self.checks, self.semantics, timeout);
         let source = Source::new("", self.module.target.language());
         let builds = Builds::of(source, slice(self.module, self.kernel));
         let request = Request { launch: &self.launch, guidance: &Default::default() };
         match Verifier::new(&TOOLCHAIN, settings) {
-            Ok(verifier) => verifier.verify_builds(&builds, &[request]).remove(0).remove(0).verdict,
-            Err(error) => Verdict::unusable(error),
+            Ok(verifier) => verifier.verify_builds(&builds, &[request]).remove(0).remove(0),
+            Err(error) => Outcome::new("", "", Verdict::unusable(error)),
         }
     }
 
