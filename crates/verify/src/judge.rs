@@ -116,7 +116,9 @@ impl Job<'_> {
         let name = if plan.variant.is_overloaded { &own.symbol } else { &own.name };
         let (name, settings) = ((&**name, whole.kernels.len() > 1), self.verifier.settings);
         let (start, time) = (Instant::now(), settings.timeout.saturating_sub(self.builds.time));
-        let timeout = time / 4u32.pow(plan.timeouts.load(Relaxed).min(MAX_QUARTERINGS));
+        // A library launches many kernels for one call, and few of the hard ones are ever proved.
+        let quarterings = plan.timeouts.load(Relaxed) + u32::from(own.in_library);
+        let timeout = time / 4u32.pow(quarterings.min(MAX_QUARTERINGS));
         let semantics = Semantics { large: plan.launch.large, ..settings.semantics };
         let settings = Settings { checks, semantics, timeout, ..settings };
         let subject = Subject { plain, module, name, launch, host, setup: &bound.setup, settings };
