@@ -9,7 +9,10 @@ use crate::summary::Requirement;
 use crate::summary::marks::Mark;
 use crate::summary::object::ObjectId;
 use crate::summary::word::Pointer;
-use crate::term::{Cond, Term, Uses};
+use crate::term::{AtomNode, Cond, Term, Uses};
+
+/// Choices between offsets are not followed into a term that is deeper.
+const MAX_HEIGHT: u32 = 12;
 
 impl Accesses<'_, '_> {
     /// The object is accessed if `guard` holds.
@@ -29,17 +32,34 @@ impl Accesses<'_, '_> {
     }
 
     /// The rows of a buffer from outside are required to be aligned, if the caller gives their
-    /// distance in bytes. A stride in elements that is too short for a vector is a defect.
+    /// start or their distance in bytes. A stride in elements that is too short for a vector is a defect.
     fn without_byte_strides(&mut self, offset: Term, align: u64) -> Term {
-        let (summary, mut rest) = (&mut self.recorder.summary, offset);
+        let mut rest = offset;
         for &(product, factor) in offset.sum().parts.iter().filter(|part| part.1.abs() == 1) {
+            let summary = &mut self.recorder.summary;
             let factors = Vec::from_iter(product.factors().into_iter().map(Term::from));
-            let mut strides = summary.inputs.free.iter().filter(|it| it.may_be_stride());
-            if let Some(stride) = strides.find(|it| factors.len() > 1 && factors.contains(&it.term))
-            {
-                let most = summary.byte_strides.entry(stride.term).or_default();
-                (*most, rest) = (align.max(*most), rest - Term::from(product) * factor);
-            }
+            let mut scalars = summary.inputs.free.iter().filter(|it| it.is_scalar());
+            let stride = scalars.find(|it| {
+                it.reading.is_open && !it.reading.is_count && factors.contains(&it.term)
+            });
+            let kept = match (stride, &*product.node()) {
+                (Some(stride), _) => {
+                    let most = summary.byte_strides.entry(stride.term).or_default();
+                    *most = align.max(*most);
+                    Term::from(0)
+                }
+                (None, &AtomNode::Ite(cond, a, b)) if Term::from(product).height() < MAX_HEIGHT => {
+                    let [a, b] = [a, b].map(|arm| self.without_byte_strides(arm, align));
+                    Term::ite(cond, a, b)
+                }
+                (None, &AtomNode::Mod(word, modulus))
+                    if product.is_wrap() && modulus.modulo(align) == Term::from(0) =>
+                {
+                    self.without_byte_strides(word, align)
+                }
+                (None, _) => continue,
+            };
+            rest = rest + (kept - Term::from(product)) * factor;
         }
         rest
     }
@@ -61,12 +81,14 @@ impl Accesses<'_, '_> {
             let name = object.name.clone();
             // Code that looks at an address may align it by hand, whatever the start is.
             let is_by_hand = (offset.uses() | self.recorder.path.uses()).any(Uses::ADDRESS);
+            let offset = match object.space == Space::Global && object.is_sized_by_caller() {
+                true => self.without_byte_strides(offset, align),
+                false => offset,
+            };
             let holds = if is_by_hand {
                 let start = self.objects.base(id);
                 let own = self.objects[id].alignment.unwrap_or(align);
                 start.modulo(own).equals(0).implies((start + offset).modulo(align).equals(0))
-            } else if object.space == Space::Global && object.is_sized_by_caller() {
-                self.without_byte_strides(offset, align).modulo(align).equals(0)
             } else {
                 offset.modulo(align).equals(0)
             };
