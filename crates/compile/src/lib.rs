@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use kp_cache::{Key, digest};
 use kp_front::{Source, Survey, Toolchain};
 use kp_ir::analysis::Essence;
-use kp_ir::{Arch, Kernel, Module, Sm};
-use kp_report::{Assumption, Reason, Verdict, contain};
+use kp_ir::{Arch, Kernel, Loc, Module, Sm};
+use kp_report::{Assumption, Location, Reason, Verdict, contain};
 
 pub use variants::{Variant, location};
 
@@ -158,4 +158,14 @@ pub fn front<T>(work: impl FnOnce() -> Result<T, kp_front::Error>) -> Result<T, 
             _ => Verdict::unusable(error),
         })
     })
+}
+
+pub fn place_of(module: &Module, loc: Loc) -> Location {
+    let place = &module.locations[loc];
+    Location {
+        file: module.files[place.file as usize].clone(),
+        line: Some(place.line),
+        column: Some(place.column).filter(|&column| column > 0),
+        ..Location::default()
+    }
 }

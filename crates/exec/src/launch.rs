@@ -9,15 +9,21 @@ use kp_launch::{
 use kp_report::{Defect, Refusal};
 
 use crate::code::{Code, Pc};
-use crate::geometry::{Geometry, point};
-use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern};
+use crate::geometry::{Geometry, point, product};
+use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern, Residence};
 use crate::value::{Cause, pointer};
-use crate::{HandOver, Options, Program};
+use crate::{Device, HandOver, Options, Program, Unset};
 
 /// Outside a run, which touches most of its memory, larger objects are paged.
 const SMALL_OBJECT_BYTES: u64 = 16 << 10;
+/// So are they in a program's launch of fewer threads than this, which then costs no copy of them.
+const FEW_THREADS: u64 = 2048;
 /// In a run, so are local and private variables that take more than this for a group.
 const LARGE_VARIABLE_BYTES: u64 = 16 << 20;
+
+/// The shape of a buffer that no argument points into.
+static BYTES: Shape =
+    Shape { element_size: 1, dimensions: Vec::new(), scalar: None, padding: Vec::new() };
 
 #[derive(Clone, Copy, Debug)]
 pub enum Mode<'a> {
@@ -45,6 +51,9 @@ pub struct Launch<'a> {
     pub first_private: usize,
     /// Only for a device with 32-bit pointers.
     pub narrow: Option<NarrowAddresses>,
+    /// Only in a whole program.
+    pub device: Option<Device<'a>>,
+    pub residence: Option<Residence>,
 }
 
 impl<'a> Launch<'a> {
@@ -52,6 +61,7 @@ impl<'a> Launch<'a> {
         program: &'a Program<'a>,
         setup: &'a Setup,
         mode: Mode<'a>,
+        device: Option<Device<'a>>,
         options: &Options,
     ) -> Result<Self, Refusal> {
         let witness = if let Mode::Replay(witness) = mode { Some(witness) } else { None };
@@ -70,6 +80,8 @@ impl<'a> Launch<'a> {
             first_buffer,
             first_private: first_buffer + setup.buffers.len(),
             narrow: None,
+            device,
+            residence: None,
         };
         launch.chosen = launch.hand_over().map(|it| it.groups.to_vec()).or(launch.chosen);
         launch.check_groups()?;
@@ -92,7 +104,51 @@ impl<'a> Launch<'a> {
             launch.narrow = Some(NarrowAddresses::new(&sizes));
         }
         launch.link_initializers();
+        device.into_iter().for_each(|device| launch.settle(device));
         Ok(launch)
+    }
+
+    /// Gives each resident its contents and its address.
+    fn settle(&mut self, device: Device<'a>) {
+        let mut residence = Residence::default();
+        for resident in device.residents {
+            let id = self.object_of(resident.storage);
+            let cause = self.unset(Cause::UnsetMemory(id));
+            let object = &mut self.blueprints[id.index()];
+            object.pattern = Pattern { prefix: resident.bytes, ..Pattern::of(Background::Byte(0)) };
+            (object.taint, object.tainted_bits) = match resident.unset {
+                Unset::Nothing => (Cause::None, None),
+                Unset::All => (cause, None),
+                Unset::Bits(bits) => (cause, Some(&bits[..]).filter(|_| cause != Cause::None)),
+            };
+            residence.add(id, resident.address, object.size.unwrap_or(0), resident.margin);
+        }
+        let params = self.program.kernel.params.iter().zip(&self.setup.bindings);
+        for ((param, binding), argument) in params.zip(&mut self.arguments) {
+            if let (ParamKind::Pointer { .. }, &Binding::Bits(address)) = (&param.kind, binding) {
+                *argument = Some(residence.pointer(address));
+            }
+        }
+        self.residence = Some(residence);
+    }
+
+    pub fn object_of(&self, storage: Storage) -> ObjectId {
+        match storage {
+            Storage::Buffer(BufferId(index)) => ObjectId((self.first_buffer + index) as u32),
+            Storage::Variable(id) => self.code.object_of(id),
+        }
+    }
+
+    /// `None` for a private variable.
+    pub fn storage_of(&self, object: ObjectId) -> Option<Storage> {
+        match object.index().checked_sub(self.first_buffer) {
+            Some(index) => {
+                (index < self.setup.buffers.len()).then_some(Storage::Buffer(BufferId(index)))
+            }
+            None => {
+                Some(Storage::Variable(*self.code.globals.get(object.index().checked_sub(1)?)?))
+            }
+        }
     }
 
     pub fn checks(&self, defect: Defect) -> bool {
@@ -114,10 +170,7 @@ impl<'a> Launch<'a> {
 
     /// Whether a proof follows the atomic operations on this object.
     pub fn is_flag(&self, object: ObjectId) -> bool {
-        self.hand_over().iter().flat_map(|it| it.flags).any(|&flag| match flag {
-            Storage::Buffer(BufferId(index)) => object.index() == self.first_buffer + index,
-            Storage::Variable(id) => object == self.code.object_of(id),
-        })
+        self.hand_over().iter().flat_map(|it| it.flags).any(|&flag| self.object_of(flag) == object)
     }
 
     pub fn witness(&self) -> Option<&'a Witness> {
@@ -256,7 +309,14 @@ impl<'a> Launch<'a> {
         shape: Option<&'a Shape>,
     ) -> Blueprint<'a> {
         let dense_limit = match (self.mode, space) {
-            (Mode::Run, Space::Global | Space::Constant) => u64::MAX,
+            (Mode::Run, Space::Global | Space::Constant) => {
+                match product(self.geometry.global_size) {
+                    threads @ ..FEW_THREADS if self.device.is_some() => {
+                        SMALL_OBJECT_BYTES + 64 * threads
+                    }
+                    _ => u64::MAX,
+                }
+            }
             (Mode::Run, Space::Local) => LARGE_VARIABLE_BYTES,
             (Mode::Run, Space::Private) => LARGE_VARIABLE_BYTES / self.geometry.width() as u64,
             (Mode::Replay(_) | Mode::Proof(_), _) => SMALL_OBJECT_BYTES,
@@ -271,6 +331,7 @@ impl<'a> Launch<'a> {
             image: None,
             pattern,
             taint: Cause::None,
+            tainted_bits: None,
             is_dense,
             state: BufferState::Live,
             alignment: None,
@@ -327,7 +388,7 @@ impl<'a> Launch<'a> {
         let (space, shape) = match first {
             Some(ParamKind::Pointer { space, shape }) => (*space, Some(shape)),
             Some(ParamKind::Image { .. } | ParamKind::Scalar(_) | ParamKind::Sampler) | None => {
-                (Space::Global, None)
+                (Space::Global, buffer.image.is_none().then_some(&BYTES))
             }
         };
         let mut object = self.blank(&buffer.name, space, self.bytes(buffer.size), shape);

@@ -10,6 +10,7 @@
 //! | `schedule` | Runs the groups, on several workers, as often as race detection needs |
 //! | `execute` | Runs one group |
 //! | `value`, `memory`, `image` | Rows of values; the bytes of objects; pixels |
+//! | `resident` | Memory that stays from one launch of a program to the next |
 //! | `race` | Finds races by happens-before |
 //! | `budget` | Bounds the time and the steps of a run |
 //! | `log`, `names` | Keeps each finding once, with a count; the words for its threads and elements |
@@ -27,6 +28,7 @@ mod memory;
 mod names;
 mod output;
 mod race;
+mod resident;
 mod schedule;
 mod value;
 
@@ -40,6 +42,7 @@ use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undeter
 
 pub use execute::OPEN_LEAD;
 use launch::{Launch, Mode};
+pub use resident::{Device, Effect, Extents, Footprint, Patch, Resident, Unset};
 
 /// A kernel prepared for running, on any number of launches.
 pub struct Program<'m> {
@@ -103,6 +106,8 @@ pub struct Run {
     /// The final contents of each buffer in global memory. [`Program::run`] gives all those of
     /// known size; the other ways to run give only small ones.
     pub buffers: Vec<Option<Vec<u8>>>,
+    /// In their place, for a run on a [`Device`].
+    pub effects: Vec<Effect>,
 }
 
 /// Where in the IR a finding first showed.
@@ -111,6 +116,8 @@ pub struct Site {
     pub loc: Loc,
     /// For a race, the memory that it is in.
     pub space: Option<Space>,
+    /// The buffer or variable that it is about.
+    pub storage: Option<Storage>,
 }
 
 impl Run {
@@ -123,6 +130,7 @@ impl Run {
             groups: vec![],
             output: String::new(),
             buffers: vec![],
+            effects: vec![],
         }
     }
 }
@@ -136,6 +144,17 @@ impl<'m> Program<'m> {
     /// Runs a whole concrete launch.
     pub fn run(&self, setup: &Setup, options: &Options) -> Run {
         self.start(setup, Mode::Run, options)
+    }
+
+    /// Likewise, as one of the launches of a program. A pointer may also be bound to the bits of an address.
+    pub fn run_on(&self, device: Device, setup: &Setup, options: &Options) -> Run {
+        let launch = Launch::new(self, setup, Mode::Run, Some(device), options);
+        self.without_doubtful_races(launch.map_or_else(Run::refused, schedule::run))
+    }
+
+    /// The variables that the kernel can name.
+    pub fn globals(&self) -> &[kp_ir::GlobalId] {
+        &self.code.globals
     }
 
     /// What a run chooses that a device may choose otherwise.
@@ -175,7 +194,8 @@ impl<'m> Program<'m> {
     }
 
     fn start(&self, setup: &Setup, mode: Mode, options: &Options) -> Run {
-        let run = Launch::new(self, setup, mode, options).map_or_else(Run::refused, schedule::run);
+        let run =
+            Launch::new(self, setup, mode, None, options).map_or_else(Run::refused, schedule::run);
         self.without_doubtful_races(run)
     }
 

@@ -15,7 +15,7 @@ use kp_ir::Language;
 use tempfile::NamedTempFile;
 
 use crate::diagnostics::Rejection;
-use crate::dialect::{Dialect, requested_version};
+use crate::dialect::{Dialect, FOR_LOWERING, requested_version};
 use crate::flags::{FOLDER_FLAGS, MACRO_FLAGS, forced_includes, prelude_macros, without};
 use crate::headers::Headers;
 use crate::libraries::INSTALLED_FOLDERS;
@@ -33,6 +33,11 @@ const LOAD_PRECOMPILED: [&str; 5] =
 const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tables-only \
     -fno-discard-value-names -fno-stack-protector -Xclang -target-sdk-version=8.0 \
     -Xclang -mno-constructor-aliases";
+/// Likewise for code that is to run. Each call keeps a frame and a line of its own.
+const NATIVE_FLAGS: &str = "-D__KP_NATIVE -O1 -fPIC -gline-tables-only -fdebug-compilation-dir=. \
+    -fno-optimize-sibling-calls -mllvm -enable-tail-merge=0 -mllvm -simplifycfg-sink-common=0 \
+    -fno-strict-aliasing -fno-strict-return -Wno-everything -fno-color-diagnostics";
+const NATIVE_CUDA: &str = "--cuda-host-only -fthreadsafe-statics -Xclang -target-sdk-version=8.0";
 /// For a file of C. Older programs lean on what today's C forbids.
 const C_FLAGS: &str = "-x c -O0 -gline-tables-only -fdebug-compilation-dir=. \
     -fno-discard-value-names -fno-stack-protector -Wno-everything -fno-color-diagnostics";
@@ -46,10 +51,15 @@ const MAX_READ_BYTES: u64 = 64 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Product {
+pub enum Product<'p> {
     /// Unoptimised LLVM assembly.
     Assembly,
     Preprocessed,
+    /// Host code that can run, written to `output`. It holds the bytes of `device_code`.
+    Object {
+        device_code: Option<&'p Path>,
+        output: &'p Path,
+    },
 }
 
 pub struct Compilation<'c> {
@@ -61,7 +71,7 @@ pub struct Compilation<'c> {
     pub overlay: Overlay,
     pub dialect: Dialect,
     pub side: Side,
-    pub product: Product,
+    pub product: Product<'c>,
     pub deadline: Instant,
 }
 
@@ -87,6 +97,8 @@ impl Compilation<'_> {
         let flags = without(&self.source.flags, &[]);
         command
             .args(C_FLAGS.split_whitespace())
+            .args(NATIVE_FLAGS.split_whitespace().filter(|_| self.is_native()))
+            .args(self.is_native().then_some("-fcommon"))
             .args(flags.into_iter().filter(|it| !it.starts_with("-std=")));
         command.arg("-idirafter").arg(self.headers.path("fallback"));
         self.compile(command, None)
@@ -96,7 +108,7 @@ impl Compilation<'_> {
         let mut command = self.command();
         let text = self.overlay.text(&self.input_path()).or(self.source.text.as_ref());
         // It only saves time, so a cache with no room for it costs no result.
-        let is_precompiled = self.dialect.is_precompiled() && self.product == Product::Assembly;
+        let is_precompiled = self.dialect.is_precompiled() && self.product != Product::Preprocessed;
         let precompiled = is_precompiled.then(|| self.precompiled_prelude().ok());
         if let Some(prelude) = precompiled.flatten() {
             // Messages about a source that does not compile come from the source as it stands.
@@ -157,10 +169,16 @@ impl Compilation<'_> {
 
     /// Compiles `text` as if it were the source, or else the source's file.
     fn compile(&self, mut command: Command, text: Option<&Vec<u8>>) -> Result<String, Error> {
-        command.args(match self.product {
-            Product::Assembly => ["-S", "-emit-llvm", "-o", "-"].as_slice(),
-            Product::Preprocessed => &["-E"],
-        });
+        match self.product {
+            Product::Assembly => command.args(["-S", "-emit-llvm", "-o", "-"]),
+            Product::Preprocessed => command.arg("-E"),
+            Product::Object { device_code, output } => {
+                if let Some(file) = device_code {
+                    command.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(file);
+                }
+                command.args(["-c", "-o"]).arg(output)
+            }
+        };
         let path = self.input_path();
         let file = text.filter(|_| path.is_file()).and_then(|_| File::open(&path).ok());
         let input = match (text, &file) {
@@ -220,7 +238,12 @@ impl Compilation<'_> {
                 overlay.text(name.as_ref()).or(given).cloned().or_else(|| read_plain(name.as_ref()))
             }),
             deadline: self.deadline,
+            keeps_variables: false,
         }
+    }
+
+    fn is_native(&self) -> bool {
+        matches!(self.product, Product::Object { .. })
     }
 
     fn toolkit(&self) -> Option<&Toolkit> {
@@ -244,8 +267,11 @@ impl Compilation<'_> {
 
     fn command_without_macros(&self) -> Command {
         let mut command = Command::new(self.clang);
+        command.args(FOR_LOWERING.split_whitespace().filter(|_| !self.is_native()));
         command.args(self.dialect.flags(self.source.pointer_bits));
-        if self.side == Side::Host {
+        if self.is_native() {
+            command.args(NATIVE_FLAGS.split_whitespace()).args(NATIVE_CUDA.split_whitespace());
+        } else if self.side == Side::Host {
             command.args(HOST_FLAGS.split_whitespace());
             // Exceptions double the code, and matter only to a source that catches them.
             let catches = OwnFiles::of(self.source, self.libraries).mention(&["catch"]);

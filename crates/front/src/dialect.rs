@@ -6,8 +6,9 @@ use crate::{Libraries, Source, Toolkit};
 
 /// Clang's output must be what the source says, in full: no pass runs, but `-O1` gives inline
 /// functions their bodies and variables their scopes.
-const EVERY_DIALECT: &str = "-O1 -Xclang -disable-llvm-passes -g -Xclang \
-    -debug-info-kind=standalone -fdebug-compilation-dir=. -fdiscard-value-names \
+pub const FOR_LOWERING: &str =
+    "-O1 -Xclang -disable-llvm-passes -g -Xclang -debug-info-kind=standalone";
+const EVERY_DIALECT: &str = "-fdebug-compilation-dir=. -fdiscard-value-names \
     -fno-strict-aliasing -fno-strict-return -ffp-contract=off -Wno-everything \
     -fno-color-diagnostics -fno-crash-diagnostics -fbracket-depth=256";
 const OPENCL: &str = "-x cl";

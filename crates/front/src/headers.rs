@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/math.h"
     "kernelproof/narrow.h"
     "kernelproof/narrow_forms.h"
+    "kernelproof/native.h"
     "kernelproof/opencl.h"
     "kernelproof/ordered.h"
     "kernelproof/packed.h"

@@ -163,7 +163,27 @@ impl Toolchain {
     }
 
     pub fn compile(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
-        self.first_accepted(source, Side::Device, Product::Assembly, deadline, lower)
+        self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, run| {
+            lower(text, run, false)
+        })
+    }
+
+    /// Likewise, with the variables that only the host code uses.
+    pub fn compile_whole(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
+        self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, run| {
+            lower(text, run, true)
+        })
+    }
+
+    /// Writes the host code of a source to an object file, with the bytes of `device_code` in it.
+    pub fn host_object(
+        &self,
+        source: &Source,
+        device_code: Option<&Path>,
+        output: &Path,
+        deadline: Instant,
+    ) -> Result<(), Error> {
+        self.host(source, Product::Object { device_code, output }, deadline).map(drop)
     }
 
     /// What [`Self::compile`] lowers.
@@ -174,7 +194,11 @@ impl Toolchain {
     /// The host code of a CUDA or HIP source, or of a file of C or C++ beside one, as unoptimised
     /// LLVM assembly.
     pub fn host_assembly(&self, source: &Source, deadline: Instant) -> Result<String, Error> {
-        let (side, product) = (Side::Host, Product::Assembly);
+        self.host(source, Product::Assembly, deadline)
+    }
+
+    fn host(&self, source: &Source, product: Product, deadline: Instant) -> Result<String, Error> {
+        let side = Side::Host;
         if source.path.extension().is_some_and(|extension| extension == "c") {
             let (clang, headers, libraries) =
                 (&*self.clang, self.headers()?, &self.libraries(source)?);
@@ -347,8 +371,12 @@ impl Toolchain {
 }
 
 /// On a thread of its own, so that a fault in it costs one result.
-fn lower(assembly: String, compilation: &Compilation) -> Result<Module, Error> {
-    let options = compilation.lowering();
+fn lower(
+    assembly: String,
+    compilation: &Compilation,
+    keeps_variables: bool,
+) -> Result<Module, Error> {
+    let options = kp_lower::Options { keeps_variables, ..compilation.lowering() };
     let lowered = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(LOWERING_STACK_BYTES);
         thread.spawn_scoped(scope, || kp_lower::lower(&assembly, &options)).ok()?.join().ok()

@@ -40,6 +40,7 @@ pub fn lowering(bytes: &[u8]) -> bool {
         } else {
             Language::OpenCl
         })),
+        keeps_variables: false,
         library_folders: Vec::new(),
         source_text: Arc::new(|_| None),
         deadline: Instant::now() + Duration::from_secs(5),

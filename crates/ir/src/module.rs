@@ -89,6 +89,8 @@ pub struct Scalar {
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Global {
     pub name: String,
+    /// The linker's name.
+    pub symbol: String,
     pub space: Space,
     /// Bytes; `None` for dynamic shared memory, of which a module has at most one object.
     pub size: Option<u64>,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod foreground;
 mod input;
 mod memory;
 mod output;

@@ -31,13 +31,30 @@ pub struct Output {
 impl Output {
     /// Prints the report on standard output, and gives the exit status that it calls for.
     pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
-        print(&match self.format {
-            Format::Text => self.text(&io::stdout()).report(report),
+        print(&self.render(report, self.text(&io::stdout())))?;
+        Ok(ExitCode::from(report.exit_status()))
+    }
+
+    /// Likewise on standard error or in a file, where standard output is a program's.
+    pub fn finish_aside(&self, report: &Report, file: Option<&Path>) -> anyhow::Result<ExitCode> {
+        match file {
+            Some(file) => {
+                let text = self.render(report, Text::new(false, self.verbose, &read_source));
+                let written = kp_files::write_whole(file, text.as_bytes());
+                written.with_context(|| format!("cannot write {}", file.display()))?;
+            }
+            None => log_styled(self.render(report, self.text(&io::stderr())).trim_end()),
+        }
+        Ok(ExitCode::from(report.exit_status()))
+    }
+
+    fn render(&self, report: &Report, mut text: Text) -> String {
+        match self.format {
+            Format::Text => text.report(report),
             Format::Json => report.to_json(),
             Format::Sarif => report.to_sarif(&read_source),
             Format::Junit => report.to_junit(&mut Text::new(false, self.verbose, &read_source)),
-        })?;
-        Ok(ExitCode::from(report.exit_status()))
+        }
     }
 
     /// Likewise for what may be one shard. A shard that has no share of the work succeeds.

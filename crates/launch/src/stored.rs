@@ -140,6 +140,7 @@ mod tests {
         let mut module = testing::module("int n, global int table");
         let Kernel { function, loc, .. } = module.kernels[0];
         let variable = module.globals.push(Global {
+            symbol: String::new(),
             name: "table".into(),
             space: Space::Local,
             size: Some(4),

@@ -32,6 +32,8 @@ pub struct Options {
     pub library_folders: Vec<String>,
     pub source_text: SourceText,
     pub deadline: Instant,
+    /// Also the `__device__` and `__constant__` variables that no kernel uses.
+    pub keeps_variables: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

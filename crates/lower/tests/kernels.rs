@@ -30,6 +30,7 @@ declare void @kp.premise.memcpy_async_split()
     );
     let options = kp_lower::Options {
         target: Target::new(Arch::default_for(Language::Cuda)),
+        keeps_variables: false,
         library_folders: vec!["/usr/include".into()],
         source_text: Arc::new(|_| None),
         deadline: Instant::now() + Duration::from_secs(600),

@@ -23,11 +23,13 @@ pub enum Defect {
     /// The runtime refuses the launch, or the kernel accesses memory that only the host can reach.
     Launch,
     Mismatch,
+    /// The host code misuses the runtime.
+    Api,
 }
 
 impl Defect {
     /// Each kind with the name that reports and `--check` use.
-    pub const NAMES: [(Self, &str); 12] = [
+    pub const NAMES: [(Self, &str); 13] = [
         (Self::Race, "race"),
         (Self::Divergence, "divergence"),
         (Self::Bounds, "bounds"),
@@ -40,6 +42,7 @@ impl Defect {
         (Self::Dangling, "dangling"),
         (Self::Launch, "launch"),
         (Self::Mismatch, "mismatch"),
+        (Self::Api, "api"),
     ];
 
     pub fn name(self) -> &'static str {

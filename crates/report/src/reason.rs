@@ -33,6 +33,13 @@ pub enum Reason {
     /// A launch that the program may never make is not decided.
     DoubtedAndOpen(Doubt, Box<Self>),
 
+    /// A program calls this function of the runtime, which the executor's runtime lacks.
+    UnmodelledCall(String),
+    /// The program's memory is not what a GPU would have left, since this launch or call did not finish.
+    AfterUnfinished(String),
+    /// Work in another stream uses a buffer of the launch at this place, whose accesses were not kept.
+    MayRaceWith(Box<Location>),
+
     /// A compiler refuses an option that takes an earlier one back.
     CannotUndoOption,
     /// A rule of `validate` or a check of `conform` cannot tell, and says why.
@@ -67,6 +74,8 @@ impl Reason {
             Self::Undetermined(_, undetermined) => undetermined.cause(),
             Self::StillRunning(..) | Self::CompileTimeout | Self::DriverHung(_) => Cause::Timeout,
             Self::Bug(_) => Cause::Bug,
+            Self::UnmodelledCall(_) | Self::AfterUnfinished(_) => Cause::Unmodelled,
+            Self::MayRaceWith(_) => Cause::Untracked,
             Self::Uninstantiated => Cause::Uninstantiated,
             Self::DefinedElsewhere
             | Self::HostNotFollowed(_)
@@ -153,6 +162,18 @@ impl fmt::Display for Reason {
                 write!(f, " ({}), but {doubt}", finding.message)
             }
             Self::DoubtedAndOpen(doubt, reason) => write!(f, "{doubt}; {reason}"),
+            Self::UnmodelledCall(name) => {
+                write!(f, "kernelproof has no model of `{name}`, so the call returned an error")
+            }
+            Self::AfterUnfinished(what) => write!(
+                f,
+                "`{what}` did not finish before this, so memory may not hold what it would on a GPU"
+            ),
+            Self::MayRaceWith(at) => write!(
+                f,
+                "nothing orders this after the launch at {at}, which has the same buffer; to check \
+                 their accesses, create the stream before that launch"
+            ),
             Self::CannotUndoOption => f.write_str("this compiler refuses to take an option back"),
             Self::Inconclusive(text) | Self::Stored(_, text) => f.write_str(text),
         }

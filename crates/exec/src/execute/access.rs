@@ -104,9 +104,27 @@ impl Executor<'_> {
             && let Some(target) = self.target_of(&pointers.bits, request.bytes)
         {
             self.check_alignment(&target, &request)?;
+            self.leave_footprint(&target, &request);
             return body(self, &target);
         }
         self.access_by_class(address, &pointers, request, &mut body)
+    }
+
+    #[inline]
+    fn leave_footprint(&mut self, target: &Target, request: &Request) {
+        if self.launch.device.is_some_and(|it| it.keeps_footprints)
+            && target.is_valid
+            && !request.ghost
+            && self.launch.blueprint(target.object).space == Space::Global
+        {
+            let footprint = self.footprints.entry(target.object).or_default();
+            let extents = match request.kind {
+                Kind::Read => &mut footprint.read,
+                Kind::Write => &mut footprint.written,
+                Kind::Atomic { .. } => &mut footprint.updated,
+            };
+            target.offsets.entries().iter().for_each(|&at| extents.push(at..at + request.bytes));
+        }
     }
 
     /// The target of packed pointers that are all valid, and into one object.
@@ -194,6 +212,7 @@ impl Executor<'_> {
             if !request.ghost {
                 executor.judge(fault, &target, &request, &pointers)?;
             }
+            executor.leave_footprint(&target, &request);
             body(executor, &target)
         })
     }
@@ -235,7 +254,7 @@ impl Executor<'_> {
                 (format!("access through {what}"), format!("{verb} through it"))
             })?,
             Fault::Outside | Fault::Lost => {
-                self.report(Defect::Bounds, &all, |executor, index| {
+                self.report_on(Some(object), Defect::Bounds, &all, |executor, index| {
                     let element = match fault {
                         Fault::Lost => "far outside it".to_owned(),
                         _ => executor.names.element_name(object, target.offsets.get(index) as i64),
@@ -250,16 +269,18 @@ impl Executor<'_> {
                     (message, format!("{verb} {element} ({} bytes)", request.bytes))
                 })?
             }
-            Fault::Dangling => self.report(Defect::Dangling, &all, |executor, _| {
-                let name = executor.names.object_name(object);
-                let message = match executor.launch.blueprint(object).state {
-                    BufferState::Freed => format!("access to {name} after it was freed"),
-                    BufferState::Live | BufferState::Host => {
-                        format!("access to {name} after the end of its life")
-                    }
-                };
-                (message, format!("{verb} it"))
-            })?,
+            Fault::Dangling => {
+                self.report_on(Some(object), Defect::Dangling, &all, |executor, _| {
+                    let name = executor.names.object_name(object);
+                    let message = match executor.launch.blueprint(object).state {
+                        BufferState::Freed => format!("access to {name} after it was freed"),
+                        BufferState::Live | BufferState::Host => {
+                            format!("access to {name} after the end of its life")
+                        }
+                    };
+                    (message, format!("{verb} it"))
+                })?
+            }
             Fault::OnHost => self.report(Defect::Launch, &all, |executor, _| {
                 let name = executor.launch.blueprint(object).name;
                 (
@@ -295,16 +316,21 @@ impl Executor<'_> {
         if target.offsets.union_of(|at| at) & low == 0 {
             return Ok(());
         }
-        self.report(Defect::Misaligned, &target.offsets.map(|at| at & low), |executor, index| {
-            let (name, at) =
-                (executor.names.object_name(target.object), target.offsets.get(index) as i64);
-            let action = format!(
-                "{} at byte {at}, which is no multiple of {}",
-                request.verb(),
-                request.align
-            );
-            (format!("misaligned access to {name}"), action)
-        })
+        self.report_on(
+            Some(target.object),
+            Defect::Misaligned,
+            &target.offsets.map(|at| at & low),
+            |executor, index| {
+                let (name, at) =
+                    (executor.names.object_name(target.object), target.offsets.get(index) as i64);
+                let action = format!(
+                    "{} at byte {at}, which is no multiple of {}",
+                    request.verb(),
+                    request.align
+                );
+                (format!("misaligned access to {name}"), action)
+            },
+        )
     }
 
     pub(super) fn check_member(&mut self, at: Value, bytes: u64, size: u64, member: &str) -> Flow {

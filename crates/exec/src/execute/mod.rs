@@ -25,21 +25,22 @@ mod verdicts;
 mod warp;
 
 use kp_ir::{Inst, Op};
+use rustc_hash::FxHashMap;
 
 pub use group::Group;
 
 pub use self::access::OPEN_LEAD;
-use crate::End;
 use crate::budget::Budget;
 use crate::code::{GroupOp, WarpOp};
 use crate::lanes::Mask;
 use crate::launch::Launch;
 use crate::log::Log;
-use crate::memory::{Object, Provenance};
+use crate::memory::{Object, ObjectId, Provenance};
 use crate::names::Names;
 use crate::output::Output;
 use crate::schedule::Pass;
 use crate::value::Row;
+use crate::{End, Footprint};
 
 /// Why a pass cannot go on.
 #[derive(Debug)]
@@ -93,6 +94,7 @@ pub struct Executor<'a> {
     /// By object: those in global and constant memory, once touched.
     pub shared: Vec<Option<Object<'a>>>,
     pub detector: detector::Detector<'a>,
+    pub footprints: FxHashMap<ObjectId, Footprint>,
     pub log: Log,
     pub output: Output,
     names: Names<'a>,
@@ -111,6 +113,7 @@ impl<'a> Executor<'a> {
             group: Group::new(launch),
             shared: std::iter::repeat_with(|| None).take(launch.first_private).collect(),
             detector: detector::Detector::new(pass),
+            footprints: FxHashMap::default(),
             log: Log::default(),
             output: Output::default(),
             names: Names(launch),

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Executor, Flow};
 use crate::End;
 use crate::code::Pc;
-use crate::memory::{Background, Block, Object, ObjectId, Pattern, Plane, Taint};
+use crate::memory::{Background, Block, Object, ObjectId, Plane, Taint};
 use crate::value::Cause;
 
 /// What a proof has read at unknown offsets, which is harmless only if nothing writes there.
@@ -34,7 +34,7 @@ impl<'a> Executor<'a> {
                     let bytes = blueprint.size.unwrap_or(0) as usize;
                     let paint =
                         |pattern| Arc::new(Block::painted_by(pass.workers(), pattern, bytes));
-                    let unset = Pattern::of(Background::Byte(u8::MAX));
+                    let unset = blueprint.taint_pattern();
                     (
                         paint(&blueprint.pattern),
                         (blueprint.taint != Cause::None).then(|| paint(&unset)),

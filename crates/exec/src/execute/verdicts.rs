@@ -82,7 +82,9 @@ impl Executor<'_> {
                 if let Op::Uninitialized(name) = &inst.op { Some(name.as_str()) } else { None }
             }),
         };
-        self.report(Defect::Uninitialized, &column.taint, |_, _| {
+        let object =
+            if let Cause::UnsetMemory(object) = column.cause { Some(object) } else { None };
+        self.report_on(object, Defect::Uninitialized, &column.taint, |_, _| {
             let source = match name {
                 Some("") => "an uninitialised value".into(),
                 Some(name) => format!("an uninitialised value from `{name}`"),
@@ -162,6 +164,17 @@ impl Executor<'_> {
         flags: &Row,
         describe: impl FnOnce(&Self, usize) -> (String, String),
     ) -> Flow {
+        self.report_on(None, defect, flags, describe)
+    }
+
+    /// Likewise, for a defect that may be about an object.
+    pub(super) fn report_on(
+        &mut self,
+        object: Option<ObjectId>,
+        defect: Defect,
+        flags: &Row,
+        describe: impl FnOnce(&Self, usize) -> (String, String),
+    ) -> Flow {
         if !self.launch.checks(defect) {
             return Ok(());
         }
@@ -171,7 +184,7 @@ impl Executor<'_> {
         self.record(defect, [pc, pc], count as u64, |executor| {
             let (message, action) = describe(executor, first);
             let label = executor.group.label(executor.group.active.lanes[first], &action);
-            Draft::new(message, vec![executor.names.location(pc, label)])
+            Draft { object, ..Draft::new(message, vec![executor.names.location(pc, label)]) }
         })
     }
 
@@ -199,12 +212,14 @@ impl Executor<'_> {
             self.launch.is_proof().then(|| self.undetermined(Undetermined::Possible(defect)));
         let finding = Finding::new(Kind::Defect(defect), Severity::Error, message, locations);
         let other_group = other_group.filter(|&other| other != self.group.id);
-        let object = object.map(|id| self.launch.blueprint(id));
+        let storage = object.and_then(|id| self.launch.storage_of(id));
+        let object = object.filter(|_| defect == Defect::Race).map(|id| self.launch.blueprint(id));
         let entry = Entry {
             finding: Finding { object: object.map(|it| it.name.into()), notes, count, ..finding },
             site: Site {
                 loc: self.launch.code.site(steps[0]).loc,
                 space: object.map(|it| it.space),
+                storage,
             },
             when: (self.group.place, self.group.steps),
             groups: other_group.into_iter().chain([self.group.id]).collect(),

@@ -6,10 +6,12 @@ mod object;
 mod pattern;
 mod plane;
 mod provenance;
+mod residence;
 
 pub use addresses::NarrowAddresses;
 pub use block::Block;
 pub use object::{Blueprint, Object, ObjectId, Taint, all_bits};
 pub use pattern::{Background, Pattern, garbage};
-pub use plane::Plane;
+pub use plane::{Piece, Plane};
 pub use provenance::Provenance;
+pub use residence::Residence;

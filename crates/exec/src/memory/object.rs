@@ -31,11 +31,22 @@ pub struct Blueprint<'a> {
     pub pattern: Pattern<'a>,
     /// Why its first contents mean nothing; `Cause::None` if they do.
     pub taint: Cause,
+    /// The bits that this is about, if not all.
+    pub tainted_bits: Option<&'a [u8]>,
     /// All its bytes are allocated at once, and not page by page.
     pub is_dense: bool,
     pub state: BufferState,
     /// What its start is sure to be a multiple of; `None` if that suits any access.
     pub alignment: Option<u64>,
+}
+
+impl<'a> Blueprint<'a> {
+    pub fn taint_pattern(&self) -> Pattern<'a> {
+        match self.tainted_bits {
+            Some(prefix) => Pattern { prefix, ..Pattern::of(Background::Byte(0)) },
+            None => Pattern::of(Background::Byte(u8::MAX)),
+        }
+    }
 }
 
 /// Which bits of an object mean nothing.
@@ -62,7 +73,11 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn new(blueprint: &Blueprint<'a>) -> Self {
         let dense_bytes = blueprint.size.filter(|_| blueprint.is_dense);
-        Self::over(Plane::new(&blueprint.pattern, dense_bytes), blueprint)
+        let mut object = Self::over(Plane::new(&blueprint.pattern, dense_bytes), blueprint);
+        if blueprint.tainted_bits.is_some() {
+            object.taint = Taint::Some(Plane::new(&blueprint.taint_pattern(), dense_bytes));
+        }
+        object
     }
 
     /// An object whose bytes exist already.

@@ -50,6 +50,9 @@ impl Pages<'_> {
     }
 }
 
+/// A part of a plane, with its offset.
+pub type Piece = (usize, Arc<Block>);
+
 pub enum Plane<'a> {
     Dense(Arc<Block>),
     Paged(Box<Pages<'a>>),
@@ -89,6 +92,21 @@ impl<'a> Plane<'a> {
         match self {
             Self::Dense(block) => Some(block.clone()),
             Self::Paged(_) => None,
+        }
+    }
+
+    /// All of it that has been touched.
+    pub fn into_pieces(self) -> Vec<Piece> {
+        match self {
+            Self::Dense(block) => vec![(0, block)],
+            Self::Paged(pages) => {
+                let Pages { numbers, blocks, .. } = *pages;
+                let blocks = Vec::from_iter(blocks.into_iter().map(Arc::new));
+                let piece = |(number, index): (i64, usize)| {
+                    Some((usize::try_from(number * PAGE_BYTES).ok()?, blocks[index].clone()))
+                };
+                numbers.into_iter().filter_map(piece).collect()
+            }
         }
     }
 

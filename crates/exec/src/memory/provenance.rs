@@ -35,7 +35,11 @@ impl<'a> Provenance<'a> {
             self.exposed.extend(objects.filter(|&object| object != ObjectId::NONE));
         }
         let Some(narrow) = &self.launch.narrow else {
-            return Column::smeared(pointers.bits.clone(), u64::MAX, [&pointers]);
+            let bits = match &self.launch.residence {
+                Some(residence) => pointers.bits.map(|bits| residence.address(bits)),
+                None => pointers.bits.clone(),
+            };
+            return Column::smeared(bits, u64::MAX, [&pointers]);
         };
         let addresses = pointers.bits.map(|bits| narrow.address(bits).unwrap_or(u64::MAX));
         let mask = u64::from(u32::MAX);
@@ -56,9 +60,10 @@ impl<'a> Provenance<'a> {
 
     /// Turns packed numbers, read from `places` if from memory, into pointers.
     pub fn pointer_at(&self, pc: Pc, addresses: Column, places: Option<&Row>) -> Column {
-        let bits = match &self.launch.narrow {
-            Some(narrow) => addresses.bits.map(|address| narrow.pointer(address)),
-            None => addresses.bits.clone(),
+        let bits = match (&self.launch.narrow, &self.launch.residence) {
+            (Some(narrow), _) => addresses.bits.map(|address| narrow.pointer(address)),
+            (None, Some(residence)) => addresses.bits.map(|address| residence.pointer(address)),
+            (None, None) => addresses.bits.clone(),
         };
         let mut column = Column::smeared(bits, u64::MAX, [&addresses]);
         if self.launch.witness().is_some() {
@@ -87,7 +92,12 @@ impl<'a> Provenance<'a> {
 
     pub fn shared_pointer_at(&self, pc: Pc, mut addresses: Column) -> Column {
         if self.launch.narrow.is_none() {
-            addresses.bits = addresses.bits.map(pointer::from_shared);
+            addresses.bits = addresses.bits.map(|address| match &self.launch.residence {
+                Some(residence) if address >> 32 == 0 => {
+                    residence.address(pointer::from_shared(address))
+                }
+                _ => pointer::from_shared(address),
+            });
         }
         let mut column = self.pointer_at(pc, addresses, None);
         let is_shared = |object: ObjectId| {

@@ -104,7 +104,7 @@ fn check_memory(launch: &Launch) -> Result<(), Refusal> {
 }
 
 fn conclude(launch: &Launch, last: Yield) -> Run {
-    let Yield { mut end, log, output, buffers, .. } = last;
+    let Yield { mut end, log, output, buffers, effects, .. } = last;
     let entries = Log::in_order(log);
     let groups = entries.first().map(|entry| entry.groups.clone()).unwrap_or_default();
     let shown = entries.into_iter().filter(|_| !launch.is_proof());
@@ -112,5 +112,5 @@ fn conclude(launch: &Launch, last: Yield) -> Run {
     if matches!(end, End::Excluded(_)) && !findings.is_empty() {
         end = End::Finished;
     }
-    Run { end, findings, sites, groups, output, buffers }
+    Run { end, findings, sites, groups, output, buffers, effects }
 }

@@ -1,5 +1,6 @@
 //! One run through the groups of a launch, and what its workers share.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -7,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 use kp_ir::{BinaryOp, Space, Type};
 use rustc_hash::FxHashSet;
 
-use super::worker::{self, Share};
-use crate::End;
+use super::worker::{self, Remains, Share};
 use crate::execute::{Restart, Stop};
 use crate::launch::{Launch, Mode};
 use crate::log::Log;
-use crate::memory::{Block, Object, ObjectId, Plane};
+use crate::memory::{Block, Object, ObjectId, Piece, Plane};
 use crate::race::Suspects;
+use crate::{Effect, End, Footprint};
 
 /// A worker takes groups in runs of about this many threads, so that two rarely share a cache line.
 const THREADS_AT_A_TIME: u64 = 1 << 13;
@@ -93,6 +94,7 @@ pub struct Yield {
     pub suspects: Suspects,
     pub output: String,
     pub buffers: Vec<Option<Vec<u8>>>,
+    pub effects: Vec<Effect>,
 }
 
 impl Pass<'_> {
@@ -197,7 +199,9 @@ fn gather(launch: &Launch, end: End, shares: Vec<Share>) -> Yield {
     let (mut log, mut suspects) = (Log::default(), Suspects::default());
     let mut printed = Vec::new();
     let mut blocks = vec![None; launch.setup.buffers.len()];
+    let mut remains = Vec::new();
     for share in shares {
+        remains.extend(share.remains);
         log.add(share.log, |_| true);
         suspects.add(share.suspects);
         printed.extend(share.printed);
@@ -208,11 +212,32 @@ fn gather(launch: &Launch, end: End, shares: Vec<Share>) -> Yield {
     printed.sort_by_key(|(place, _)| *place);
     let buffers =
         blocks.into_iter().zip(&launch.blueprints[launch.first_buffer..]).map(|(block, object)| {
-            let size = object.size.filter(|_| object.is_dense && object.space != Space::Local)?;
+            let is_wanted =
+                object.is_dense && object.space != Space::Local && launch.device.is_none();
+            let size = object.size.filter(|_| is_wanted)?;
             let block = block.or_else(|| Plane::shared(&Object::new(object).values))?;
             Some(Arc::into_inner(block)?.into_bytes(size as usize))
         });
     let output: Vec<u8> = printed.into_iter().flat_map(|(_, text)| text).collect();
     let output = String::from_utf8_lossy(&output).into_owned();
-    Yield { end, log, suspects, output, buffers: buffers.collect() }
+    Yield { end, log, suspects, output, buffers: buffers.collect(), effects: effects(remains) }
+}
+
+/// Workers that touch one resident share its planes, so the last to let go of a piece gives it.
+fn effects(remains: Vec<Remains>) -> Vec<Effect> {
+    let patches = |pieces: Vec<Piece>| {
+        let own = pieces.into_iter().filter_map(|(at, block)| Some((at, Arc::into_inner(block)?)));
+        own.map(|(at, block)| (at, 8 * block.words().len(), block))
+            .map(|(at, size, block)| (at, block.into_bytes(size)))
+    };
+    let mut all = BTreeMap::new();
+    for Remains { storage, values, unset, footprint } in remains {
+        let blank =
+            || Effect { storage, values: vec![], unset: vec![], footprint: Footprint::default() };
+        let effect = all.entry(storage).or_insert_with(blank);
+        effect.values.extend(patches(values));
+        effect.unset.extend(patches(unset));
+        effect.footprint.add(footprint);
+    }
+    all.into_values().collect()
 }

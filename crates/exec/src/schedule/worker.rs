@@ -5,10 +5,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use kp_launch::Storage;
+
 use super::Pass;
+use crate::Footprint;
 use crate::execute::{Executor, Flow, Group, Pause, Restart, Stop};
 use crate::log::Log;
-use crate::memory::{Block, ObjectId};
+use crate::memory::{Block, Object, ObjectId, Piece, Taint};
 use crate::race::Suspects;
 
 /// The most threads that may be resident at once.
@@ -25,6 +28,16 @@ pub struct Share {
     pub printed: Vec<(u64, Vec<u8>)>,
     /// The dense buffers that it touched.
     pub buffers: Vec<Option<Arc<Block>>>,
+    /// In their place, on a device.
+    pub remains: Vec<Remains>,
+}
+
+/// What a worker has of a resident that it touched.
+pub struct Remains {
+    pub storage: Storage,
+    pub values: Vec<Piece>,
+    pub unset: Vec<Piece>,
+    pub footprint: Footprint,
 }
 
 struct Worker<'a> {
@@ -53,11 +66,20 @@ pub fn work<'a>(pass: &'a Pass<'a>, index: usize) -> Share {
     }
     let Worker { mut executor, .. } = worker;
     let launch = pass.launch;
+    let remains = launch.device.iter().flat_map(|it| it.residents).filter_map(|resident| {
+        let id = launch.object_of(resident.storage);
+        let Object { values, taint, .. } = executor.shared[id.index()].take()?;
+        let unset = if let Taint::Some(plane) = taint { plane.into_pieces() } else { Vec::new() };
+        let footprint = executor.footprints.remove(&id).unwrap_or_default();
+        Some(Remains { storage: resident.storage, values: values.into_pieces(), unset, footprint })
+    });
+    let remains = remains.collect();
     let buffers = executor.shared[launch.first_buffer..].iter();
     let buffers = buffers.map(|object| object.as_ref()?.values.shared()).collect();
     Share {
         stop,
         buffers,
+        remains,
         log: std::mem::take(&mut executor.log),
         suspects: std::mem::take(&mut executor.detector.suspects),
         finer_grains: std::mem::take(&mut executor.detector.finer_grains),

@@ -42,6 +42,7 @@ pub fn lower(program: &Program) -> Module {
         end: loc,
     };
     let local = Global {
+        symbol: String::new(),
         name: "local".into(),
         space: Space::Local,
         size: Some(BYTES),

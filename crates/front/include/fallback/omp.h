@@ -1,6 +1,7 @@
-/* OpenMP's runtime, so that host code that uses it parses. */
+/* OpenMP's runtime, so that host code that uses it parses, and runs on one thread. */
 #pragma once
 
+#ifndef __KP_NATIVE
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -8,5 +9,19 @@ int omp_get_max_threads(), omp_get_num_procs(), omp_get_num_threads(), omp_get_t
 void omp_set_num_threads(int);
 double omp_get_wtime();
 #ifdef __cplusplus
+}
+#endif
+#else
+#include <sys/time.h>
+
+static inline int omp_get_max_threads(void) { return 1; }
+static inline int omp_get_num_procs(void) { return 1; }
+static inline int omp_get_num_threads(void) { return 1; }
+static inline int omp_get_thread_num(void) { return 0; }
+static inline void omp_set_num_threads(int count) {}
+static inline double omp_get_wtime(void) {
+  struct timeval now;
+  gettimeofday(&now, 0);
+  return now.tv_sec + now.tv_usec / 1e6;
 }
 #endif

@@ -1,7 +1,12 @@
 /* Integer intrinsics, reinterpretation, and loads and stores with cache hints. */
 #pragma once
 
+#ifdef __KP_NATIVE
+#define __KP_BITS(To, name, From) \
+  __KP_BOTH To name(From x) { To y; __builtin_memcpy(&y, &x, sizeof y); return y; }
+#else
 #define __KP_BITS(To, name, From) __host__ __device__ To name(From) __KP_IS("reinterpret");
+#endif
 __KP_BITS(int, __float_as_int, float)
 __KP_BITS(unsigned, __float_as_uint, float)
 __KP_BITS(float, __int_as_float, int)

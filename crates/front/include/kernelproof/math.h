@@ -1,9 +1,17 @@
 /* The mathematical functions that CUDA and HIP add to those of C. */
 #pragma once
 
-#define __KP_EXTREMES(Result, A, B, sign)                                  \
+#ifdef __KP_NATIVE
+template <class T> __KP_BOTH T __kp_min(T a, T b) { return b < a || a != a ? b : a; }
+template <class T> __KP_BOTH T __kp_max(T a, T b) { return b > a || a != a ? b : a; }
+#define __KP_PRIMITIVES(Result, sign)
+#else
+#define __KP_PRIMITIVES(Result, sign)                                      \
   __host__ __device__ Result __kp_min(Result, Result) __KP_IS("min" sign); \
-  __host__ __device__ Result __kp_max(Result, Result) __KP_IS("max" sign); \
+  __host__ __device__ Result __kp_max(Result, Result) __KP_IS("max" sign);
+#endif
+#define __KP_EXTREMES(Result, A, B, sign)                                  \
+  __KP_PRIMITIVES(Result, sign)                                            \
   template <class = void> __KP_BOTH Result min(A a, B b) {                 \
     return __kp_min((Result)a, (Result)b);                                 \
   }                                                                        \
@@ -21,14 +29,12 @@ __KP_EXTREMES(float, float, float, "")
 __KP_EXTREMES(double, double, double, "")
 __KP_EXTREMES(double, float, double, "")
 __KP_EXTREMES(double, double, float, "")
-__host__ __device__ unsigned umin(unsigned, unsigned) __KP_IS("min.u");
-__host__ __device__ unsigned umax(unsigned, unsigned) __KP_IS("max.u");
-__host__ __device__ long long llmin(long long, long long) __KP_IS("min");
-__host__ __device__ long long llmax(long long, long long) __KP_IS("max");
-__host__ __device__ unsigned long long ullmin(unsigned long long, unsigned long long)
-    __KP_IS("min.u");
-__host__ __device__ unsigned long long ullmax(unsigned long long, unsigned long long)
-    __KP_IS("max.u");
+#define __KP_NAMED_EXTREMES(T, prefix)                          \
+  __KP_BOTH T prefix##min(T a, T b) { return __kp_min(a, b); }  \
+  __KP_BOTH T prefix##max(T a, T b) { return __kp_max(a, b); }
+__KP_NAMED_EXTREMES(unsigned, u)
+__KP_NAMED_EXTREMES(long long, ll)
+__KP_NAMED_EXTREMES(unsigned long long, ull)
 
 #define __KP_EXTENSIONS(T, f)                                                                   \
   __device__ T rsqrt##f(T) __KP_IS("rsqrt");                                                    \

@@ -6,19 +6,27 @@
 
 #define __KP_ENUMERATOR(name) __KP_API(name),
 #define __KP_ENUM(name, ...) enum __KP_API(name) { __KP_MAP(__KP_ENUMERATOR, __VA_ARGS__) };
+#ifdef __KP_NATIVE
+#include "native.h"
+#define __KP_FUNCTION(name) __KP_FORWARD(__KP_API(Error_t), __KP_API(name))
+template <class T> __KP_API(Error_t) __KP_API(GetDeviceProperties)(T *all, int device) {
+  return __kp_properties<__KP_API(Error_t)>(all, device);
+}
+#else
 #define __KP_FUNCTION(name) __KP_API(Error_t) __KP_API(name)(...);
+#endif
 #define __KP_HANDLE(name) typedef struct __kp_##name *__KP_API(name##_t);
 
 __KP_ENUM(MemcpyKind, MemcpyHostToHost, MemcpyHostToDevice, MemcpyDeviceToHost,
           MemcpyDeviceToDevice, MemcpyDefault)
-__KP_ENUM(Flag, StreamDefault, StreamNonBlocking, EventDefault, EventBlockingSync,
-          EventDisableTiming, HostAllocDefault, HostAllocPortable, HostAllocMapped,
-          HostAllocWriteCombined, HostMallocDefault, HostRegisterDefault, HostRegisterPortable,
-          HostRegisterReadOnly, HostRegisterMapped, MemAttachGlobal, MemAttachHost,
-          MemAttachSingle, DeviceMapHost, DeviceScheduleSpin, DeviceScheduleAuto,
-          DeviceScheduleYield, DeviceScheduleBlockingSync, DeviceLmemResizeToMax, EventInterprocess,
-          ArrayDefault, ArrayLayered, ArraySurfaceLoadStore, IpcMemLazyEnablePeerAccess,
-          CpuDeviceId = -1, InvalidDeviceId = -2)
+__KP_ENUM(Flag, StreamDefault = 0, StreamNonBlocking, EventDefault = 0, EventBlockingSync,
+          EventDisableTiming, EventInterprocess = 4, HostMallocDefault = 0, HostAllocDefault = 0,
+          HostAllocPortable, HostAllocMapped, HostAllocWriteCombined = 4, HostRegisterDefault = 0,
+          HostRegisterPortable, HostRegisterMapped, HostRegisterReadOnly = 8, MemAttachGlobal = 1,
+          MemAttachHost, MemAttachSingle = 4, DeviceScheduleAuto = 0, DeviceScheduleSpin,
+          DeviceScheduleYield, DeviceScheduleBlockingSync = 4, DeviceMapHost = 8,
+          DeviceLmemResizeToMax = 16, ArrayDefault = 0, ArrayLayered, ArraySurfaceLoadStore,
+          IpcMemLazyEnablePeerAccess = 1, CpuDeviceId = -1, InvalidDeviceId = -2)
 __KP_ENUM(MemoryAdvise, MemAdviseSetReadMostly = 1, MemAdviseUnsetReadMostly,
           MemAdviseSetPreferredLocation, MemAdviseUnsetPreferredLocation, MemAdviseSetAccessedBy,
           MemAdviseUnsetAccessedBy)
@@ -33,16 +41,17 @@ __KP_ENUM(LaunchAttributeID, LaunchAttributeCooperative, LaunchAttributePriority
           LaunchAttributeClusterDimension, LaunchAttributeProgrammaticStreamSerialization)
 __KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1,
           FuncCachePreferEqual)
-__KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock, DevAttrMultiProcessorCount, DevAttrWarpSize,
-          DevAttrComputeCapabilityMajor, DevAttrComputeCapabilityMinor, DevAttrL2CacheSize,
-          DevAttrMaxSharedMemoryPerBlock, DevAttrMaxSharedMemoryPerBlockOptin,
-          DevAttrMaxThreadsPerMultiProcessor, DevAttrCooperativeLaunch, DevAttrClockRate,
-          DeviceAttributeMultiprocessorCount, DeviceAttributeWarpSize, DevAttrMaxGridDimX,
-          DevAttrComputeMode, DevAttrIntegrated, DevAttrMaxGridDimY, DevAttrMaxGridDimZ,
-          DevAttrMaxBlockDimX, DevAttrMaxBlockDimY, DevAttrMaxBlockDimZ, DevAttrManagedMemory,
-          DevAttrMaxSharedMemoryPerMultiprocessor, DevAttrMaxRegistersPerBlock,
-          DevAttrMemoryClockRate, DevAttrGlobalMemoryBusWidth, DevAttrConcurrentManagedAccess,
-          DevAttrMemoryPoolsSupported, DevAttrMaxBlocksPerMultiprocessor, DevAttrCanMapHostMemory)
+__KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock = 1, DevAttrMaxBlockDimX, DevAttrMaxBlockDimY,
+          DevAttrMaxBlockDimZ, DevAttrMaxGridDimX, DevAttrMaxGridDimY, DevAttrMaxGridDimZ,
+          DevAttrMaxSharedMemoryPerBlock, DevAttrWarpSize = 10, DeviceAttributeWarpSize = 10,
+          DevAttrMaxRegistersPerBlock = 12, DevAttrClockRate, DevAttrMultiProcessorCount = 16,
+          DeviceAttributeMultiprocessorCount = 16, DevAttrIntegrated = 18, DevAttrCanMapHostMemory,
+          DevAttrComputeMode, DevAttrMemoryClockRate = 36, DevAttrGlobalMemoryBusWidth,
+          DevAttrL2CacheSize, DevAttrMaxThreadsPerMultiProcessor, DevAttrComputeCapabilityMajor = 75,
+          DevAttrComputeCapabilityMinor, DevAttrMaxSharedMemoryPerMultiprocessor = 81,
+          DevAttrManagedMemory = 83, DevAttrConcurrentManagedAccess = 89,
+          DevAttrCooperativeLaunch = 95, DevAttrMaxSharedMemoryPerBlockOptin = 97,
+          DevAttrMaxBlocksPerMultiprocessor = 106, DevAttrMemoryPoolsSupported = 115)
 __KP_ENUM(ComputeMode, ComputeModeDefault, ComputeModeExclusive, ComputeModeProhibited)
 __KP_ENUM(SharedMemConfig, SharedMemBankSizeDefault, SharedMemBankSizeFourByte,
           SharedMemBankSizeEightByte)
@@ -82,7 +91,7 @@ struct __KP_API(DeviceProp) {
       maxGridSize[3], clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, integrated,
       canMapHostMemory, computeMode, concurrentKernels, cooperativeLaunch, managedMemory,
       unifiedAddressing, asyncEngineCount, ECCEnabled, pciBusID, pciDeviceID, pciDomainID,
-      deviceOverlap, kernelExecTimeoutEnabled;
+      deviceOverlap, kernelExecTimeoutEnabled, concurrentManagedAccess, streamPrioritiesSupported;
 };
 struct __KP_API(PointerAttributes) {
   __KP_API(MemoryType) type;
@@ -92,7 +101,7 @@ struct __KP_API(PointerAttributes) {
 struct __KP_API(IpcMemHandle_t) { char reserved[64]; };
 struct __KP_API(FuncAttributes) {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
-  int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
+  int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes;
 };
 struct __KP_API(LaunchAttribute) {
   __KP_API(LaunchAttributeID) id;

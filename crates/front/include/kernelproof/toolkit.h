@@ -23,3 +23,13 @@
 #include "device.h"
 
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
+
+/* These take a struct whose layout, or way of being passed, would otherwise have to be known. */
+#ifdef __KP_NATIVE
+#include "native.h"
+#undef cudaGetDeviceProperties
+#define cudaGetDeviceProperties __kp_properties<cudaError_t>
+#define cudaMalloc3D(...) __kp_forward<cudaError_t>("cudaMalloc3D", __VA_ARGS__)
+#define cudaMemset3D(...) __kp_forward<cudaError_t>("cudaMemset3D", __VA_ARGS__)
+#define cudaMemset3DAsync(...) __kp_forward<cudaError_t>("cudaMemset3DAsync", __VA_ARGS__)
+#endif

@@ -3,7 +3,7 @@
 #if __KP_HAS_LIBC
 #include_next <assert.h>
 #endif
-#ifndef NDEBUG
+#if !defined(NDEBUG) && !defined(__KP_NATIVE)
 #undef assert
 #ifndef __KP_ASSERTION
 #define __KP_ASSERTION

@@ -3,16 +3,14 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use kp_capture::{Contents, LAUNCH_FILE, Session, Summary};
 use kp_child::shell;
-use rustix::process::{self, Pid, Resource, Rlimit, Signal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithOrigin;
+use rustix::process::{self, Resource, Rlimit};
 
+use crate::foreground::wait;
 use crate::output::log;
 
 #[derive(clap::Args)]
@@ -57,24 +55,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(
         status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
     ))
-}
-
-/// Runs the program on our own streams. A signal that would end us goes to the program instead, so
-/// that what it has launched is still written. The terminal sends its own signals to both.
-fn wait(command: &mut Command) -> std::io::Result<ExitStatus> {
-    // Started first, so that it still inherits the signals that we were told to ignore.
-    let mut child = command.spawn()?;
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
-    let (pid, handle) = (Pid::from_child(&child), signals.handle());
-    std::thread::spawn(move || {
-        let sent = signals.forever().filter(|origin| origin.process.is_some());
-        for signal in sent.filter_map(|origin| Signal::from_named_raw(origin.signal)) {
-            let _ = process::kill_process(pid, signal);
-        }
-    });
-    let status = child.wait();
-    handle.close();
-    status
 }
 
 fn describe(summary: &Summary, file: &str) -> String {

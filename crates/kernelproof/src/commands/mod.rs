@@ -4,6 +4,7 @@
 //! that cannot be used is an `error` result in its report.
 
 mod capture;
+mod compiler;
 mod completions;
 mod conform;
 mod doctor;
@@ -22,8 +23,12 @@ use std::process::ExitCode;
 pub enum Command {
     /// Prove kernels free of races, barrier divergence, bad accesses and failing assertions
     Verify(verify::Args),
-    /// Run a launch on the CPU, with every check on
+    /// Run a program or a launch on the CPU, with every check on
     Run(run::Args),
+    /// Build a CUDA program for `run`, with the flags of nvcc
+    Nvcc(compiler::Args),
+    /// Build a HIP program for `run`, with the flags of hipcc
+    Hipcc(compiler::Args),
     /// Shrink a kernel that shows a compiler bug
     Reduce(reduce::Args),
     /// Check Intel, AMD, NVIDIA and SPIR-V device binaries
@@ -47,6 +52,8 @@ impl Command {
         match self {
             Self::Verify(args) => verify::run(args),
             Self::Run(args) => run::run(args),
+            Self::Nvcc(args) => compiler::run(args, kp_ir::Language::Cuda),
+            Self::Hipcc(args) => compiler::run(args, kp_ir::Language::Hip),
             Self::Reduce(args) => reduce::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Conform(args) => conform::run(args),

@@ -1,5 +1,6 @@
-//! `kernelproof run`: runs launches on the CPU, with every check on.
+//! `kernelproof run`: runs programs and launches on the CPU, with every check on.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -13,7 +14,7 @@ use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
 use crate::run::device::OnDevice;
 use crate::run::witnesses::Witnesses;
-use crate::run::{Runner, save};
+use crate::run::{Runner, program, save};
 use crate::schedule;
 
 const DEFAULT_SECONDS: u64 = 300;
@@ -22,6 +23,9 @@ const DEFAULT_SECONDS: u64 = 300;
 #[command(before_help = "Example: kernelproof run scale.cl --global-size 1024 --local-size 64 \
                          --arg factor=2 --buffer data=in.npy --save data=out.npy")]
 #[command(args_override_self = true)]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("program")))]
+// That has moved the files to the end, where these words belong.
+#[command(mut_arg("program", |words| words.last(true)))]
 pub struct Args {
     #[command(flatten)]
     input: InputFlags,
@@ -49,14 +53,53 @@ pub struct Args {
     print_ir: bool,
     #[command(flatten)]
     ignored: IgnoredFlags,
+    /// Write a program's report to this file [default: standard error]
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    report: Option<PathBuf>,
+    /// The arguments of the program whose sources are given; with no sources, a program and its arguments
+    #[arg(value_name = "ARGS")]
+    program: Vec<OsString>,
+}
+
+fn run_program(args: &Args) -> anyhow::Result<ExitCode> {
+    ensure!(
+        args.save.is_empty() && args.input.work.shard.is_none(),
+        "--save and --shard are for launches, not for a program"
+    );
+    let is_source = |report: &PathBuf| {
+        let mut sources = args.input.files.iter().filter_map(|it| it.canonicalize().ok());
+        report.canonicalize().is_ok_and(|report| sources.any(|it| it == report))
+    };
+    ensure!(!args.report.as_ref().is_some_and(is_source), "--report names one of the sources");
+    let (checks, semantics, work) =
+        (args.checks.checks(), args.checks.semantics(), &args.input.work);
+    let settings = kp_runtime::Settings {
+        checks,
+        semantics,
+        timeout: work.timeout(DEFAULT_SECONDS),
+        jobs: work.jobs(),
+    };
+    args.output
+        .finish_aside(&program::run(&args.input, &args.program, settings)?, args.report.as_deref())
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.ignored.note();
-    let build_options = args.build_options.unwrap_or_default();
+    let build_options = args.build_options.take().unwrap_or_default();
     args.input.compile.follow(&build_options);
     let work = &args.input.work;
     schedule::start_workers(work)?;
+    if args.witness.is_none() && args.device.is_none() && program::is_program(&args.input) {
+        return run_program(&args);
+    }
+    ensure!(
+        !args.input.files.is_empty(),
+        "--device and --witness are for launches, not for a program"
+    );
+    ensure!(
+        args.program.is_empty() && args.report.is_none(),
+        "--report and the words after `--` are for a program, which has no launch flags"
+    );
     let inputs = args.input.load()?;
     if work.list_intercepted {
         return schedule::list(&inputs);

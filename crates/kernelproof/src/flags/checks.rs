@@ -8,7 +8,7 @@ use kp_report::{Checks, Defect};
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckFlags {
-    /// The kinds of defect to look for [default: all]; only `run` has division, conversion and mismatch
+    /// The kinds of defect to look for [default: all]; only `run` has division, conversion, mismatch and api
     #[arg(long = "check", value_name = "KIND,...", value_delimiter = ',', value_parser = kinds())]
     kinds: Vec<String>,
     /// Equal writes race too, and in CUDA and HIP every thread must reach each barrier

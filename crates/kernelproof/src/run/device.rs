@@ -67,7 +67,15 @@ impl OnDevice {
 
 fn finished() -> Run {
     let (findings, groups, output, buffers) = Default::default();
-    Run { end: End::Finished, sites: Vec::new(), findings, groups, output, buffers }
+    Run {
+        end: End::Finished,
+        sites: Vec::new(),
+        effects: Vec::new(),
+        findings,
+        groups,
+        output,
+        buffers,
+    }
 }
 
 fn failed(fault: Fault, doing: &str) -> Result<Run, Verdict> {

@@ -1,6 +1,7 @@
 //! Takes a batch of launches from source to results: compile, bind, execute, and check the outputs.
 
 pub mod device;
+pub mod program;
 pub mod save;
 pub mod witnesses;
 
@@ -8,14 +9,14 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use kp_compile::{Builds, Compiled, Variant};
+use kp_compile::{Builds, Compiled, Variant, place_of};
 use kp_exec::{End, Program, Run};
 use kp_front::Toolchain;
-use kp_ir::{Kernel, Loc, Module};
+use kp_ir::{Kernel, Module};
 use kp_launch::{Binding, Bound, Launch, Purpose, Semantics, Setup, precondition, stored};
 use kp_report::{
-    Assumption, Checks, Defect, Evidence, Finding, Kind, Location, Outcome, Reason, SavedWitness,
-    Severity, Verdict,
+    Assumption, Checks, Defect, Evidence, Finding, Kind, Outcome, Reason, SavedWitness, Severity,
+    Verdict,
 };
 use rayon::prelude::*;
 
@@ -192,7 +193,7 @@ impl Runner {
         module: &Module,
         kernel: &Kernel,
     ) -> Outcome {
-        let at = |loc| location(module, loc);
+        let at = |loc| place_of(module, loc);
         let (errors, warnings) = findings.into_iter().partition(|f| f.severity == Severity::Error);
         let verdict = match (end, Evidence::new(errors)) {
             (End::Excluded(loc), _) if loc == kernel.loc => {
@@ -229,7 +230,7 @@ fn apply_outputs(
         let bytes = index.and_then(|index| contents(&run.buffers, &bound.setup, index));
         let name = &kernel.arguments[output.argument].name;
         if let Some(mismatch) = output.apply(name, bytes.unwrap_or_default(), &mut run.output)? {
-            let (kind, place) = (Kind::Defect(Defect::Mismatch), location(module, kernel.loc));
+            let (kind, place) = (Kind::Defect(Defect::Mismatch), place_of(module, kernel.loc));
             let finding = Finding::new(kind, Severity::Error, mismatch.first, vec![place]);
             run.findings.push(Finding { count: mismatch.count, ..finding });
         }
@@ -241,14 +242,4 @@ fn apply_outputs(
 fn contents<'r>(buffers: &'r [Option<Vec<u8>>], setup: &Setup, param: usize) -> Option<&'r [u8]> {
     let Binding::Buffer { index, offset } = setup.bindings[param] else { return None };
     buffers.get(index)?.as_ref()?.get(offset as usize..)
-}
-
-fn location(module: &Module, loc: Loc) -> Location {
-    let place = &module.locations[loc];
-    Location {
-        file: module.files[place.file as usize].clone(),
-        line: Some(place.line),
-        column: Some(place.column).filter(|&column| column > 0),
-        ..Location::default()
-    }
 }

@@ -94,6 +94,7 @@ impl<'t> Unit<'_, 't> {
         };
         Ok(Global {
             name: node.and_then(|node| node.text("name")).unwrap_or_else(unnamed),
+            symbol: symbol.into(),
             space,
             size,
             align: variable.align.unwrap_or(variable.ty.align()),

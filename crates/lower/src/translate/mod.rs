@@ -73,6 +73,12 @@ pub fn program<'m, 't>(
         }
         bodies.push(translator.body()?);
     }
+    let variables = source.items().filter(|it| options.keeps_variables && !it.is_function);
+    for name in std::collections::BTreeSet::from_iter(variables.map(|it| it.name)) {
+        if source.variable(name).is_some_and(|it| it.is_ok_and(|it| matches!(it.space, 1 | 4))) {
+            unit.address_of(name)?;
+        }
+    }
     unit.initialize_globals()?;
     let member_pointers = unit.member_pointers();
     let Unit { globals, places, types, .. } = unit;

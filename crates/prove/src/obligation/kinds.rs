@@ -41,7 +41,7 @@ pub fn method(defect: Defect) -> Option<Method> {
         | Defect::Misaligned
         | Defect::Dangling
         | Defect::Launch => Some(Method { pairs: None, rests_on: &[] }),
-        Defect::Division | Defect::Conversion | Defect::Mismatch => None,
+        Defect::Division | Defect::Conversion | Defect::Mismatch | Defect::Api => None,
     }
 }
 

@@ -1,0 +1,167 @@
+//! The device of one process, and the work that is submitted to it.
+
+use std::io;
+use std::ops::Range;
+use std::rc::Rc;
+
+use kp_exec::Footprint;
+use kp_report::{Defect, Finding, Kind, Location, Reason, Severity, Verdict};
+
+use crate::Settings;
+use crate::code::Code;
+use crate::copy::{Copy, Fill};
+use crate::gemm::Gemm;
+use crate::launch::Launch;
+use crate::memory::{Allocation, Memory};
+use crate::order::{Conflict, Order, StreamId, Use};
+use crate::places::{Place, labelled};
+use crate::process::Process;
+use crate::protocol::{Client, Protection};
+use crate::results::Results;
+
+/// A call of the runtime, or a launch.
+#[derive(Clone)]
+pub struct Origin {
+    pub name: Rc<str>,
+    pub at: Place,
+}
+
+#[derive(Clone)]
+pub enum Work<'m> {
+    Launch(Launch<'m>),
+    Copy(Copy),
+    Fill(Fill),
+    Gemm(Gemm),
+    /// A function of the host, with its arguments.
+    Callback(u64, [u64; 3]),
+}
+
+/// A defect of a call, which then does nothing.
+pub struct Misuse {
+    pub defect: Defect,
+    pub message: String,
+    /// Places other than the call's.
+    pub others: Vec<Location>,
+}
+
+impl Misuse {
+    pub fn new(defect: Defect, message: impl Into<String>) -> Self {
+        Self { defect, message: message.into(), others: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn of(self, allocation: &Allocation) -> Self {
+        Self { others: history(allocation), ..self }
+    }
+}
+
+impl From<io::Error> for Misuse {
+    fn from(_: io::Error) -> Self {
+        Self::new(
+            Defect::Bounds,
+            "a pointer of the call does not lead to enough memory of the host",
+        )
+    }
+}
+
+/// Where it was allocated and freed.
+pub fn history(allocation: &Allocation) -> Vec<Location> {
+    let made =
+        labelled(&allocation.made, format!("the {} bytes are allocated here", allocation.size));
+    let made = Some(made).filter(|_| allocation.name.is_none());
+    made.into_iter()
+        .chain(allocation.freed.iter().map(|at| labelled(at, "and freed here")))
+        .collect()
+}
+
+pub struct Context<'m> {
+    pub settings: &'m Settings,
+    pub process: Process,
+    pub client: Client,
+    pub code: Code<'m>,
+    pub memory: Memory,
+    pub order: Order,
+    pub results: Results,
+    /// What kernels have printed, until the program next waits.
+    pub output: String,
+    /// The pages of the host that unfinished work has.
+    pub guards: Vec<(Range<u64>, Protection)>,
+}
+
+impl<'m> Context<'m> {
+    pub fn perform(
+        &mut self,
+        work: &Work<'m>,
+        stream: StreamId,
+        origin: &Origin,
+    ) -> Result<(), Misuse> {
+        self.order.submit(stream);
+        let footprints = match work {
+            Work::Launch(launch) => self.launch(launch, origin),
+            Work::Copy(copy) => self.copy(copy)?,
+            Work::Fill(fill) => self.fill(fill)?,
+            Work::Gemm(gemm) => self.gemm(gemm)?,
+            &Work::Callback(function, arguments) => {
+                self.order.wait_for_stream(stream);
+                self.client.invoke(function, arguments);
+                Vec::new()
+            }
+        };
+        for (buffer, footprint) in footprints {
+            let Origin { name, at } = origin.clone();
+            if let Some(conflict) = self.order.note(stream, buffer, Use { name, at, footprint }) {
+                self.report_conflict(conflict, buffer, origin, "two streams");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn report_conflict(
+        &mut self,
+        conflict: Conflict,
+        buffer: u64,
+        later: &Origin,
+        parties: &str,
+    ) {
+        match conflict {
+            _ if !self.settings.checks.contains(Defect::Race) => {}
+            Conflict::Race { earlier, byte, later_writes } => {
+                let (allocation, verb) =
+                    (&self.memory[buffer], if later_writes { "writes" } else { "accesses" });
+                let locations = [
+                    labelled(&later.at, format!("{} {verb} byte {byte}", later.name)),
+                    labelled(&earlier.at, format!("{} may still be using it", earlier.name)),
+                ];
+                let message = format!("data race between {parties}, on {}", allocation.describe());
+                let mut finding =
+                    error(Defect::Race, message, [&locations[..], &history(allocation)].concat());
+                finding.notes.push("no event or synchronisation orders the two".to_owned());
+                self.results.add(&later.name, &later.at, finding);
+            }
+            Conflict::Possible(earlier) => {
+                let reason = Reason::MayRaceWith(Box::new(Location::clone(&earlier.at)));
+                self.results
+                    .entry(&later.name, &later.at)
+                    .leave_undecided(Verdict::Unknown(reason));
+            }
+        }
+    }
+
+    pub fn report(
+        &mut self,
+        Misuse { defect, message, others }: Misuse,
+        Origin { name, at }: &Origin,
+    ) {
+        if self.settings.checks.contains(defect) {
+            let locations = [Location::clone(at)].into_iter().chain(others).collect();
+            self.results.add(name, at, error(defect, message, locations));
+        }
+    }
+}
+
+/// For each allocation that some work has touched, by its address. `None` if it was not kept.
+pub type Footprints = Vec<(u64, Option<Footprint>)>;
+
+fn error(defect: Defect, message: String, locations: Vec<Location>) -> Finding {
+    Finding::new(Kind::Defect(defect), Severity::Error, message, locations)
+}

@@ -1,0 +1,125 @@
+//! The one device that a program finds, and its properties.
+
+use kp_ir::{Arch, Target};
+
+use super::errors::Error;
+use super::{Call, Failure, Runtime, Status, Table, int, succeed};
+use crate::memory::DEVICE_BYTES;
+
+/// Few, since programs size their grids by it.
+pub const MULTIPROCESSORS: u64 = 8;
+pub const THREADS_OF_MULTIPROCESSOR: u64 = 2048;
+pub const BLOCKS_OF_MULTIPROCESSOR: u64 = 32;
+const VERSION: i32 = 12_060;
+
+pub const CALLS: Table = &[
+    ("GetDeviceCount", |it, call| it.put(call.words::<1>()[0], 1i32)),
+    (
+        "GetDevice GetDeviceFlags ChooseDevice DeviceCanAccessPeer DeviceGetCacheConfig",
+        |it, call| it.put(call.words::<1>()[0], 0i32),
+    ),
+    ("SetDevice", |_, call| only_device(call.words::<1>()[0])),
+    ("DeviceGetAttribute", attribute),
+    ("DriverGetVersion RuntimeGetVersion", |it, call| it.put(call.words::<1>()[0], VERSION)),
+    ("MemGetInfo", |it, call| {
+        let [free, total] = call.words();
+        it.put(free, DEVICE_BYTES - it.context.memory.used_bytes).and(it.put(total, DEVICE_BYTES))
+    }),
+    ("GetLastError", |it, _| {
+        it.returned = it.last_errors.remove(&it.thread).unwrap_or(Error::Success);
+        Ok(())
+    }),
+    ("PeekAtLastError", |it, _| {
+        it.returned = it.last_errors.get(&it.thread).copied().unwrap_or(Error::Success);
+        Ok(())
+    }),
+    ("DeviceSynchronize ThreadSynchronize", |it, _| {
+        it.context.order.wait_for_device();
+        Ok(())
+    }),
+    ("DeviceReset ThreadExit", |it, call| {
+        it.free_all(&call.origin.at);
+        Ok(())
+    }),
+    (
+        "SetDeviceFlags DeviceSetLimit DeviceSetCacheConfig DeviceSetSharedMemConfig ProfilerStart \
+         ProfilerStop CtxResetPersistingL2Cache",
+        succeed,
+    ),
+];
+
+fn only_device(number: u64) -> Status {
+    if int(number) == 0 { Ok(()) } else { Err(Failure::Plain(Error::InvalidDevice)) }
+}
+
+fn attribute(runtime: &mut Runtime, call: &Call) -> Status {
+    let [slot, attribute, device] = call.words();
+    only_device(device)?;
+    let value =
+        value_of(int(attribute), &runtime.context.code.target()).ok_or(Failure::Unmodelled)?;
+    runtime.put(slot, value.min(i32::MAX as u64) as i32)
+}
+
+/// As `sm_80` is 8.0, and `gfx942` 9.4.
+pub fn capability(target: &Target) -> [u64; 2] {
+    match target.arch {
+        Arch::Nvidia(sm) => [sm.number / 10, sm.number % 10].map(u64::from),
+        Arch::Amd(gfx) => [gfx.major.into(), gfx.minor.into()],
+        Arch::OpenCl => [0; 2],
+    }
+}
+
+/// The most shared memory that a block can ask for, from the table of technical specifications in
+/// NVIDIA's programming guide.
+pub fn most_shared_bytes(target: &Target) -> u64 {
+    match target.arch {
+        Arch::Nvidia(sm) => {
+            let kibibytes = match sm.number {
+                ..70 => 48,
+                70..75 => 96,
+                75..80 => 64,
+                80 | 87 => 163,
+                81..90 | 120.. => 99,
+                90..120 => 227,
+            };
+            kibibytes << 10
+        }
+        Arch::Amd(_) | Arch::OpenCl => target.shared_bytes()[1],
+    }
+}
+
+/// By the numbers of `cudaDeviceAttr`.
+fn value_of(attribute: i32, target: &Target) -> Option<u64> {
+    let limits = target.limits();
+    Some(match attribute {
+        1 => limits.group_threads,
+        2..=4 => limits.local_size[attribute as usize - 2],
+        5..=7 => limits.num_groups[attribute as usize - 5],
+        8 => target.shared_bytes()[0],
+        // Constant memory, and the registers of a block and of a multiprocessor.
+        9 | 12 | 82 => 64 << 10,
+        10 => target.warp_size.into(),
+        // The widest pitch, and the alignment of textures.
+        11 => i32::MAX as u64,
+        14 => 512,
+        // The clock rates in kHz, the memory bus in bits, and the L2 cache.
+        13 | 36 => 1_000_000,
+        37 => 256,
+        38 => 4 << 20,
+        16 => MULTIPROCESSORS,
+        39 => THREADS_OF_MULTIPROCESSOR,
+        106 => BLOCKS_OF_MULTIPROCESSOR,
+        // Copy engines.
+        40 => 2,
+        75 | 76 => capability(target)[attribute as usize - 75],
+        81 => most_shared_bytes(target) + 1024,
+        97 => most_shared_bytes(target),
+        // Overlap, mapped memory, concurrent kernels, unified addresses, priorities of streams,
+        // managed memory and concurrent access to it, cooperative launches, registering, and pools.
+        15 | 19 | 31 | 41 | 78 | 83 | 89 | 91 | 95 | 99 | 115 => 1,
+        // A watchdog, being integrated, the compute mode, ECC, places on the bus, TCC, several GPUs
+        // on a board, access to pageable memory, a persisting cache, reserved shared memory, clusters.
+        17 | 18 | 20 | 32..=35 | 50 | 84 | 88 | 108 | 109 | 111 | 120 => 0,
+        _ => return None,
+    })
+}

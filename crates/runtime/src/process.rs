@@ -1,0 +1,60 @@
+//! The memory of the program's own process.
+
+use std::io;
+
+#[derive(Clone, Copy)]
+pub struct Process(pub libc::pid_t);
+
+impl Process {
+    pub fn read(self, address: u64, into: &mut [u8]) -> io::Result<()> {
+        self.transfer(libc::process_vm_readv, address, into.as_mut_ptr(), into.len())
+    }
+
+    pub fn write(self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        self.transfer(libc::process_vm_writev, address, bytes.as_ptr().cast_mut(), bytes.len())
+    }
+
+    pub fn bytes(self, address: u64, count: u64) -> io::Result<Vec<u8>> {
+        // The last byte is tried first, so that a wild count allocates nothing.
+        if let Some(last) = count.checked_sub(1) {
+            self.read(address.wrapping_add(last), &mut [0])?;
+        }
+        Vec::<u8>::new().try_reserve_exact(count as usize)?;
+        let mut bytes = vec![0; count as usize];
+        self.read(address, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn get<T: bytemuck::Pod>(self, address: u64) -> io::Result<T> {
+        let mut value = T::zeroed();
+        self.read(address, bytemuck::bytes_of_mut(&mut value)).map(|()| value)
+    }
+
+    pub fn set<T: bytemuck::Pod>(self, address: u64, value: T) -> io::Result<()> {
+        self.write(address, bytemuck::bytes_of(&value))
+    }
+
+    fn transfer(self, call: Transfer, address: u64, own: *mut u8, count: usize) -> io::Result<()> {
+        let mut done = 0;
+        while done < count {
+            let part = |start: *mut u8| libc::iovec {
+                iov_base: start.wrapping_add(done).cast(),
+                iov_len: count - done,
+            };
+            let (local, remote) = (part(own), part(address as *mut u8));
+            // SAFETY: the callers pass a slice of `count` bytes, which is written only if it is mutable.
+            // The kernel checks the other process's addresses.
+            let moved = unsafe { call(self.0, &local, 1, &remote, 1, 0) };
+            done += usize::try_from(moved).map_err(|_| io::Error::last_os_error())?;
+        }
+        Ok(())
+    }
+}
+
+type Transfer = unsafe extern "C" fn(
+    libc::pid_t,
+    *const libc::iovec,
+    libc::c_ulong,
+    *const libc::iovec,
+    libc::c_ulong,
+    libc::c_ulong,
+) -> libc::ssize_t;

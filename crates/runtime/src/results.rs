@@ -1,0 +1,82 @@
+//! The results of a program: one for each place that launches a kernel, or where a call goes wrong.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use kp_report::{Evidence, Finding, Outcome, Reason, Verdict, launch_label};
+
+use crate::places::Place;
+
+/// A result keeps this many different findings.
+const MAX_FINDINGS: usize = 64;
+
+pub struct Entry {
+    pub outcome: Outcome,
+    pub launches: u64,
+    findings: Vec<Finding>,
+}
+
+impl Entry {
+    /// The first reason stays.
+    pub fn leave_undecided(&mut self, verdict: Verdict) {
+        if self.outcome.verdict == Verdict::Pass {
+            self.outcome.verdict = verdict;
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Results {
+    entries: IndexMap<(Rc<str>, Place), Entry>,
+    /// The first launch or call that has left memory in a state that a GPU would not.
+    unfinished: Option<Rc<str>>,
+}
+
+impl Results {
+    pub fn entry(&mut self, name: &Rc<str>, at: &Place) -> &mut Entry {
+        let entry = self.entries.entry((name.clone(), at.clone())).or_insert_with(|| {
+            let mut outcome = Outcome::new(&at.file, &**name, Verdict::Pass);
+            if at.line.is_some() {
+                outcome.details.insert("launch".into(), launch_label("called", at).into());
+            }
+            Entry { outcome, launches: 0, findings: Vec::new() }
+        });
+        if let Some(earlier) = &self.unfinished {
+            entry.leave_undecided(Verdict::Unknown(Reason::AfterUnfinished(earlier.to_string())));
+        }
+        entry
+    }
+
+    /// One that may follow from unfinished work is no evidence.
+    pub fn add(&mut self, name: &Rc<str>, at: &Place, mut new: Finding) {
+        let is_evidence = self.unfinished.is_none();
+        let findings = &mut self.entry(name, at).findings;
+        new.locations.retain(|it| !it.file.is_empty());
+        let places = |it: &Finding| {
+            Vec::from_iter(it.locations.iter().map(|at| (at.line, at.column)).take(2))
+        };
+        match findings.iter().position(|it| it.kind == new.kind && places(it) == places(&new)) {
+            Some(index) => findings[index].count += new.count,
+            None if is_evidence && findings.len() < MAX_FINDINGS => findings.push(new),
+            None => {}
+        }
+    }
+
+    pub fn leave_unfinished(&mut self, name: &Rc<str>, at: &Place, verdict: Verdict) {
+        self.entry(name, at).leave_undecided(verdict);
+        self.unfinished.get_or_insert_with(|| name.clone());
+    }
+
+    pub fn into_outcomes(self) -> Vec<Outcome> {
+        let each = self.entries.into_values().map(|Entry { mut outcome, launches, findings }| {
+            if launches > 0 {
+                outcome.details.insert("count".into(), launches.into());
+            }
+            Outcome {
+                verdict: Evidence::new(findings).map_or(outcome.verdict, Verdict::Fail),
+                ..outcome
+            }
+        });
+        each.collect()
+    }
+}
