@@ -5,6 +5,8 @@ set -eu
 
 packages='ca-certificates gcc libc6-dev clang-19 z3 libcub-dev libthrust-dev libcu++-dev'
 test_packages='
+  cmake
+  make
   ocl-icd-opencl-dev
   pocl-opencl-icd
   oclgrind

@@ -3,21 +3,23 @@
 //! Each program has a folder named by a hash of its files. Its headers keep their absolute paths,
 //! under `root/`, so that they find each other as they did.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use kp_files::includes::Headers;
-use kp_files::write_whole;
+use kp_files::{under, write_whole};
 use kp_formats::launches::map_include_folders;
 use kp_formats::split_options;
 
-use crate::protocol::{NO_ID, request};
+use crate::macros;
+use crate::protocol::{self, NO_ID, request};
 
 const SOURCE: &str = "source.cl";
+const DEVICE_HEADER: &str = "kernelproof-device.h";
 /// The folder that stands for the program's own in `-I`, until its name is known.
 const OWN_FOLDER: &str = "-I\0";
 
@@ -26,6 +28,22 @@ const OWN_FOLDER: &str = "-I\0";
 struct Unit {
     files: BTreeMap<PathBuf, Vec<u8>>,
     flags: Vec<String>,
+}
+
+impl Unit {
+    fn tested_macros(&self) -> Vec<String> {
+        macros::tested(self.files.values(), &self.flags)
+    }
+
+    /// `kernels` are those of its probe, if that has been built.
+    fn with_macros(mut self, kernels: &[u8]) -> Self {
+        if !kernels.is_empty() {
+            let header = macros::header(&self.tested_macros(), &String::from_utf8_lossy(kernels));
+            self.files.insert(Path::new("device").join(DEVICE_HEADER), header.into_bytes());
+            self.flags.extend([format!("{OWN_FOLDER}device"), format!("-include{DEVICE_HEADER}")]);
+        }
+        self
+    }
 }
 
 /// Where a program is stored and its options, or why it is not.
@@ -38,17 +56,41 @@ pub struct Archive {
     stored: Vec<Stored>,
     kernels: IndexSet<(u64, String)>,
     data: IndexSet<String>,
+    /// The bytes of contents that may still be stored.
+    room: u64,
+    spool: PathBuf,
+    probes: IndexSet<String>,
+    /// By its hash, the id of the program that a binary is of.
+    binaries: HashMap<blake3::Hash, u64>,
+    /// By a kernel's id and the driver's error, the count of launches.
+    pub refused: IndexMap<(u64, i64), u64>,
+    /// Some contents were left out, for the limit on them.
+    pub is_capped: bool,
     /// A launch or the contents of a buffer could not be written.
     pub is_incomplete: bool,
 }
 
-const NO_SOURCE: &str = "the kernel was built from a binary or SPIR-V, so it has no source; if the \
+const NO_SOURCE: &str = "the kernel was built from SPIR-V, or from a binary that this run did not make, so it has no source; if the \
                          program keeps a cache of built kernels, turn that off or empty it";
 
 impl Archive {
-    pub fn new(folder: PathBuf) -> Self {
-        let (units, kernels, data) = Default::default();
-        Self { folder, units, stored: Vec::new(), kernels, data, is_incomplete: false }
+    pub fn new(folder: PathBuf, spool: PathBuf, room: u64) -> Self {
+        let (units, stored, kernels, data, probes, binaries, refused, is_capped, is_incomplete) =
+            Default::default();
+        Self {
+            folder,
+            units,
+            stored,
+            kernels,
+            data,
+            room,
+            spool,
+            probes,
+            binaries,
+            refused,
+            is_capped,
+            is_incomplete,
+        }
     }
 
     pub fn programs_built(&self) -> usize {
@@ -69,13 +111,31 @@ impl Archive {
     pub fn answer(&mut self, fields: &[Vec<u8>]) -> u64 {
         let id = |field: &Vec<u8>| field[..].try_into().map_or(NO_ID, u64::from_ne_bytes);
         let index = match (&fields[0][..], &fields[1..]) {
-            (request::COMPILE, [folder, options, source, headers @ ..]) => {
-                let folder = Path::new(OsStr::from_bytes(folder));
-                Some(
-                    self.add(
-                        (!source.is_empty()).then(|| compiled(folder, options, source, headers)),
-                    ),
-                )
+            (request::COMPILE, [kernels, folder, options, source, headers @ ..]) => {
+                let unit = compiled(OsStr::from_bytes(folder).as_ref(), options, source, headers);
+                Some(self.add((!source.is_empty()).then(|| unit.with_macros(kernels))))
+            }
+            (request::PROBE, [_, folder, options, source, headers @ ..]) => {
+                let names = compiled(OsStr::from_bytes(folder).as_ref(), options, source, headers)
+                    .tested_macros();
+                (!names.is_empty())
+                    .then(|| self.probes.insert_full(macros::probe(&names)).0)
+                    .filter(|&index| {
+                        let file = self.spool.join(protocol::probe_file(index as u64 + 1));
+                        write_whole(&file, self.probes[index].as_bytes()).is_ok()
+                    })
+            }
+            (request::BINARY, [program, binary]) => {
+                self.binaries.entry(blake3::hash(binary)).or_insert(id(program));
+                None
+            }
+            (request::SOURCE, [binary]) => {
+                self.binaries.get(&blake3::hash(binary)).and_then(|&id| index(id))
+            }
+            (request::ROOM, [size]) => self.has_room(id(size)).then_some(0),
+            (request::REFUSED, [kernel, error]) => {
+                *self.refused.entry((id(kernel), id(error).cast_signed())).or_default() += 1;
+                None
             }
             (request::LINK, ids) => {
                 let unit = |field| self.units.get_index(index(id(field))?)?.as_ref();
@@ -99,9 +159,20 @@ impl Archive {
     /// The id of a file with these contents.
     pub fn store_data(&mut self, bytes: &[u8]) -> u64 {
         let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..32]);
+        if !self.data.contains(&name) {
+            if !self.has_room(bytes.len() as u64) {
+                return NO_ID;
+            }
+            self.room -= bytes.len() as u64;
+        }
         let written = self.data.contains(&name) || self.write(name.as_ref(), bytes).is_ok();
         self.is_incomplete |= !written;
         if written { self.data.insert_full(name).0 as u64 + 1 } else { NO_ID }
+    }
+
+    fn has_room(&mut self, bytes: u64) -> bool {
+        self.is_capped |= bytes > self.room;
+        bytes <= self.room
     }
 
     fn add(&mut self, unit: Option<Unit>) -> usize {
@@ -144,19 +215,6 @@ impl Archive {
 
 fn index(id: u64) -> Option<usize> {
     id.checked_sub(1).map(|index| index as usize)
-}
-
-/// `path` under `top`, which no `..` in it can leave.
-fn under(top: &str, path: &Path) -> PathBuf {
-    let mut inside = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::Normal(name) => inside.push(name),
-            Component::ParentDir => _ = inside.pop(),
-            Component::Prefix(_) | Component::RootDir | Component::CurDir => {}
-        }
-    }
-    Path::new(top).join(inside)
 }
 
 /// `embedded` has the name and then the text of each header that was passed to `clCompileProgram`.
@@ -204,15 +262,21 @@ fn linked(units: &[&Unit]) -> Unit {
             text += &format!("#define {name} {value}\n");
             macros.extend(name.split('(').next().map(str::to_owned));
         }
+        if unit.files.keys().any(|it| it.ends_with(DEVICE_HEADER)) {
+            text += &format!("#include \"{own}/device/{DEVICE_HEADER}\"\n");
+        }
         text += &format!("#include \"{own}/{SOURCE}\"\n");
         for (path, bytes) in &unit.files {
-            if !alike || path.ends_with(SOURCE) {
+            if (!alike || path.ends_with(SOURCE)) && !path.ends_with(DEVICE_HEADER) {
                 macros.extend(defined_macros(&String::from_utf8_lossy(bytes)));
             }
             all.files.insert(Path::new(&own).join(path), bytes.clone());
         }
         text.extend(macros.iter().map(|name| format!("#undef {name}\n")));
-        let others = unit.flags.iter().filter(|flag| !flag.starts_with("-D"));
+        let others = unit
+            .flags
+            .iter()
+            .filter(|flag| !flag.starts_with("-D") && !flag.ends_with(DEVICE_HEADER));
         all.flags.extend(
             others.map(|flag| flag.replacen(OWN_FOLDER, &format!("{OWN_FOLDER}{own}/"), 1)),
         );

@@ -80,6 +80,17 @@ impl Counts {
             (entry.count, before) = (Some(count), arguments);
             visit(entry)?;
         }
+        for (&(kernel, error), &count) in &archive.refused {
+            let range = Range { dimensions: 1, global: [1; 3], ..Range::default() };
+            if let Some(entry) = blank_entry(kernel, &range, 0, archive) {
+                visit(&Entry {
+                    refused: Some(error),
+                    count: Some(count),
+                    kernel_arguments: None,
+                    ..entry
+                })?;
+            }
+        }
         Ok(())
     }
 }
@@ -90,7 +101,9 @@ fn normalized(words: &[u64]) -> Option<Box<[u64]>> {
     let (kernel, range, mut arguments) = protocol::decode(words)?;
     let shares: Vec<_> = arguments.iter().map(|own| sharing(own, &arguments)).collect();
     for (own, share) in arguments.iter_mut().zip(shares) {
-        if let Argument::Buffer { allocation, offset, .. } = own {
+        if let Argument::Buffer { allocation, offset, .. }
+        | Argument::Image { within: [_, allocation, offset], .. } = own
+        {
             (*allocation, *offset) =
                 share.map_or((0, 0), |(first, start)| (first + 1, offset.saturating_sub(start)));
         }
@@ -121,6 +134,7 @@ fn blank_entry(kernel: u64, range: &Range, arguments: usize, archive: &Archive) 
         kernel_arguments: Some(vec![argument(&Argument::Unset, archive); arguments]),
         count: None,
         skip,
+        ..Entry::default()
     })
 }
 
@@ -145,15 +159,22 @@ fn argument(own: &Argument, archive: &Archive) -> launches::Argument {
             data: archive.data_file(data),
             buffer: allocation.checked_sub(1),
             offset: (allocation > 0).then_some(offset),
+            pointer_at: None,
         }),
-        Argument::Image { extent, order, channel_type, data } => {
+        Argument::Image { extent, order, channel_type, data, within: [_, allocation, offset] } => {
             let extent = extent.map(|length| length as u32);
             let layout = ImageLayout {
                 extent,
                 channel_order: order as u32,
                 channel_type: channel_type as u32,
             };
-            launches::Argument::Image { layout: Some(layout), data: archive.data_file(data) }
+            let (buffer, offset) = (allocation.checked_sub(1), (allocation > 0).then_some(offset));
+            launches::Argument::Image {
+                layout: Some(layout),
+                data: archive.data_file(data),
+                buffer,
+                offset,
+            }
         }
         Argument::Sampler(flags) => launches::Argument::Sampler { clk_flags: Some(flags as u32) },
     }
@@ -164,7 +185,8 @@ fn argument(own: &Argument, archive: &Archive) -> launches::Argument {
 fn sharing(own: &Argument, all: &[Argument]) -> Option<(u64, u64)> {
     let span = |argument: &Argument| match *argument {
         Argument::Buffer { size: 0, allocation, .. } => Some((allocation, 0, u64::MAX)),
-        Argument::Buffer { size, allocation, offset, .. } => {
+        Argument::Buffer { size, allocation, offset, .. }
+        | Argument::Image { within: [size @ 1..=u64::MAX, allocation, offset], .. } => {
             Some((allocation, offset, offset.saturating_add(size)))
         }
         _ => None,

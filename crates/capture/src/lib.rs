@@ -6,6 +6,7 @@
 mod archive;
 mod contents;
 mod entries;
+mod macros;
 #[path = "../../preload/src/protocol.rs"]
 pub mod protocol;
 
@@ -20,6 +21,7 @@ use std::thread::JoinHandle;
 use archive::Archive;
 pub use entries::Counts;
 use kp_files::{write_whole, write_whole_with};
+use kp_formats::launches::Entry;
 pub use protocol::Contents;
 use tempfile::TempDir;
 
@@ -43,11 +45,17 @@ pub struct Summary {
     pub skipped: usize,
     /// There was no room for some launches or contents.
     pub is_incomplete: bool,
+    /// Some contents were past their limit.
+    pub is_capped: bool,
+    pub refused: u64,
 }
 
+/// Gives the name of a file with these contents.
+pub type Store<'s> = &'s mut dyn FnMut(&[u8]) -> Option<String>;
+
 impl Session {
-    /// Records into `folder`. The library is unpacked into `cache` if it can be loaded from there.
-    pub fn start(folder: &Path, cache: Option<&Path>) -> io::Result<Self> {
+    /// Records into `folder`, with at most `room` bytes of contents. The library is unpacked into `cache` if it can be loaded from there.
+    pub fn start(folder: &Path, room: u64, cache: Option<&Path>) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
         // Better to learn now than after the program's run that nothing can be written.
         tempfile::tempfile_in(folder)?;
@@ -55,13 +63,13 @@ impl Session {
         let library =
             cache.and_then(|cache| unpack(cache).ok()).map_or_else(|| unpack(spool.path()), Ok)?;
         let listener = UnixListener::bind(spool.path().join(protocol::SOCKET))?;
-        let archive = Archive::new(folder.to_owned());
+        let archive = Archive::new(folder.to_owned(), spool.path().to_owned(), room);
         let server = std::thread::spawn(move || serve(&listener, archive));
         Ok(Self { folder: folder.to_owned(), spool, library, server })
     }
 
     /// Makes `command`, and every process that it starts, record its launches.
-    pub fn attach(&self, command: &mut Command, contents: Contents) {
+    pub fn attach(&self, command: &mut Command, contents: Contents, kernels: &[String]) {
         let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
         preload.extend([
             OsString::from(if preload.is_empty() { "" } else { ":" }),
@@ -70,11 +78,13 @@ impl Session {
         command.env("LD_PRELOAD", preload).env(protocol::SPOOL_VARIABLE, self.spool.path());
         // PyOpenCL's cache would turn every kernel of a second run into a binary.
         command.env("PYOPENCL_NO_CACHE", "1");
-        command.env(protocol::CONTENTS_VARIABLE, contents.name());
+        command
+            .env(protocol::CONTENTS_VARIABLE, contents.name())
+            .env(protocol::KERNELS_VARIABLE, kernels.join(","));
     }
 
-    /// Writes the launch file.
-    pub fn finish(self) -> io::Result<Summary> {
+    /// Writes the launch file. `others` gives the entries of launches that the library has not seen.
+    pub fn finish(self, others: impl FnOnce(Store) -> Vec<Entry>) -> io::Result<Summary> {
         let mut stream = UnixStream::connect(self.spool.path().join(protocol::SOCKET))?;
         protocol::write_request(&mut stream, &[])?;
         let mut archive =
@@ -85,17 +95,28 @@ impl Session {
         write_whole_with(&self.folder.join(LAUNCH_FILE), |file| {
             let mut json = BufWriter::with_capacity(1 << 16, file);
             json.write_all(b"[")?;
-            counts.for_each_entry(&mut archive, |entry| {
+            let others = others(&mut |bytes| {
+                let id = archive.store_data(bytes);
+                archive.data_file(id)
+            });
+            let mut write = |entry: &Entry| {
                 json.write_all(if summary.distinct_launches == 0 { b"\n" } else { b",\n" })?;
                 serde_json::to_writer(&mut json, entry)?;
                 summary.launches = summary.launches.saturating_add(entry.count.unwrap_or(1));
                 summary.distinct_launches += 1;
                 summary.skipped += usize::from(entry.skip.is_some());
+                summary.refused += entry.refused.and(entry.count).unwrap_or(0);
                 Ok(())
-            })?;
+            };
+            counts.for_each_entry(&mut archive, &mut write)?;
+            others.iter().try_for_each(write)?;
             json.write_all(b"\n]\n").and_then(|()| json.flush())
         })?;
-        Ok(Summary { is_incomplete: archive.is_incomplete, ..summary })
+        Ok(Summary {
+            is_incomplete: archive.is_incomplete,
+            is_capped: archive.is_capped,
+            ..summary
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError, RwLock};
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, c_int};
@@ -14,16 +15,30 @@ use signal_hook::iterator::Signals;
 static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 /// Held from a child's start until its group is listed, so that a signal misses none.
 static STARTING: RwLock<()> = RwLock::new(());
+static SURVIVES: AtomicBool = AtomicBool::new(false);
 
 fn groups() -> MutexGuard<'static, BTreeSet<u32>> {
     GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Starts `command`, which must lead a group.
-pub fn start(command: &mut Command) -> io::Result<Child> {
+fn start_watching() {
     static WATCH: Once = Once::new();
     // If there is no thread to spare, the children themselves still die with us.
     WATCH.call_once(|| drop(watch()));
+}
+
+/// Runs `body`, which answers the signals that would end us by itself.
+pub fn surviving_signals<T>(body: impl FnOnce() -> T) -> T {
+    SURVIVES.store(true, SeqCst);
+    start_watching();
+    let result = body();
+    SURVIVES.store(false, SeqCst);
+    result
+}
+
+/// Starts `command`, which must lead a group.
+pub fn start(command: &mut Command) -> io::Result<Child> {
+    start_watching();
     let _starting = STARTING.read();
     let child = command.spawn()?;
     groups().insert(child.id());
@@ -48,7 +63,7 @@ fn watch() -> io::Result<()> {
     let mut signals = Signals::new([0; 0])?;
     let handle = signals.handle();
     std::thread::Builder::new().spawn(move || {
-        for signal in signals.forever() {
+        for signal in signals.forever().filter(|_| !SURVIVES.load(SeqCst)) {
             // The locks are kept, so that no thread goes on to take a child's death for a result.
             let (_starting, groups) = (STARTING.write(), groups());
             groups.iter().copied().for_each(kill);

@@ -11,6 +11,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+pub use groups::surviving_signals;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot start {program}: {cause}")]

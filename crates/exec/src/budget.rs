@@ -1,5 +1,6 @@
 //! The steps and the time that one worker may spend on a pass. A step is an instruction in one lane.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use crate::Options;
@@ -16,7 +17,8 @@ pub enum Balance {
     DueForChecks,
 }
 
-pub struct Budget {
+pub struct Budget<'a> {
+    is_interrupted: Option<&'a AtomicBool>,
     deadline: Option<Instant>,
     max_steps: u64,
     spent: u64,
@@ -24,10 +26,10 @@ pub struct Budget {
     is_halved: bool,
 }
 
-impl Budget {
-    pub fn new(options: &Options) -> Self {
+impl<'a> Budget<'a> {
+    pub fn new(options: &Options, is_interrupted: Option<&'a AtomicBool>) -> Self {
         let max_steps = options.max_steps.unwrap_or(u64::MAX);
-        Self { deadline: options.deadline, max_steps, spent: 0, is_halved: false }
+        Self { is_interrupted, deadline: options.deadline, max_steps, spent: 0, is_halved: false }
     }
 
     /// With `has_suspects`, a further pass will need half of the time that is left.
@@ -39,6 +41,9 @@ impl Budget {
         }
         if before / STEPS_BETWEEN_CHECKS == self.spent / STEPS_BETWEEN_CHECKS {
             return Balance::Left;
+        }
+        if self.is_interrupted.is_some_and(|it| it.load(Relaxed)) {
+            return Balance::Exhausted;
         }
         if let Some(deadline) = &mut self.deadline {
             let now = Instant::now();

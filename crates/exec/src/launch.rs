@@ -119,8 +119,9 @@ impl<'a> Launch<'a> {
             (object.taint, object.tainted_bits) = match resident.unset {
                 Unset::Nothing => (Cause::None, None),
                 Unset::All => (cause, None),
-                Unset::Bits(bits) => (cause, Some(&bits[..]).filter(|_| cause != Cause::None)),
+                Unset::Bits(bits) => (cause, Some(bits).filter(|_| cause != Cause::None)),
             };
+            object.bans = resident.bans;
             residence.add(id, resident.address, object.size.unwrap_or(0), resident.margin);
         }
         let params = self.program.kernel.params.iter().zip(&self.setup.bindings);
@@ -335,6 +336,7 @@ impl<'a> Launch<'a> {
             is_dense,
             state: BufferState::Live,
             alignment: None,
+            bans: &[],
         }
     }
 

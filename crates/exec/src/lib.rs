@@ -41,8 +41,25 @@ use kp_launch::{Length, Semantics, Setup, Storage, Witness};
 use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undetermined};
 
 pub use execute::OPEN_LEAD;
+pub use image::encode_pixel;
 use launch::{Launch, Mode};
-pub use resident::{Device, Effect, Extents, Footprint, Patch, Resident, Unset};
+pub use resident::{Ban, Device, Effect, Extents, Footprint, Patch, Resident, Texture, Unset};
+
+/// The OpenCL extensions that a run supports.
+pub const EXTENSIONS: [&str; 12] = [
+    "cl_khr_3d_image_writes",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroups",
+];
 
 /// A kernel prepared for running, on any number of launches.
 pub struct Program<'m> {

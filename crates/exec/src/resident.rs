@@ -1,15 +1,49 @@
 //! Memory that outlives a launch, as that of a whole program does, and what a launch does to it.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
-use kp_launch::Storage;
+use kp_ir::ImageGeometry;
+use kp_launch::{ImageLayout, Storage};
 
 /// The memory that a launch finds on its device. Pointers in it are the program's own addresses.
 #[derive(Clone, Copy, Debug)]
 pub struct Device<'a> {
     /// One for each buffer of the launch, and for each of the kernel's variables outside shared memory.
     pub residents: &'a [Resident<'a>],
+    pub textures: &'a [(Texture, Storage)],
     pub keeps_footprints: bool,
+    /// Its clock counts from here.
+    pub started: Instant,
+    /// Once it is set, the run ends as if out of time.
+    pub is_interrupted: &'a AtomicBool,
+}
+
+/// A view of a buffer, through which a kernel of CUDA or HIP reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Texture {
+    /// What the kernel knows it by.
+    pub handle: u64,
+    /// The byte at which its first row starts, and the bytes from one row to the next.
+    pub start: u64,
+    pub pitch: u64,
+    pub layout: ImageLayout,
+    pub geometry: ImageGeometry,
+    /// Its layers are the faces of cubes, six for each.
+    pub is_cubemap: bool,
+    /// OpenCL's `CLK_*` flags, for each axis.
+    pub samplers: [u32; 3],
+}
+
+/// Bytes of a resident that the API keeps a kernel from accessing in some way.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Ban {
+    pub bytes: Range<u64>,
+    pub on_reads: bool,
+    pub on_writes: bool,
+    /// Follows the buffer's name in a finding, as in "which was created read-only".
+    pub why: &'static str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -19,17 +53,28 @@ pub struct Resident<'a> {
     /// An address this far outside it is still one of its own.
     pub margin: u64,
     pub bytes: &'a [u8],
-    pub unset: &'a Unset,
+    pub unset: Unset<&'a [u8]>,
+    pub bans: &'a [Ban],
 }
 
 /// The bits of an object that nothing has written.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Unset {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+pub enum Unset<B = Vec<u8>> {
     #[default]
     Nothing,
     All,
     /// A set bit here marks that bit of the object.
-    Bits(Vec<u8>),
+    Bits(B),
+}
+
+impl Unset {
+    pub fn part(&self, range: Range<usize>) -> Unset<&[u8]> {
+        match self {
+            Self::Nothing => Unset::Nothing,
+            Self::All => Unset::All,
+            Self::Bits(bits) => Unset::Bits(&bits[range]),
+        }
+    }
 }
 
 /// Bytes that replace those from an offset on. They may reach past the object's end.
@@ -65,6 +110,14 @@ impl Footprint {
             own.ranges.extend(more.ranges);
             own.sort();
         }
+    }
+
+    #[must_use]
+    pub fn moved(mut self, bytes: u64) -> Self {
+        for extents in [&mut self.read, &mut self.written, &mut self.updated] {
+            extents.ranges.iter_mut().for_each(|it| *it = it.start + bytes..it.end + bytes);
+        }
+        self
     }
 
     /// The first byte that one of the two writes and the other accesses, and whether this one writes it.

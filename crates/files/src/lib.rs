@@ -105,3 +105,18 @@ pub fn write_whole_with(
     write(file.as_file_mut())?;
     file.persist(path).map(drop).map_err(io::Error::from)
 }
+
+/// `path` under `top`, which no `..` in it can leave.
+pub fn under(top: impl AsRef<Path>, path: &Path) -> PathBuf {
+    let mut inside = PathBuf::new();
+    for component in path.components() {
+        match component {
+            std::path::Component::Normal(name) => inside.push(name),
+            std::path::Component::ParentDir => _ = inside.pop(),
+            std::path::Component::Prefix(_)
+            | std::path::Component::RootDir
+            | std::path::Component::CurDir => {}
+        }
+    }
+    top.as_ref().join(inside)
+}

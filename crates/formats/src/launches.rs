@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Case, Program, Unusable, split_options};
 use kp_files::beside;
+use kp_ir::Language;
 use kp_launch::{
     Data, Dims, Error, HostArgument, HostMemory, ImageLayout, Launch, Positional, Sizes, Span,
 };
@@ -32,6 +33,11 @@ pub struct Entry {
     pub global_offset: Option<Vec<u64>>,
     #[serde(default)]
     pub compiler_flags: String,
+    /// For CUDA and HIP: the target, and the bytes of dynamic shared memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel_arguments: Option<Vec<Argument>>,
     /// How often the program made this launch.
@@ -40,9 +46,12 @@ pub struct Entry {
     /// Why the launch cannot be checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<String>,
+    /// The error with which the driver refused it. Its sizes then mean nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<i64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Argument {
     Scalar {
@@ -55,17 +64,26 @@ pub enum Argument {
         layout: Option<ImageLayout>,
         #[serde(skip_serializing_if = "Option::is_none")]
         data: Option<String>,
+        /// As for an array, if it is made on a buffer.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        buffer: Option<u64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        offset: Option<u64>,
     },
     Sampler {
         /// OpenCL C's `CLK_*` flags.
         #[serde(skip_serializing_if = "Option::is_none")]
         clk_flags: Option<u32>,
     },
+    /// One for each scalar and pointer of a struct or a vector.
+    Members {
+        members: Vec<Self>,
+    },
     /// An object that was not recorded, such as a pipe.
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Array {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
@@ -79,6 +97,17 @@ pub struct Array {
     /// The byte of that allocation at which this part starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
+    /// The byte of this part that the argument points to, if not its first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pointer_at: Option<u64>,
+}
+
+pub fn language_name(language: Language) -> &'static str {
+    match language {
+        Language::OpenCl => "OpenCL",
+        Language::Cuda => "CUDA",
+        Language::Hip => "HIP",
+    }
 }
 
 pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<Result<Case, Unusable>>, Error> {
@@ -91,6 +120,9 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<Result<Case, Unusable
             Unusable::Faulty { name, reason: format!("{error} of the entry") }
         })?;
         let name = entry.entry_point.clone();
+        if let Some(error) = entry.refused {
+            return Err(Unusable::Refused { name, error, count: entry.count.unwrap_or(1) });
+        }
         match entry.skip {
             Some(reason) => Err(Unusable::Skipped { name, reason }),
             None => entry.case(path).map_err(|reason| Unusable::Faulty { name, reason }),
@@ -107,9 +139,16 @@ impl Entry {
                 self.format
             ));
         }
-        if self.language != "OpenCL" {
-            return Err(format!("`language` must be \"OpenCL\", not {:?}", self.language));
-        }
+        let mut languages = [Language::OpenCl, Language::Cuda, Language::Hip].into_iter();
+        let language =
+            languages.find(|&it| language_name(it) == self.language).ok_or_else(|| {
+                format!(
+                    "`language` must be \"OpenCL\", \"CUDA\" or \"HIP\", not {:?}",
+                    self.language
+                )
+            })?;
+        let arch =
+            self.arch.map(|it| it.parse()).transpose().map_err(|why| format!("`arch`: {why}"))?;
         if self.endianness.is_some_and(|order| order != "little") {
             return Err("only launches on a little-endian device can be checked".to_owned());
         }
@@ -140,10 +179,20 @@ impl Entry {
         let flags = map_include_folders(split_options(&self.compiler_flags), |folder| {
             beside(path, folder).to_string_lossy().into_owned()
         });
-        let program = Program::opencl(beside(path, &self.kernel_file), flags);
+        let program =
+            Program { language, arch, ..Program::opencl(beside(path, &self.kernel_file), flags) };
         // In GPUVerify's files, and those written by hand, what is left out takes every value.
         let (kernel, is_captured) = (Some(self.entry_point), self.format > 0);
-        let launch = Launch { kernel, sizes, positional, is_captured, ..Launch::default() };
+        let (shared_bytes, ignores_host) = (self.shared_bytes, language != Language::OpenCl);
+        let launch = Launch {
+            kernel,
+            sizes,
+            positional,
+            shared_bytes,
+            ignores_host,
+            is_captured,
+            ..Launch::default()
+        };
         Ok(Case { count: self.count.unwrap_or(1), ..Case::new(program, launch) })
     }
 }
@@ -167,24 +216,28 @@ impl Argument {
             }
             Self::Scalar { value: Some(hex) } => HostArgument::from_hex(&hex)?,
             Self::Sampler { clk_flags: Some(flags) } => HostArgument::Sampler(flags),
-            Self::Array(Array { size, address_space, data, buffer, offset }) => {
+            Self::Array(Array { size, address_space, data, buffer, offset, pointer_at }) => {
                 let length = |file: &String| Some(beside(path, file).metadata().ok()?.len());
                 HostArgument::Memory(HostMemory {
                     size: size.or_else(|| data.as_ref().and_then(length)),
                     data: contents(data),
                     within: buffer.map(|buffer| (buffer, offset.unwrap_or(0))),
-                    image: None,
+                    pointer_at: pointer_at.unwrap_or(0),
                     is_local: address_space.map(|space| space == "local"),
                     ..HostMemory::default()
                 })
             }
-            Self::Image { layout, data } => {
+            Self::Members { members } => HostArgument::Members(
+                members.into_iter().map(|it| it.host(path)).collect::<Result<_, _>>()?,
+            ),
+            Self::Image { layout, data, buffer, offset } => {
                 let size = layout.and_then(|layout| layout.bytes());
                 let image = layout.filter(|_| size.is_some_and(|size| size > 0));
                 let size = size.filter(|_| image.is_some());
                 HostArgument::Memory(HostMemory {
                     size,
                     image,
+                    within: buffer.map(|buffer| (buffer, offset.unwrap_or(0))),
                     data: contents(data),
                     ..HostMemory::default()
                 })

@@ -29,11 +29,13 @@ pub struct Program {
     pub text: Option<Vec<u8>>,
     pub language: Language,
     pub flags: Vec<String>,
+    /// The target that it was built for.
+    pub arch: Option<kp_ir::Arch>,
 }
 
 impl Program {
     fn opencl(path: PathBuf, flags: Vec<String>) -> Self {
-        Self { path, text: None, language: Language::OpenCl, flags }
+        Self { path, text: None, language: Language::OpenCl, flags, arch: None }
     }
 }
 
@@ -59,8 +61,20 @@ impl Case {
 /// An entry of a file that gives no launch to check. The file's other entries still do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unusable {
-    Skipped { name: String, reason: String },
-    Faulty { name: String, reason: String },
+    Skipped {
+        name: String,
+        reason: String,
+    },
+    Faulty {
+        name: String,
+        reason: String,
+    },
+    /// The driver returned this error, so many times.
+    Refused {
+        name: String,
+        error: i64,
+        count: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -34,12 +34,12 @@ const HOST_FLAGS: &str = "--cuda-host-only -O0 -Xclang -debug-info-kind=line-tab
     -fno-discard-value-names -fno-stack-protector -Xclang -target-sdk-version=8.0 \
     -Xclang -mno-constructor-aliases";
 /// Likewise for code that is to run. Each call keeps a frame and a line of its own.
-const NATIVE_FLAGS: &str = "-D__KP_NATIVE -O1 -fPIC -gline-tables-only -fdebug-compilation-dir=. \
+const NATIVE_FLAGS: &str = "-D__KP_NATIVE -O1 -fwrapv -fPIC -gline-tables-only -fdebug-compilation-dir=. \
     -fno-optimize-sibling-calls -mllvm -enable-tail-merge=0 -mllvm -simplifycfg-sink-common=0 \
     -fno-strict-aliasing -fno-strict-return -Wno-everything -fno-color-diagnostics";
 const NATIVE_CUDA: &str = "--cuda-host-only -fthreadsafe-statics -Xclang -target-sdk-version=8.0";
 /// For a file of C. Older programs lean on what today's C forbids.
-const C_FLAGS: &str = "-x c -O0 -gline-tables-only -fdebug-compilation-dir=. \
+const C_FLAGS: &str = "-O0 -gline-tables-only -fdebug-compilation-dir=. \
     -fno-discard-value-names -fno-stack-protector -Wno-everything -fno-color-diagnostics";
 /// How the headers start that take seconds to parse.
 const LARGE_LIBRARIES: [&str; 3] = ["cub/", "thrust/", "<cuda/"];
@@ -59,6 +59,8 @@ pub enum Product<'p> {
     Object {
         device_code: Option<&'p Path>,
         output: &'p Path,
+        /// For clang, such as those that ask for a list of dependencies.
+        flags: &'p [String],
     },
 }
 
@@ -91,15 +93,16 @@ impl Compilation<'_> {
         self.attempt()
     }
 
-    /// The assembly of a file of C, which has none of our headers but those for MPI and OpenMP.
-    pub fn plain_c(&self) -> Result<String, Error> {
+    /// Compiles a file of C or C++ with none of our headers but those for MPI and OpenMP.
+    pub fn plain(&self, is_c: bool) -> Result<String, Error> {
         let mut command = Command::new(self.clang);
         let flags = without(&self.source.flags, &[]);
         command
+            .args(if is_c { ["-xc", "-std=gnu17"] } else { ["-xc++", "-std=gnu++17"] })
             .args(C_FLAGS.split_whitespace())
             .args(NATIVE_FLAGS.split_whitespace().filter(|_| self.is_native()))
             .args(self.is_native().then_some("-fcommon"))
-            .args(flags.into_iter().filter(|it| !it.starts_with("-std=")));
+            .args(flags.into_iter().filter(|it| !is_c || !it.starts_with("-std=")));
         command.arg("-idirafter").arg(self.headers.path("fallback"));
         self.compile(command, None)
     }
@@ -172,11 +175,11 @@ impl Compilation<'_> {
         match self.product {
             Product::Assembly => command.args(["-S", "-emit-llvm", "-o", "-"]),
             Product::Preprocessed => command.arg("-E"),
-            Product::Object { device_code, output } => {
+            Product::Object { device_code, output, flags } => {
                 if let Some(file) = device_code {
                     command.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(file);
                 }
-                command.args(["-c", "-o"]).arg(output)
+                command.args(flags).args(["-c", "-o"]).arg(output)
             }
         };
         let path = self.input_path();

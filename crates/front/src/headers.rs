@@ -39,6 +39,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/narrow.h"
     "kernelproof/narrow_forms.h"
     "kernelproof/native.h"
+    "kernelproof/native_textures.h"
     "kernelproof/opencl.h"
     "kernelproof/ordered.h"
     "kernelproof/packed.h"

@@ -7,6 +7,7 @@ mod dialect;
 mod flags;
 mod headers;
 mod libraries;
+mod link;
 mod macros;
 mod overlay;
 mod own_files;
@@ -109,6 +110,8 @@ pub enum Error {
     Rejected(Rejection),
     #[error("clang crashed ({status}), as it does on code that nests very deeply. {first_message}")]
     Crashed { status: std::process::ExitStatus, first_message: String },
+    #[error("cannot link the device code: {0}")]
+    Link(String),
     #[error("compiling ran out of time; raise --timeout")]
     Timeout,
     #[error("cannot run clang: {0}")]
@@ -168,10 +171,14 @@ impl Toolchain {
         })
     }
 
-    /// Likewise, with the variables that only the host code uses.
-    pub fn compile_whole(&self, source: &Source, deadline: Instant) -> Result<Module, Error> {
+    /// Likewise, with the variables that only the host code uses, and with its assembly.
+    pub fn compile_whole(
+        &self,
+        source: &Source,
+        deadline: Instant,
+    ) -> Result<(Module, String), Error> {
         self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, run| {
-            lower(text, run, true)
+            Ok((lower(text.clone(), run, true)?, text))
         })
     }
 
@@ -181,9 +188,10 @@ impl Toolchain {
         source: &Source,
         device_code: Option<&Path>,
         output: &Path,
+        flags: &[String],
         deadline: Instant,
     ) -> Result<(), Error> {
-        self.host(source, Product::Object { device_code, output }, deadline).map(drop)
+        self.host(source, Product::Object { device_code, output, flags }, deadline).map(drop)
     }
 
     /// What [`Self::compile`] lowers.
@@ -199,7 +207,8 @@ impl Toolchain {
 
     fn host(&self, source: &Source, product: Product, deadline: Instant) -> Result<String, Error> {
         let side = Side::Host;
-        if source.path.extension().is_some_and(|extension| extension == "c") {
+        let is_c = source.path.extension().is_some_and(|extension| extension == "c");
+        if is_c || matches!(product, Product::Object { device_code: None, .. }) {
             let (clang, headers, libraries) =
                 (&*self.clang, self.headers()?, &self.libraries(source)?);
             let (overlay, dialect) = (Overlay::default(), Dialect::Cuda);
@@ -214,8 +223,8 @@ impl Toolchain {
                 product,
                 deadline,
             };
-            // The build may compile it as CUDA.
-            if let result @ (Ok(_) | Err(Error::Timeout)) = run.plain_c() {
+            // The build may compile it as CUDA, and our headers for the runtime's API need that.
+            if let result @ (Ok(_) | Err(Error::Timeout)) = run.plain(is_c) {
                 return result;
             }
         }

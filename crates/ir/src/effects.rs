@@ -214,6 +214,8 @@ impl Op {
             Self::Assert(_) => *claim = Some(Claim::Assertion),
             Self::Assume(_) => *claim = Some(Claim::Assumption),
             Self::Premise(_) => *claim = Some(Claim::Premise),
+            Self::Clock => {}
+            Self::Exit => *is_opaque = true,
             Self::Unmodelled { has_effects, .. } => *is_opaque = has_effects,
         }
         effects

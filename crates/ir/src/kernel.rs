@@ -96,3 +96,14 @@ pub enum ImageGeometry {
     PlaneArray,
     Volume,
 }
+
+impl ImageGeometry {
+    /// How many pick a pixel, with that of the layer.
+    pub fn coordinates(self) -> usize {
+        match self {
+            Self::Line => 1,
+            Self::LineArray | Self::Plane => 2,
+            Self::PlaneArray | Self::Volume => 3,
+        }
+    }
+}

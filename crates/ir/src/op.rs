@@ -177,6 +177,10 @@ pub enum Op {
     /// The value that the operand has in another thread. An assertion or assumption that uses it
     /// speaks of every pair of distinct threads.
     Other(Value),
+    /// An `I64` that grows with time. Only the run of a whole program gives it a value.
+    Clock,
+    /// The thread ends at once, whatever calls it is in. A proof has no model of it.
+    Exit,
     /// A construct that has no model, in words that a report can show. Its results are arbitrary.
     Unmodelled {
         what: String,
@@ -359,6 +363,8 @@ impl Op {
             | Self::Release(_)
             | Self::CpAsyncCommit
             | Self::Premise(_)
+            | Self::Clock
+            | Self::Exit
             | Self::Unmodelled { .. } => Values::new(),
             Self::Unary(_, a)
             | Self::Cast(_, a)
@@ -420,6 +426,8 @@ impl Op {
             | Self::Release(_)
             | Self::CpAsyncCommit
             | Self::Premise(_)
+            | Self::Clock
+            | Self::Exit
             | Self::Unmodelled { .. } => {}
             Self::Unary(_, a)
             | Self::Cast(_, a)
@@ -468,4 +476,10 @@ impl Op {
             }
         }
     }
+}
+
+impl Op {
+    /// What a report calls [`Self::Clock`] and [`Self::Exit`].
+    pub const CLOCK: &str = "the clock";
+    pub const EXIT: &str = "the inline assembly `exit`";
 }

@@ -152,6 +152,8 @@ fn mnemonic(op: &Op) -> String {
         Op::Assume(_) => "Assume".into(),
         Op::Premise(premise) => format!("Premise {premise:?}"),
         Op::Other(_) => "Other".into(),
+        Op::Exit => "Exit".into(),
+        Op::Clock => "Clock".into(),
         Op::Unmodelled { what, has_effects: false } => format!("Unmodelled {what:?}"),
         Op::Unmodelled { what, has_effects: true } => format!("Unmodelled with effects {what:?}"),
     }

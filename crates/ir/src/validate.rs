@@ -206,7 +206,7 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
         Op::Printf { .. } => first == Ptr && to[..] == [I32],
         Op::Assert(_) | Op::Assume(_) => is(&[I1], &[]),
         Op::Other(_) => is(&[first], &[first]),
-        Op::Unmodelled { .. } => true,
+        Op::Clock | Op::Exit | Op::Unmodelled { .. } => true,
     }
 }
 

@@ -11,7 +11,7 @@ use kp_front::Source;
 use kp_ir::{Arch, Language};
 use kp_launch::{Dims, Launch, Span};
 use kp_project::Input;
-use kp_report::{Outcome, Verdict};
+use kp_report::{Defect, Evidence, Finding, Kind, Outcome, Severity, Verdict};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -90,6 +90,7 @@ impl InputFlags {
                 text: None,
                 language,
                 flags: input.flags.clone(),
+                arch: None,
             };
             self.compile.unit(&program, &[]).source
         };
@@ -149,9 +150,11 @@ impl Loader<'_> {
             for overlay in &overlays {
                 let kernel = match &entry {
                     Ok(case) => case.launch.kernel.as_ref(),
-                    Err(Unusable::Skipped { name, .. } | Unusable::Faulty { name, .. }) => {
-                        Some(name).filter(|name| format == Format::Launches && !name.is_empty())
-                    }
+                    Err(
+                        Unusable::Skipped { name, .. }
+                        | Unusable::Faulty { name, .. }
+                        | Unusable::Refused { name, .. },
+                    ) => Some(name).filter(|name| format == Format::Launches && !name.is_empty()),
                 };
                 if kernel.zip(overlay.kernel.as_ref()).is_none_or(|(own, wanted)| own == wanted) {
                     self.entry(origin.clone(), entry.clone(), overlay);
@@ -180,6 +183,23 @@ impl Loader<'_> {
         let (name, verdict) = match entry {
             Err(Unusable::Skipped { name, reason }) => (name, Verdict::Skip(reason)),
             Err(Unusable::Faulty { name, reason }) => (name, Verdict::Error(reason)),
+            Err(Unusable::Refused { name, error, count }) => {
+                let message = format!(
+                    "the driver refused this launch, with {}",
+                    kp_driver::opencl::status::named(error as i32)
+                );
+                let finding = Finding::new(
+                    Kind::Defect(Defect::Launch),
+                    Severity::Error,
+                    message,
+                    Vec::new(),
+                );
+                (
+                    name,
+                    Evidence::new(vec![Finding { count, ..finding }])
+                        .map_or(Verdict::Pass, Verdict::Fail),
+                )
+            }
             Ok(mut case) => {
                 case.launch.overlay(overlay);
                 case.program.flags.extend_from_slice(&origin.input.flags);
@@ -214,7 +234,7 @@ impl Origin {
     /// Names the entry of a launch file in its result.
     fn place(&self, mut outcome: Outcome) -> Placed {
         if let (Format::Launches, Some(entry)) = (self.format, self.entry) {
-            outcome.details.insert("launch_file".into(), json!(self.file));
+            outcome.details.insert(kp_report::LAUNCH_FILE.into(), json!(self.file));
             outcome.details.insert("entry".into(), json!(entry));
             outcome.details.entry("launch").or_insert(json!(format!("entry {entry}")));
             if let Verdict::Error(reason) = &mut outcome.verdict {

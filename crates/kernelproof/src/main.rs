@@ -6,6 +6,7 @@ mod foreground;
 mod input;
 mod memory;
 mod output;
+mod program;
 mod reduce;
 mod repeat;
 mod run;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     }
     let mut arguments: Vec<_> = std::env::args_os().collect();
     commands::validate::respell(&mut arguments);
+    commands::compiler::respell(&mut arguments);
     Cli::parse_from(arguments).command.run().unwrap_or_else(|error| {
         output::log(format_args!("error: {error:#}"));
         ExitCode::from(kp_report::EXIT_ERROR)

@@ -63,7 +63,12 @@ impl Output {
             Format::Json => print(&part.to_json()).map(|()| part.report.exit_status().into())?,
             Format::Text | Format::Sarif | Format::Junit => self.finish(&part.report)?,
         };
-        let is_idle = part.shard.is_some() && part.report.results.is_empty();
+        let is_idle = part.shard.is_some()
+            && part
+                .report
+                .results
+                .iter()
+                .all(|it| matches!(it.verdict, kp_report::Verdict::Skip(_)));
         Ok(if is_idle { ExitCode::SUCCESS } else { status })
     }
 

@@ -69,7 +69,7 @@ impl Launch {
             }
         }
         if let Positional::All(arguments) = &self.positional {
-            for argument in arguments {
+            for argument in arguments.iter().flat_map(HostArgument::parts) {
                 if let HostArgument::Memory(HostMemory { data: Data::File(path), .. }) = argument {
                     files.push(path);
                 }
@@ -163,6 +163,8 @@ pub enum HostArgument {
     /// OpenCL C's `CLK_*` flags.
     Sampler(u32),
     Memory(HostMemory),
+    /// One for each of the argument's parameters.
+    Members(Vec<Self>),
 }
 
 impl HostArgument {
@@ -176,6 +178,11 @@ impl HostArgument {
         bytes.map(Self::Number).ok_or_else(|| format!("`{text}` is not `0x` and hex digits"))
     }
 
+    /// Its members, or else itself.
+    pub fn parts(&self) -> &[Self] {
+        if let Self::Members(members) = self { members } else { std::slice::from_ref(self) }
+    }
+
     pub fn buffer(size: Option<u64>, data: Data) -> Self {
         Self::Memory(HostMemory { size, data, ..HostMemory::default() })
     }
@@ -187,6 +194,8 @@ pub struct HostMemory {
     pub data: Data,
     /// The allocation that this is part of, and the byte at which it starts there.
     pub within: Option<(u64, u64)>,
+    /// The byte of it that the argument points to.
+    pub pointer_at: u64,
     pub image: Option<ImageLayout>,
     /// Whether it is local memory, if the description says.
     pub is_local: Option<bool>,

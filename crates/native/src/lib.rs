@@ -1,26 +1,42 @@
 //! Builds CUDA and HIP programs that run on the executor.
 //!
-//! An object file has a source's host code, and its device code as our IR. A program is linked with
-//! the runtime's client in place of the vendor's libraries.
+//! An object file has a source's host code, its device code as our IR, and the runtime's client in
+//! place of the vendor's libraries. So any linker can make a program of it.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `command` | Reads a command line of nvcc or hipcc |
+//! | `objects` | Reads object files and archives |
+//! | `client` | Compiles the runtime's C |
+//! | `link`, `device_link` | Links a program; links device code across files |
+//! | `toolkit` | What build systems look for around nvcc |
 
+mod client;
 mod command;
+mod device_link;
 mod link;
+mod objects;
+mod toolkit;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use kp_front::{Source, Toolchain};
+use kp_runtime::embedded::{Built, DeviceCode, embed};
 use rayon::prelude::*;
 use tempfile::{NamedTempFile, TempDir};
 
 pub use crate::command::Invocation;
+pub use crate::toolkit::CMAKE_PROBE;
 
 /// For one run of clang.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 /// Those of sources with device code. A file of C or C++ beside them has none.
 const DEVICE_EXTENSIONS: [&str; 2] = ["cu", "hip"];
+const FOLDER_FLAGS: [&str; 4] = ["-I", "-iquote", "-isystem", "-idirafter"];
 const HOST_EXTENSIONS: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
 
 #[derive(Debug, thiserror::Error)]
@@ -53,16 +69,23 @@ pub fn is_source(path: &Path) -> bool {
 pub struct Part {
     pub source: Source,
     pub has_device_code: bool,
+    /// Its device code may be linked with that of others.
+    pub is_relocatable: bool,
+    /// For the host's half alone.
+    pub host_flags: Vec<String>,
 }
 
 pub struct Builder<'t> {
     toolchain: &'t Toolchain,
     folder: TempDir,
+    /// kernelproof's executable, under which a program starts again if it is started by itself.
+    launcher: PathBuf,
 }
 
 impl<'t> Builder<'t> {
     pub fn new(toolchain: &'t Toolchain) -> io::Result<Self> {
-        Ok(Self { toolchain, folder: tempfile::Builder::new().prefix("kernelproof-").tempdir()? })
+        let folder = tempfile::Builder::new().prefix("kernelproof-").tempdir()?;
+        Ok(Self { toolchain, folder, launcher: std::env::current_exe()? })
     }
 
     /// A place for a file that lasts as long as the builder.
@@ -70,44 +93,43 @@ impl<'t> Builder<'t> {
         self.folder.path().join(name)
     }
 
-    pub fn compile(
-        &self,
-        Part { source, has_device_code }: &Part,
-        output: &Path,
-    ) -> Result<(), Error> {
-        let deadline = Instant::now() + TIME_LIMIT;
-        let mut device_code = None;
-        if *has_device_code {
-            let module = self.toolchain.compile_whole(source, deadline)?;
-            device_code
-                .insert(NamedTempFile::new_in(&self.folder)?)
-                .write_all(&kp_runtime::embed(&module))?;
+    /// Without the client.
+    fn compile(&self, part: &Part, output: &Path) -> Result<(), Error> {
+        let (Part { source, host_flags, .. }, deadline) = (part, Instant::now() + TIME_LIMIT);
+        let mut file = None;
+        if part.has_device_code {
+            let (module, assembly) = self.toolchain.compile_whole(source, deadline)?;
+            let assembly = part.is_relocatable.then_some(assembly);
+            let code = DeviceCode { built: built(source)?, module, assembly };
+            file.insert(NamedTempFile::new_in(&self.folder)?).write_all(&embed(&code))?;
         }
-        Ok(self.toolchain.host_object(
-            source,
-            device_code.as_ref().map(NamedTempFile::path),
-            output,
-            deadline,
-        )?)
+        let device_code = file.as_ref().map(NamedTempFile::path);
+        Ok(self.toolchain.host_object(source, device_code, output, host_flags, deadline)?)
     }
 
-    /// Compiles `parts`, and links them with `others`, which are files and flags for the linker. If it is
-    /// started by itself, the program starts again under `launcher`.
-    pub fn program(
-        &self,
-        parts: &[Part],
-        others: &[OsString],
-        output: &Path,
-        launcher: Option<&Path>,
-    ) -> Result<(), Error> {
+    /// Compiles `parts`, and links them with `others`, which are files and flags for the linker.
+    pub fn program(&self, parts: &[Part], others: &[OsString], output: &Path) -> Result<(), Error> {
         let objects = Vec::from_iter((0..parts.len()).map(|index| self.path(format!("{index}.o"))));
-        let results: Vec<_> = parts
-            .par_iter()
-            .zip(&objects)
-            .map(|(part, object)| self.compile(part, object))
-            .collect();
-        results.into_iter().collect::<Result<(), _>>()?;
+        let each = parts.par_iter().zip(&objects).map(|(part, object)| self.compile(part, object));
+        each.collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
         let inputs = objects.into_iter().map(OsString::from).chain(others.iter().cloned());
-        self.link(&Vec::from_iter(inputs), output, launcher)
+        self.link(&Vec::from_iter(inputs), output)
     }
+
+    fn clang(&self, command: &mut Command, input: &str) -> Result<(), Error> {
+        let output = kp_child::run(command, input.as_bytes(), Instant::now() + TIME_LIMIT)?;
+        let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        if output.status.success() { Ok(()) } else { Err(Error::Link(messages)) }
+    }
+}
+
+/// A program may be built in one folder, and run in another.
+fn built(source: &Source) -> io::Result<Built> {
+    let here = std::env::current_dir()?;
+    let flags = source.flags.iter().map(|flag| {
+        let named = FOLDER_FLAGS.iter().find_map(|it| Some((it, flag.strip_prefix(it)?)));
+        named
+            .map_or(flag.clone(), |(name, folder)| format!("{name}{}", here.join(folder).display()))
+    });
+    Ok(Built { path: std::path::absolute(&source.path)?, flags: flags.collect() })
 }

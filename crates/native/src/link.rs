@@ -3,36 +3,17 @@
 //! A function of the vendor's that the runtime lacks gets a stand-in too. The program then links, and a
 //! call is reported by its name if it is ever made.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
-use object::{Object, ObjectSymbol};
-
-use crate::{Builder, Error, TIME_LIMIT};
+use crate::client::forwarders;
+use crate::objects::Contents;
+use crate::{Builder, Error, Part};
 
 /// The names of the vendors' functions are one of these, and then a capital letter.
 const PREFIXES: [&str; 10] =
     ["cuda", "hip", "cu", "cublas", "cufft", "curand", "cusparse", "cusolver", "nvtx", "nvrtc"];
-/// The most words that a call's arguments take. To read more than were passed does no harm.
-const WORDS: usize = 20;
-
-/// The C that makes `symbol` a call of the runtime by `name`.
-fn forwarders(calls: impl Iterator<Item = (String, String)>) -> String {
-    let words = Vec::from_iter((0..WORDS).map(|index| format!("w{index}")));
-    let mut text = format!(
-        "typedef __UINT64_TYPE__ word;\nword __kp_call(const char *, const word *, word);\n\
-         #define CALL(symbol, name) __attribute__((weak)) word symbol(word {}) {{ return __kp_call(name, (word[]){{{}}}, {WORDS}); }}\n",
-        words.join(", word "),
-        words.join(", ")
-    );
-    calls.for_each(|(symbol, name)| _ = writeln!(text, "CALL({symbol}, \"{name}\")"));
-    text
-}
 
 /// The name of a vendor's function, without C++'s parameters.
 fn vendor_name(symbol: &str) -> Option<String> {
@@ -50,78 +31,45 @@ fn vendor_name(symbol: &str) -> Option<String> {
     (is_word(symbol) && is_word(name) && PREFIXES.iter().any(has)).then(|| name.to_owned())
 }
 
-/// The symbols that the object files and archives among `inputs` use, and that none of them defines.
-fn undefined(inputs: &[OsString]) -> BTreeSet<String> {
-    let (mut used, mut defined) = (BTreeSet::new(), BTreeSet::new());
-    for bytes in inputs.iter().filter_map(|it| std::fs::read(it).ok()) {
-        let members = match object::read::archive::ArchiveFile::parse(&*bytes) {
-            Ok(archive) => archive.members().filter_map(|it| it.ok()?.data(&*bytes).ok()).collect(),
-            Err(_) => vec![&*bytes],
-        };
-        for file in members.into_iter().filter_map(|it| object::File::parse(it).ok()) {
-            for symbol in
-                file.symbols().chain(file.dynamic_symbols()).filter(ObjectSymbol::is_global)
-            {
-                let set = if symbol.is_undefined() { &mut used } else { &mut defined };
-                set.extend(symbol.name().map(str::to_owned));
-            }
-        }
-    }
-    &used - &defined
-}
-
 impl Builder<'_> {
-    fn clang(&self, command: &mut Command, input: &str) -> Result<(), Error> {
-        let output = kp_child::run(command, input.as_bytes(), Instant::now() + TIME_LIMIT)?;
-        let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-        if output.status.success() { Ok(()) } else { Err(Error::Link(messages)) }
-    }
-
-    /// The object file of some C, which is kept in the user's cache.
-    fn object_of(&self, text: &str) -> Result<PathBuf, Error> {
-        let name = format!("{}.o", kp_cache::digest((text, &self.toolchain.clang)));
-        let kept = kp_cache::user_folder().map(|it| it.join("runtime").join(&name));
-        if let Some(kept) = kept.as_ref().filter(|it| it.is_file()) {
-            return Ok(kept.clone());
-        }
-        let (mut command, fresh) = (Command::new(&self.toolchain.clang), self.path(name));
-        self.clang(command.args(["-x", "c", "-", "-O1", "-fPIC", "-c", "-o"]).arg(&fresh), text)?;
-        // It only saves time.
-        if let Some((kept, folder)) = kept.as_ref().and_then(|it| Some((it, it.parent()?))) {
-            _ = std::fs::create_dir_all(folder)
-                .and_then(|()| kp_files::write_whole(kept, &std::fs::read(&fresh)?));
-        }
-        Ok(fresh)
-    }
-
-    pub(crate) fn link(
-        &self,
-        inputs: &[OsString],
-        output: &Path,
-        launcher: Option<&Path>,
-    ) -> Result<(), Error> {
-        let known = kp_runtime::exported_calls();
-        let launcher = launcher.map_or(&[][..], |it| it.as_os_str().as_bytes());
-        let launcher: String = launcher.iter().map(|byte| format!("\\{byte:03o}")).collect();
-        let own = forwarders(known.iter().map(|it| (it.clone(), it.clone())));
-        let client = format!(
-            "{}\nconst char __kp_executable[] = \"{launcher}\";\n{own}",
-            kp_runtime::CLIENT
-        );
-        let lacking = undefined(inputs)
-            .into_iter()
-            .filter(|it| !known.contains(it) && !kp_runtime::CLIENT_CALLS.contains(&&**it));
-        let lacking = Vec::from_iter(lacking.filter_map(|it| {
-            Some((it.clone(), format!("{}{}", kp_runtime::MISSING, vendor_name(&it)?)))
-        }));
+    /// An object file, with the client if it needs that.
+    pub(crate) fn object(&self, part: &Part, output: &Path) -> Result<(), Error> {
+        let bare = self.path("bare.o");
+        self.compile(part, &bare)?;
+        let used = Contents::of(&[bare.clone().into()]).used;
+        let is_client = used.iter().any(|it| {
+            it.starts_with("__kp_") || it.starts_with("__cuda") || vendor_name(it).is_some()
+        });
         let mut command = Command::new(&self.toolchain.clang);
-        command
-            .args(["--driver-mode=g++", "-fno-color-diagnostics", "-o"])
-            .arg(output)
-            .args(inputs)
-            .arg(self.object_of(&client)?);
+        command.args(["-r", "-nostdlib", "-o"]).arg(output).arg(bare);
+        command.args(
+            part.is_relocatable.then_some(["-u", crate::device_link::MARKER]).into_iter().flatten(),
+        );
+        self.clang(command.args(is_client.then(|| self.client()).transpose()?), "")
+    }
+
+    pub(crate) fn link(&self, inputs: &[OsString], output: &Path) -> Result<(), Error> {
+        let (Contents { used, defined, relocatable }, known) =
+            (Contents::of(inputs), kp_runtime::exported_calls());
+        let lacking = used
+            .difference(&defined)
+            .filter(|it| !known.contains(it) && !kp_runtime::CLIENT_CALLS.contains(&it.as_str()));
+        let lacking =
+            Vec::from_iter(lacking.filter_map(|it| {
+                Some((it, format!("{}{}", kp_runtime::MISSING, vendor_name(it)?)))
+            }));
+        let mut command = Command::new(&self.toolchain.clang);
+        command.args(["--driver-mode=g++", "-fno-color-diagnostics", "-o"]).arg(output);
+        command.args(inputs).arg(self.client()?);
         if !lacking.is_empty() {
-            command.arg(self.object_of(&forwarders(lacking.into_iter()))?);
+            let calls =
+                forwarders(lacking.iter().map(|(symbol, name)| (symbol.as_str(), name.as_str())));
+            command.arg(self.compile_c(&[kp_runtime::FORWARD, &calls].concat(), &["-c"])?);
+        }
+        if !defined.contains(crate::device_link::SYMBOL)
+            && let Some(linked) = self.linked(relocatable)?
+        {
+            command.arg(linked);
         }
         self.clang(command.args(["-pthread", "-ldl", "-lrt"]), "")
     }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use crate::loader::Real;
-use crate::objects::{self, Handle, Turn};
+use crate::objects::{self, Build, Handle, Turn};
 use crate::protocol::Range;
 use crate::recorder;
 
@@ -11,6 +11,7 @@ use crate::recorder;
 type Any = *mut c_void;
 
 const INVALID_OPERATION: i32 = -59;
+const PROGRAM_BINARIES: u32 = 0x1166;
 
 /// What a function gives if the loader does not have it.
 trait Absent {
@@ -60,7 +61,7 @@ macro_rules! hooks {
 
 hooks! {
     fn clBuildProgram(program: Handle, n: u32, devices: Any, options: *const c_char, notify: Any, data: Any) -> i32 = |call| {
-        recorder::compiling(program, text(options), &[]);
+        recorder::compiling(program, Build { count: n, devices, options: text(options) }, &[]);
         call()
     };
     fn clCompileProgram(
@@ -69,7 +70,7 @@ hooks! {
     ) -> i32 = |call| {
         let names = list(names, count as usize).iter().map(|&name| text(name));
         let headers: Vec<_> = names.zip(list(headers, count as usize).iter().copied()).collect();
-        recorder::compiling(program, text(options), &headers);
+        recorder::compiling(program, Build { count: n, devices, options: text(options) }, &headers);
         call()
     };
     fn clLinkProgram(
@@ -77,8 +78,15 @@ hooks! {
         notify: Any, data: Any, error: Any
     ) -> Handle = |call| made(call(), |program| recorder::linked(program, list(inputs, count as usize)));
     fn clCreateProgramWithBinary(
-        context: Any, n: u32, devices: Any, sizes: Any, binaries: Any, status: Any, error: Any
-    ) -> Handle = |call| made(call(), recorder::loaded_binary);
+        context: Any, n: u32, devices: Any, sizes: *const usize, binaries: *const *const u8, status: Any, error: Any
+    ) -> Handle = |call| made(call(), |program| recorder::loaded_binary(program, list(*binaries, *sizes)));
+    fn clCreateProgramWithSource(context: Any, count: u32, strings: Any, lengths: Any, error: Any) -> Handle =
+        |call| made(call(), recorder::made_from_source);
+    fn clGetProgramInfo(program: Handle, key: u32, room: usize, value: *const *const u8, size: Any) -> i32 =
+        |call| done(call(), || if key == PROGRAM_BINARIES {
+            let each = list(value, room / size_of::<Any>()).iter().zip(objects::binary_sizes(program));
+            each.for_each(|(&binary, size)| recorder::gave_binary(program, list(binary, size)));
+        });
 
     fn clCreateKernel(program: Any, name: Any, error: Any) -> Handle = |call| made(call(), recorder::made_kernel);
     fn clCloneKernel(original: Handle, error: Any) -> Handle =
@@ -137,16 +145,50 @@ hooks! {
         queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize, global: *const usize,
         local: *const usize, events: u32, waits: *const Handle, event: Any
     ) -> i32 = |call| {
-        let sizes = |sizes| std::array::from_fn(|d| list(sizes, dimensions as usize).get(d).map_or(0, |&n| n as u64));
-        let range = (1..=3).contains(&dimensions).then(|| {
-            Range { dimensions: dimensions.into(), global: sizes(global), local: sizes(local), offset: sizes(offset) }
-        });
+        let range = range(dimensions, [offset, global, local]);
         recorder::launch(kernel, range, Turn { queue, events, list: waits }, call)
     };
     fn clEnqueueTask(queue: Handle, kernel: Handle, events: u32, waits: *const Handle, event: Any) -> i32 = |call| {
         let range = Range { dimensions: 1, global: [1, 0, 0], local: [1, 0, 0], offset: [0; 3] };
         recorder::launch(kernel, Some(range), Turn { queue, events, list: waits }, call)
     };
+
+    // The functions of `cl_khr_command_buffer` are found through these two.
+    fn clGetExtensionFunctionAddress(name: *const c_char) -> usize = |call| extension(name, call());
+    fn clGetExtensionFunctionAddressForPlatform(platform: Any, name: *const c_char) -> usize = |call| extension(name, call());
+    fn clCreateCommandBufferKHR(count: u32, queues: Any, properties: Any, error: Any) -> Handle =
+        |call| made(call(), recorder::made_command_buffer);
+    fn clCommandNDRangeKernelKHR(
+        buffer: Handle, queue: Any, properties: Any, kernel: Handle, dimensions: u32, offset: *const usize,
+        global: *const usize, local: *const usize, count: u32, points: Any, point: Any, handle: Any
+    ) -> i32 = |call| done(call(), || {
+        range(dimensions, [offset, global, local]).inspect(|range| recorder::add_command(buffer, kernel, range));
+    });
+    fn clEnqueueCommandBufferKHR(count: u32, queues: Any, buffer: Handle, events: u32, waits: Any, event: Any) -> i32 =
+        |call| done(call(), || recorder::launch_commands(buffer));
+}
+
+/// Our function in place of the driver's at `address`. Only the first driver's is stood in for.
+///
+/// # Safety
+/// As for [`text`].
+unsafe fn extension(name: *const c_char, address: usize) -> usize {
+    // SAFETY: by the caller's promise, and the driver has found a function of this name.
+    let name = (address != 0).then(|| unsafe { CStr::from_ptr(name) });
+    let hook = name.filter(|it| it.to_bytes().ends_with(b"KHR")).and_then(find);
+    hook.filter(|(real, _)| real.settle(address as Any)).map_or(address, |(_, ours)| ours as usize)
+}
+
+/// # Safety
+/// Each pointer is null, or points to `dimensions` sizes.
+unsafe fn range(dimensions: u32, pointers: [*const usize; 3]) -> Option<Range> {
+    (1..=3).contains(&dimensions).then(|| {
+        // SAFETY: by the caller's promise.
+        let lists = pointers.map(|it| unsafe { list(it, dimensions as usize) });
+        let [offset, global, local] =
+            lists.map(|it| [0, 1, 2].map(|d| it.get(d).map_or(0, |&n| n as u64)));
+        Range { dimensions: dimensions.into(), global, local, offset }
+    })
 }
 
 fn made(object: Handle, record: impl FnOnce(Handle)) -> Handle {

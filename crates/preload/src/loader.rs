@@ -64,6 +64,17 @@ impl Real {
         (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
     }
 
+    /// Takes `address` for the function, unless that has another already.
+    pub fn settle(&self, address: Address) -> bool {
+        let before = self.address.compare_exchange(
+            null_mut(),
+            address,
+            Ordering::Relaxed,
+            Ordering::Relaxed,
+        );
+        before.is_ok() || before == Err(address)
+    }
+
     fn address(&self) -> Address {
         let mut address = self.address.load(Ordering::Relaxed);
         if address.is_null() {

@@ -15,10 +15,16 @@ static MEMORY_INFO: Real = Real::new("clGetMemObjectInfo\0");
 static IMAGE_INFO: Real = Real::new("clGetImageInfo\0");
 static SAMPLER_INFO: Real = Real::new("clGetSamplerInfo\0");
 static QUEUE_INFO: Real = Real::new("clGetCommandQueueInfo\0");
+static CREATE_PROGRAM: Real = Real::new("clCreateProgramWithSource\0");
+static BUILD_PROGRAM: Real = Real::new("clBuildProgram\0");
+static RELEASE_PROGRAM: Real = Real::new("clReleaseProgram\0");
 static READ_BUFFER: Real = Real::new("clEnqueueReadBuffer\0");
 static READ_IMAGE: Real = Real::new("clEnqueueReadImage\0");
 
+const PROGRAM_CONTEXT: u32 = 0x1161;
 const PROGRAM_SOURCE: u32 = 0x1164;
+const PROGRAM_BINARY_SIZES: u32 = 0x1165;
+const PROGRAM_KERNEL_NAMES: u32 = 0x1168;
 const PROGRAM_NUM_KERNELS: u32 = 0x1167;
 const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 const KERNEL_PROGRAM: u32 = 0x1194;
@@ -37,6 +43,7 @@ const IMAGE_FORMAT: u32 = 0x1110;
 const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
 /// Width, height, depth and layers. Those that an image does not have are 0.
 const IMAGE_LENGTHS: [u32; 4] = [0x1114, 0x1115, 0x1116, 0x1117];
+const IMAGE_BUFFER: u32 = 0x1118;
 const SAMPLER_NORMALIZED_COORDS: u32 = 0x1152;
 const SAMPLER_ADDRESSING_MODE: u32 = 0x1153;
 const SAMPLER_FILTER_MODE: u32 = 0x1154;
@@ -73,6 +80,38 @@ pub fn source(program: Handle) -> Vec<u8> {
     text(&PROGRAM_INFO, program, PROGRAM_SOURCE)
 }
 
+pub fn binary_sizes(program: Handle) -> Vec<usize> {
+    let bytes = info(&PROGRAM_INFO, program, PROGRAM_BINARY_SIZES).unwrap_or_default();
+    bytes.chunks(size_of::<usize>()).map(|it| little_endian(it) as usize).collect()
+}
+
+/// A build's devices and options, as the program has passed them.
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    pub count: u32,
+    pub devices: *mut c_void,
+    pub options: &'a [u8],
+}
+
+/// The names of the kernels that `source` has, when it is built like `program`.
+pub fn kernels_of_probe(program: Handle, source: &[u8], build: Build) -> Option<Vec<u8>> {
+    type Create = unsafe extern "C" fn(Handle, u32, &*const u8, &usize, *mut i32) -> Handle;
+    type Make = unsafe extern "C" fn(Handle, u32, *mut c_void, *const u8, usize, usize) -> i32;
+    let (context, options) =
+        (number(&PROGRAM_INFO, program, PROGRAM_CONTEXT)?, [build.options, &[0]].concat());
+    // SAFETY: the types are those of OpenCL's header, and the list of devices is the program's own.
+    unsafe {
+        let (create, make) = (CREATE_PROGRAM.get::<Create>()?, BUILD_PROGRAM.get::<Make>()?);
+        let release = RELEASE_PROGRAM.get::<unsafe extern "C" fn(Handle) -> i32>()?;
+        let probe = Some(create(context as Handle, 1, &source.as_ptr(), &source.len(), null_mut()))
+            .filter(|&it| it != 0)?;
+        let is_built = make(probe, build.count, build.devices, options.as_ptr(), 0, 0) == 0;
+        let names = is_built.then(|| text(&PROGRAM_INFO, probe, PROGRAM_KERNEL_NAMES));
+        release(probe);
+        names
+    }
+}
+
 pub fn kernel_count(program: Handle) -> usize {
     number(&PROGRAM_INFO, program, PROGRAM_NUM_KERNELS).unwrap_or(0) as usize
 }
@@ -91,7 +130,17 @@ pub fn memory(object: Handle) -> Option<Argument> {
         let extent = [(); 3].map(|()| present.next().unwrap_or(1));
         let format = number(&IMAGE_INFO, object, IMAGE_FORMAT)?;
         let (order, channel_type) = (format & 0xffff_ffff, format >> 32);
-        return Some(Argument::Image { extent, order, channel_type, data: NO_ID });
+        let buffer = number(&IMAGE_INFO, object, IMAGE_BUFFER).or(ask(MEM_ASSOCIATED_MEMOBJECT));
+        let within = match buffer.filter(|&it| it != 0).and_then(|it| memory(it as Handle)) {
+            Some(Argument::Buffer { allocation, offset, .. }) => [
+                number(&IMAGE_INFO, object, IMAGE_ELEMENT_SIZE)? * extent.iter().product::<u64>(),
+                allocation,
+                offset,
+            ],
+            Some(Argument::Image { within, .. }) => within,
+            _ => [0; 3],
+        };
+        return Some(Argument::Image { extent, order, channel_type, data: NO_ID, within });
     }
     let parent = ask(MEM_ASSOCIATED_MEMOBJECT).filter(|&parent| parent != 0);
     let whole = parent.map_or(object, |parent| parent as Handle);

@@ -8,6 +8,8 @@ use std::io::{self, Read, Write};
 pub const SPOOL_VARIABLE: &str = "KERNELPROOF_CAPTURE";
 /// It holds the name of a [`Contents`].
 pub const CONTENTS_VARIABLE: &str = "KERNELPROOF_CAPTURE_CONTENTS";
+/// With [`Contents::All`]: the kernels whose memory is recorded, with commas between, or nothing for all.
+pub const KERNELS_VARIABLE: &str = "KERNELPROOF_CAPTURE_KERNELS";
 pub const SOCKET: &str = "socket";
 pub const JOURNAL_EXTENSION: &str = "journal";
 
@@ -32,8 +34,19 @@ impl Contents {
 
 /// A request is a list of byte strings, the first of which is one of these. The reply is an id.
 pub mod request {
-    /// Working directory, options, source, then the name and text of each embedded header.
+    /// The names of the probe's kernels, the working directory, options, source, and then the name and
+    /// text of each embedded header.
     pub const COMPILE: &[u8] = b"compile";
+    /// Likewise. The id is that of a [`probe_file`](super::probe_file), if the source tests the device's macros.
+    pub const PROBE: &[u8] = b"probe";
+    /// The id of a program, and the binary that the driver has given for it.
+    pub const BINARY: &[u8] = b"binary";
+    /// A binary. The id is that of its program.
+    pub const SOURCE: &[u8] = b"source";
+    /// The size of a buffer. There is an id if its contents are still wanted.
+    pub const ROOM: &[u8] = b"room";
+    /// The id of a kernel, and the error of a launch.
+    pub const REFUSED: &[u8] = b"refused";
     /// The id of each program.
     pub const LINK: &[u8] = b"link";
     /// The id of a program, and a name.
@@ -42,6 +55,11 @@ pub mod request {
     pub const DATA: &[u8] = b"data";
     /// Nothing. There was no room to record a launch.
     pub const LOST: &[u8] = b"lost";
+}
+
+/// In the spool: a program whose kernels are named for the macros that the device defines.
+pub fn probe_file(id: u64) -> String {
+    format!("probe-{id}.cl")
 }
 
 /// The id of a program without source, and of contents that were not recorded.
@@ -99,6 +117,8 @@ pub enum Argument {
         order: u64,
         channel_type: u64,
         data: u64,
+        /// If it is made on a buffer: the size, allocation and offset of that. Otherwise zeros.
+        within: [u64; 3],
     },
     /// OpenCL C's `CLK_*` flags.
     Sampler(u64),
@@ -126,8 +146,8 @@ pub fn encode(kernel: u64, range: &Range, arguments: &[Argument], words: &mut Ve
             Argument::Buffer { size, allocation, offset, data } => {
                 words.extend([3, size, allocation, offset, data]);
             }
-            Argument::Image { extent: [x, y, z], order, channel_type, data } => {
-                words.extend([4, x, y, z, order, channel_type, data]);
+            Argument::Image { extent: [x, y, z], order, channel_type, data, within } => {
+                words.extend([4, x, y, z, order, channel_type, data].into_iter().chain(within));
             }
             Argument::Sampler(flags) => words.extend([5, flags]),
         }
@@ -154,8 +174,9 @@ pub fn decode(words: &[u64]) -> Option<(u64, Range, Vec<Argument>)> {
             [3, size, allocation, offset, data, ..] => {
                 (Argument::Buffer { size, allocation, offset, data }, 5)
             }
-            [4, x, y, z, order, channel_type, data, ..] => {
-                (Argument::Image { extent: [x, y, z], order, channel_type, data }, 7)
+            [4, x, y, z, order, channel_type, data, size, allocation, offset, ..] => {
+                let within = [size, allocation, offset];
+                (Argument::Image { extent: [x, y, z], order, channel_type, data, within }, 10)
             }
             [5, flags, ..] => (Argument::Sampler(flags), 2),
             _ => return None,

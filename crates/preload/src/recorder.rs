@@ -3,7 +3,7 @@
 //! The lock is never held during a call to the driver, which may call the program back.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use crate::journal::Journal;
-use crate::objects::{self, Handle, Turn};
+use crate::objects::{self, Build, Handle, Turn};
 use crate::protocol::{self, Argument, Contents, NO_ID, Range, request};
 use crate::snapshot;
 
@@ -46,6 +46,9 @@ thread_local! {
 #[derive(Default)]
 struct State {
     programs: BTreeMap<Handle, u64>,
+    from_binaries: BTreeSet<Handle>,
+    /// For each command buffer, the counters of its launches.
+    commands: BTreeMap<Handle, Vec<&'static AtomicU64>>,
     kernel_ids: BTreeMap<(u64, Vec<u8>), u64>,
     kernels: BTreeMap<Handle, Kernel>,
     /// Buffers, images and samplers.
@@ -65,6 +68,8 @@ struct State {
 #[derive(Clone, Default)]
 struct Kernel {
     id: u64,
+    /// All its memory is recorded.
+    has_contents: bool,
     arguments: Vec<Argument>,
     /// For each argument, its object, or 0.
     handles: Vec<Handle>,
@@ -100,11 +105,22 @@ fn ask(fields: &[&[u8]]) -> u64 {
     exchange().unwrap_or(NO_ID)
 }
 
-pub fn compiling(program: Handle, options: &[u8], headers: &[(&[u8], Handle)]) {
+pub fn compiling(program: Handle, build: Build, headers: &[(&[u8], Handle)]) {
+    // Some drivers give a program that was made from a binary a source of their own.
+    if state().from_binaries.contains(&program) {
+        return;
+    }
     let (folder, source) = (std::env::current_dir().unwrap_or_default(), objects::source(program));
     let texts: Vec<_> = headers.iter().map(|&(name, text)| (name, objects::source(text))).collect();
-    let mut fields = vec![request::COMPILE, folder.as_os_str().as_bytes(), options, &source];
+    let mut fields =
+        vec![request::PROBE, &[], folder.as_os_str().as_bytes(), build.options, &source];
     fields.extend(texts.iter().flat_map(|(name, text)| [*name, text]));
+    let probe = Some(ask(&fields)).filter(|&id| id != NO_ID);
+    let probe =
+        probe.and_then(|id| std::fs::read(SPOOL.as_ref()?.join(protocol::probe_file(id))).ok());
+    let names =
+        probe.and_then(|it| objects::kernels_of_probe(program, &it, build)).unwrap_or_default();
+    fields.splice(..2, [request::COMPILE, &names]);
     let id = ask(&fields);
     state().programs.insert(program, id);
 }
@@ -117,8 +133,19 @@ pub fn linked(program: Handle, inputs: &[Handle]) {
     state().programs.insert(program, id);
 }
 
-pub fn loaded_binary(program: Handle) {
-    state().programs.remove(&program);
+pub fn made_from_source(program: Handle) {
+    state().from_binaries.remove(&program);
+}
+
+pub fn gave_binary(program: Handle, binary: &[u8]) {
+    let id = state().programs.get(&program).copied().unwrap_or(NO_ID);
+    ask(&[request::BINARY, &id.to_ne_bytes(), binary]);
+}
+
+pub fn loaded_binary(program: Handle, binary: &[u8]) {
+    let (id, mut state) = (ask(&[request::SOURCE, binary]), state());
+    state.programs.insert(program, id);
+    state.from_binaries.insert(program);
 }
 
 pub fn made_kernel(kernel: Handle) {
@@ -126,9 +153,12 @@ pub fn made_kernel(kernel: Handle) {
     let key = (state().programs.get(&program).copied().unwrap_or(NO_ID), name);
     let known = state().kernel_ids.get(&key).copied();
     let id = known.unwrap_or_else(|| ask(&[request::KERNEL, &key.0.to_ne_bytes(), &key.1]));
-    let mut state = state();
+    let wanted = std::env::var_os(protocol::KERNELS_VARIABLE).unwrap_or_default();
+    let is_wanted =
+        wanted.is_empty() || wanted.as_bytes().split(|&it| it == b',').any(|it| it == key.1);
+    let (has_contents, mut state) = (*CONTENTS == Contents::All && is_wanted, state());
     state.kernel_ids.insert(key, id);
-    state.kernels.insert(kernel, Kernel { id, ..Kernel::default() });
+    state.kernels.insert(kernel, Kernel { id, has_contents, ..Kernel::default() });
 }
 
 pub fn cloned_kernel(original: Handle, copy: Handle) {
@@ -223,7 +253,12 @@ impl Kernel {
 
     fn with_contents(mut self, turn: Turn) -> Self {
         for (argument, &handle) in self.arguments.iter_mut().zip(&self.handles) {
-            let bytes = (handle != 0).then(|| objects::contents(handle, argument, turn)).flatten();
+            let size = match *argument {
+                Argument::Buffer { size, .. } => size,
+                _ => 0,
+            };
+            let has_room = handle != 0 && ask(&[request::ROOM, &size.to_ne_bytes()]) != NO_ID;
+            let bytes = has_room.then(|| objects::contents(handle, argument, turn)).flatten();
             if let (Some(bytes), Argument::Buffer { data, .. } | Argument::Image { data, .. }) =
                 (bytes, argument)
             {
@@ -242,12 +277,36 @@ pub fn launch(
     enqueue: impl FnOnce() -> i32,
 ) -> i32 {
     let counter = range.and_then(|range| {
-        with_snapshots(kernel, &range, turn).or_else(|| counter(kernel, &range, turn))
+        with_snapshots(kernel, &range, turn).or_else(|| counter(kernel, &range, Some(turn)))
     });
     counter.inspect(|counter| _ = counter.fetch_add(1, Ordering::Relaxed));
     let status = enqueue();
-    counter.filter(|_| status != 0).inspect(|counter| _ = counter.fetch_sub(1, Ordering::Relaxed));
+    if status != 0 {
+        counter.inspect(|counter| _ = counter.fetch_sub(1, Ordering::Relaxed));
+        let id = state().kernels.get(&kernel).map_or(NO_ID, |it| it.id);
+        ask(&[request::REFUSED, &id.to_ne_bytes(), &i64::from(status).to_ne_bytes()]);
+    }
     status
+}
+
+pub fn made_command_buffer(buffer: Handle) {
+    state().commands.remove(&buffer);
+}
+
+/// Its buffers hold no contents yet that could be recorded.
+pub fn add_command(buffer: Handle, kernel: Handle, range: &Range) {
+    let counter = counter(kernel, range, None);
+    state().commands.entry(buffer).or_default().extend(counter);
+}
+
+pub fn launch_commands(buffer: Handle) {
+    let state = state();
+    state
+        .commands
+        .get(&buffer)
+        .into_iter()
+        .flatten()
+        .for_each(|it| _ = it.fetch_add(1, Ordering::Relaxed));
 }
 
 /// The counter of a record for this launch alone, if it has small buffers to take snapshots of.
@@ -280,10 +339,9 @@ fn with_snapshots(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static 
     Some(counter)
 }
 
-fn counter(kernel: Handle, range: &Range, turn: Turn) -> Option<&'static AtomicU64> {
-    let copy =
-        (*CONTENTS == Contents::All).then(|| state().kernels.get(&kernel).cloned()).flatten();
-    let mut filled = copy.map(|copy| copy.with_contents(turn));
+fn counter(kernel: Handle, range: &Range, turn: Option<Turn>) -> Option<&'static AtomicU64> {
+    let copy = state().kernels.get(&kernel).filter(|it| it.has_contents).cloned();
+    let mut filled = copy.zip(turn).map(|(copy, turn)| copy.with_contents(turn));
     let State { kernels, journal, words, has_lost_launches, .. } = &mut *state();
     let kernel = filled.as_mut().or(kernels.get_mut(&kernel))?;
     if kernel.last.is_none_or(|(last, _)| last != *range) {

@@ -19,7 +19,7 @@ use kp_launch::Launch;
 
 pub use accept::{Acceptance, Accepted, accept_unknown, demote};
 pub use config::{CONFIG_NAME, Config};
-pub use flags::{Flags, Reader};
+pub use flags::{Flags, Reader, words};
 pub use search::Search;
 
 /// A file to check, and what its project says of it.

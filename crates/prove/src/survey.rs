@@ -134,8 +134,9 @@ impl Features {
             Op::Unmodelled { ref what, has_effects: false } => {
                 self.models.insert(Premise::NoEffects(what.clone()));
             }
+            Op::Clock => {}
             // The summary claims that no thread gets there.
-            Op::Unmodelled { has_effects: true, .. } => {}
+            Op::Exit | Op::Unmodelled { has_effects: true, .. } => {}
             Op::Unary(..)
             | Op::Compare(..)
             | Op::Select(..)

@@ -39,6 +39,8 @@ pub enum Reason {
     AfterUnfinished(String),
     /// Work in another stream uses a buffer of the launch at this place, whose accesses were not kept.
     MayRaceWith(Box<Location>),
+    /// A signal ended the program first.
+    Interrupted,
 
     /// A compiler refuses an option that takes an earlier one back.
     CannotUndoOption,
@@ -76,6 +78,7 @@ impl Reason {
             Self::Bug(_) => Cause::Bug,
             Self::UnmodelledCall(_) | Self::AfterUnfinished(_) => Cause::Unmodelled,
             Self::MayRaceWith(_) => Cause::Untracked,
+            Self::Interrupted => Cause::Timeout,
             Self::Uninstantiated => Cause::Uninstantiated,
             Self::DefinedElsewhere
             | Self::HostNotFollowed(_)
@@ -169,6 +172,7 @@ impl fmt::Display for Reason {
                 f,
                 "`{what}` did not finish before this, so memory may not hold what it would on a GPU"
             ),
+            Self::Interrupted => f.write_str("the program was stopped before this launch had finished"),
             Self::MayRaceWith(at) => write!(
                 f,
                 "nothing orders this after the launch at {at}, which has the same buffer; to check \

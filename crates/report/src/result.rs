@@ -81,6 +81,8 @@ impl Evidence {
 
 /// The detail of a result that holds the seconds of each stage.
 pub const STAGES: &str = "stage_seconds";
+/// The detail that names the launch file of which a result is an entry.
+pub const LAUNCH_FILE: &str = "launch_file";
 
 /// One kernel and launch, one binary, or one conformance check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -197,9 +199,13 @@ impl Report {
     }
 
     pub fn exit_status(&self) -> u8 {
+        // A capture of which nothing could be checked says as little as an empty one.
+        let is_skipped_launch = |it: &Outcome| {
+            matches!(it.verdict, Verdict::Skip(_)) && it.details.contains_key(LAUNCH_FILE)
+        };
         if self.count("fail") > 0 {
             1
-        } else if self.count("error") > 0 || self.results.is_empty() {
+        } else if self.count("error") > 0 || self.results.iter().all(is_skipped_launch) {
             EXIT_ERROR
         } else if self.count("unknown") > 0 {
             3

@@ -8,22 +8,15 @@ use kp_exec::Program;
 use kp_ir::analysis::reachable_insts;
 use kp_ir::{Cast, GlobalId, Kernel, Module, Op, Space, Target, Type};
 use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
 use typed_arena::Arena;
 
+use crate::embedded::{self, Built, DeviceCode, HEAD_BYTES, Linked};
 use crate::memory::{Kind, Memory};
 use crate::places::Place;
 use crate::process::Process;
 
-/// A module as an object file holds it: a mark of this build of kernelproof, a length, and the IR.
-pub fn embed(module: &Module) -> Vec<u8> {
-    let code = postcard::to_stdvec(module).expect("the IR can be serialised");
-    [bytemuck::cast_slice(&[MARK, code.len() as u64]), &code[..]].concat()
-}
-
-/// To be changed whenever the serialised IR or the protocol does.
-const MARK: u64 = u64::from_le_bytes(*b"kp-ir-01");
-
-/// The device code of one source.
+/// The device code of one source, or of those that were linked.
 pub struct File<'m> {
     pub module: &'m Module,
     /// Those of its variables.
@@ -35,6 +28,8 @@ pub struct DeviceKernel<'m> {
     pub module: &'m Module,
     pub kernel: &'m Kernel,
     pub name: Rc<str>,
+    /// An OpenCL kernel has none.
+    pub built: Option<Built>,
     prepared: OnceCell<Prepared<'m>>,
 }
 
@@ -43,6 +38,8 @@ pub struct Prepared<'m> {
     /// It may reach buffers that no argument points into.
     pub finds_pointers: bool,
     pub waits_for_grid: bool,
+    pub reads_textures: bool,
+    pub reads_clock: bool,
     pub static_shared_bytes: u64,
 }
 
@@ -60,8 +57,9 @@ impl<'m> DeviceKernel<'m> {
                         ) && inst.results.iter().any(|&it| function.type_of(it) == Type::Ptr)
                     })
                 });
-            let waits_for_grid = reachable_insts(module, kernel.function)
-                .any(|inst| matches!(inst.op, Op::Barrier { scope: kp_ir::Scope::Device, .. }));
+            let has = |test: fn(&Op) -> bool| {
+                reachable_insts(module, kernel.function).any(|it| test(&it.op))
+            };
             let program = Program::new(module, kernel);
             let shared = program
                 .globals()
@@ -69,33 +67,66 @@ impl<'m> DeviceKernel<'m> {
                 .map(|&id| &module.globals[id])
                 .filter(|it| it.space == Space::Local);
             let static_shared_bytes = shared.filter_map(|it| it.size).sum();
-            Prepared { program, finds_pointers, waits_for_grid, static_shared_bytes }
+            Prepared {
+                program,
+                finds_pointers,
+                waits_for_grid: has(|op| {
+                    matches!(op, Op::Barrier { scope: kp_ir::Scope::Device, .. })
+                }),
+                reads_textures: has(|op| matches!(op, Op::TextureRead(_))),
+                reads_clock: has(|op| matches!(op, Op::Clock)),
+                static_shared_bytes,
+            }
         })
     }
 }
 
 /// What clang's code says of a kernel or a variable when the program starts.
 pub struct Registration {
-    /// The address of what [`embed`] gave.
-    pub file: u64,
+    /// The addresses of the source's [`DeviceCode`], and of the program's [`Linked`] if it has one.
+    pub code: u64,
+    pub linked: u64,
     /// The address by which the host code names it.
     pub handle: u64,
     pub symbol: String,
 }
 
+/// A source whose code is loaded.
+struct Part {
+    file: usize,
+    built: Built,
+    /// Its place among the parts of a linked file.
+    number: Option<usize>,
+}
+
+impl Part {
+    /// What its file may call `symbol`, with the likelier first.
+    fn spellings(&self, symbol: &str) -> Vec<String> {
+        let own = self.number.map(|number| Linked::own_symbol(symbol, number));
+        own.into_iter().chain([symbol.to_owned()]).collect()
+    }
+}
+
 pub struct Code<'m> {
     arena: &'m Arena<Module>,
     pub files: Vec<File<'m>>,
-    by_address: FxHashMap<u64, usize>,
+    /// These two by the addresses of what is embedded.
+    parts: FxHashMap<u64, Rc<Part>>,
+    linked: FxHashMap<u64, (usize, Vec<Built>)>,
     /// These two by the host's handles.
     pub kernels: FxHashMap<u64, Rc<DeviceKernel<'m>>>,
     pub variables: FxHashMap<u64, u64>,
 }
 
+fn read<T: DeserializeOwned>(process: Process, address: u64) -> io::Result<T> {
+    let length = embedded::length(&process.bytes(address, HEAD_BYTES as u64)?)?;
+    embedded::extract(&process.bytes(address, length.saturating_add(HEAD_BYTES as u64))?)
+}
+
 impl<'m> Code<'m> {
     pub fn new(arena: &'m Arena<Module>) -> Self {
-        let (files, by_address, kernels, variables) = Default::default();
-        Self { arena, files, by_address, kernels, variables }
+        let (files, parts, linked, kernels, variables) = Default::default();
+        Self { arena, files, parts, linked, kernels, variables }
     }
 
     /// The device is the one that the program was built for.
@@ -104,16 +135,15 @@ impl<'m> Code<'m> {
         built.unwrap_or(Target::new(kp_ir::Arch::default_for(kp_ir::Language::Cuda)))
     }
 
-    fn load(&mut self, address: u64, process: Process, memory: &mut Memory) -> io::Result<usize> {
-        if let Some(&index) = self.by_address.get(&address) {
-            return Ok(index);
-        }
-        let [mark, length] = process.get::<[u64; 2]>(address)?;
-        let stale = || io::Error::other("another version of kernelproof built it; build it again");
-        let bytes =
-            process.bytes(address + 16, if mark == MARK { length } else { Err(stale())? })?;
-        let module = &*self.arena.alloc(postcard::from_bytes(&bytes).map_err(|_| stale())?);
-        let mut addresses = FxHashMap::default();
+    /// Whether some source was built with `--default-stream per-thread`.
+    pub fn has_per_thread_default(&self) -> bool {
+        let mut flags = self.parts.values().flat_map(|part| &part.built.flags);
+        flags.any(|it| it.starts_with(crate::PER_THREAD_FLAG))
+    }
+
+    /// Gives the index of its file.
+    pub fn add_module(&mut self, module: Module, memory: &mut Memory) -> io::Result<usize> {
+        let (module, mut addresses) = (&*self.arena.alloc(module), FxHashMap::default());
         for (id, variable) in module.globals.iter().filter(|it| it.1.space != Space::Local) {
             let place = Place::new(kp_compile::place_of(module, variable.loc));
             let allocation = memory.allocate(variable.size.unwrap_or(0), Kind::Variable, &place);
@@ -133,8 +163,42 @@ impl<'m> Code<'m> {
             }
         }
         self.files.push(File { module, addresses });
-        self.by_address.insert(address, self.files.len() - 1);
         Ok(self.files.len() - 1)
+    }
+
+    fn load(
+        &mut self,
+        new: &Registration,
+        process: Process,
+        memory: &mut Memory,
+    ) -> io::Result<Rc<Part>> {
+        if let Some(part) = self.parts.get(&new.code) {
+            return Ok(part.clone());
+        }
+        if new.linked != 0 && !self.linked.contains_key(&new.linked) {
+            let Linked { parts, module } = read(process, new.linked)?;
+            let file = self.add_module(module, memory)?;
+            self.linked.insert(new.linked, (file, parts));
+        }
+        let DeviceCode { built, module, .. } = read(process, new.code)?;
+        let linked = self.linked.get(&new.linked).and_then(|(file, parts)| {
+            Some((*file, Some(parts.iter().position(|it| *it == built)?)))
+        });
+        let (file, number) = match linked {
+            Some(linked) => linked,
+            None => (self.add_module(module, memory)?, None),
+        };
+        Ok(self.parts.entry(new.code).or_insert(Rc::new(Part { file, built, number })).clone())
+    }
+
+    pub fn kernel(
+        &self,
+        file: usize,
+        kernel: &'m Kernel,
+        built: Option<Built>,
+    ) -> Rc<DeviceKernel<'m>> {
+        let (module, name) = (self.files[file].module, kernel.name.as_str().into());
+        Rc::new(DeviceKernel { file, module, kernel, name, built, prepared: OnceCell::new() })
     }
 
     pub fn add_kernel(
@@ -143,14 +207,27 @@ impl<'m> Code<'m> {
         process: Process,
         memory: &mut Memory,
     ) -> io::Result<()> {
-        let file = self.load(new.file, process, memory)?;
-        let module = self.files[file].module;
-        if let Some(kernel) = module.kernels.iter().find(|it| it.symbol == new.symbol) {
-            let (name, prepared) = (kernel.name.as_str().into(), OnceCell::new());
-            let kernel = DeviceKernel { file, module, kernel, name, prepared };
-            self.kernels.entry(new.handle).or_insert(Rc::new(kernel));
+        let part = self.load(new, process, memory)?;
+        let kernels = &self.files[part.file].module.kernels;
+        let find = |symbol: String| kernels.iter().find(|it| it.symbol == symbol);
+        if let Some(kernel) = part.spellings(&new.symbol).into_iter().find_map(find) {
+            let kernel = self.kernel(part.file, kernel, Some(part.built.clone()));
+            self.kernels.entry(new.handle).or_insert(kernel);
         }
         Ok(())
+    }
+
+    /// The file that has a variable or a texture reference, and its id there.
+    pub fn find_variable(
+        &mut self,
+        new: &Registration,
+        process: Process,
+        memory: &mut Memory,
+    ) -> io::Result<Option<(usize, GlobalId)>> {
+        let part = self.load(new, process, memory)?;
+        let globals = &self.files[part.file].module.globals;
+        let find = |symbol: String| globals.iter().find(|it| it.1.symbol == symbol);
+        Ok(part.spellings(&new.symbol).into_iter().find_map(find).map(|(id, _)| (part.file, id)))
     }
 
     /// A managed variable moves to the host's stand-in for it.
@@ -161,10 +238,8 @@ impl<'m> Code<'m> {
         process: Process,
         memory: &mut Memory,
     ) -> io::Result<()> {
-        let index = self.load(new.file, process, memory)?;
-        let File { module, addresses } = &mut self.files[index];
-        let Some((_, address)) =
-            addresses.iter_mut().find(|it| module.globals[*it.0].symbol == new.symbol)
+        let found = self.find_variable(new, process, memory)?;
+        let Some(address) = found.and_then(|(file, id)| self.files[file].addresses.get_mut(&id))
         else {
             return Ok(());
         };

@@ -1,22 +1,26 @@
 //! The device of one process, and the work that is submitted to it.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
-use kp_exec::Footprint;
+use kp_exec::{Footprint, Texture};
 use kp_report::{Defect, Finding, Kind, Location, Reason, Severity, Verdict};
 
 use crate::Settings;
 use crate::code::Code;
 use crate::copy::{Copy, Fill};
 use crate::gemm::Gemm;
-use crate::launch::Launch;
+use crate::launch::{Launch, Repeats};
 use crate::memory::{Allocation, Memory};
 use crate::order::{Conflict, Order, StreamId, Use};
 use crate::places::{Place, labelled};
 use crate::process::Process;
 use crate::protocol::{Client, Protection};
+use crate::record::Records;
 use crate::results::Results;
 
 /// A call of the runtime, or a launch.
@@ -30,6 +34,8 @@ pub struct Origin {
 pub enum Work<'m> {
     Launch(Launch<'m>),
     Copy(Copy),
+    /// A copy to the host of what it may go on to write.
+    Map(Copy),
     Fill(Fill),
     Gemm(Gemm),
     /// A function of the host, with its arguments.
@@ -74,14 +80,30 @@ pub fn history(allocation: &Allocation) -> Vec<Location> {
         .collect()
 }
 
+/// A texture, and the memory that it shows.
+pub struct View {
+    pub texture: Texture,
+    pub allocation: u64,
+    /// A texture reference's handle holds in the device code of one file.
+    pub file: Option<usize>,
+}
+
 pub struct Context<'m> {
     pub settings: &'m Settings,
+    pub is_interrupted: &'m AtomicBool,
     pub process: Process,
     pub client: Client,
     pub code: Code<'m>,
     pub memory: Memory,
     pub order: Order,
+    /// By the host's handle.
+    pub textures: BTreeMap<u64, View>,
+    pub repeats: Repeats,
+    pub records: Records,
     pub results: Results,
+    pub started: Instant,
+    /// Until the program next waits.
+    pub has_failed_assertion: bool,
     /// What kernels have printed, until the program next waits.
     pub output: String,
     /// The pages of the host that unfinished work has.
@@ -98,9 +120,10 @@ impl<'m> Context<'m> {
         self.order.submit(stream);
         let footprints = match work {
             Work::Launch(launch) => self.launch(launch, origin),
-            Work::Copy(copy) => self.copy(copy)?,
+            Work::Copy(copy) => self.copy(copy, Some(origin))?,
+            Work::Map(copy) => self.copy(copy, None)?,
             Work::Fill(fill) => self.fill(fill)?,
-            Work::Gemm(gemm) => self.gemm(gemm)?,
+            Work::Gemm(gemm) => self.gemm(gemm, origin)?,
             &Work::Callback(function, arguments) => {
                 self.order.wait_for_stream(stream);
                 self.client.invoke(function, arguments);
@@ -147,14 +170,15 @@ impl<'m> Context<'m> {
         }
     }
 
-    pub fn report(
-        &mut self,
-        Misuse { defect, message, others }: Misuse,
-        Origin { name, at }: &Origin,
-    ) {
+    pub fn report(&mut self, misuse: Misuse, origin: &Origin) {
+        self.report_as(Severity::Error, misuse, origin);
+    }
+
+    pub fn report_as(&mut self, severity: Severity, misuse: Misuse, Origin { name, at }: &Origin) {
+        let Misuse { defect, message, others } = misuse;
         if self.settings.checks.contains(defect) {
             let locations = [Location::clone(at)].into_iter().chain(others).collect();
-            self.results.add(name, at, error(defect, message, locations));
+            self.results.add(name, at, Finding { severity, ..error(defect, message, locations) });
         }
     }
 }

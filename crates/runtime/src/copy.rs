@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use kp_exec::{Extents, Footprint};
-use kp_report::Defect;
+use kp_exec::{Extents, Footprint, Unset};
+use kp_report::{Defect, Severity};
 
-use crate::context::{Context, Footprints, Misuse};
+use crate::context::{Context, Footprints, Misuse, Origin};
 
 /// Rows of bytes.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ impl Region {
     }
 
     /// From the first byte to the last.
-    fn span(&self) -> u128 {
+    pub fn span(&self) -> u128 {
         let [width, rows, slices] = self.extent.map(u128::from);
         let [row, slice] = self.pitches.map(u128::from);
         if self.extent.contains(&0) {
@@ -31,6 +31,10 @@ impl Region {
         } else {
             ((rows - 1) * row + width).saturating_add((slices - 1) * slice)
         }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        Extents::from_iter(self.rows(0)).shared(&Extents::from_iter(other.rows(0))).is_some()
     }
 
     /// Counted from `base`.
@@ -48,10 +52,11 @@ pub struct Copy {
     pub from: Region,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Fill {
     pub to: Region,
-    pub byte: u8,
+    /// Repeated along each row.
+    pub pattern: Vec<u8>,
 }
 
 fn indices(range: &Range<u64>) -> Range<usize> {
@@ -141,8 +146,44 @@ impl Context<'_> {
         })
     }
 
-    pub fn copy(&mut self, Copy { to, from }: &Copy) -> Result<Footprints, Misuse> {
+    /// Whether nothing has written some of the bytes, and whether that holds of all.
+    pub fn lacks_values(&self, from: &Checked) -> (bool, bool) {
+        let Some(buffer) = from.buffer() else { return (false, false) };
+        from.rows().fold((false, true), |(some, all), row| {
+            match self.memory[buffer].unset.part(indices(&row)) {
+                Unset::Nothing => (some, false),
+                Unset::All => (true, all),
+                Unset::Bits(bits) => (
+                    some || bits.iter().any(|&it| it != 0),
+                    all && bits.iter().all(|&it| it == u8::MAX),
+                ),
+            }
+        })
+    }
+
+    /// `what` says how much of it.
+    pub fn unset_misuse(&self, from: &Checked, what: &str) -> Misuse {
+        let misuse = Misuse::new(
+            Defect::Uninitialized,
+            format!("nothing has written {what} that the call reads"),
+        );
+        from.buffer().into_iter().fold(misuse, |misuse, it| misuse.of(&self.memory[it]))
+    }
+
+    /// With an `origin`, it warns if the host gets bytes that nothing has written.
+    pub fn copy(
+        &mut self,
+        Copy { to, from }: &Copy,
+        origin: Option<&Origin>,
+    ) -> Result<Footprints, Misuse> {
         let (to, from) = (self.check(*to, "writes")?, self.check(*from, "reads")?);
+        // The host may leave the unset bytes alone, as it does the padding of a struct.
+        if let Some(origin) = origin.filter(|_| to.buffer().is_none())
+            && let (true, is_whole) = self.lacks_values(&from)
+        {
+            let what = if is_whole { "any of the bytes" } else { "some of the bytes" };
+            self.report_as(Severity::Warning, self.unset_misuse(&from, what), origin);
+        }
         for (target, source) in to.rows().zip(from.rows()) {
             match (to.buffer(), from.buffer()) {
                 (Some(buffer), None) => {
@@ -166,16 +207,22 @@ impl Context<'_> {
         Ok([from.footprint(false), to.footprint(true)].into_iter().flatten().collect())
     }
 
-    pub fn fill(&mut self, &Fill { to, byte }: &Fill) -> Result<Footprints, Misuse> {
-        let to = self.check(to, "writes")?;
+    pub fn fill(&mut self, Fill { to, pattern }: &Fill) -> Result<Footprints, Misuse> {
+        let to = self.check(*to, "writes")?;
+        let paint = |bytes: &mut [u8]| match pattern[..] {
+            [byte] => bytes.fill(byte),
+            _ => bytes.chunks_exact_mut(pattern.len()).for_each(|it| it.copy_from_slice(pattern)),
+        };
         for row in to.rows() {
             match (to.buffer(), to.allocation) {
                 (Some(buffer), _) => {
-                    self.memory[buffer].bytes[indices(&row)].fill(byte);
+                    paint(&mut self.memory[buffer].bytes[indices(&row)]);
                     self.memory[buffer].mark_written(indices(&row));
                 }
                 (None, Some(_)) => {
-                    self.process.write(row.start, &vec![byte; indices(&row).len()])?
+                    let mut bytes = vec![0; indices(&row).len()];
+                    paint(&mut bytes);
+                    self.process.write(row.start, &bytes)?;
                 }
                 (None, None) => {
                     return Err(Misuse::new(

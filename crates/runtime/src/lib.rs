@@ -1,52 +1,67 @@
 //! The GPU runtime of a program that runs on the executor.
 //!
-//! The program is linked with [`CLIENT`], which sends each call here. The device's memory and all
+//! The program is linked with [`CUDA_CLIENT`], or loads [`opencl_driver`], and sends each call here. The device's memory and all
 //! findings stay in this process, so they outlive whatever becomes of the program.
 //!
 //! | Module | Its job |
 //! |---|---|
 //! | `protocol`, `process`, `places` | The program's requests, its memory, and its source lines |
-//! | `context` | One process's device, whatever the API |
-//! | `code`, `memory` | Its kernels and variables; its buffers |
+//! | `serve`, `context` | The loop over one process's requests; its device, whatever the API |
+//! | `embedded`, `code`, `memory` | Device code in object files; kernels and variables; buffers |
 //! | `launch`, `copy`, `gemm` | The kinds of work |
 //! | `order`, `guard` | Races between streams; races with the host |
-//! | `cuda` | The calls of CUDA, HIP and cuBLAS |
-//! | `results` | Gathers findings by place |
+//! | `cuda`, `opencl` | The calls of CUDA, HIP and cuBLAS; those of OpenCL |
+//! | `results`, `record` | Gathers findings by place; keeps the distinct launches |
 
 mod code;
 mod context;
 mod copy;
 mod cuda;
+pub mod embedded;
 mod gemm;
 mod guard;
 mod launch;
 mod memory;
+mod opencl;
 mod order;
 mod places;
 mod process;
 mod protocol;
+mod record;
 mod results;
+mod serve;
 
 use std::io;
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use kp_launch::Semantics;
-use kp_report::{Checks, Defect, Outcome};
+use kp_report::{Checks, Outcome};
 use tempfile::TempDir;
 
-pub use crate::code::embed;
-use crate::context::Context;
-pub use crate::cuda::{MISSING, exported_calls};
+pub use crate::cuda::exported_calls;
+pub use crate::opencl::driver::source as opencl_driver;
 use crate::process::Process;
+pub use crate::record::Record;
+pub use crate::serve::MISSING;
+use crate::serve::serve;
 
-/// The C source of what a program has in place of the CUDA runtime.
-pub const CLIENT: &str = include_str!("client.c");
+/// The C that defines the macro `FORWARD`, which makes a function a call of the runtime.
+pub const FORWARD: &str = include_str!("client/forward.c");
+/// After that, what a program has in place of the CUDA runtime. It needs the macro `EXECUTABLE`.
+pub const CUDA_CLIENT: &str =
+    concat!(include_str!("client/channel.c"), include_str!("client/cuda.c"));
 /// The functions that it has itself.
-pub const CLIENT_CALLS: [&str; 3] = ["cudaConfigureCall", "cudaSetupArgument", "cudaLaunch"];
+pub const CLIENT_CALLS: [&str; 4] =
+    ["cudaConfigureCall", "cudaSetupArgument", "cudaLaunch", "cudaCreateChannelDesc"];
+/// Among a source's flags, it gives each thread a default stream of its own.
+pub const PER_THREAD_FLAG: &str = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM";
 const SOCKET_VARIABLE: &str = "KERNELPROOF_RUNTIME";
 const SOCKET: &str = "socket";
 
@@ -57,15 +72,18 @@ pub struct Settings {
     /// For each launch.
     pub timeout: Duration,
     pub jobs: usize,
+    /// If launches are to be recorded: the most bytes of a buffer whose contents are too.
+    pub recorded_bytes: Option<u64>,
 }
 
 /// One process, and the thread that serves it.
-type Connection = (UnixStream, JoinHandle<Vec<Outcome>>);
+type Connection = (UnixStream, JoinHandle<(Vec<Outcome>, Vec<Record>)>);
 
 /// Serves every process that connects, each with a device of its own.
 pub struct Session {
     folder: TempDir,
     listener: JoinHandle<Vec<Connection>>,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Session {
@@ -75,6 +93,8 @@ impl Session {
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
             .tempdir()?;
         let socket = UnixListener::bind(folder.path().join(SOCKET))?;
+        let is_interrupted = Arc::<AtomicBool>::default();
+        let shared = is_interrupted.clone();
         let listener = std::thread::spawn(move || {
             let peers = socket.incoming().flatten().filter_map(|stream| {
                 let pid =
@@ -84,11 +104,22 @@ impl Session {
             let others = peers.take_while(|it| it.2.0.cast_unsigned() != std::process::id());
             others
                 .map(|(kept, stream, process)| {
-                    (kept, std::thread::spawn(move || serve(stream, process, &settings)))
+                    let is_interrupted = shared.clone();
+                    (
+                        kept,
+                        std::thread::spawn(move || {
+                            serve(stream, process, &settings, &is_interrupted)
+                        }),
+                    )
                 })
                 .collect()
         });
-        Ok(Self { folder, listener })
+        Ok(Self { folder, listener, is_interrupted })
+    }
+
+    /// Setting it stops each launch where it is.
+    pub fn interrupter(&self) -> Arc<AtomicBool> {
+        self.is_interrupted.clone()
     }
 
     /// Makes `command`, and every process that it starts, use this runtime.
@@ -96,32 +127,26 @@ impl Session {
         command.env(SOCKET_VARIABLE, self.folder.path().join(SOCKET));
     }
 
+    /// Makes `library`, built from [`opencl_driver`], the only driver that their loader finds.
+    pub fn offer_opencl(&self, library: &Path, command: &mut Command) -> io::Result<()> {
+        let folder = self.folder.path();
+        std::fs::write(folder.join("kernelproof.icd"), library.as_os_str().as_encoded_bytes())?;
+        command.env("OCL_ICD_VENDORS", folder.join("")).env_remove("OCL_ICD_FILENAMES");
+        Ok(())
+    }
+
     /// Does the work that has been submitted, and gives the results.
-    pub fn finish(self) -> io::Result<Vec<Outcome>> {
+    pub fn finish(self) -> io::Result<(Vec<Outcome>, Vec<Record>)> {
         UnixStream::connect(self.folder.path().join(SOCKET))?;
         let failed = |_| io::Error::other("the runtime failed; please report it");
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut records) = (Vec::new(), Vec::new());
         for (stream, thread) in self.listener.join().map_err(failed)? {
             // A process that has outlived the program ends at its next call.
             _ = stream.shutdown(Shutdown::Read);
-            outcomes.extend(thread.join().map_err(failed)?);
+            let own = thread.join().map_err(failed)?;
+            outcomes.extend(own.0);
+            records.extend(own.1);
         }
-        Ok(outcomes)
+        Ok((outcomes, records))
     }
-}
-
-fn serve(stream: UnixStream, process: Process, settings: &Settings) -> Vec<Outcome> {
-    let modules = typed_arena::Arena::new();
-    let context = Context {
-        settings,
-        process,
-        client: protocol::Client::new(stream),
-        code: code::Code::new(&modules),
-        memory: memory::Memory::new(settings.checks.contains(Defect::Uninitialized)),
-        order: order::Order::new(),
-        results: results::Results::default(),
-        output: String::new(),
-        guards: Vec::new(),
-    };
-    cuda::Runtime::new(context).serve()
 }

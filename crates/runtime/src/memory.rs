@@ -2,10 +2,12 @@
 //!
 //! No address is used twice, so a pointer still says what it pointed to after that has been freed.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use kp_exec::{Patch, Unset};
+use kp_cache::Key;
+use kp_exec::{Ban, Patch, Unset};
 
 use crate::places::Place;
 
@@ -52,9 +54,24 @@ pub struct Allocation {
     pub name: Option<String>,
     pub made: Place,
     pub freed: Option<Place>,
+    /// Where OpenCL has mapped it.
+    pub bans: Vec<Ban>,
+    digest: OnceCell<Key>,
 }
 
 impl Allocation {
+    /// Of all that a launch can learn from it.
+    pub fn digest(&self) -> Key {
+        *self.digest.get_or_init(|| {
+            let unset = match &self.unset {
+                Unset::Nothing => Unset::Nothing,
+                Unset::All => Unset::All,
+                Unset::Bits(bits) => Unset::Bits(blake3::hash(bits)),
+            };
+            kp_cache::digest((blake3::hash(&self.bytes), unset, self.freed.is_some()))
+        })
+    }
+
     pub fn margin(&self) -> u64 {
         if self.kind.is_on_host() { 0 } else { MARGIN }
     }
@@ -153,7 +170,8 @@ impl Memory {
     pub fn add(&mut self, address: u64, size: u64, kind: Kind, made: &Place) -> &mut Allocation {
         self.on_host += usize::from(kind.is_on_host());
         let (bytes, unset, made) = (Vec::new(), Unset::Nothing, made.clone());
-        let new = Allocation { address, size, kind, bytes, unset, name: None, made, freed: None };
+        let (name, freed, bans, digest) = Default::default();
+        let new = Allocation { address, size, kind, bytes, unset, name, made, freed, bans, digest };
         self.all.entry(address).or_insert(new)
     }
 
@@ -182,6 +200,11 @@ impl Memory {
         before.or_else(|| after().filter(|it| it.address - address <= it.margin()))
     }
 
+    /// Likewise for a kernel's argument, which may also be just past the end of a buffer on the host.
+    pub fn pointee(&self, address: u64) -> Option<&Allocation> {
+        self.find(address).or_else(|| self.find(address.checked_sub(1)?))
+    }
+
     pub fn get(&self, address: u64) -> Option<&Allocation> {
         self.all.get(&address)
     }
@@ -206,6 +229,8 @@ impl std::ops::Index<u64> for Memory {
 
 impl std::ops::IndexMut<u64> for Memory {
     fn index_mut(&mut self, address: u64) -> &mut Allocation {
-        self.all.get_mut(&address).expect("an allocation starts there")
+        let allocation = self.all.get_mut(&address).expect("an allocation starts there");
+        allocation.digest.take();
+        allocation
     }
 }

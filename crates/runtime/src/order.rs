@@ -29,7 +29,7 @@ impl Clock {
         self.0.get(&stream).copied().unwrap_or(0)
     }
 
-    fn join(&mut self, other: &Self) {
+    pub fn join(&mut self, other: &Self) {
         for (&stream, &tick) in &other.0 {
             let own = self.0.entry(stream).or_default();
             *own = tick.max(*own);
@@ -64,6 +64,9 @@ struct Stream {
 
 pub struct Order {
     streams: Vec<Stream>,
+    /// OpenCL has no default stream.
+    has_default: bool,
+    lanes: Vec<StreamId>,
     /// What the blocking streams have been given.
     blocking: Clock,
     host: Clock,
@@ -72,10 +75,10 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn new() -> Self {
-        let (blocking, host, pending) = Default::default();
+    pub fn new(has_default: bool) -> Self {
+        let (lanes, blocking, host, pending) = Default::default();
         let default = Stream { clock: Clock::default(), is_blocking: true };
-        Self { streams: vec![default], blocking, host, pending }
+        Self { streams: vec![default], has_default, lanes, blocking, host, pending }
     }
 
     pub fn add_stream(&mut self, is_blocking: bool) -> StreamId {
@@ -83,8 +86,32 @@ impl Order {
         StreamId(self.streams.len() - 1)
     }
 
+    /// Whether two pieces of work may run at once. A stream that was added may be the only one in use.
     pub fn has_streams(&self) -> bool {
-        self.streams.len() > 1
+        self.streams.len() > 1 + usize::from(!self.has_default)
+    }
+
+    /// A stream for work that follows `earlier` and nothing else, as a node of a graph does.
+    pub fn lane_after(&mut self, earlier: &Clock) -> StreamId {
+        let is_done = |&&id: &&StreamId| {
+            self.streams[id.0]
+                .clock
+                .0
+                .iter()
+                .all(|(&it, &tick)| tick <= earlier.of(it).max(self.host.of(it)))
+        };
+        let id = self.lanes.iter().find(is_done).copied().unwrap_or_else(|| {
+            let id = self.add_stream(false);
+            self.lanes.push(id);
+            id
+        });
+        self.streams[id.0].clock.join(earlier);
+        id
+    }
+
+    /// When the work that a stream has been given ends.
+    pub fn end_of(&self, id: StreamId) -> &Clock {
+        &self.streams[id.0].clock
     }
 
     /// Starts the next piece of a stream's work, and gives the time at which that ends.

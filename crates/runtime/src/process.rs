@@ -24,6 +24,22 @@ impl Process {
         self.read(address, &mut bytes).map(|()| bytes)
     }
 
+    /// A string of C, without its zero.
+    pub fn text(self, address: u64) -> io::Result<Vec<u8>> {
+        /// No read crosses a multiple of this, where the memory may end.
+        const STEP: u64 = 4096;
+        let mut text = Vec::new();
+        loop {
+            let at = address.wrapping_add(text.len() as u64);
+            let part = self.bytes(at, STEP - at % STEP)?;
+            let end = part.iter().position(|&byte| byte == 0);
+            text.extend(&part[..end.unwrap_or(part.len())]);
+            if end.is_some() {
+                return Ok(text);
+            }
+        }
+    }
+
     pub fn get<T: bytemuck::Pod>(self, address: u64) -> io::Result<T> {
         let mut value = T::zeroed();
         self.read(address, bytemuck::bytes_of_mut(&mut value)).map(|()| value)

@@ -1,4 +1,4 @@
-//! The messages between a program and its runtime. `client.c` is the other end.
+//! The messages between a program and its runtime. `client/channel.c` is the other end.
 //!
 //! A request is six words (the lengths of its four parts, its thread, and whether it waits for an
 //! answer), and then a name, return addresses, arguments and bytes. An answer is five words, of which
@@ -41,6 +41,7 @@ enum Answer {
     Release,
     Protect,
     Invoke,
+    Defer,
 }
 
 pub struct Client(BufReader<UnixStream>);
@@ -112,6 +113,11 @@ impl Client {
 
     pub fn invoke(&mut self, function: u64, [a, b, c]: [u64; 3]) {
         self.order(Answer::Invoke, &[function, a, b, c]);
+    }
+
+    /// Likewise, but just before the call returns, so that the function may make calls of its own.
+    pub fn defer(&mut self, function: u64, [a, b, c]: [u64; 3]) {
+        self.send(Answer::Defer, &[function, a, b, c], "");
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use kp_report::{Evidence, Finding, Outcome, Reason, Verdict, launch_label};
+use kp_report::{Evidence, Finding, Outcome, Reason, Severity, Verdict, launch_label};
 
 use crate::places::Place;
 
@@ -55,7 +55,10 @@ impl Results {
         let places = |it: &Finding| {
             Vec::from_iter(it.locations.iter().map(|at| (at.line, at.column)).take(2))
         };
-        match findings.iter().position(|it| it.kind == new.kind && places(it) == places(&new)) {
+        match findings.iter().position(|it| {
+            (it.kind == new.kind && it.severity == new.severity && places(it) == places(&new))
+                && (!it.locations.is_empty() || it.message == new.message)
+        }) {
             Some(index) => findings[index].count += new.count,
             None if is_evidence && findings.len() < MAX_FINDINGS => findings.push(new),
             None => {}
@@ -72,10 +75,10 @@ impl Results {
             if launches > 0 {
                 outcome.details.insert("count".into(), launches.into());
             }
-            Outcome {
-                verdict: Evidence::new(findings).map_or(outcome.verdict, Verdict::Fail),
-                ..outcome
-            }
+            let (errors, warnings) =
+                findings.into_iter().partition(|it| it.severity == Severity::Error);
+            let verdict = Evidence::new(errors).map_or(outcome.verdict, Verdict::Fail);
+            Outcome { verdict, warnings, ..outcome }
         });
         each.collect()
     }

@@ -213,14 +213,16 @@ fn needs_lost_length(found: &Counterexample, subject: &Subject) -> Option<Doubt>
 }
 
 /// The memory whose contents the program decides in a way that is not known.
-fn lost_contents(Subject { setup, host, .. }: &Subject) -> Vec<(Storage, Loss)> {
+fn lost_contents(Subject { setup, host, module, launch, .. }: &Subject) -> Vec<(Storage, Loss)> {
     let Some(Hosted { launch, memory, .. }) = host else {
         let lost = setup
             .each_buffer()
             .filter(|it| it.1.origin == Origin::Lost && it.1.contents == Contents::Arbitrary);
-        return lost
-            .map(|(id, _)| (Storage::Buffer(id), Loss { gap: Gap::NotRecorded, at: None }))
-            .collect();
+        // No capture records what the host has copied to a variable.
+        let variables = module.globals.iter().filter(|it| launch.is_captured && it.1.host_writable);
+        let all =
+            lost.map(|it| Storage::Buffer(it.0)).chain(variables.map(|it| Storage::Variable(it.0)));
+        return all.map(|storage| (storage, Loss { gap: Gap::NotRecorded, at: None })).collect();
     };
     let buffers = launch.shape.buffers.iter().zip(&memory.buffers).filter_map(|(buffer, held)| {
         let Binding::Buffer { index, .. } = setup.bindings[buffer.pointers[0].0.0] else {

@@ -75,6 +75,7 @@ impl Divergence {
             op,
             Op::Query(Query::LocalId | Query::GlobalId | Query::LinearLocalId, _)
                 | Op::Uninitialized(_)
+                | Op::Clock
                 | Op::Unmodelled { .. }
         );
         is_own

@@ -81,6 +81,8 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         | Op::Assert(_)
         | Op::Assume(_)
         | Op::Other(_)
+        | Op::Clock
+        | Op::Exit
         | Op::Unmodelled { has_effects: true, .. } => return None,
     })
 }

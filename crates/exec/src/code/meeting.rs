@@ -73,6 +73,8 @@ impl<'m> Meeting<'m> {
             | Op::Assume(_)
             | Op::Premise(_)
             | Op::Other(_)
+            | Op::Clock
+            | Op::Exit
             | Op::Unmodelled { .. } => return None,
         })
     }

@@ -1,6 +1,8 @@
 //! The way from pointers to bytes, which every access takes, and the checks along it: `bounds`,
 //! `dangling`, `launch` and `misaligned`.
 
+use std::ops::Range;
+
 use kp_ir::{Space, Value};
 use kp_launch::BufferState;
 use kp_report::{Defect, Undetermined, ValueUse};
@@ -104,19 +106,22 @@ impl Executor<'_> {
             && let Some(target) = self.target_of(&pointers.bits, request.bytes)
         {
             self.check_alignment(&target, &request)?;
-            self.leave_footprint(&target, &request);
+            self.note_resident(&target, &request)?;
             return body(self, &target);
         }
         self.access_by_class(address, &pointers, request, &mut body)
     }
 
+    /// What only a whole program needs of an access: its footprint, and whether the API allows it.
     #[inline]
-    fn leave_footprint(&mut self, target: &Target, request: &Request) {
-        if self.launch.device.is_some_and(|it| it.keeps_footprints)
-            && target.is_valid
-            && !request.ghost
-            && self.launch.blueprint(target.object).space == Space::Global
-        {
+    pub(super) fn note_resident(&mut self, target: &Target, request: &Request) -> Flow {
+        let Some(device) = &self.launch.device else { return Ok(()) };
+        let blueprint = self.launch.blueprint(target.object);
+        let is_resident = matches!(blueprint.space, Space::Global | Space::Constant);
+        if !is_resident || !target.is_valid || request.ghost {
+            return Ok(());
+        }
+        if device.keeps_footprints {
             let footprint = self.footprints.entry(target.object).or_default();
             let extents = match request.kind {
                 Kind::Read => &mut footprint.read,
@@ -125,6 +130,20 @@ impl Executor<'_> {
             };
             target.offsets.entries().iter().for_each(|&at| extents.push(at..at + request.bytes));
         }
+        let (reads, writes) = (request.kind != Kind::Write, request.kind.writes());
+        for ban in blueprint.bans.iter().filter(|it| it.on_reads && reads || it.on_writes && writes)
+        {
+            let (Range { start, end }, bytes) = (ban.bytes.clone(), request.bytes);
+            let flags = target.offsets.map(move |at| u64::from(at < end && start < at + bytes));
+            self.report_on(Some(target.object), Defect::Api, &flags, |executor, index| {
+                let verb = if ban.on_writes && writes { "writes" } else { "reads" };
+                let (names, at) = (&executor.names, target.offsets.get(index) as i64);
+                let message =
+                    format!("the kernel {verb} {}, {}", names.object_name(target.object), ban.why);
+                (message, format!("{verb} {}", names.element_name(target.object, at)))
+            })?;
+        }
+        Ok(())
     }
 
     /// The target of packed pointers that are all valid, and into one object.
@@ -212,7 +231,7 @@ impl Executor<'_> {
             if !request.ghost {
                 executor.judge(fault, &target, &request, &pointers)?;
             }
-            executor.leave_footprint(&target, &request);
+            executor.note_resident(&target, &request)?;
             body(executor, &target)
         })
     }

@@ -212,6 +212,16 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// A program's device has a clock of 1 GHz.
+    pub(super) fn clock(&mut self, result: Value) {
+        match self.launch.device {
+            Some(device) => {
+                self.group.write(result, Column::same(device.started.elapsed().as_nanos() as u64));
+            }
+            None => self.write_without_model(&[result]),
+        }
+    }
+
     /// Each lane sees its partner's value if a witness names one, and else its neighbour's.
     pub(super) fn other(&mut self, value: Value, result: Value) {
         if self.launch.is_proof() {

@@ -19,6 +19,7 @@ mod pipeline;
 mod pixels;
 mod printf;
 mod races;
+mod textures;
 mod transfer;
 mod unset;
 mod verdicts;
@@ -100,7 +101,7 @@ pub struct Executor<'a> {
     names: Names<'a>,
     provenance: Provenance<'a>,
     wild_reads: objects::WildReads,
-    budget: Budget,
+    budget: Budget<'a>,
 }
 
 impl<'a> Executor<'a> {
@@ -119,7 +120,7 @@ impl<'a> Executor<'a> {
             names: Names(launch),
             provenance: Provenance::new(launch),
             wild_reads: objects::WildReads::default(),
-            budget: Budget::new(&launch.options),
+            budget: Budget::new(&launch.options, launch.device.map(|it| it.is_interrupted)),
         }
     }
 
@@ -201,13 +202,19 @@ impl<'a> Executor<'a> {
                 self.write_image(*image, coordinates, channels, *signed)?;
             }
             &Op::ImageQuery(query, image) => self.query_image(query, image, results[0])?,
-            Op::TextureRead(operands) => self.read_texture(operands, results),
+            Op::TextureRead(operands) => match self.launch.device {
+                Some(device) => self.sample_texture(device.textures, operands, results)?,
+                None => self.read_texture(operands, results),
+            },
             Op::Call(callee, arguments) => self.call(*callee, arguments)?,
             Op::Printf { format, arguments } => self.printf(*format, arguments, results)?,
             &Op::Assert(condition) => self.assert(condition)?,
             &Op::Assume(condition) => self.assume(condition)?,
             Op::Premise(_) => {}
             &Op::Other(value) => self.other(value, results[0]),
+            Op::Exit if self.launch.is_proof() => self.unmodelled(Op::EXIT, true, results)?,
+            Op::Exit => self.group.exit(),
+            Op::Clock => self.clock(results[0]),
             Op::Unmodelled { what, has_effects } => self.unmodelled(what, *has_effects, results)?,
         }
         Ok(())

@@ -5,7 +5,7 @@ use kp_launch::Fill;
 use kp_report::{Defect, Undetermined, ValueUse};
 use smallvec::{SmallVec, smallvec};
 
-use super::access::Target;
+use super::access::{Request, Target};
 use super::detector::Access;
 use super::{Executor, Flow};
 use crate::image::{Format, Image, Number, Sampler};
@@ -14,7 +14,7 @@ use crate::race::Kind;
 use crate::value::{Column, Row, pointer};
 
 /// A pixel, and its share of a read.
-type Tap = ([i64; 3], f32);
+pub(super) type Tap = ([i64; 3], f32);
 
 impl Executor<'_> {
     /// Runs `body` for each image that the active lanes name.
@@ -37,7 +37,8 @@ impl Executor<'_> {
                         .is_none_or(|size| at as u64 + format.pixel_bytes() as u64 <= size)
                 })
             };
-            match image.format.filter(fits).filter(|_| blueprint.shape.is_none()) {
+            let is_image = blueprint.shape.is_none() || blueprint.image.is_some();
+            match image.format.filter(fits).filter(|_| is_image) {
                 Some(format) => body(executor, id, image, format),
                 None => Err(executor.undetermined(Undetermined::UnmodelledImage)),
             }
@@ -120,7 +121,7 @@ impl Executor<'_> {
                     taps(
                         &image,
                         geometry,
-                        sampler_of(index),
+                        [sampler_of(index); 3],
                         ty,
                         columns.iter().map(|at| at.bits.get(index)),
                     )
@@ -151,7 +152,7 @@ impl Executor<'_> {
     }
 
     /// For each of the four components: its number in each active lane, and its taint.
-    fn blend(
+    pub(super) fn blend(
         &mut self,
         id: ObjectId,
         (image, format): (&Image, Format),
@@ -181,7 +182,9 @@ impl Executor<'_> {
                 let offsets =
                     Row::from_fn(indices.len(), |i| offset(indices[i]).unwrap_or(0) as u64);
                 let target = Target::valid(id, offsets);
-                executor.observe(&target, Access::new(Kind::Read, format.pixel_bytes() as u64))?;
+                let bytes = format.pixel_bytes() as u64;
+                executor.note_resident(&target, &Request::new(Kind::Read, bytes, 1))?;
+                executor.observe(&target, Access::new(Kind::Read, bytes))?;
                 for (component, (numbers, tainted)) in components.iter_mut().enumerate() {
                     let Some(unit) = format.unit_of(component) else { continue };
                     let size = format.unit_bytes();
@@ -274,6 +277,7 @@ impl Executor<'_> {
             Column::smeared(bits, all_bits(size), format.components_in(unit).map(column))
         });
         let stored: SmallVec<[Column; 4]> = stored.collect();
+        self.note_resident(target, &Request::new(Kind::Write, format.pixel_bytes() as u64, 1))?;
         self.observe(target, Access::storing(&stored, size))?;
         for (column, skip) in stored.into_iter().zip((0..).step_by(size)) {
             // The format of an open image may lack the channel.
@@ -302,10 +306,10 @@ impl Executor<'_> {
 }
 
 /// The pixels that one lane's read blends.
-fn taps(
+pub(super) fn taps(
     image: &Image,
     geometry: ImageGeometry,
-    sampler: Sampler,
+    samplers: [Sampler; 3],
     ty: Type,
     coordinates: impl Iterator<Item = u64>,
 ) -> SmallVec<[Tap; 4]> {
@@ -316,7 +320,8 @@ fn taps(
     };
     let mut taps: SmallVec<[Tap; 4]> = smallvec![([0; 3], 1.0)];
     for (axis, bits) in coordinates.enumerate().take(3) {
-        let (size, float) = (image.extent[axis], f32::from_bits(bits as u32));
+        let (size, sampler) = (image.extent[axis], samplers[axis]);
+        let float = f32::from_bits(bits as u32);
         let whole = if ty.is_float() { float.round_ties_even() as i64 } else { ty.signed(bits) };
         let choices = match layer_axis {
             Some(layer) if layer == axis => [(whole.clamp(0, i64::from(size) - 1), 1.0), (0, 0.0)],
@@ -335,6 +340,6 @@ fn taps(
     taps
 }
 
-fn from_number(ty: Type, number: Number) -> u64 {
+pub(super) fn from_number(ty: Type, number: Number) -> u64 {
     if ty.is_float() { eval::float_bits(ty, number) } else { number as i64 as u64 & ty.mask() }
 }

@@ -248,6 +248,8 @@ impl Draft {
 fn without_model(op: Option<&Op>) -> ValueSource {
     if let Some(Op::Unmodelled { what, .. }) = op {
         ValueSource::Construct(what.clone())
+    } else if let Some(Op::Clock) = op {
+        ValueSource::Construct(Op::CLOCK.to_owned())
     } else if let Some(
         Op::Load { .. } | Op::Cast(kp_ir::Cast::IntToPtr | kp_ir::Cast::SharedToPtr, _),
     ) = op

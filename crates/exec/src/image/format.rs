@@ -127,6 +127,15 @@ impl Format {
         }
     }
 
+    /// A component, from the `int`, `uint` or `float` that suits this format.
+    pub fn number(self, bits: u32) -> Number {
+        match self.coding {
+            Coding::Integer { signed: true } => bits.cast_signed().into(),
+            Coding::Integer { signed: false } => bits.into(),
+            Coding::Float | Coding::Normalised { .. } => f32::from_bits(bits).into(),
+        }
+    }
+
     /// A component, from the bits of its unit.
     pub fn decode(self, component: usize, unit: u64) -> Number {
         let Some(field) = self.fields[component] else { return 0.0 };

@@ -38,6 +38,7 @@ pub struct Blueprint<'a> {
     pub state: BufferState,
     /// What its start is sure to be a multiple of; `None` if that suits any access.
     pub alignment: Option<u64>,
+    pub bans: &'a [crate::Ban],
 }
 
 impl<'a> Blueprint<'a> {

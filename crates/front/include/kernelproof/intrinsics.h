@@ -102,7 +102,7 @@ __KP_INLINE void *__nv_associate_access_property(const void *pointer, unsigned l
   return const_cast<void *>(pointer);
 }
 __KP_INLINE void __prof_trigger(int) {}
-__device__ long long clock64() __KP_IS("arbitrary.the.clock");
+__device__ long long clock64() __KP_IS("read_clock");
 __KP_INLINE void __nanosleep(unsigned) {}
 __device__ void __trap() __KP_IS("fail");
 __device__ void __brkpt() __KP_IS("fail");

@@ -38,7 +38,7 @@ __KP_OTHERS(float, f)
 __device__ int printf(const char *, ...);
 __device__ void *malloc(size_t);
 __device__ void free(void *);
-__device__ long clock() __KP_IS("arbitrary.the.clock");
+__device__ long clock() __KP_IS("read_clock");
 __KP_INLINE void __assert_fail(const char *, const char *, unsigned, const char *) {
   __builtin_trap();
 }

@@ -116,12 +116,32 @@ __KP_INLINE float __fmaf_ieee_rn(float x, float y, float z) { return fmaf(x, y, 
   __KP_DIRECTED(double, d, __fma, mode)
 __KP_BOTH_DIRECTED(rz) __KP_BOTH_DIRECTED(ru) __KP_BOTH_DIRECTED(rd)
 
-/* CUDA's conversions to integers saturate. */
+/* CUDA's conversions to integers saturate. The 16-bit floats use them on the host too. */
+#ifdef __KP_NATIVE
+template <class To> __KP_BOTH To __kp_convert(long double x, int way) {
+  if constexpr (__is_integral(To)) {
+    long double top = (long double)(1ull << (8 * sizeof(To) - 1)) * (__is_signed(To) ? 1 : 2);
+    long double whole = way == 0 ? __builtin_rintl(x) : way < 0 ? __builtin_floorl(x) : __builtin_ceill(x);
+    long double least = __is_signed(To) ? -top : 0;
+    return x != x ? 0 : whole >= top ? top - 1 : whole < least ? least : whole;
+  } else {
+    To near = x, far = way * __builtin_inf();
+    if (way * (x - near) > 0) return sizeof(To) == 4 ? __builtin_nextafterf(near, far) : __builtin_nextafter(near, far);
+    return near;
+  }
+}
+#define __KP_CONVERSION(To, name, From, target, sign)                            \
+  __KP_BOTH To name##_rn(From x) { return __kp_convert<To>(x, 0); }              \
+  __KP_BOTH To name##_rz(From x) { return __kp_convert<To>(x, x < 0 ? 1 : -1); } \
+  __KP_BOTH To name##_ru(From x) { return __kp_convert<To>(x, 1); }              \
+  __KP_BOTH To name##_rd(From x) { return __kp_convert<To>(x, -1); }
+#else
 #define __KP_CONVERSION(To, name, From, target, sign)                               \
   __host__ __device__ To name##_rn(From) __KP_IS("convert_" target "_rte" sign);    \
   __host__ __device__ To name##_rz(From) __KP_IS("convert_" target "_rtz" sign);    \
   __host__ __device__ To name##_ru(From) __KP_IS("convert_" target "_rtp" sign);    \
   __host__ __device__ To name##_rd(From) __KP_IS("convert_" target "_rtn" sign);
+#endif
 #define __KP_INTEGER_CONVERSIONS(F)                                      \
   __KP_CONVERSION(int, __##F##2int, F, "int_sat", "")                    \
   __KP_CONVERSION(unsigned, __##F##2uint, F, "uint_sat", "")             \

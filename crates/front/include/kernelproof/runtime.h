@@ -9,7 +9,7 @@
 #ifdef __KP_NATIVE
 #include "native.h"
 #define __KP_FUNCTION(name) __KP_FORWARD(__KP_API(Error_t), __KP_API(name))
-template <class T> __KP_API(Error_t) __KP_API(GetDeviceProperties)(T *all, int device) {
+template <class T, class Number> __KP_API(Error_t) __KP_API(GetDeviceProperties)(T *all, Number device) {
   return __kp_properties<__KP_API(Error_t)>(all, device);
 }
 #else
@@ -26,7 +26,7 @@ __KP_ENUM(Flag, StreamDefault = 0, StreamNonBlocking, EventDefault = 0, EventBlo
           MemAttachHost, MemAttachSingle = 4, DeviceScheduleAuto = 0, DeviceScheduleSpin,
           DeviceScheduleYield, DeviceScheduleBlockingSync = 4, DeviceMapHost = 8,
           DeviceLmemResizeToMax = 16, ArrayDefault = 0, ArrayLayered, ArraySurfaceLoadStore,
-          IpcMemLazyEnablePeerAccess = 1, CpuDeviceId = -1, InvalidDeviceId = -2)
+          ArrayCubemap = 4, IpcMemLazyEnablePeerAccess = 1, CpuDeviceId = -1, InvalidDeviceId = -2)
 __KP_ENUM(MemoryAdvise, MemAdviseSetReadMostly = 1, MemAdviseUnsetReadMostly,
           MemAdviseSetPreferredLocation, MemAdviseUnsetPreferredLocation, MemAdviseSetAccessedBy,
           MemAdviseUnsetAccessedBy)
@@ -80,7 +80,8 @@ typedef struct CUevent_st *__KP_API(Event_t);
 __KP_MAP(__KP_HANDLE, Graph, GraphExec, GraphNode, MemPool)
 typedef struct __KP_API(Array) *__KP_API(Array_t);
 typedef unsigned long long __KP_API(TextureObject_t), __KP_API(SurfaceObject_t);
-static const __KP_API(Stream_t) __KP_API(StreamPerThread) = 0, __KP_API(StreamLegacy) = 0;
+static const __KP_API(Stream_t) __KP_API(StreamLegacy) = (__KP_API(Stream_t))1,
+                                __KP_API(StreamPerThread) = (__KP_API(Stream_t))2;
 
 struct __KP_API(DeviceProp) {
   char name[256], gcnArchName[256];
@@ -140,6 +141,8 @@ struct __KP_API(TextureDesc) {
   __KP_API(TextureAddressMode) addressMode[3];
   __KP_API(TextureFilterMode) filterMode;
   __KP_API(TextureReadMode) readMode;
+  int sRGB;
+  float borderColor[4];
   int normalizedCoords;
 };
 struct __KP_API(ResourceDesc) {
@@ -149,7 +152,8 @@ struct __KP_API(ResourceDesc) {
     struct {
       void *devPtr;
       __KP_API(ChannelFormatDesc) desc;
-      size_t sizeInBytes, width, height, pitchInBytes;
+      union { size_t sizeInBytes, width; };
+      size_t height, pitchInBytes;
     } linear, pitch2D;
   } res;
 };
@@ -174,8 +178,7 @@ __KP_MAP(__KP_FUNCTION, EventCreate, EventCreateWithFlags, EventRecord, EventSyn
          ProfilerStop)
 __KP_MAP(__KP_FUNCTION, FuncSetAttribute, FuncGetAttributes, FuncSetCacheConfig,
          OccupancyMaxActiveBlocksPerMultiprocessor,
-         OccupancyMaxPotentialBlockSize, BindTexture, BindTexture2D, BindTextureToArray,
-         UnbindTexture, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
+         OccupancyMaxPotentialBlockSize, CreateTextureObject, DestroyTextureObject, CreateSurfaceObject,
          DestroySurfaceObject)
 __KP_MAP(__KP_FUNCTION, LaunchHostFunc, DeviceGetPCIBusId, DeviceGetLimit, ThreadExit,
          Malloc3DArray, DeviceGetStreamPriorityRange, DeviceGetCacheConfig, GetDeviceFlags,
@@ -235,7 +238,9 @@ __KP_API(Error_t) __KP_API(LaunchKernelEx)(const __KP_API(LaunchConfig_t) *confi
     return __KP_API(LaunchKernelExC)(config, (const void *)kernel, arguments);
   }(static_cast<Given &&>(given)...);
 }
+#ifndef __KP_NATIVE
 template <class T = void> __KP_API(ChannelFormatDesc) __KP_API(CreateChannelDesc)(...);
+#endif
 
 /* Clang turns `<<<...>>>` into a call of one of these. */
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, __KP_API(Stream_t) = 0);

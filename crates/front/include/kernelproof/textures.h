@@ -3,6 +3,13 @@
 
 /* A toolkit before CUDA 12 declares the references itself. */
 #if !defined(__KP_TOOLKIT) || CUDART_VERSION >= 12000
+#ifdef __KP_NATIVE
+#include "native_textures.h"
+#else
+#define __KP_BINDING(name) __KP_API(Error_t) __KP_API(name)(...);
+__KP_MAP(__KP_BINDING, BindTexture, BindTexture2D, BindTextureToArray, UnbindTexture)
+#endif
+
 struct textureReference {
   int normalized;
   __KP_API(TextureFilterMode) filterMode;
@@ -11,7 +18,11 @@ struct textureReference {
 };
 struct surfaceReference { __KP_API(ChannelFormatDesc) channelDesc; };
 template <class T, int Geometry = 1, __KP_API(TextureReadMode) Mode = __KP_API(ReadModeElementType)>
-struct __attribute__((device_builtin_texture_type)) texture : textureReference {};
+struct __attribute__((device_builtin_texture_type)) texture : textureReference {
+#ifdef __KP_NATIVE
+  texture() : textureReference{0, {}, {__KP_CLAMP, __KP_CLAMP, __KP_CLAMP}, __KP_API(CreateChannelDesc)<T>()} {}
+#endif
+};
 template <class T, int Geometry = 1>
 struct __attribute__((device_builtin_surface_type)) surface : surfaceReference {};
 #endif

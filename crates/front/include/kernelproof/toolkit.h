@@ -30,6 +30,7 @@ extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
 #undef cudaGetDeviceProperties
 #define cudaGetDeviceProperties __kp_properties<cudaError_t>
 #define cudaMalloc3D(...) __kp_forward<cudaError_t>("cudaMalloc3D", __VA_ARGS__)
+#define cudaMalloc3DArray(...) __kp_forward<cudaError_t>("cudaMalloc3DArray", __VA_ARGS__)
 #define cudaMemset3D(...) __kp_forward<cudaError_t>("cudaMemset3D", __VA_ARGS__)
 #define cudaMemset3DAsync(...) __kp_forward<cudaError_t>("cudaMemset3DAsync", __VA_ARGS__)
 #endif

@@ -155,6 +155,8 @@ impl Steering {
             | Op::Printf { .. }
             | Op::Premise(_)
             | Op::Other(_)
+            | Op::Clock
+            | Op::Exit
             | Op::Unmodelled { .. } => {
                 let steers = inst.results.iter().any(|&result| self.contains(function, result));
                 if steers { inst.op.operands() } else { Values::new() }

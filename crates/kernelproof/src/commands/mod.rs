@@ -4,7 +4,7 @@
 //! that cannot be used is an `error` result in its report.
 
 mod capture;
-mod compiler;
+pub mod compiler;
 mod completions;
 mod conform;
 mod doctor;

@@ -1,6 +1,5 @@
 //! `kernelproof run`: runs programs and launches on the CPU, with every check on.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,12 +11,13 @@ use kp_report::{Checks, Outcome, Verdict};
 use crate::flags::{CheckFlags, IgnoredFlags, assignment};
 use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
+use crate::program::{self, ProgramFlags};
 use crate::run::device::OnDevice;
 use crate::run::witnesses::Witnesses;
-use crate::run::{Runner, program, save};
+use crate::run::{Runner, save};
 use crate::schedule;
 
-const DEFAULT_SECONDS: u64 = 300;
+pub const DEFAULT_SECONDS: u64 = 300;
 
 #[derive(clap::Args)]
 #[command(before_help = "Example: kernelproof run scale.cl --global-size 1024 --local-size 64 \
@@ -53,34 +53,8 @@ pub struct Args {
     print_ir: bool,
     #[command(flatten)]
     ignored: IgnoredFlags,
-    /// Write a program's report to this file [default: standard error]
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    report: Option<PathBuf>,
-    /// The arguments of the program whose sources are given; with no sources, a program and its arguments
-    #[arg(value_name = "ARGS")]
-    program: Vec<OsString>,
-}
-
-fn run_program(args: &Args) -> anyhow::Result<ExitCode> {
-    ensure!(
-        args.save.is_empty() && args.input.work.shard.is_none(),
-        "--save and --shard are for launches, not for a program"
-    );
-    let is_source = |report: &PathBuf| {
-        let mut sources = args.input.files.iter().filter_map(|it| it.canonicalize().ok());
-        report.canonicalize().is_ok_and(|report| sources.any(|it| it == report))
-    };
-    ensure!(!args.report.as_ref().is_some_and(is_source), "--report names one of the sources");
-    let (checks, semantics, work) =
-        (args.checks.checks(), args.checks.semantics(), &args.input.work);
-    let settings = kp_runtime::Settings {
-        checks,
-        semantics,
-        timeout: work.timeout(DEFAULT_SECONDS),
-        jobs: work.jobs(),
-    };
-    args.output
-        .finish_aside(&program::run(&args.input, &args.program, settings)?, args.report.as_deref())
+    #[command(flatten)]
+    program: ProgramFlags,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
@@ -90,15 +64,22 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let work = &args.input.work;
     schedule::start_workers(work)?;
     if args.witness.is_none() && args.device.is_none() && program::is_program(&args.input) {
-        return run_program(&args);
+        ensure!(args.save.is_empty(), "--save is for a launch, not for a program");
+        let settings = kp_runtime::Settings {
+            checks: args.checks.checks(),
+            semantics: args.checks.semantics(),
+            timeout: work.timeout(DEFAULT_SECONDS),
+            jobs: work.jobs(),
+            recorded_bytes: None,
+        };
+        let results = args.program.run(&args.input, settings, None)?.results;
+        return args
+            .output
+            .finish_aside(&kp_report::Report { results }, args.program.report.as_deref());
     }
     ensure!(
-        !args.input.files.is_empty(),
-        "--device and --witness are for launches, not for a program"
-    );
-    ensure!(
-        args.program.is_empty() && args.report.is_none(),
-        "--report and the words after `--` are for a program, which has no launch flags"
+        args.program.words.is_empty() && args.program.report.is_none(),
+        "--report and the words after `--` are for a program, which takes no launch flags, --device or --witness"
     );
     let inputs = args.input.load()?;
     if work.list_intercepted {

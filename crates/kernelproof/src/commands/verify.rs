@@ -1,18 +1,22 @@
 //! `kernelproof verify`: proves kernels free of defects for every input, or shows a witness.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use indicatif::ProgressBar;
-use kp_front::Toolchain;
-use kp_project::Search;
-use kp_report::{Outcome, Verdict};
+use kp_capture::{Contents, LAUNCH_FILE};
+use kp_front::{Source, Toolchain};
+use kp_project::{Input, Search};
+use kp_report::{Outcome, Part, Report, Verdict};
 use kp_verify::{Observer, Request, Settings, Verifier};
 
 use crate::flags::{CheckFlags, IgnoredFlags, ProjectFlags};
-use crate::input::{Batch, InputFlags, Item, Placed};
+use crate::input::{Batch, InputFlags, Inputs, Item, Placed};
 use crate::output::{self, Output};
+use crate::program::{DEFAULT_CONTENTS_MIB, Ended, ProgramFlags, Recording, is_program};
 use crate::repeat::Repeater;
 use crate::{memory, schedule};
 
@@ -23,6 +27,8 @@ const FILES_HELP: &str = "OpenCL, CUDA or HIP sources, folders of them, or launc
 #[command(before_help = "Example: kernelproof verify scan.cu --local-size 256 --num-groups 64")]
 #[command(args_override_self = true)]
 #[command(mut_arg("files", |files| files.required(false).help(FILES_HELP)))]
+// That has moved the files to the end, where these words belong.
+#[command(mut_arg("program", |words| words.last(true).help("A program to run, and its arguments")))]
 pub struct Args {
     #[command(flatten)]
     input: InputFlags,
@@ -49,12 +55,18 @@ pub struct Args {
     explain: bool,
     #[command(flatten)]
     ignored: IgnoredFlags,
+    #[command(flatten)]
+    program: ProgramFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let checks = args.checks.provable()?;
+    args.checks.provable()?;
     args.ignored.note();
     schedule::start_workers(&args.input.work)?;
+    if !args.program.words.is_empty() {
+        return verify_program(&args);
+    }
+    ensure!(args.program.report.is_none(), "--report is for a program, which follows `--`");
     let mut search = args.project.search();
     let find = if args.project.changed { Search::changed } else { Search::inputs };
     let files = find(&mut search, &args.input.files)?;
@@ -63,9 +75,25 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.input.work.list_intercepted {
         return schedule::list(&inputs);
     }
-    let (folder, toolchain) = (args.cache.or_else(kp_cache::user_folder), Toolchain::find()?);
+    let mut part = prove(&args, &inputs, sources)?;
+    let is_whole =
+        part.shard.is_none() && inputs.items().all(|item| item.case.launch.kernel.is_none());
+    if args.input.files.is_empty() && is_whole {
+        let unused = search.config()?.unused_rules(&part.report.results);
+        part.report.results.extend(unused);
+    }
+    if args.project.changed && part.report.results.is_empty() {
+        let skip = Verdict::Skip("each is excluded, or has no kernel".to_owned());
+        part.report.results.push(Outcome::new("", "the changed files", skip));
+    }
+    args.output.finish_part(&part)
+}
+
+fn prove(args: &Args, inputs: &Inputs, sources: Vec<Source>) -> anyhow::Result<Part> {
+    let (folder, toolchain) =
+        (args.cache.clone().or_else(kp_cache::user_folder), Toolchain::find()?);
     let settings = Settings {
-        checks,
+        checks: args.checks.provable()?,
         semantics: args.checks.semantics(),
         timeout: args.input.work.timeout(DEFAULT_SECONDS),
         memory: memory::available(),
@@ -79,26 +107,78 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let repeater =
         Repeater::new([args.input.compile.words(), args.checks.words()].concat(), folder);
-    let mut part = schedule::gather(&args.input, &args.checks, &inputs, |batch, bar| {
+    let mut part = schedule::gather(&args.input, &args.checks, inputs, |batch, bar| {
         verify_batch(&verifier, &repeater, batch, bar)
     });
     // For shards, `merge` does this.
     if part.shard.is_none() {
         part.report.drop_instantiated();
     }
-    let is_whole =
-        part.shard.is_none() && inputs.items().all(|item| item.case.launch.kernel.is_none());
-    if args.input.files.is_empty() && is_whole {
-        let unused = search.config()?.unused_rules(&part.report.results);
-        part.report.results.extend(unused);
-    }
-    if args.project.changed && part.report.results.is_empty() {
-        let skip = Verdict::Skip("each is excluded, or has no kernel".to_owned());
-        part.report.results.push(Outcome::new("", "the changed files", skip));
-    }
     repeater.finish();
     verifier.finish();
-    args.output.finish_part(&part)
+    Ok(part)
+}
+
+/// Runs the program, proves each launch that it made for all contents, and then each of those kernels
+/// for all the launches that its host code can make.
+fn verify_program(args: &Args) -> anyhow::Result<ExitCode> {
+    let Args { input, program, .. } = args;
+    ensure!(
+        input.files.is_empty() && is_program(input),
+        "a program takes no files or launch flags; build it first, as with `kernelproof nvcc`"
+    );
+    let settings = kp_runtime::Settings {
+        checks: args.checks.checks(),
+        semantics: args.checks.semantics(),
+        timeout: input.work.timeout(super::run::DEFAULT_SECONDS),
+        jobs: input.work.jobs(),
+        recorded_bytes: None,
+    };
+    // The commands that repeat a finding name its launch file, so that is kept.
+    let (cache, scratch) =
+        (args.cache.clone().or_else(kp_cache::user_folder), tempfile::tempdir()?);
+    let name = kp_cache::digest((std::env::current_dir().ok(), &program.words)).to_hex();
+    let folder =
+        cache.map_or(scratch.path().to_owned(), |it| it.join("captures").join(&name[..16]));
+    _ = std::fs::remove_dir_all(&folder);
+    let recording = Recording {
+        folder: &folder,
+        contents: Contents::Small,
+        kernels: &[],
+        contents_mib: DEFAULT_CONTENTS_MIB,
+    };
+    let Ended { mut results, summary, launched, .. } =
+        program.run(input, settings, Some(recording))?;
+    if summary.distinct_launches > 0 {
+        let inputs = input.load_all(vec![folder.join(LAUNCH_FILE).into()])?;
+        // Each launch that passed is now a proof, or else has the reason why not.
+        results.retain(|it| it.verdict != Verdict::Pass || !it.warnings.is_empty());
+        let failed = HashSet::<String>::from_iter(
+            results
+                .iter()
+                .filter(|it| matches!(it.verdict, Verdict::Fail(_)))
+                .map(|it| it.name.clone()),
+        );
+        let mut proofs = prove(args, &inputs, Vec::new())?.report.results;
+        let sources = BTreeMap::from_iter(launched.iter().map(|(built, arch, _)| {
+            let own = Input {
+                flags: built.flags.clone(),
+                archs: vec![*arch],
+                language: Some(arch.language()),
+                ..built.path.clone().into()
+            };
+            (&built.path, own)
+        }));
+        let files = Vec::from_iter(sources.into_values());
+        let (sources, inputs) = (input.host_sources(&files, &[]), input.load_all(files)?);
+        // Where the host code cannot be followed, the recorded launches are all that is known.
+        proofs.extend(prove(args, &inputs, sources)?.report.results.into_iter().filter(|it| {
+            matches!(it.verdict, Verdict::Pass | Verdict::Fail(_))
+                && launched.iter().any(|own| own.2 == it.name)
+        }));
+        results.extend(proofs.into_iter().filter(|it| !failed.contains(&it.name)));
+    }
+    args.output.finish_aside(&Report { results }, program.report.as_deref())
 }
 
 fn verify_batch(

@@ -102,6 +102,7 @@ impl CompileFlags {
             archs.iter().copied().filter(|arch| arch.language() == program.language).collect()
         };
         let given = Some(fitting(&self.archs)).filter(|archs| !archs.is_empty());
+        let given = given.or(program.arch.map(|arch| fitting(&[arch])).filter(|it| !it.is_empty()));
         let archs = given.unwrap_or_else(|| fitting(configured)).into_iter().collect();
         Unit { source: self.source(program), archs }
     }

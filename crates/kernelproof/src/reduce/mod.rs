@@ -44,6 +44,9 @@ impl Input {
             Some(Err(Unusable::Skipped { reason, .. } | Unusable::Faulty { reason, .. })) => {
                 bail!(reason)
             }
+            Some(Err(Unusable::Refused { .. })) => {
+                bail!("the driver refused this launch, so it has no sizes")
+            }
             None => {
                 bail!("the file has {count} launches, so none is number {}", entry.unwrap_or(0))
             }

@@ -1,7 +1,6 @@
 //! Takes a batch of launches from source to results: compile, bind, execute, and check the outputs.
 
 pub mod device;
-pub mod program;
 pub mod save;
 pub mod witnesses;
 
@@ -24,22 +23,6 @@ use crate::input::{Batch, Item, Placed};
 use crate::{memory, output};
 use device::OnDevice;
 use witnesses::Witnesses;
-
-/// The OpenCL extensions whose built-ins all run.
-const EXTENSIONS: [&str; 12] = [
-    "cl_khr_3d_image_writes",
-    "cl_khr_byte_addressable_store",
-    "cl_khr_depth_images",
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-    "cl_khr_subgroups",
-];
 
 pub struct Runner {
     pub toolchain: Toolchain,
@@ -83,8 +66,11 @@ impl Runner {
             let missing = item.case.extensions.iter().find(|name| !device.has_extension(name))?;
             return Some(format!("the test needs {missing}, which {device} does not offer"));
         }
-        let missing =
-            item.case.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))?;
+        let missing = item
+            .case
+            .extensions
+            .iter()
+            .find(|name| !kp_exec::EXTENSIONS.contains(&name.as_str()))?;
         Some(format!("the test needs {missing}, which the executor does not offer"))
     }
 

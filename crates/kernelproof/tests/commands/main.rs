@@ -7,6 +7,8 @@ mod host_code;
 mod launches;
 mod limits;
 mod names;
+mod opencl;
+mod programs;
 mod projects;
 mod reports;
 mod run;

@@ -59,7 +59,21 @@ pub(super) fn gather(
     }
     let each = |param: &Param| {
         let argument = &kernel.arguments[param.argument];
-        from_host(&host[param.argument], param, argument.size).map_err(|message| {
+        let given = match &host[param.argument] {
+            HostArgument::Members(members) => {
+                let own = kernel.params.iter().filter(|it| it.argument == param.argument);
+                let member = own
+                    .clone()
+                    .position(|it| it.name == param.name)
+                    .filter(|_| own.count() == members.len());
+                let alone = Param { offset: 0, ..param.clone() };
+                member.map_or(Err("but the launch gives other members".to_owned()), |index| {
+                    from_host(&members[index], &alone, 8)
+                })
+            }
+            whole => from_host(whole, param, argument.size),
+        };
+        given.map_err(|message| {
             Error::argument(
                 &argument.name,
                 format!("its type is {}, {message}", argument.type_name),
@@ -111,6 +125,7 @@ fn from_host(host: &HostArgument, param: &Param, size: u64) -> Result<Given, Str
     let is_local = matches!(param.kind, ParamKind::Pointer { space: Space::Local, .. });
     match (host, &param.kind) {
         (HostArgument::Unknown, _) => Ok(Given::Nothing),
+        (HostArgument::Members(_), _) => Err("but the launch gives members of a member".to_owned()),
         (_, ParamKind::Pointer { .. }) if !is_local && is_null(host) => Ok(Given::Null),
         (HostArgument::Bytes(bytes), _) if bytes.len() as u64 != size => {
             Err(format!("of {size} bytes, but the launch gives {} bytes", bytes.len()))

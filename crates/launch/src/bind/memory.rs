@@ -51,8 +51,10 @@ pub(super) fn lay_out(
     for set in overlapping(parts) {
         let start = set[0].start;
         for part in &set {
-            bindings[part.param] =
-                Binding::Buffer { index: buffers.len(), offset: part.start - start };
+            bindings[part.param] = Binding::Buffer {
+                index: buffers.len(),
+                offset: (part.start - start).saturating_add(part.memory.pointer_at),
+            };
         }
         if set.iter().any(|part| (part.start, part.end()) != (start, set[0].end())) {
             let names = set.iter().map(|part| kernel.params[part.param].name.clone());
@@ -109,7 +111,15 @@ fn join(set: &[Part], kernel: &Kernel) -> Result<Buffer, Error> {
             Contents::Bytes(Arc::new(all))
         }
     };
-    let (name, image) = (param.name.clone(), set[0].memory.image);
+    // The executor finds an image's pixels from the start of its buffer.
+    let mut images = set.iter().filter_map(|part| Some((part.start, part.memory.image?)));
+    let (name, image) = (param.name.clone(), images.clone().next().map(|it| it.1));
+    if images.any(|(at, own)| at != start || Some(own) != image) {
+        return Err(Error::argument(
+            &name,
+            "an image that shares its memory in this way has no model",
+        ));
+    }
     let mut states = set.iter().map(|part| part.memory.state);
     let state = states.find(|&state| state != BufferState::Live).unwrap_or_default();
     Ok(Buffer { name, size: size.into(), contents, origin: Origin::Open, image, state })

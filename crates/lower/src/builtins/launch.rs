@@ -2,7 +2,7 @@
 
 use kp_build::Builder;
 use kp_ir::BinaryOp::{Add, Mul, Sub, UDiv, UMin, URem};
-use kp_ir::{Comparison, Query, Type, Value};
+use kp_ir::{Comparison, Op, Query, Type, Value};
 
 use super::Rule::Whole;
 use super::{Call, Expansion, Table, one};
@@ -98,7 +98,8 @@ pub fn special_register(b: &mut Builder, name: &str, warp_size: u64) -> Option<V
         "dynamic_smem_size" => Query::SharedBytes,
         "laneid" => return Some(lane(b, warp_size)),
         "warpsize" => return Some(b.constant(Type::I32, warp_size)),
-        "clock" | "clock64" | "globaltimer" | "smid" | "nsmid" | "warpid" | "nwarpid" => {
+        "clock" | "clock64" | "globaltimer" => return Some(b.value(Op::Clock, Type::I64)),
+        "smid" | "nsmid" | "warpid" | "nwarpid" => {
             return Some(b.unmodelled(format!("the register `%{name}`"), false, &[Type::I64])[0]);
         }
         _ => return lane_mask(b, name.strip_prefix("lanemask")?, axis, warp_size),

@@ -29,6 +29,7 @@ pub const TABLE: Table = &[
         }),
     ),
     ("other", One(|b, _, x| b.value(Op::Other(x), b.type_of(x)))),
+    ("read_clock", Whole(0, |b, _| Ok(b.emit(Op::Clock, &[Type::I64])))),
     // The modifiers of these two are the words for a report, with dots for spaces.
     ("arbitrary", Whole(0, |b, call| Ok(b.unmodelled(words(call), false, call.results)))),
     ("unmodelled", Whole(0, |b, call| Ok(b.unmodelled(words(call), true, call.results)))),

@@ -15,6 +15,7 @@ const FLAGS: &[&str] = &[
 struct Flags {
     no_signed_wrap: bool,
     atomic: bool,
+    volatile: bool,
 }
 
 fn flags(cursor: &mut Cursor) -> Result<Flags, Error> {
@@ -23,6 +24,7 @@ fn flags(cursor: &mut Cursor) -> Result<Flags, Error> {
         match cursor.word() {
             "nsw" => found.no_signed_wrap = true,
             "atomic" => found.atomic = true,
+            "volatile" => found.volatile = true,
             "inrange" => cursor.skip_group()?,
             _ => {}
         }
@@ -59,11 +61,17 @@ impl<'t> Parser<'_, 't> {
         }
         self.argument_align = None;
         let operation = self.operation(cursor)?;
-        let rest = cursor.finish_line();
+        let (rest, is_volatile) = (cursor.finish_line(), self.is_volatile);
         let align = number_after(rest, "align ")
             .or(self.argument_align)
             .filter(|align: &u32| align.is_power_of_two());
-        Ok(Instruction { result, operation, align, place: number_after(rest, "!dbg !") })
+        Ok(Instruction {
+            result,
+            operation,
+            align,
+            is_volatile,
+            place: number_after(rest, "!dbg !"),
+        })
     }
 
     /// What follows `#dbg_declare`.
@@ -75,7 +83,7 @@ impl<'t> Parser<'_, 't> {
         let operation = Operation { kind: Kind::Describe(cursor.number()?), operands };
         let last = cursor.finish_line().rsplit(',').next();
         let place = last.and_then(|last| number_after(last, "!"));
-        Ok(Instruction { result: None, operation, align: None, place })
+        Ok(Instruction { result: None, operation, align: None, is_volatile: false, place })
     }
 
     pub fn constant_operation(
@@ -101,6 +109,7 @@ impl<'t> Parser<'_, 't> {
             opcode = cursor.word();
         }
         let flags = flags(cursor)?;
+        self.is_volatile = flags.volatile;
         self.operation_of(opcode, &flags, cursor)
     }
 

@@ -14,6 +14,7 @@ pub(super) struct Parser<'m, 't> {
     locals: FxHashMap<&'t str, Local>,
     /// The least alignment that the arguments of the current instruction claim.
     pub argument_align: Option<u32>,
+    pub is_volatile: bool,
 }
 
 const CONSTANT_WORDS: &[&str] =
@@ -34,7 +35,7 @@ const CONSTANT_OPCODES: &[&str] = &[
 
 impl<'m, 't> Parser<'m, 't> {
     pub fn new(module: &'m Module<'t>) -> Self {
-        Self { module, locals: FxHashMap::default(), argument_align: None }
+        Self { module, locals: FxHashMap::default(), argument_align: None, is_volatile: false }
     }
 
     pub fn local_count(&self) -> usize {

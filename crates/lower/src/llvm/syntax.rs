@@ -116,6 +116,7 @@ pub struct Instruction<'t> {
     pub result: Option<Local>,
     pub operation: Operation<'t>,
     pub align: Option<u32>,
+    pub is_volatile: bool,
     pub place: Option<NodeId>,
 }
 

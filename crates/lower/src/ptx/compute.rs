@@ -1,5 +1,6 @@
 //! The PTX instructions that compute within one thread, in their plain forms.
 
+use kp_build::Builder;
 use kp_ir::BinaryOp::*;
 use kp_ir::{Cast, Comparison, MathFn, Rounding, Type, UnaryOp, Value, Values};
 use smallvec::smallvec;
@@ -15,6 +16,14 @@ const ROUNDINGS: [(&str, Rounding); 4] = [
     ("rm", Rounding::Down),
 ];
 
+/// The place of a field of `bfe` or `bfi`, and as many low bits as it has.
+fn bit_field(b: &mut Builder, at: Value, length: Value) -> (Value, Value) {
+    let byte = b.constant(b.type_of(at), 0xff);
+    let [at, length] = [at, length].map(|it| b.binary(And, it, byte));
+    let above = b.binary_from(Shl, b.type_of(at).mask(), length);
+    (at, b.not(above))
+}
+
 impl Machine<'_, '_> {
     /// `None` if the instruction has no model.
     pub fn compute(&mut self, statement: &Statement) -> Option<Values> {
@@ -22,6 +31,9 @@ impl Machine<'_, '_> {
         let (to, sources) = statement.operands.split_first()?;
         if *last == "f16x2" {
             return self.on_halves(words, sources);
+        }
+        if *last == "add" {
+            return self.video(words, sources);
         }
         let (ty, signed) = named_type(last)?;
         let value = match (words, sources) {
@@ -68,6 +80,18 @@ impl Machine<'_, '_> {
                 let [x, y] = [x, y].map(|factor| b.resize(factor, Type::I64, signed));
                 return Some(b.binary(Mul, x, y));
             }
+            (["bfe"], &[x, at, length]) if !signed => {
+                let (at, ones) = bit_field(b, at, length);
+                let moved = b.binary(LShr, x, at);
+                return Some(b.binary(And, moved, ones));
+            }
+            (["bfi"], &[x, into, at, length]) => {
+                let (at, ones) = bit_field(b, at, length);
+                let [x, mask] = [x, ones].map(|it| b.binary(Shl, it, at));
+                let changes = b.binary(Xor, x, into);
+                let changes = b.binary(And, changes, mask);
+                return Some(b.binary(Xor, into, changes));
+            }
             (_, &[x, y]) => (x, y),
             _ => return None,
         };
@@ -86,6 +110,19 @@ impl Machine<'_, '_> {
             _ => return None,
         };
         Some(b.binary(op, x, y))
+    }
+
+    /// The video instructions with which CUB adds to a sum or a shift.
+    fn video(&mut self, words: &[&str], sources: &[&str]) -> Option<Values> {
+        let op = match words {
+            ["vadd", "u32", "u32", "u32"] => Add,
+            ["vshl", "u32", "u32", "u32", "clamp"] => Shl,
+            ["vshr", "u32", "u32", "u32", "clamp"] => LShr,
+            _ => return None,
+        };
+        let [x, y, z] = <[&str; 3]>::try_from(sources).ok()?.map(|it| self.read(it, Type::I32));
+        let first = self.b.binary(op, x?, y?);
+        Some(smallvec![self.b.binary(Add, first, z?)])
     }
 
     fn on_floats(&mut self, words: &[&str], operands: &[Value]) -> Option<Value> {

@@ -121,7 +121,9 @@ impl Machine<'_, '_> {
         let sources = sources.iter().flat_map(|source| elements(source));
         let operands: Values = sources.map(|source| self.read_or_arbitrary(source, ty)).collect();
         let (count, size) = (elements(destination).count(), self.b.size_of(ty));
-        let loaded = match (opcode, ordering(statement), operands.len()) {
+        let is_signal = self.signals && statement.has("cg");
+        let order = ordering(statement).or(is_signal.then_some(Order::Relaxed));
+        let loaded = match (opcode, order, operands.len()) {
             ("ldmatrix", ..) => self.load_matrices(statement, pointer, count)?,
             ("ld" | "ldu", None, 0) if count.is_power_of_two() => {
                 self.b.load(pointer, ty, count, size * count as u64)

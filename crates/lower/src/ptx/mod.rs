@@ -32,6 +32,8 @@ struct Machine<'b, 't> {
     registers: FxHashMap<String, Value>,
     /// The types of the outputs, which are the first operands.
     results: &'t [Type],
+    /// A `.cg` access counts as a relaxed atomic one.
+    signals: bool,
 }
 
 pub fn expand(
@@ -39,12 +41,13 @@ pub fn expand(
     assembly: Assembly,
     arguments: &[Values],
     results: &[Type],
+    signals: bool,
 ) -> Result<Values, Unsupported> {
     let text = syntax::clean(&String::from_utf8_lossy(&unescape(assembly.text)));
     if syntax::shadows_a_register(&text) {
         return Err(Unsupported("inline assembly that has two registers of one name".into()));
     }
-    let mut machine = Machine { b, registers: FxHashMap::default(), results };
+    let mut machine = Machine { b, registers: FxHashMap::default(), results, signals };
     let inputs = assembly.constraints.split(',').filter(|item| !item.starts_with(['=', '~']));
     for ((position, constraint), argument) in (results.len()..).zip(inputs).zip(arguments) {
         // An operand that is read and written is an input tied to the output of that number.
@@ -146,7 +149,8 @@ impl Machine<'_, '_> {
         let (registers, results) = (std::mem::take(&mut self.registers), self.results);
         let mut outcome = None;
         let after = self.b.when(runs, &before, |b| {
-            let mut inner = Machine { b, registers: registers.clone(), results };
+            let mut inner =
+                Machine { b, registers: registers.clone(), results, signals: self.signals };
             outcome = inner.run(statement);
             current(&mut inner)
         });
@@ -165,6 +169,7 @@ impl Machine<'_, '_> {
                 let (scope, flags) = (memory::scope(statement)?, self.b.all_memory());
                 self.b.effect(Op::Fence { scope, order, flags });
             }
+            ("exit", []) => _ = self.b.effect(Op::Exit),
             ("trap", []) => {
                 let never = self.b.constant(Type::I1, 0);
                 self.b.effect(Op::Assert(never));

@@ -106,7 +106,7 @@ impl Machine<'_, '_> {
                 let value = exchange(self.b, Collective::Shuffle, Some(mask), smallvec![x, source]);
                 return Some(smallvec![value, is_valid]);
             }
-            (["vote", "sync", mode, _], &[x, mask]) => {
+            (["vote", "sync", mode, _] | ["vote", mode, "sync", _], &[x, mask]) => {
                 let (x, mask) = (self.predicate(x)?, Some(self.mask(mask)?));
                 match *mode {
                     "all" => vote(self.b, And, mask, x),

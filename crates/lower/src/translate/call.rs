@@ -30,7 +30,7 @@ pub(super) fn is_scope_end(operation: &Operation) -> bool {
 }
 
 /// No device needs more alignment than this, whatever a type asks for.
-const WIDEST_ACCESS: u32 = 16;
+pub const WIDEST_ACCESS: u32 = 16;
 
 impl<'t> Unit<'_, 't> {
     fn indirect_targets(&mut self) -> Result<Vec<Target<'t>>, Error> {
@@ -60,7 +60,7 @@ impl<'t> Translator<'_, '_, 't> {
         };
         if self.unit.source.function_number(symbol).is_some() {
             let is_own_body = self.role == Role::Entry && symbol.contains(KERNEL_BODY);
-            let role = if is_own_body { Role::KernelBody } else { Role::Callee };
+            let role = if is_own_body { Role::KernelBody } else { self.callee_role };
             let arguments = self.all_passed(arguments)?.into_iter().flatten().collect();
             let op = Op::Call(self.unit.function(symbol, role), arguments);
             return Ok(self.builder.emit(op, &results));
@@ -134,7 +134,12 @@ impl<'t> Translator<'_, '_, 't> {
                 }
             }
             ("kp.in_kernel", []) => {
-                smallvec![self.builder.constant(Type::I1, (self.role != Role::Callee).into())]
+                smallvec![
+                    self.builder.constant(
+                        Type::I1,
+                        matches!(self.role, Role::Entry | Role::KernelBody).into()
+                    )
+                ]
             }
             ("kp.begin_precondition" | "kp.end_precondition", []) => {
                 self.in_precondition = stem.contains("begin");
@@ -214,7 +219,8 @@ impl<'t> Translator<'_, '_, 't> {
             let address = self.unit.address_of(target.symbol)?;
             let address = self.builder.fixed(Type::Ptr, address);
             let is_target = self.builder.compare(Comparison::Eq, pointer, address);
-            let call = Op::Call(self.unit.function(target.symbol, Role::Callee), arguments.into());
+            let call =
+                Op::Call(self.unit.function(target.symbol, self.callee_role), arguments.into());
             self.branch_off(is_target, after, |this| this.builder.emit(call, results));
         }
         let is_null = self.builder.compare(Comparison::Eq, pointer, 0);

@@ -20,6 +20,7 @@ pub(super) struct Translator<'f, 'm, 't> {
     pub unit: &'f mut Unit<'m, 't>,
     pub source: &'f llvm::Function<'t>,
     pub role: Role,
+    pub callee_role: Role,
     pub builder: Builder,
     pub values: Vec<Option<Values>>,
     /// How often each value is an operand.
@@ -52,6 +53,8 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             Role::Entry => unit.places.of_kernel(unit.source, description),
             _ => description.map_or(UNPLACED, |id| unit.places.of(unit.source, id)),
         };
+        let serves_library =
+            role == Role::LibraryCallee || role == Role::Entry && unit.places.is_in_library(loc);
         source.parameters.iter().try_for_each(|parameter| check_size(&parameter.ty).map(drop))?;
         let results = check_size(&source.result)?.scalars().to_vec();
         let name = name.unwrap_or_else(|| symbol.to_owned());
@@ -65,6 +68,7 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             unit,
             source,
             role,
+            callee_role: if serves_library { Role::LibraryCallee } else { Role::Callee },
             builder,
             values: vec![None; source.local_count],
             components: Components::of(source, &uses),
@@ -155,7 +159,8 @@ impl<'f, 'm, 't> Translator<'f, 'm, 't> {
             Kind::Assembly(result, assembly) => {
                 let (arguments, results) =
                     (self.operands(operands)?, check_size(result)?.scalars());
-                crate::ptx::expand(&mut self.builder, *assembly, &arguments, &results)?
+                let signals = self.may_signal();
+                crate::ptx::expand(&mut self.builder, *assembly, &arguments, &results, signals)?
             }
             _ => self.pure(&instruction.operation)?,
         };

@@ -65,10 +65,10 @@ impl<'t> Translator<'_, '_, 't> {
         atomicity: Option<Atomicity>,
     ) -> Result<Values, Failure> {
         let address = &instruction.operation.operands[0];
-        if let Some(atomicity) = atomicity {
+        if let Some(atomicity) = atomicity.or(self.signal(instruction, ty)) {
             return self.atomic(AtomicOp::Load, atomicity, address, &[], ty);
         }
-        let align = instruction.align.map_or(1, u64::from);
+        let align = self.needed_alignment(instruction);
         let pointer = self.single(address)?;
         let lanes = match instruction.result.map(|local| (local, self.components.loads.get(&local)))
         {
@@ -114,12 +114,12 @@ impl<'t> Translator<'_, '_, 't> {
     ) -> Result<Values, Failure> {
         let (value, address) =
             (&instruction.operation.operands[0], &instruction.operation.operands[1]);
-        if let Some(atomicity) = atomicity {
+        if let Some(atomicity) = atomicity.or(self.signal(instruction, &value.ty)) {
             let operands = std::slice::from_ref(value);
             return self.atomic(AtomicOp::Store, atomicity, address, operands, &value.ty);
         }
         let (mut values, fields) = (self.passed(value)?, stored_fields(&value.ty)?);
-        let align = instruction.align.map_or(1, u64::from);
+        let align = self.needed_alignment(instruction);
         let pointer = self.single(address)?;
         if let Ty::Int(_) = value.ty {
             let types: Vec<Type> = fields.iter().map(|field| field.ty).collect();
@@ -250,5 +250,27 @@ impl<'t> Translator<'_, '_, 't> {
         let (scope, order) = ordering(atomicity)?;
         let flags = self.builder.all_memory();
         Ok(self.builder.effect(Op::Fence { scope, order, flags }))
+    }
+
+    /// The blocks of CUB's own kernels signal to each other by volatile accesses, and by those that pass
+    /// by the L1 cache. Its users cannot change that, so there they count as relaxed atomic ones.
+    pub fn may_signal(&self) -> bool {
+        self.callee_role == super::Role::LibraryCallee && self.builder.loc == kp_build::UNPLACED
+    }
+
+    fn signal(&self, instruction: &Instruction, ty: &Ty) -> Option<Atomicity<'static>> {
+        let is_signal =
+            instruction.is_volatile && matches!(ty, Ty::Int(32 | 64)) && self.may_signal();
+        is_signal.then_some(Atomicity { scope: "", order: "monotonic", on_failure: None })
+    }
+
+    /// A type may ask for more than an access of CUDA or HIP needs. OpenCL's wide vectors need it all.
+    fn needed_alignment(&self, instruction: &Instruction) -> u64 {
+        let is_opencl = self.unit.options.target.language() == kp_ir::Language::OpenCl;
+        instruction
+            .align
+            .unwrap_or(1)
+            .min(if is_opencl { u32::MAX } else { super::call::WIDEST_ACCESS })
+            .into()
     }
 }

@@ -29,6 +29,8 @@ enum Role {
     /// The body that clang 21 splits from an OpenCL kernel, as its entry calls it.
     KernelBody,
     Callee,
+    /// What a library's own kernel calls.
+    LibraryCallee,
 }
 
 /// What the functions of a module share while they are translated.

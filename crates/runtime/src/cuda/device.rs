@@ -3,8 +3,9 @@
 use kp_ir::{Arch, Target};
 
 use super::errors::Error;
-use super::{Call, Failure, Runtime, Status, Table, int, succeed};
+use super::{Failure, Runtime, Status, Table, succeed};
 use crate::memory::DEVICE_BYTES;
+use crate::serve::{Call, int};
 
 /// Few, since programs size their grids by it.
 pub const MULTIPROCESSORS: u64 = 8;
@@ -13,14 +14,15 @@ pub const BLOCKS_OF_MULTIPROCESSOR: u64 = 32;
 const VERSION: i32 = 12_060;
 
 pub const CALLS: Table = &[
-    ("GetDeviceCount", |it, call| it.put(call.words::<1>()[0], 1i32)),
+    ("GetDeviceCount", |it, call| it.put(call.word(0), 1i32)),
     (
         "GetDevice GetDeviceFlags ChooseDevice DeviceCanAccessPeer DeviceGetCacheConfig",
-        |it, call| it.put(call.words::<1>()[0], 0i32),
+        |it, call| it.put(call.word(0), 0i32),
     ),
-    ("SetDevice", |_, call| only_device(call.words::<1>()[0])),
+    ("SetDevice", |_, call| only_device(call.word(0))),
     ("DeviceGetAttribute", attribute),
-    ("DriverGetVersion RuntimeGetVersion", |it, call| it.put(call.words::<1>()[0], VERSION)),
+    ("GetDeviceProperties_v2", properties),
+    ("DriverGetVersion RuntimeGetVersion", |it, call| it.put(call.word(0), VERSION)),
     ("MemGetInfo", |it, call| {
         let [free, total] = call.words();
         it.put(free, DEVICE_BYTES - it.context.memory.used_bytes).and(it.put(total, DEVICE_BYTES))
@@ -35,7 +37,7 @@ pub const CALLS: Table = &[
     }),
     ("DeviceSynchronize ThreadSynchronize", |it, _| {
         it.context.order.wait_for_device();
-        Ok(())
+        it.after_wait()
     }),
     ("DeviceReset ThreadExit", |it, call| {
         it.free_all(&call.origin.at);
@@ -58,6 +60,34 @@ fn attribute(runtime: &mut Runtime, call: &Call) -> Status {
     let value =
         value_of(int(attribute), &runtime.context.code.target()).ok_or(Failure::Unmodelled)?;
     runtime.put(slot, value.min(i32::MAX as u64) as i32)
+}
+
+/// `cudaDeviceProp` as CUDA 12 lays it out, for code that another compiler has built.
+fn properties(runtime: &mut Runtime, call: &Call) -> Status {
+    const BYTES: usize = 1032;
+    const MEMORY: usize = 288;
+    /// Each offset, with the attribute whose value starts there.
+    #[rustfmt::skip]
+    const MEMBERS: [(usize, i32); 35] = [
+        (320, 1), (324, 2), (328, 3), (332, 4), (336, 5), (340, 6), (344, 7), (296, 8), (352, 9),
+        (308, 10), (312, 11), (304, 12), (348, 13), (368, 14), (384, 15), (388, 16), (400, 19),
+        (576, 31), (608, 36), (612, 37), (616, 38), (624, 39), (600, 40), (604, 41), (360, 75),
+        (364, 76), (628, 78), (640, 81), (648, 82), (652, 83), (676, 89), (688, 95), (696, 97),
+        (712, 106), (376, 51),
+    ];
+    let ([slot, device], target, mut bytes) =
+        (call.words(), runtime.context.code.target(), vec![0; BYTES]);
+    only_device(device)?;
+    let mut place = |at: usize, own: &[u8]| bytes[at..][..own.len()].copy_from_slice(own);
+    place(0, format!("kernelproof {}", target.arch).as_bytes());
+    place(MEMORY, &DEVICE_BYTES.to_le_bytes());
+    for (at, attribute) in MEMBERS {
+        place(
+            at,
+            &(value_of(attribute, &target).unwrap_or(0).min(i32::MAX as u64) as i32).to_le_bytes(),
+        );
+    }
+    Ok(runtime.context.process.write(slot, &bytes)?)
 }
 
 /// As `sm_80` is 8.0, and `gfx942` 9.4.
@@ -102,6 +132,7 @@ fn value_of(attribute: i32, target: &Target) -> Option<u64> {
         // The widest pitch, and the alignment of textures.
         11 => i32::MAX as u64,
         14 => 512,
+        51 => 32,
         // The clock rates in kHz, the memory bus in bits, and the L2 cache.
         13 | 36 => 1_000_000,
         37 => 256,

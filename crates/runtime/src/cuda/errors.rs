@@ -10,6 +10,7 @@ pub enum Error {
     InvalidMemcpyDirection = 21,
     InvalidDevice = 101,
     InvalidResourceHandle = 400,
+    Assert = 710,
     HostMemoryAlreadyRegistered = 712,
     HostMemoryNotRegistered = 713,
     CooperativeLaunchTooLarge = 720,
@@ -18,7 +19,7 @@ pub enum Error {
 }
 
 /// Each with its name and what `cudaGetErrorString` says of it. Programs print these.
-const TEXTS: [(Error, &str, &str); 13] = [
+const TEXTS: [(Error, &str, &str); 14] = [
     (Error::Success, "Success", "no error"),
     (Error::InvalidValue, "ErrorInvalidValue", "invalid argument"),
     (Error::MemoryAllocation, "ErrorMemoryAllocation", "out of memory"),
@@ -46,6 +47,7 @@ const TEXTS: [(Error, &str, &str); 13] = [
         "ErrorCooperativeLaunchTooLarge",
         "too many blocks in cooperative launch",
     ),
+    (Error::Assert, "ErrorAssert", "device-side assert triggered"),
     (Error::NotSupported, "ErrorNotSupported", "operation not supported"),
     (
         Error::StreamCaptureUnsupported,

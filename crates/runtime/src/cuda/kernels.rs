@@ -2,22 +2,26 @@
 
 use std::rc::Rc;
 
-use kp_report::Defect;
+use kp_ir::ParamKind;
+use kp_launch::{Axis, Extent, Grid};
+use kp_report::{Defect, Reason, Verdict};
 
 use super::device::{
     BLOCKS_OF_MULTIPROCESSOR, MULTIPROCESSORS, THREADS_OF_MULTIPROCESSOR, capability,
     most_shared_bytes,
 };
 use super::errors::Error;
-use super::{Call, Failure, Runtime, Status, Table, int, succeed};
+use super::{Failure, Runtime, Status, Table, succeed};
 use crate::code::DeviceKernel;
 use crate::context::{Misuse, Origin, Work};
-use crate::launch::Launch;
+use crate::launch::{Argument, Launch};
+use crate::serve::{Call, int};
 
 /// `cudaFuncAttributeMaxDynamicSharedMemorySize`.
 const MAX_DYNAMIC_SHARED: i32 = 8;
 /// The executor has no registers to count.
 const REGISTERS: i32 = 32;
+const MOST_REAL_MULTIPROCESSORS: u64 = 304;
 
 pub const CALLS: Table = &[
     ("LaunchKernel", |it, call| it.launch_with_array(call, false)),
@@ -48,13 +52,52 @@ pub const CALLS: Table = &[
     }),
 ];
 
-struct Configuration {
-    handle: u64,
-    grid: [u64; 3],
-    block: [u64; 3],
-    shared_bytes: u64,
-    stream: u64,
-    is_cooperative: bool,
+pub struct Configuration {
+    pub handle: u64,
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+    pub shared_bytes: u64,
+    pub is_cooperative: bool,
+}
+
+impl Configuration {
+    /// Why the runtime refuses it, if it does. `most_shared` is the kernel's limit on dynamic shared memory.
+    fn check(&self, kernel: &DeviceKernel, most_shared: u64) -> Status {
+        let refuse = |error, why: String| {
+            let message = format!("the runtime refuses this launch: {why}");
+            Err(Failure::Misuse(error, Misuse::new(Defect::Launch, message)))
+        };
+        let limits = kernel.module.target.limits();
+        let sizes = |name: &'static str, sizes: [u64; 3], limits: [u64; 3]| {
+            (0..3).map(move |d| (name, ["x", "y", "z"][d], sizes[d], 1, limits[d]))
+        };
+        let [blocks, threads] =
+            [self.grid, self.block].map(|it| it.into_iter().fold(1, u64::saturating_mul));
+        let whole = [
+            ("the number of threads in a block", "", threads, 1, most_threads(kernel)),
+            ("the dynamic shared memory in bytes", "", self.shared_bytes, 0, most_shared),
+        ];
+        let mut all = sizes("gridDim.", self.grid, limits.num_groups)
+            .chain(sizes("blockDim.", self.block, limits.local_size))
+            .chain(whole);
+        if let Some((name, axis, size, least, most)) = all.find(|it| !(it.3..=it.4).contains(&it.2))
+        {
+            let why = format!("{name}{axis} is {size}, and must be from {least} to {most}");
+            return refuse(Error::InvalidConfiguration, why);
+        }
+        let room = MULTIPROCESSORS * resident_blocks(kernel, threads, self.shared_bytes);
+        if self.is_cooperative && blocks > room {
+            // A real device has more multiprocessors, and so may have room.
+            let real_room = room / MULTIPROCESSORS * MOST_REAL_MULTIPROCESSORS;
+            let why = format!(
+                "it is cooperative and has {blocks} blocks, and a GPU has room for at most {real_room}"
+            );
+            if blocks > real_room {
+                return refuse(Error::CooperativeLaunchTooLarge, why);
+            }
+        }
+        Ok(())
+    }
 }
 
 fn most_threads(kernel: &DeviceKernel) -> u64 {
@@ -109,11 +152,8 @@ fn launch_with_config(runtime: &mut Runtime, call: &Call) -> Status {
         return Err(Failure::Unmodelled);
     }
     let arguments = runtime.arguments_behind(handle, array)?;
-    runtime.launch(
-        call,
-        Configuration { handle, grid, block, shared_bytes, stream, is_cooperative: false },
-        arguments,
-    )
+    let configuration = Configuration { handle, grid, block, shared_bytes, is_cooperative: false };
+    runtime.launch(call, &configuration, &arguments, stream)
 }
 
 impl<'m> Runtime<'m> {
@@ -130,7 +170,7 @@ impl<'m> Runtime<'m> {
             .unwrap_or(usual.saturating_sub(kernel.prepared().static_shared_bytes))
     }
 
-    fn arguments_behind(&self, handle: u64, array: u64) -> Result<Vec<u8>, Failure> {
+    pub(super) fn arguments_behind(&self, handle: u64, array: u64) -> Result<Vec<u8>, Failure> {
         let (process, mut bytes) = (self.context.process, Vec::new());
         for (argument, slot) in
             self.kernel(handle)?.kernel.arguments.iter().zip((array..).step_by(8))
@@ -140,20 +180,11 @@ impl<'m> Runtime<'m> {
         Ok(bytes)
     }
 
-    pub(super) fn launch_with_chevrons(&mut self, call: &Call, arguments: Vec<u8>) -> Status {
+    pub(super) fn launch_with_chevrons(&mut self, call: &Call) -> Status {
         let [handle, x, y, z, block @ .., shared_bytes, stream] = call.words::<9>();
-        self.launch(
-            call,
-            Configuration {
-                handle,
-                grid: [x, y, z],
-                block,
-                shared_bytes,
-                stream,
-                is_cooperative: false,
-            },
-            arguments,
-        )
+        let configuration =
+            Configuration { handle, grid: [x, y, z], block, shared_bytes, is_cooperative: false };
+        self.launch(call, &configuration, &call.bytes, stream)
     }
 
     fn launch_with_array(&mut self, call: &Call, is_cooperative: bool) -> Status {
@@ -162,44 +193,67 @@ impl<'m> Runtime<'m> {
             call.words();
         let [grid, block] = [(grid_xy, grid_z), (block_xy, block_z)]
             .map(|(xy, z)| [xy, xy >> 32, z].map(|it| u64::from(it as u32)));
-        let arguments = self.arguments_behind(handle, array)?;
-        self.launch(
-            call,
-            Configuration { handle, grid, block, shared_bytes, stream, is_cooperative },
-            arguments,
-        )
+        let configuration = Configuration { handle, grid, block, shared_bytes, is_cooperative };
+        self.launch(call, &configuration, &self.arguments_behind(handle, array)?, stream)
     }
 
-    fn launch(&mut self, call: &Call, configuration: Configuration, arguments: Vec<u8>) -> Status {
-        let Configuration { handle, grid, block, shared_bytes, stream, is_cooperative } =
-            configuration;
-        let kernel = self.kernel(handle)?;
-        if kernel.kernel.arguments.iter().map(|it| it.size).sum::<u64>() != arguments.len() as u64 {
-            return Err(Failure::Unmodelled);
-        }
-        let origin = Origin { name: kernel.name.clone(), ..call.origin.clone() };
-        let launch = Launch { kernel: kernel.clone(), grid, block, shared_bytes, arguments };
-        let refuse = |error, message: String| {
-            Err(Failure::Misuse(error, Misuse::new(Defect::Launch, message)))
-        };
-        let [blocks, threads] = [grid, block].map(|it| it.into_iter().fold(1, u64::saturating_mul));
-        let room = MULTIPROCESSORS
-            * resident_blocks(&kernel, threads.min(THREADS_OF_MULTIPROCESSOR), shared_bytes);
-        let status = match launch.check(self.most_shared(handle, &kernel)) {
-            Err(misuse) => Err(Failure::Misuse(Error::InvalidConfiguration, misuse)),
-            Ok(()) if is_cooperative && blocks > room => refuse(
-                Error::CooperativeLaunchTooLarge,
-                format!("a cooperative launch has {blocks} blocks, and the device room for {room}"),
-            ),
-            Ok(()) if !is_cooperative && kernel.prepared().waits_for_grid => {
-                let verdict = kp_report::Verdict::Unknown(kp_report::Reason::NotCooperative);
-                self.context.results.entry(&origin.name, &origin.at).leave_undecided(verdict);
-                self.submit(Work::Launch(launch), stream, &origin, false)
-            }
-            Ok(()) => self.submit(Work::Launch(launch), stream, &origin, false),
-        };
+    fn launch(
+        &mut self,
+        call: &Call,
+        configuration: &Configuration,
+        bytes: &[u8],
+        stream: u64,
+    ) -> Status {
         // A finding is the kernel's, and not the call's.
+        let origin = self.origin_of(configuration.handle, call)?;
+        let work = self.prepare(configuration, bytes, &origin);
+        let status = work.and_then(|work| self.submit(work, stream, &origin, false));
         self.returned = self.conclude(status, &origin);
         Ok(())
+    }
+
+    pub(super) fn origin_of(&self, handle: u64, call: &Call) -> Result<Origin, Failure> {
+        Ok(Origin { name: self.kernel(handle)?.name.clone(), ..call.origin.clone() })
+    }
+
+    /// `bytes` are those of each argument, one after another.
+    pub(super) fn prepare(
+        &mut self,
+        configuration: &Configuration,
+        bytes: &[u8],
+        origin: &Origin,
+    ) -> Result<Work<'m>, Failure> {
+        let &Configuration { handle, grid, block, shared_bytes, is_cooperative } = configuration;
+        let kernel = self.kernel(handle)?;
+        let sizes = kernel.kernel.arguments.iter().map(|it| it.size);
+        if sizes.clone().sum::<u64>() != bytes.len() as u64 {
+            return Err(Failure::Unmodelled);
+        }
+        configuration.check(&kernel, self.most_shared(handle, &kernel))?;
+        if !is_cooperative && kernel.prepared().waits_for_grid {
+            let verdict = Verdict::Unknown(Reason::NotCooperative);
+            self.context.results.entry(&origin.name, &origin.at).leave_undecided(verdict);
+        }
+        let arguments = kernel.kernel.params.iter().map(|param| {
+            let start = sizes.clone().take(param.argument).sum::<u64>() + param.offset;
+            let bits = kp_launch::from_bytes(
+                &bytes[start as usize..][..param.kind.ty().size(64) as usize],
+            );
+            match param.kind {
+                ParamKind::Pointer { .. } => Argument::Pointer(bits),
+                ParamKind::Scalar(_) | ParamKind::Image { .. } | ParamKind::Sampler => {
+                    Argument::Bits(bits)
+                }
+            }
+        });
+        let axes = [0, 1, 2].map(|d| Axis {
+            local_size: Some(block[d]),
+            extent: Extent::Groups(grid[d]),
+            offset: Some(0),
+        });
+        let dimensions = axes.iter().rposition(|it| *it != Axis::UNIT).unwrap_or(0) as u8 + 1;
+        let (grid, arguments) =
+            (Grid { dimensions, axes, local_size_is_guessed: false }, arguments.collect());
+        Ok(Work::Launch(Launch { kernel, grid, shared_bytes, arguments }))
     }
 }

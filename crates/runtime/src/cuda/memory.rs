@@ -3,12 +3,13 @@
 use kp_report::Defect;
 
 use super::errors::Error;
-use super::{Call, Failure, Runtime, Status, Table, int, succeed};
+use super::{Failure, Runtime, Status, Table, succeed};
 use crate::context::{Misuse, Work};
 use crate::copy::{Copy, Fill, Region};
 use crate::guard::page_bytes;
 use crate::memory::Kind;
 use crate::places::Place;
+use crate::serve::{Call, int};
 
 const PITCH_ALIGNMENT: u64 = 512;
 /// The values of `cudaMemcpyKind`.
@@ -36,7 +37,7 @@ pub const CALLS: Table = &[
     ("FreeAsync", free_in_stream),
     ("FreeHost HostFree", |it, call| it.free(call, &[Kind::Pinned], true)),
     ("HostRegister", register),
-    ("HostUnregister", |it, call| match it.context.memory.get(call.words::<1>()[0]) {
+    ("HostUnregister", |it, call| match it.context.memory.get(call.word(0)) {
         Some(_) => it.free(call, &[Kind::Registered], true),
         None => Err(misuse(Error::HostMemoryNotRegistered, "this pointer was not registered")),
     }),
@@ -50,24 +51,22 @@ pub const CALLS: Table = &[
         }
     }),
     ("PointerGetAttributes", describe_pointer),
-    ("GetSymbolAddress", |it, call| it.put(call.words::<1>()[0], it.symbol(call.words::<2>()[1])?)),
+    ("GetSymbolAddress", |it, call| it.put(call.word(0), it.symbol(call.word(1))?)),
     ("GetSymbolSize", |it, call| {
-        it.put(call.words::<1>()[0], it.context.memory[it.symbol(call.words::<2>()[1])?].size)
+        it.put(call.word(0), it.context.memory[it.symbol(call.word(1))?].size)
     }),
     ("MemPrefetchAsync MemAdvise StreamAttachMemAsync MemPoolSetAttribute MemPoolTrimTo", succeed),
-    ("DeviceGetDefaultMemPool DeviceGetMemPool", |it, call| {
-        it.new_handle(call.words::<1>()[0]).map(drop)
-    }),
+    ("DeviceGetDefaultMemPool DeviceGetMemPool", |it, call| it.new_handle(call.word(0)).map(drop)),
     ("Memcpy", |it, call| it.copy_flat(call, call.words(), None)),
-    ("MemcpyAsync", |it, call| it.copy_flat(call, call.words(), Some(call.words::<5>()[4]))),
+    ("MemcpyAsync", |it, call| it.copy_flat(call, call.words(), Some(call.word(4)))),
     ("MemcpyToSymbol", |it, call| it.copy_symbol(call, 0, None)),
     ("MemcpyFromSymbol", |it, call| it.copy_symbol(call, 1, None)),
-    ("MemcpyToSymbolAsync", |it, call| it.copy_symbol(call, 0, Some(call.words::<6>()[5]))),
-    ("MemcpyFromSymbolAsync", |it, call| it.copy_symbol(call, 1, Some(call.words::<6>()[5]))),
+    ("MemcpyToSymbolAsync", |it, call| it.copy_symbol(call, 0, Some(call.word(5)))),
+    ("MemcpyFromSymbolAsync", |it, call| it.copy_symbol(call, 1, Some(call.word(5)))),
     ("Memcpy2D", |it, call| it.copy_rows(call, None)),
-    ("Memcpy2DAsync", |it, call| it.copy_rows(call, Some(call.words::<8>()[7]))),
+    ("Memcpy2DAsync", |it, call| it.copy_rows(call, Some(call.word(7)))),
     ("Memcpy3D", |it, call| it.copy_volume(call, None)),
-    ("Memcpy3DAsync", |it, call| it.copy_volume(call, Some(call.words::<2>()[1]))),
+    ("Memcpy3DAsync", |it, call| it.copy_volume(call, Some(call.word(1)))),
     ("Memset", |it, call| {
         let [to, byte, bytes] = call.words();
         it.fill(call, Region::flat(to, bytes), byte, None)
@@ -77,9 +76,9 @@ pub const CALLS: Table = &[
         it.fill(call, Region::flat(to, bytes), byte, Some(stream))
     }),
     ("Memset2D", |it, call| it.fill_rows(call, None)),
-    ("Memset2DAsync", |it, call| it.fill_rows(call, Some(call.words::<6>()[5]))),
+    ("Memset2DAsync", |it, call| it.fill_rows(call, Some(call.word(5)))),
     ("Memset3D", |it, call| it.fill_volume(call, None)),
-    ("Memset3DAsync", |it, call| it.fill_volume(call, Some(call.words::<4>()[3]))),
+    ("Memset3DAsync", |it, call| it.fill_volume(call, Some(call.word(3)))),
 ];
 
 pub fn misuse(error: Error, message: impl Into<String>) -> Failure {
@@ -100,8 +99,9 @@ fn register(runtime: &mut Runtime, call: &Call) -> Status {
 /// It counts as a write of the whole buffer, so it races with other streams' use of that.
 fn free_in_stream(runtime: &mut Runtime, call: &Call) -> Status {
     let [address, stream] = call.words();
+    // A graph keeps its buffers from one launch to the next.
     if runtime.is_capturing(stream) {
-        return Err(Failure::Unmodelled);
+        return Ok(());
     }
     if let Some(size) =
         runtime.context.memory.get(address).filter(|it| it.freed.is_none()).map(|it| it.size)
@@ -130,7 +130,11 @@ fn describe_pointer(runtime: &mut Runtime, call: &Call) -> Status {
 }
 
 /// The part of a `cudaPitchedPtr` that starts at a `cudaPos`.
-fn volume([pointer, pitch, _, rows]: [u64; 4], [x, y, z]: [u64; 3], extent: [u64; 3]) -> Region {
+pub fn volume(
+    [pointer, pitch, _, rows]: [u64; 4],
+    [x, y, z]: [u64; 3],
+    extent: [u64; 3],
+) -> Region {
     let slice = pitch.wrapping_mul(rows);
     let address = [x, y.wrapping_mul(pitch), z.wrapping_mul(slice)]
         .into_iter()
@@ -189,7 +193,7 @@ impl Runtime<'_> {
         Err(allocation.into_iter().fold(Misuse::new(defect, message), Misuse::of).into())
     }
 
-    fn release(&mut self, address: u64, at: &Place) {
+    pub(super) fn release(&mut self, address: u64, at: &Place) {
         let allocation = &self.context.memory[address];
         if allocation.kind.has_own_pages() {
             self.context
@@ -213,7 +217,13 @@ impl Runtime<'_> {
     }
 
     /// A call with no `stream` is not `Async`.
-    fn copy(&mut self, call: &Call, copy: Copy, direction: u64, stream: Option<u64>) -> Status {
+    pub(super) fn copy(
+        &mut self,
+        call: &Call,
+        copy: Copy,
+        direction: u64,
+        stream: Option<u64>,
+    ) -> Status {
         let Some(name) = usize::try_from(int(direction)).ok().and_then(|it| KINDS.get(it)) else {
             return Err(misuse(
                 Error::InvalidMemcpyDirection,
@@ -251,7 +261,8 @@ impl Runtime<'_> {
                     || !kinds.into_iter().any(is_on_device) && !kinds.contains(&Some(Kind::Managed))
             }
         };
-        self.submit(Work::Copy(copy), stream.unwrap_or(0), &call.origin, waits)
+        self.submit(Work::Copy(copy), stream.unwrap_or(0), &call.origin, waits)?;
+        if waits { self.after_wait() } else { Ok(()) }
     }
 
     fn copy_flat(
@@ -289,24 +300,36 @@ impl Runtime<'_> {
     }
 
     fn copy_volume(&mut self, call: &Call, stream: Option<u64>) -> Status {
-        // `cudaMemcpy3DParms`: an array, a position and a pointer for each side, an extent and a kind.
-        let [address] = call.words();
+        let (copy, direction) = self.volumes(call.word(0))?;
+        self.copy(call, copy, direction, stream)
+    }
+
+    /// A `cudaMemcpy3DParms`: an array, a position and a pointer for each side, an extent and a kind.
+    pub(super) fn volumes(&self, address: u64) -> Result<(Copy, u64), Failure> {
         let sides = self.context.process.get::<[[u64; 8]; 2]>(address)?;
-        let [width, height, depth, direction] =
+        let [mut width, height, depth, direction] =
             self.context.process.get::<[u64; 4]>(address + 128)?;
-        if sides.iter().any(|side| side[0] != 0) {
-            return Err(Failure::Unmodelled);
+        // Where an array takes part, widths count its elements.
+        if let Some(side) = sides.iter().find(|side| side[0] != 0) {
+            width = width.saturating_mul(self.array(side[0])?.element_bytes());
         }
-        let [from, to] = sides
-            .map(|[_, x, y, z, pointer @ ..]| volume(pointer, [x, y, z], [width, height, depth]));
-        self.copy(call, Copy { to, from }, direction, stream)
+        let [from, to] = sides.map(|[array, x, y, z, pointer @ ..]| {
+            let (pointer, x) = match array {
+                0 => (pointer, x),
+                _ => self
+                    .array(array)
+                    .map(|it| (it.pitched(), x.wrapping_mul(it.element_bytes())))?,
+            };
+            Ok::<_, Failure>(volume(pointer, [x, y, z], [width, height, depth]))
+        });
+        Ok((Copy { to: to?, from: from? }, direction))
     }
 
     fn fill(&mut self, call: &Call, to: Region, byte: u64, stream: Option<u64>) -> Status {
         let waits = stream.is_none()
             && self.context.memory.find(to.address).is_some_and(|it| it.kind.is_on_host());
         self.submit(
-            Work::Fill(Fill { to, byte: byte as u8 }),
+            Work::Fill(Fill { to, pattern: vec![byte as u8] }),
             stream.unwrap_or(0),
             &call.origin,
             waits,

@@ -5,29 +5,28 @@
 mod blas;
 mod device;
 mod errors;
+mod graphs;
 mod kernels;
 mod memory;
 mod streams;
+mod textures;
 
 use std::io;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
-use kp_report::{Outcome, Reason, Verdict, contain};
+use kp_report::{Reason, Verdict};
 use rustc_hash::FxHashMap;
 
 use self::errors::Error;
 use crate::code::Registration;
 use crate::context::{Context, Misuse, Origin};
-use crate::places::Places;
-use crate::protocol::{Reply, Request};
+use crate::protocol::Reply;
+use crate::serve::{Api, Call, by_name, int};
 
-/// What the name of a call starts with for which the program was linked with a stand-in.
-pub const MISSING: char = '?';
 /// These take a struct by value, which our headers pass by its address.
-const BY_ADDRESS: [&str; 4] =
-    ["Malloc3D", "Memset3D", "Memset3DAsync", "OccupancyMaxPotentialBlockSize"];
-const FIRST_HANDLE: u64 = 0x1000;
+const BY_ADDRESS: [&str; 5] =
+    ["Malloc3D", "Malloc3DArray", "Memset3D", "Memset3DAsync", "OccupancyMaxPotentialBlockSize"];
+const FIRST_HANDLE: u64 = 1 << 32;
 
 /// Why a call returns an error.
 enum Failure {
@@ -54,54 +53,33 @@ type Handler = for<'m> fn(&mut Runtime<'m>, &Call) -> Status;
 /// Names without `cuda` or `hip`, and what they do.
 type Table = &'static [(&'static str, Handler)];
 
-const TABLES: [Table; 4] = [device::CALLS, kernels::CALLS, memory::CALLS, streams::CALLS];
-
-fn names(tables: &'static [Table]) -> impl Iterator<Item = (&'static str, Handler)> {
-    tables
-        .iter()
-        .copied()
-        .flatten()
-        .flat_map(|&(names, handler)| names.split_whitespace().map(move |name| (name, handler)))
-}
+const TABLES: [Table; 6] =
+    [device::CALLS, graphs::CALLS, kernels::CALLS, memory::CALLS, streams::CALLS, textures::CALLS];
 
 /// By whole names.
 static CALLS: LazyLock<FxHashMap<String, Handler>> = LazyLock::new(|| {
-    let own = names(&TABLES)
-        .flat_map(|(name, handler)| ["cuda", "hip"].map(|api| (format!("{api}{name}"), handler)));
-    own.chain(names(&[blas::CALLS]).map(|(name, handler)| (format!("cublas{name}"), handler)))
-        .collect()
+    let own = by_name(&TABLES).into_iter();
+    let own = own.flat_map(|(name, it)| ["cuda", "hip"].map(|api| (format!("{api}{name}"), it)));
+    let blas = by_name(&[blas::CALLS]).into_iter();
+    let blas =
+        blas.flat_map(|(name, it)| ["", "_v2"].map(|end| (format!("cublas{name}{end}"), it)));
+    own.chain(blas).collect()
 });
 
 /// The functions that a program may call as the vendor's own headers declare them.
 pub fn exported_calls() -> Vec<String> {
     let texts = ["cudaGetErrorString", "cudaGetErrorName", "hipGetErrorString", "hipGetErrorName"];
     let plain = CALLS.keys().filter(|name| !BY_ADDRESS.iter().any(|it| name.ends_with(it)));
-    let versions = plain.clone().filter(|it| it.starts_with("cublas")).map(|it| format!("{it}_v2"));
-    let mut all = Vec::from_iter(plain.cloned().chain(versions).chain(texts.map(String::from)));
+    let mut all = Vec::from_iter(plain.cloned().chain(texts.map(String::from)));
     all.sort_unstable();
     all
 }
 
-struct Call {
-    origin: Origin,
-    words: Vec<u64>,
-}
-
-impl Call {
-    fn words<const N: usize>(&self) -> [u64; N] {
-        std::array::from_fn(|index| self.words.get(index).copied().unwrap_or(0))
-    }
-}
-
-/// An argument that is an `int` or an enum. The upper half of its word means nothing.
-fn int(word: u64) -> i32 {
-    word as i32
-}
-
 pub struct Runtime<'m> {
     context: Context<'m>,
-    places: Places,
-    streams: streams::Streams<'m>,
+    streams: streams::Streams,
+    graphs: graphs::Graphs<'m>,
+    textures: textures::Textures,
     /// By the host's handle: the dynamic shared memory that `cudaFuncSetAttribute` allows a kernel.
     shared_limits: FxHashMap<u64, u64>,
     /// By handle, the handle of its stream.
@@ -114,57 +92,22 @@ pub struct Runtime<'m> {
     returned: Error,
 }
 
-impl<'m> Runtime<'m> {
-    pub fn new(context: Context<'m>) -> Self {
-        let (streams, shared_limits, blas, last_errors) = Default::default();
-        let (places, next_handle, returned) =
-            (Places::new(context.process), FIRST_HANDLE, Error::Success);
-        Self {
-            context,
-            places,
-            streams,
-            shared_limits,
-            blas,
-            next_handle,
-            last_errors,
-            thread: 0,
-            returned,
-        }
+impl<'m> Api<'m> for Runtime<'m> {
+    const FAILURE: u64 = Error::NotSupported as u64;
+
+    fn context(&mut self) -> &mut Context<'m> {
+        &mut self.context
     }
 
-    /// Until the program ends.
-    pub fn serve(mut self) -> Vec<Outcome> {
-        while let Ok(request) = self.context.client.request() {
-            let Request { name, frames, words, bytes, thread, waits } = request;
-            let origin = Origin {
-                name: Rc::from(name.trim_start_matches(MISSING)),
-                at: self.places.of(frames),
-            };
-            let call = Call { origin, words };
-            self.thread = thread;
-            let reply = contain(|| self.answer(&name, &call, bytes)).unwrap_or_else(|verdict| {
-                self.context.results.leave_unfinished(&call.origin.name, &call.origin.at, verdict);
-                Reply::Number(Error::NotSupported as u64)
-            });
-            if waits {
-                if name != "fault" && !self.context.output.is_empty() {
-                    self.context.client.print(&std::mem::take(&mut self.context.output));
-                }
-                // A launch that does not wait cannot use the program's memory.
-                self.context.client.reply(reply, self.context.memory.on_host > 0);
-            }
-        }
-        self.context.results.into_outcomes()
-    }
-
-    fn answer(&mut self, name: &str, call: &Call, bytes: Vec<u8>) -> Result<Reply, Verdict> {
-        let [first] = call.words();
+    fn answer(&mut self, name: &str, call: &Call) -> Result<Reply, Verdict> {
+        let first = call.word(0);
+        self.thread = call.thread;
         let status = match name {
             "fault" => {
                 let origin = Origin { name: "the host".into(), ..call.origin.clone() };
                 return Ok(Reply::Number(self.context.fault(first, &origin).into()));
             }
-            "kernel" | "variable" | "managed" => {
+            "kernel" | "variable" | "managed" | "texture" => {
                 let why = |error| {
                     Verdict::Error(format!("cannot load the program's device code: {error}"))
                 };
@@ -182,9 +125,9 @@ impl<'m> Runtime<'m> {
             }
             _ => {
                 self.context.lower_guards();
-                let status = match (name, CALLS.get(name.trim_end_matches("_v2"))) {
+                let status = match (name, CALLS.get(name)) {
                     ("exit", _) => return Ok(Reply::Number(0)),
-                    ("launch", _) => self.launch_with_chevrons(call, bytes),
+                    ("launch", _) => self.launch_with_chevrons(call),
                     (_, Some(handler)) => handler(self, call),
                     (_, None) => Err(Failure::Unmodelled),
                 };
@@ -193,6 +136,32 @@ impl<'m> Runtime<'m> {
             }
         };
         Ok(Reply::Number(self.conclude(status, &call.origin) as u64))
+    }
+}
+
+impl<'m> Runtime<'m> {
+    pub fn new(context: Context<'m>) -> Self {
+        let (streams, graphs, textures, shared_limits, blas, last_errors) = Default::default();
+        Self {
+            context,
+            streams,
+            graphs,
+            textures,
+            shared_limits,
+            blas,
+            next_handle: FIRST_HANDLE,
+            last_errors,
+            thread: 0,
+            returned: Error::Success,
+        }
+    }
+
+    /// What a wait returns. Only a failed assertion is an error, and only once, so the program goes on.
+    fn after_wait(&mut self) -> Status {
+        match std::mem::take(&mut self.context.has_failed_assertion) {
+            true => Err(Failure::Plain(Error::Assert)),
+            false => Ok(()),
+        }
     }
 
     fn conclude(&mut self, status: Status, origin: &Origin) -> Error {
@@ -218,12 +187,17 @@ impl<'m> Runtime<'m> {
     }
 
     fn register(&mut self, what: &str, call: &Call) -> io::Result<()> {
-        let ([file, handle, symbol, length], Context { code, memory, process, .. }) =
+        let ([own, linked, handle, symbol, length, detail], Context { code, memory, process, .. }) =
             (call.words(), &mut self.context);
         let symbol = String::from_utf8_lossy(&process.bytes(symbol, length)?).into_owned();
-        let new = Registration { file, handle, symbol };
+        let new = Registration { code: own, linked, handle, symbol };
         match what {
             "kernel" => code.add_kernel(&new, *process, memory),
+            "texture" => {
+                let found = code.find_variable(&new, *process, memory)?;
+                self.textures.add_reference(handle, found, int(detail) != 0);
+                Ok(())
+            }
             _ => code.add_variable(&new, what == "managed", *process, memory),
         }
     }

@@ -131,13 +131,15 @@ impl<'a> Group<'a> {
 
     pub fn leave(&mut self) {
         let frame = self.frame.clone();
-        let Some((caller, call)) = frame.caller.clone() else {
-            self.live.remove(&self.active.mask);
-            return self.suspend();
-        };
+        let Some((caller, call)) = frame.caller.clone() else { return self.exit() };
         frame.routine.function.slots.keys().for_each(|slot| self.release(slot));
         let results = self.launch.code.inst(call).map_or(&[][..], |inst| &inst.results);
         self.hand_over(&frame.routine.results, caller, results);
         self.go_to(call + 1);
+    }
+
+    pub fn exit(&mut self) {
+        self.live.remove(&self.active.mask);
+        self.suspend();
     }
 }

@@ -223,6 +223,12 @@ impl<'a> Walker<'a> {
             }
             Op::Premise(_) => Vec::new(),
             Op::Other(_) => vec![args[0].rewrite(&mut Rewriter::mirror(Level::Group, false))],
+            Op::Exit => {
+                let construct = Construct::Other(Op::EXIT.to_owned());
+                self.recorder.require(Cond::FALSE, Requirement::Unreached(construct));
+                Vec::new()
+            }
+            Op::Clock => self.recorder.arbitrary_results(Op::CLOCK, &types),
             Op::Unmodelled { what, has_effects } => {
                 if *has_effects {
                     self.recorder.require(

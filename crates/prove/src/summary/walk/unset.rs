@@ -104,6 +104,8 @@ impl Walker<'_> {
             | Op::TextureRead(_)
             | Op::Other(_)
             | Op::Premise(_)
+            | Op::Clock
+            | Op::Exit
             | Op::Unmodelled { .. }
             | Op::Load { ghost: true, .. } => any(&given),
             Op::Load { ghost: false, .. } => {
