@@ -93,7 +93,13 @@ fn a_value_that_is_defined_twice_is_refused() {
 #[test]
 fn capture() {
     let buffer = |offset| Argument::Buffer { size: 64, allocation: 1, offset, data: 0 };
-    let image = Argument::Image { extent: [2, 2, 1], order: 1, channel_type: 1, data: 0 };
+    let image = Argument::Image {
+        within: [64, 1, 0],
+        extent: [2, 2, 1],
+        order: 1,
+        channel_type: 1,
+        data: 0,
+    };
     let arguments = [buffer(0), buffer(u64::MAX), buffer(8), Argument::Value(vec![1; 12]), image];
     let range = Range { dimensions: 1, global: [8, 1, 1], ..Range::default() };
     let mut words = vec![0, u64::MAX];
