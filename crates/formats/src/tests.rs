@@ -33,6 +33,7 @@ fn load(name: &str, text: &str, signature: &str) -> Vec<Result<Bound, String>> {
                 .map_err(|e| e.to_string())
         }
         Err(Unusable::Faulty { reason, .. } | Unusable::Skipped { reason, .. }) => Err(reason),
+        Err(Unusable::Refused { error, .. }) => Err(error.to_string()),
     };
     match parse(path, text, None) {
         Ok(contents) => contents.entries.into_iter().map(each).collect(),
