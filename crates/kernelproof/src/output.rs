@@ -40,7 +40,7 @@ impl Output {
         match file {
             Some(file) => {
                 let text = self.render(report, Text::new(false, self.verbose, &read_source));
-                let written = kp_files::write_whole(file, text.as_bytes());
+                let written = std::fs::write(file, text);
                 written.with_context(|| format!("cannot write {}", file.display()))?;
             }
             None => log_styled(self.render(report, self.text(&io::stderr())).trim_end()),

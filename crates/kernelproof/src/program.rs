@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -87,6 +88,23 @@ fn parts(input: &InputFlags) -> Vec<Part> {
 }
 
 impl ProgramFlags {
+    /// `--` also ends the flags before the names of files, which may start with a dash. `takes_sources` if the
+    /// command builds a program from its sources.
+    pub fn give_back_files(&mut self, input: &mut InputFlags, takes_sources: bool) {
+        let is_input = |word: &OsString| {
+            let path = Path::new(word);
+            kp_formats::language_of(path).is_some()
+                || path.metadata().is_ok_and(|it| it.is_dir() || it.mode() & 0o111 == 0)
+        };
+        let are_files = match input.files[..] {
+            [] => self.words.first().is_some_and(is_input),
+            _ => !(takes_sources && is_program(input)),
+        };
+        if are_files {
+            input.files.extend(self.words.drain(..).map(PathBuf::from));
+        }
+    }
+
     /// Every launch runs on the executor. A failure of the program itself is among the results.
     pub fn run(
         &self,

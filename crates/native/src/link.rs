@@ -71,7 +71,8 @@ impl Builder<'_> {
         {
             command.arg(linked);
         }
-        self.clang(command.args(["-pthread", "-ldl", "-lrt"]), "")
+        // A library that the program opens later shares its device through the exported client.
+        self.clang(command.args(["-pthread", "-ldl", "-lrt", "-rdynamic"]), "")
     }
 }
 

@@ -39,6 +39,10 @@ pub enum Reason {
     AfterUnfinished(String),
     /// Work in another stream uses a buffer of the launch at this place, whose accesses were not kept.
     MayRaceWith(Box<Location>),
+    /// The work at this place uses the same bytes, and a callback follows it.
+    OnlyCallbackOrders(Box<Location>),
+    /// A stream's callback has not returned.
+    CallbackWaits,
     /// A signal ended the program first.
     Interrupted,
 
@@ -77,7 +81,9 @@ impl Reason {
             Self::StillRunning(..) | Self::CompileTimeout | Self::DriverHung(_) => Cause::Timeout,
             Self::Bug(_) => Cause::Bug,
             Self::UnmodelledCall(_) | Self::AfterUnfinished(_) => Cause::Unmodelled,
-            Self::MayRaceWith(_) => Cause::Untracked,
+            Self::MayRaceWith(_) | Self::OnlyCallbackOrders(_) | Self::CallbackWaits => {
+                Cause::Untracked
+            }
             Self::Interrupted => Cause::Timeout,
             Self::Uninstantiated => Cause::Uninstantiated,
             Self::DefinedElsewhere
@@ -172,6 +178,8 @@ impl fmt::Display for Reason {
                 f,
                 "`{what}` did not finish before this, so memory may not hold what it would on a GPU"
             ),
+            Self::OnlyCallbackOrders(at) => write!(f, "this races with the work at {at}, unless the host has waited for the callback that follows that"),
+            Self::CallbackWaits => f.write_str("the callback did not return within 5 s, so later work ran before it; it may wait for its own caller"),
             Self::Interrupted => f.write_str("the program was stopped before this launch had finished"),
             Self::MayRaceWith(at) => write!(
                 f,

@@ -23,6 +23,25 @@ pub struct File<'m> {
     pub addresses: FxHashMap<GlobalId, u64>,
 }
 
+impl File<'_> {
+    /// Gives its variables on the device their first values.
+    pub fn initialise(&self, memory: &mut Memory) {
+        let Self { module, addresses } = self;
+        for (&id, &address) in addresses {
+            let Some(start) = &module.globals[id].initializer else { continue };
+            let bytes = &mut memory[address].bytes;
+            bytes.fill(0);
+            crate::memory::patch(bytes, (0, start.bytes.clone()));
+            for pointer in &start.pointers {
+                let target = addresses
+                    .get(&pointer.target)
+                    .map_or(0, |it| it.wrapping_add_signed(pointer.offset));
+                crate::memory::patch(bytes, (pointer.at as usize, target.to_le_bytes().into()));
+            }
+        }
+    }
+}
+
 pub struct DeviceKernel<'m> {
     pub file: usize,
     pub module: &'m Module,
@@ -151,18 +170,9 @@ impl<'m> Code<'m> {
             allocation.name = Some(variable.name.clone());
             addresses.insert(id, allocation.address);
         }
-        for (&id, &address) in &addresses {
-            let Some(start) = &module.globals[id].initializer else { continue };
-            let bytes = &mut memory[address].bytes;
-            crate::memory::patch(bytes, (0, start.bytes.clone()));
-            for pointer in &start.pointers {
-                let target = addresses
-                    .get(&pointer.target)
-                    .map_or(0, |it| it.wrapping_add_signed(pointer.offset));
-                crate::memory::patch(bytes, (pointer.at as usize, target.to_le_bytes().into()));
-            }
-        }
-        self.files.push(File { module, addresses });
+        let file = File { module, addresses };
+        file.initialise(memory);
+        self.files.push(file);
         Ok(self.files.len() - 1)
     }
 
@@ -243,7 +253,7 @@ impl<'m> Code<'m> {
         else {
             return Ok(());
         };
-        if is_managed {
+        if is_managed && *address != new.handle {
             let old = &memory[*address];
             process.write(new.handle, &old.bytes)?;
             let (size, name, made) = (old.size, old.name.clone(), old.made.clone());

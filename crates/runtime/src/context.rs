@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -14,12 +13,13 @@ use crate::Settings;
 use crate::code::Code;
 use crate::copy::{Copy, Fill};
 use crate::gemm::Gemm;
+use crate::guard::Guards;
 use crate::launch::{Launch, Repeats};
 use crate::memory::{Allocation, Memory};
 use crate::order::{Conflict, Order, StreamId, Use};
 use crate::places::{Place, labelled};
 use crate::process::Process;
-use crate::protocol::{Client, Protection};
+use crate::protocol::Client;
 use crate::record::Records;
 use crate::results::Results;
 
@@ -106,8 +106,7 @@ pub struct Context<'m> {
     pub has_failed_assertion: bool,
     /// What kernels have printed, until the program next waits.
     pub output: String,
-    /// The pages of the host that unfinished work has.
-    pub guards: Vec<(Range<u64>, Protection)>,
+    pub guards: Guards,
 }
 
 impl<'m> Context<'m> {
@@ -125,14 +124,22 @@ impl<'m> Context<'m> {
             Work::Fill(fill) => self.fill(fill)?,
             Work::Gemm(gemm) => self.gemm(gemm, origin)?,
             &Work::Callback(function, arguments) => {
-                self.order.wait_for_stream(stream);
-                self.client.invoke(function, arguments);
+                self.order.call_back(stream);
+                if !self.client.invoke(function, arguments) {
+                    self.results.leave_unfinished(
+                        &origin.name,
+                        &origin.at,
+                        Verdict::Unknown(Reason::CallbackWaits),
+                    );
+                }
                 Vec::new()
             }
         };
         for (buffer, footprint) in footprints {
             let Origin { name, at } = origin.clone();
-            if let Some(conflict) = self.order.note(stream, buffer, Use { name, at, footprint }) {
+            if let Some(conflict) =
+                self.order.note(stream, buffer, Use { name, at, footprint, is_called_back: false })
+            {
                 self.report_conflict(conflict, buffer, origin, "two streams");
             }
         }
@@ -162,7 +169,12 @@ impl<'m> Context<'m> {
                 self.results.add(&later.name, &later.at, finding);
             }
             Conflict::Possible(earlier) => {
-                let reason = Reason::MayRaceWith(Box::new(Location::clone(&earlier.at)));
+                let at = Box::new(Location::clone(&earlier.at));
+                let reason = if earlier.is_called_back {
+                    Reason::OnlyCallbackOrders(at)
+                } else {
+                    Reason::MayRaceWith(at)
+                };
                 self.results
                     .entry(&later.name, &later.at)
                     .leave_undecided(Verdict::Unknown(reason));

@@ -1,35 +1,66 @@
 //! Finds the host's own accesses to memory that the device has.
 //!
 //! While work on pinned or managed memory is unfinished, its pages are protected. A fault then says
-//! which byte the host wanted. If that is no race, the page is opened and the program goes on.
+//! which byte the host wanted. If that is no race, the page is opened for that one instruction.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use kp_exec::{Extents, Footprint};
 use kp_report::Defect;
 
 use crate::context::{Context, Misuse, Origin};
-use crate::memory::Allocation;
-use crate::order::first_conflict;
+use crate::order::{Conflict, first_conflict};
 use crate::protocol::Protection;
+
+/// After so many harmless accesses, a page stays open until the next call.
+const MAX_STEPS_ON_A_PAGE: u32 = 1 << 10;
+const MAX_STEPS: u32 = 1 << 16;
+/// The answers to a fault, as `client/faults.c` takes them.
+const CRASH: u64 = 0;
+const GO_ON: u64 = 1;
+const STEP: u64 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    Atomic,
+    /// The processor does not tell.
+    Unknown,
+}
+
+impl Access {
+    pub fn numbered(number: u64) -> Self {
+        *[Self::Read, Self::Write, Self::Atomic].get(number as usize).unwrap_or(&Self::Unknown)
+    }
+}
+
+#[derive(Default)]
+pub struct Guards {
+    /// The stricter come last, and so count where two overlap.
+    pages: Vec<(Range<u64>, Protection)>,
+    /// By page, since the guards were raised; and in the whole program.
+    steps: BTreeMap<u64, u32>,
+    all_steps: u32,
+    /// A plain access to what the device updates atomically. It is a race unless it turns out to be the
+    /// read that starts a loop of the host's own atomic operations.
+    suspect: Option<(Conflict, u64, Origin)>,
+    has_atomics: bool,
+}
+
+impl Guards {
+    pub fn are_up(&self) -> bool {
+        !self.pages.is_empty()
+    }
+}
 
 pub fn page_bytes() -> u64 {
     rustix::param::page_size() as u64
 }
 
-/// The pages that have no other bytes of the allocation than those from the first of `extents` to the
-/// last. A system call that meets a protected page fails, so no page of a neighbour is taken.
-fn pages(allocation: &Allocation, extents: &Extents) -> Option<Range<u64>> {
-    let (page, start, end) =
-        (page_bytes(), extents.ranges().first()?.start, extents.ranges().last()?.end);
-    let is_small = allocation.size <= page;
-    let first = if is_small { 0 } else { start.next_multiple_of(page) };
-    let last = if is_small || end == allocation.size {
-        end.next_multiple_of(page)
-    } else {
-        end / page * page
-    };
-    (first < last).then(|| allocation.address + first..allocation.address + last)
+fn pages_around(bytes: Range<u64>) -> Range<u64> {
+    bytes.start / page_bytes() * page_bytes()..bytes.end.next_multiple_of(page_bytes())
 }
 
 impl Context<'_> {
@@ -37,44 +68,62 @@ impl Context<'_> {
         if self.memory.on_host == 0 || !self.settings.checks.contains(Defect::Race) {
             return;
         }
-        for (buffer, each) in self.order.unfinished() {
-            let allocation =
-                self.memory.get(buffer).filter(|it| it.kind.has_own_pages() && it.freed.is_none());
-            let Some((allocation, footprint)) = allocation.zip(each.footprint.as_ref()) else {
-                continue;
-            };
-            for (extents, protection) in [
-                (&footprint.read, Protection::ReadOnly),
-                (&footprint.written, Protection::NoAccess),
-            ] {
-                self.guards.extend(pages(allocation, extents).map(|it| (it, protection)));
+        let is_guarded = |buffer| {
+            self.memory.get(buffer).is_some_and(|it| it.kind.can_be_guarded() && it.freed.is_none())
+        };
+        let uses = self.order.unfinished().filter(|it| is_guarded(it.0));
+        let uses =
+            Vec::from_iter(uses.filter_map(|(buffer, it)| Some((buffer, it.footprint.as_ref()?))));
+        let pages = |pick: fn(&Footprint) -> &Extents| {
+            let each = uses.iter().flat_map(|&(buffer, footprint)| {
+                pick(footprint)
+                    .ranges()
+                    .iter()
+                    .map(move |it| pages_around(buffer + it.start..buffer + it.end))
+            });
+            Extents::from_iter(each)
+        };
+        for (all, protection) in [
+            (pages(|it| &it.read), Protection::ReadOnly),
+            (pages(|it| &it.written), Protection::NoAccess),
+            (pages(|it| &it.updated), Protection::NoAccess),
+        ] {
+            for pages in all.ranges() {
+                self.client.protect(pages.clone(), protection);
+                self.guards.pages.push((pages.clone(), protection));
             }
         }
-        // The stricter come last, and so count where two overlap.
-        self.guards.sort_by_key(|(pages, protection)| {
-            (std::cmp::Reverse(*protection), pages.start, pages.end)
-        });
-        self.guards.dedup();
-        self.guards
-            .iter()
-            .for_each(|(pages, protection)| self.client.protect(pages.clone(), *protection));
     }
 
     pub fn lower_guards(&mut self) {
-        self.guards.drain(..).for_each(|(pages, _)| self.client.protect(pages, Protection::Open));
+        self.guards
+            .pages
+            .drain(..)
+            .for_each(|(pages, _)| self.client.protect(pages, Protection::Open));
+        self.guards.steps.clear();
+        if let Some((conflict, buffer, origin)) =
+            self.guards.suspect.take().filter(|_| !self.guards.has_atomics)
+        {
+            self.report_conflict(conflict, buffer, &origin, "the host and the device");
+        }
     }
 
-    /// Whether the program can go on. A write to a page that is closed to reads too faults twice.
-    pub fn fault(&mut self, address: u64, origin: &Origin) -> bool {
-        let guard = self.guards.iter().rfind(|it| it.0.contains(&address)).map(|it| it.1);
-        let page = address / page_bytes() * page_bytes();
-        let allocation = self
-            .memory
-            .find(address)
-            .or(self.memory.find(page).filter(|it| it.kind.has_own_pages()));
-        let Some(allocation) = allocation else { return false };
-        let (buffer, offset, what) =
-            (allocation.address, address.wrapping_sub(allocation.address), allocation.describe());
+    /// Gives the answer for the client.
+    pub fn fault(&mut self, address: u64, access: Access, origin: &Origin) -> u64 {
+        let page = pages_around(address..address.saturating_add(1).min(u64::MAX / 2));
+        if let Some(&(_, protection)) = self.guards.pages.iter().rfind(|it| it.0.contains(&address))
+        {
+            self.touch(address..address + 1, access, origin);
+            self.client.protect(page.clone(), Protection::Open);
+            let (steps, all) =
+                (self.guards.steps.entry(page.start).or_default(), &mut self.guards.all_steps);
+            (*steps, *all) = (*steps + 1, all.saturating_add(1));
+            let goes_on_watching =
+                *steps < MAX_STEPS_ON_A_PAGE && *all < MAX_STEPS && self.guards.are_up();
+            return if goes_on_watching { STEP + protection as u64 } else { GO_ON };
+        }
+        let Some(allocation) = self.memory.find(address) else { return CRASH };
+        let what = allocation.describe();
         let misuse = match allocation.freed {
             _ if !allocation.kind.is_on_host() => Misuse::new(
                 Defect::Api,
@@ -84,37 +133,55 @@ impl Context<'_> {
                 Defect::Dangling,
                 format!("the host accesses {what} after it was freed"),
             ),
-            None if !allocation.kind.has_own_pages() => return false,
+            None if !allocation.kind.can_be_guarded() => return CRASH,
+            // Another thread's call has lowered the guards meanwhile.
             None => {
-                self.touch(buffer, offset, guard == Some(Protection::ReadOnly), origin);
-                let next = if guard == Some(Protection::NoAccess) {
-                    Protection::ReadOnly
-                } else {
-                    Protection::Open
-                };
-                self.client.protect(page..page + page_bytes(), next);
-                self.guards.push((page..page + page_bytes(), next));
-                return true;
+                self.client.protect(page, Protection::Open);
+                return GO_ON;
             }
         };
         self.report(misuse.of(allocation), origin);
-        false
+        CRASH
     }
 
-    fn touch(&mut self, buffer: u64, offset: u64, is_write: bool, origin: &Origin) {
-        let byte = Extents::from_iter(std::iter::once(offset..offset + 1));
-        // The host's access may be an atomic one, which a fault does not tell.
-        let uses = self.order.unfinished().filter(|it| it.0 == buffer).map(|it| it.1);
-        let plain = uses.filter(|it| {
-            it.footprint.as_ref().is_some_and(|it| it.updated.shared(&byte).is_none())
-        });
-        let footprint = match is_write {
-            true => Footprint { written: byte.clone(), ..Footprint::default() },
-            false => Footprint { read: byte.clone(), ..Footprint::default() },
-        };
-        if let Some(conflict) = first_conflict(plain, &footprint) {
-            self.report_conflict(conflict, buffer, origin, "the host and the device");
+    /// The host is about to hand these bytes to the system, which cannot fault.
+    pub fn open_for_system(&mut self, bytes: Range<u64>, access: Access, origin: &Origin) {
+        let overlaps = |pages: &Range<u64>| pages.start < bytes.end && bytes.start < pages.end;
+        if self.guards.pages.iter().any(|it| overlaps(&it.0)) {
+            self.touch(bytes, access, origin);
             self.lower_guards();
+        }
+    }
+
+    fn touch(&mut self, bytes: Range<u64>, access: Access, origin: &Origin) {
+        let Some(buffer) = self.memory.find(bytes.start).map(|it| it.address) else { return };
+        let own = Extents::from_iter(std::iter::once(
+            bytes.start.wrapping_sub(buffer)..bytes.end.wrapping_sub(buffer),
+        ));
+        let conflict = |footprint: Footprint| {
+            first_conflict(
+                self.order.unfinished().filter(|it| it.0 == buffer).map(|it| it.1),
+                &footprint,
+            )
+        };
+        let as_atomic = conflict(Footprint { updated: own.clone(), ..Footprint::default() });
+        let as_plain = match access {
+            Access::Read | Access::Unknown => {
+                conflict(Footprint { read: own, ..Footprint::default() })
+            }
+            Access::Write => conflict(Footprint { written: own, ..Footprint::default() }),
+            Access::Atomic => conflict(Footprint { updated: own, ..Footprint::default() }),
+        };
+        self.guards.has_atomics |= matches!(access, Access::Atomic | Access::Unknown);
+        match (as_plain, as_atomic) {
+            (None, _) => {}
+            (Some(conflict), None) => {
+                _ = self.guards.suspect.get_or_insert((conflict, buffer, origin.clone()))
+            }
+            (Some(conflict), Some(_)) => {
+                self.report_conflict(conflict, buffer, origin, "the host and the device");
+                self.lower_guards();
+            }
         }
     }
 }

@@ -55,8 +55,11 @@ use crate::serve::serve;
 /// The C that defines the macro `FORWARD`, which makes a function a call of the runtime.
 pub const FORWARD: &str = include_str!("client/forward.c");
 /// After that, what a program has in place of the CUDA runtime. It needs the macro `EXECUTABLE`.
-pub const CUDA_CLIENT: &str =
-    concat!(include_str!("client/channel.c"), include_str!("client/cuda.c"));
+pub const CUDA_CLIENT: &str = concat!(
+    include_str!("client/channel.c"),
+    include_str!("client/faults.c"),
+    include_str!("client/cuda.c")
+);
 /// The functions that it has itself.
 pub const CLIENT_CALLS: [&str; 4] =
     ["cudaConfigureCall", "cudaSetupArgument", "cudaLaunch", "cudaCreateChannelDesc"];

@@ -37,6 +37,11 @@ impl Kind {
         !matches!(self, Self::Device | Self::Variable)
     }
 
+    /// Whether its pages hold nothing but memory that the device can reach.
+    pub fn can_be_guarded(self) -> bool {
+        self.has_own_pages() || self == Self::ManagedVariable
+    }
+
     /// Whether it has pages of that process to itself.
     pub fn has_own_pages(self) -> bool {
         matches!(self, Self::Pinned | Self::Managed)

@@ -44,6 +44,8 @@ pub struct Use {
     pub at: Place,
     /// `None` if it was not kept.
     pub footprint: Option<Footprint>,
+    /// A callback has run after it, and may have told the host so.
+    pub is_called_back: bool,
 }
 
 pub enum Conflict {
@@ -52,7 +54,7 @@ pub enum Conflict {
         byte: u64,
         later_writes: bool,
     },
-    /// The footprint of this earlier use was not kept.
+    /// The footprint of this earlier use was not kept, or a callback may order it.
     Possible(Use),
 }
 
@@ -109,6 +111,10 @@ impl Order {
         id
     }
 
+    pub fn is_blocking(&self, id: StreamId) -> bool {
+        self.streams[id.0].is_blocking
+    }
+
     /// When the work that a stream has been given ends.
     pub fn end_of(&self, id: StreamId) -> &Clock {
         &self.streams[id.0].clock
@@ -145,6 +151,20 @@ impl Order {
             });
             !streams.is_empty()
         });
+    }
+
+    /// Whether work on some buffer may still be under way, at this time.
+    pub fn is_busy_before(&self, time: &Clock) -> bool {
+        let mut all = self.pending.values().flatten();
+        all.any(|(&stream, uses)| uses.iter().any(|it| it.0 <= time.of(stream)))
+    }
+
+    /// A function of the host runs after the stream's work.
+    pub fn call_back(&mut self, id: StreamId) {
+        for (&stream, uses) in self.pending.values_mut().flatten() {
+            let done = self.streams[id.0].clock.of(stream);
+            uses.iter_mut().for_each(|(tick, it)| it.is_called_back |= *tick <= done);
+        }
     }
 
     pub fn wait_for_stream(&mut self, id: StreamId) {
@@ -195,12 +215,14 @@ pub fn first_conflict<'u>(
     earlier: impl Iterator<Item = &'u Use>,
     later: &Footprint,
 ) -> Option<Conflict> {
-    let conflicts =
-        earlier.filter_map(|earlier| match &earlier.footprint {
-            Some(footprint) => later.conflict(footprint).map(|(byte, later_writes)| {
-                Conflict::Race { earlier: earlier.clone(), byte, later_writes }
-            }),
-            None => Some(Conflict::Possible(earlier.clone())),
-        });
+    let conflicts = earlier.filter_map(|earlier| match &earlier.footprint {
+        Some(footprint) => {
+            later.conflict(footprint).map(|(byte, later_writes)| match earlier.is_called_back {
+                true => Conflict::Possible(earlier.clone()),
+                false => Conflict::Race { earlier: earlier.clone(), byte, later_writes },
+            })
+        }
+        None => Some(Conflict::Possible(earlier.clone())),
+    });
     conflicts.min_by_key(|it| matches!(it, Conflict::Possible(_)))
 }

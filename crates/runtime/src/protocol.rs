@@ -42,6 +42,7 @@ enum Answer {
     Protect,
     Invoke,
     Defer,
+    DeferAside,
 }
 
 pub struct Client(BufReader<UnixStream>);
@@ -85,10 +86,14 @@ impl Client {
     }
 
     /// `launches_wait` if a later `<<<...>>>` is to wait for its answer.
-    pub fn reply(&mut self, reply: Reply, launches_wait: bool) {
+    pub fn reply(&mut self, reply: Reply, launches_wait: bool, has_guards: bool) {
         match reply {
-            Reply::Number(number) => self.send(Answer::Return, &[number, launches_wait.into()], ""),
-            Reply::Text(text) => self.send(Answer::ReturnText, &[text.len() as u64], &text),
+            Reply::Number(number) => {
+                self.send(Answer::Return, &[number, launches_wait.into(), has_guards.into()], "")
+            }
+            Reply::Text(text) => {
+                self.send(Answer::ReturnText, &[text.len() as u64, 0, has_guards.into()], &text)
+            }
         }
     }
 
@@ -111,11 +116,17 @@ impl Client {
         self.order(Answer::Protect, &[pages.start, pages.end - pages.start, protection as u64]);
     }
 
-    pub fn invoke(&mut self, function: u64, [a, b, c]: [u64; 3]) {
-        self.order(Answer::Invoke, &[function, a, b, c]);
+    /// Says whether the function has returned within some seconds.
+    pub fn invoke(&mut self, function: u64, [a, b, c]: [u64; 3]) -> bool {
+        self.order(Answer::Invoke, &[function, a, b, c]) != Some(0)
     }
 
-    /// Likewise, but just before the call returns, so that the function may make calls of its own.
+    /// As [`Self::defer`], on a thread of its own.
+    pub fn defer_aside(&mut self, function: u64, [a, b, c]: [u64; 3]) {
+        self.send(Answer::DeferAside, &[function, a, b, c], "");
+    }
+
+    /// Calls a function just before the call returns, so that it may make calls of its own.
     pub fn defer(&mut self, function: u64, [a, b, c]: [u64; 3]) {
         self.send(Answer::Defer, &[function, a, b, c], "");
     }

@@ -112,12 +112,12 @@ fn answer_all<'m, A: Api<'m>>(mut api: A, first: Request) -> (Vec<Outcome>, Vec<
             Reply::Number(A::FAILURE)
         });
         if waits {
-            // The handler of a fault cannot print.
-            if name != "fault" && !context.output.is_empty() {
+            // The handler of a fault cannot print, and nor can `fwrite`.
+            if !matches!(&*name, "fault" | "access") && !context.output.is_empty() {
                 context.client.print(&std::mem::take(&mut context.output));
             }
             // A launch that does not wait cannot use the program's memory.
-            context.client.reply(reply, context.memory.on_host > 0);
+            context.client.reply(reply, context.memory.on_host > 0, context.guards.are_up());
         }
         next = context.client.request();
     }

@@ -3,6 +3,11 @@
 
 extern "C" unsigned long __kp_call(const char *name, const unsigned long *words, unsigned long count);
 
+/* Clang registers a file's kernels after its global constructors, which may launch them. The client
+ * calls each function of this section before those. */
+asm(".weakref __kp_register, __cuda_module_ctor\n"
+    ".pushsection __kp_files, \"aw\"\n.balign 8\n.quad __kp_register\n.popsection");
+
 /* A struct goes by its address. */
 template <class T> unsigned long __kp_word(T &&value) {
   typedef __decay(T) Plain;

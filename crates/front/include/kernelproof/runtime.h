@@ -215,9 +215,10 @@ const char *__KP_API(GetErrorName)(__KP_API(Error_t));
 #define __KP_COPY(name, To, From, to, from)                                                     \
   extern "C" __KP_API(Error_t) __KP_API(name)(const void *, const void *, size_t, size_t = 0,   \
                                               int = 0, __KP_API(Stream_t) = 0);                 \
-  template <class T, class... Rest>                                                             \
-  __KP_API(Error_t) __KP_API(name)(To a, From b, size_t bytes, size_t offset = 0, Rest...) {    \
-    return __KP_API(name)((const void *)to, (const void *)from, bytes, offset);                 \
+  template <class T>                                                                            \
+  __KP_API(Error_t) __KP_API(name)(To a, From b, size_t bytes, size_t offset = 0, int kind = 0, \
+                                   __KP_API(Stream_t) stream = 0) {                             \
+    return __KP_API(name)((const void *)to, (const void *)from, bytes, offset, kind, stream);   \
   }
 #define __KP_COPY_TO(name) __KP_COPY(name, const T &, const void *, __builtin_addressof(a), b)
 #define __KP_COPY_FROM(name) __KP_COPY(name, void *, const T &, a, __builtin_addressof(b))
@@ -251,6 +252,9 @@ extern "C" int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, __KP_API(Stre
 
 #ifdef __HIPCC__
 typedef hipDeviceProp hipDeviceProp_t;
+#define hipMemcpyHtoD(to, from, bytes) hipMemcpy(to, from, bytes, hipMemcpyHostToDevice)
+#define hipMemcpyDtoH(to, from, bytes) hipMemcpy(to, from, bytes, hipMemcpyDeviceToHost)
+#define hipMemcpyDtoD(to, from, bytes) hipMemcpy(to, from, bytes, hipMemcpyDeviceToDevice)
 #define HIP_SYMBOL(symbol) symbol
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define hipLaunchKernelGGL(kernel, blocks, threads, bytes, stream, ...) \

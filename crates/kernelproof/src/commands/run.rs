@@ -59,6 +59,7 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.ignored.note();
+    args.program.give_back_files(&mut args.input, true);
     let build_options = args.build_options.take().unwrap_or_default();
     args.input.compile.follow(&build_options);
     let work = &args.input.work;

@@ -59,9 +59,10 @@ pub struct Args {
     program: ProgramFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.checks.provable()?;
     args.ignored.note();
+    args.program.give_back_files(&mut args.input, false);
     schedule::start_workers(&args.input.work)?;
     if !args.program.words.is_empty() {
         return verify_program(&args);
@@ -123,10 +124,7 @@ fn prove(args: &Args, inputs: &Inputs, sources: Vec<Source>) -> anyhow::Result<P
 /// for all the launches that its host code can make.
 fn verify_program(args: &Args) -> anyhow::Result<ExitCode> {
     let Args { input, program, .. } = args;
-    ensure!(
-        input.files.is_empty() && is_program(input),
-        "a program takes no files or launch flags; build it first, as with `kernelproof nvcc`"
-    );
+    ensure!(is_program(input), "a program takes no launch flags");
     let settings = kp_runtime::Settings {
         checks: args.checks.checks(),
         semantics: args.checks.semantics(),

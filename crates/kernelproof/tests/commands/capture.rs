@@ -32,10 +32,10 @@ fn capture(project: &Project, flags: &str, mode: &str) -> Ran {
 fn aliases_and_sub_buffers_are_verified_as_launched() {
     let project = Project::new(&[]);
     assert_eq!(
-        capture(&project, "", "aliases").exits(42).says("7 launches, 4 distinct").stdout,
+        capture(&project, "", "aliases").exits(42).says("8 launches, 5 distinct").stdout,
         "done\n"
     );
-    assert_eq!(project.verdicts(VERIFY), "pass fail pass fail");
+    assert_eq!(project.verdicts(VERIFY), "pass fail pass fail fail");
     assert_eq!(project.results(VERIFY)[0].details["count"], 4);
     assert_eq!(project.verdicts(&format!("{VERIFY} --entry 1 --buffer out=65536")), "fail");
 }
@@ -98,7 +98,10 @@ fn linked_units_keep_their_own_macros() {
 fn a_kernel_without_source_is_skipped() {
     let project = Project::new(&[]);
     capture(&project, "", "binary").exits(42);
-    project.run(VERIFY).exits(0).says("skip").says("built from a binary");
+    project.run(VERIFY).exits(0).says("pass");
+    capture(&project, "", "binary").exits(42);
+    project.run(VERIFY).exits(2).says("skip").says("a binary that this run did not make");
+    project.run("run out/launches.json").exits(2);
 }
 
 #[test]

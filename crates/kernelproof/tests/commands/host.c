@@ -134,11 +134,18 @@ int main(int count, char **arguments) {
     CHECK(status = clCompileProgram(units[1], 1, &device, "-DN=1", 1, &header, &name, NULL, NULL));
     launch(clLinkProgram(context, 1, &device, NULL, 2, units, NULL, NULL, NULL), a, b, 64, 8, 1);
   } else if (!strcmp(mode, "binary")) {
-    cl_program program = built(source(shift), NULL);
-    size_t size;
-    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    const unsigned char *bytes = malloc(size);
-    clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL);
+    /* As a program's own cache does, it keeps the binary for its next run. */
+    cl_program program;
+    const unsigned char *bytes = malloc(1 << 24);
+    FILE *kept = fopen("kept", "a+");
+    size_t size = fread((void *)bytes, 1, 1 << 24, kept);
+    if (size == 0) {
+      program = built(source(shift), NULL);
+      clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+      clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL);
+      fwrite(bytes, 1, size, kept);
+    }
+    fclose(kept);
     CHECK(program = clCreateProgramWithBinary(context, 1, &device, &size, &bytes, NULL, &status));
     launch(built(program, NULL), a, b, 64, 8, 1);
   } else if (!strcmp(mode, "threads")) {

@@ -1,5 +1,5 @@
 /* The program's end of the runtime. It sends each call to kernelproof, and does what the answers say.
- * protocol.rs describes the messages. It stands between forward.c, and cuda.c or opencl.c. */
+ * protocol.rs describes the messages. It follows forward.c. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <execinfo.h>
@@ -15,7 +15,9 @@
 #include <unistd.h>
 
 enum { MAX_FRAMES = 24 };
-enum { RETURN, RETURN_TEXT, PRINT, MAP, RELEASE, PROTECT, INVOKE, DEFER };
+enum { RETURN, RETURN_TEXT, PRINT, MAP, RELEASE, PROTECT, INVOKE, DEFER, DEFER_ASIDE };
+/* How long a callback is waited for. It may want a lock that its caller holds. */
+enum { STREAM_CALLBACK_MS = 5000, EVENT_CALLBACK_MS = 50 };
 
 struct request {
   const char *name;
@@ -28,9 +30,10 @@ struct request {
 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static int channel = -1, launches_wait, is_ending;
+static int channel = -1, launches_wait, has_guards, is_ending;
+static __thread int is_in_call;
 /* Functions of the program that are to be called once the lock is free. */
-static __thread struct { word call[4]; } *deferred;
+static __thread struct callback { word kind, function, arguments[3]; } *deferred;
 static __thread size_t deferred_count;
 
 /* The API's own file has this. It is called with the lock held, before each request. */
@@ -60,13 +63,32 @@ static void *get(void *to, size_t bytes) {
   return to;
 }
 
+static void *call_back(void *copy) {
+  struct callback own = *(struct callback *)copy;
+  free(copy);
+  ((void (*)(word, word, word))own.function)(own.arguments[0], own.arguments[1], own.arguments[2]);
+  return 0;
+}
+
+/* On a thread of its own, as a driver does, or with no limit on this one. Says whether it has returned. */
+static int call_within(const void *callback, long milliseconds) {
+  void *copy = memcpy(malloc(sizeof(struct callback)), callback, sizeof(struct callback));
+  pthread_t thread;
+  if (!milliseconds || pthread_create(&thread, 0, call_back, copy)) return !call_back(copy);
+  struct timespec end;
+  clock_gettime(CLOCK_REALTIME, &end);
+  long nanoseconds = end.tv_nsec + milliseconds * 1000000;
+  end.tv_sec += nanoseconds / 1000000000, end.tv_nsec = nanoseconds % 1000000000;
+  return !pthread_timedjoin_np(thread, 0, &end) || (pthread_detach(thread), 0);
+}
+
 static word follow_answers(void) {
   for (;;) {
     word a[5], result = 0;
     get(a, sizeof a);
     switch (a[0]) {
-    case RETURN: launches_wait = a[2]; return a[1];
-    case RETURN_TEXT: return (word)get(calloc(a[1] + 1, 1), a[1]);
+    case RETURN: launches_wait = a[2], has_guards = a[3]; return a[1];
+    case RETURN_TEXT: has_guards = a[3]; return (word)get(calloc(a[1] + 1, 1), a[1]);
     case PRINT: {
       char *text = get(malloc(a[1]), a[1]);
       fwrite(text, 1, a[1], stdout);
@@ -74,13 +96,14 @@ static word follow_answers(void) {
       continue;
     }
     case DEFER:
+    case DEFER_ASIDE:
       deferred = realloc(deferred, (deferred_count + 1) * sizeof *deferred);
-      memcpy(deferred[deferred_count++].call, a + 1, sizeof *deferred);
+      memcpy(&deferred[deferred_count++], a, sizeof *deferred);
       continue;
     case MAP: result = (word)mmap(0, a[1], PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); break;
     case RELEASE: mmap((void *)a[1], a[2], PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0); break;
     case PROTECT: mprotect((void *)a[1], a[2], a[3]); break;
-    case INVOKE: ((void (*)(word, word, word))a[1])(a[2], a[3], a[4]); break;
+    case INVOKE: result = call_within(a, STREAM_CALLBACK_MS); break;
     }
     put(&(struct iovec){&result, sizeof result}, 1);
   }
@@ -103,7 +126,7 @@ static void on_exit_of_program(void) {
 /* A child has a device of its own. */
 static void on_fork(void) {
   if (channel >= 0) close(channel);
-  channel = -1, launches_wait = 0;
+  channel = -1, launches_wait = has_guards = 0;
   lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
@@ -126,13 +149,14 @@ static word submit(const struct request *r, int waits) {
     if (connect(channel, (struct sockaddr *)&address, sizeof address)) give_up();
   }
   prepare(is_new_channel);
+  has_guards = 0, is_in_call = 1;
   word result = exchange(r, waits || launches_wait || is_ending);
+  is_in_call = 0;
   pthread_mutex_unlock(&lock);
   __auto_type calls = deferred;
   size_t count = deferred_count;
   deferred = 0, deferred_count = 0;
-  for (size_t i = 0; i < count; i++)
-    ((void (*)(word, word, word))calls[i].call[0])(calls[i].call[1], calls[i].call[2], calls[i].call[3]);
+  for (size_t i = 0; i < count; i++) call_within(&calls[i], calls[i].kind == DEFER ? 0 : EVENT_CALLBACK_MS);
   if (calls) free(calls);
   errno = own_errno;
   return result;

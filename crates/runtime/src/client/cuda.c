@@ -9,30 +9,17 @@ struct registration { const char *name; word words[6]; };
 
 static struct registration *registrations;
 static size_t registered, announced;
-static struct sigaction earlier_handler;
 static __thread struct { struct request request; word words[9]; } launches[MAX_NESTED_LAUNCHES];
 static __thread unsigned launch_depth;
 static __thread word argument_bytes;
 static __thread char *arguments;
-extern char __start_managed[] __attribute__((weak)), __stop_managed[] __attribute__((weak));
+extern char __start_managed[] __attribute__((visibility("hidden"))), __stop_managed[] __attribute__((visibility("hidden")));
+/* With this, `__managed__` variables share no page with other data. */
+__attribute__((used, section("managed"), aligned(PAGE_BYTES))) static char managed_padding[PAGE_BYTES];
 extern const char __kp_linked[] __attribute__((weak));
 
-/* A fault may be the program's use of memory that the device has. */
-static void on_fault(int signal, siginfo_t *fault, void *context) {
-  struct request r = {"fault", (word[]){(word)fault->si_addr}, 1};
-  r.frame_count = backtrace(r.frames, MAX_FRAMES);
-  r.frames[2] = (char *)r.frames[2] + 1; /* As a return address, it lies after its instruction. */
-  if (channel < 0 || fault->si_code <= 0 || !submit(&r, 1)) {
-    sigaction(signal, &earlier_handler, 0);
-    if (fault->si_code <= 0) raise(signal);
-  }
-}
-
 static void prepare(int is_new_channel) {
-  static int handles_faults;
-  if (!handles_faults)
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, &earlier_handler);
-  handles_faults = 1;
+  if (is_new_channel || launches_wait) catch_faults();
   if (is_new_channel) announced = 0;
   for (; announced < registered; announced++)
     exchange(&(struct request){registrations[announced].name, registrations[announced].words, 6}, 1);
@@ -53,6 +40,16 @@ __attribute__((constructor(101))) static void find_runtime(int count, char **giv
   execv(EXECUTABLE, words);
   execvp(words[0], words);
   give_up();
+}
+
+/* See native.h. */
+__attribute__((constructor(102))) static void register_files(void) {
+  extern void (*__start___kp_files[])(void) __attribute__((weak, visibility("hidden")));
+  extern void (*__stop___kp_files[])(void) __attribute__((weak, visibility("hidden")));
+  for (void (**each)(void) = __start___kp_files; each < __stop___kp_files; each++) {
+    if (*each) (*each)();
+    *each = 0;
+  }
 }
 
 static void keep(const char *what, void *file, void *own, const char *name, word detail) {

@@ -3,6 +3,7 @@
 use kp_ir::{Arch, Target};
 
 use super::errors::Error;
+use super::memory::misuse;
 use super::{Failure, Runtime, Status, Table, succeed};
 use crate::memory::DEVICE_BYTES;
 use crate::serve::{Call, int};
@@ -36,11 +37,15 @@ pub const CALLS: Table = &[
         Ok(())
     }),
     ("DeviceSynchronize ThreadSynchronize", |it, _| {
+        if it.graphs.captured().next().is_some() {
+            return Err(misuse(Error::StreamCaptureUnsupported, "a stream is being captured"));
+        }
         it.context.order.wait_for_device();
         it.after_wait()
     }),
     ("DeviceReset ThreadExit", |it, call| {
         it.free_all(&call.origin.at);
+        it.context.code.files.iter().for_each(|file| file.initialise(&mut it.context.memory));
         Ok(())
     }),
     (

@@ -10,6 +10,7 @@ pub enum Error {
     InvalidMemcpyDirection = 21,
     InvalidDevice = 101,
     InvalidResourceHandle = 400,
+    NotReady = 600,
     Assert = 710,
     HostMemoryAlreadyRegistered = 712,
     HostMemoryNotRegistered = 713,
@@ -19,7 +20,7 @@ pub enum Error {
 }
 
 /// Each with its name and what `cudaGetErrorString` says of it. Programs print these.
-const TEXTS: [(Error, &str, &str); 14] = [
+const TEXTS: [(Error, &str, &str); 15] = [
     (Error::Success, "Success", "no error"),
     (Error::InvalidValue, "ErrorInvalidValue", "invalid argument"),
     (Error::MemoryAllocation, "ErrorMemoryAllocation", "out of memory"),
@@ -47,6 +48,7 @@ const TEXTS: [(Error, &str, &str); 14] = [
         "ErrorCooperativeLaunchTooLarge",
         "too many blocks in cooperative launch",
     ),
+    (Error::NotReady, "ErrorNotReady", "device not ready"),
     (Error::Assert, "ErrorAssert", "device-side assert triggered"),
     (Error::NotSupported, "ErrorNotSupported", "operation not supported"),
     (

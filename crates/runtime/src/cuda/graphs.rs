@@ -1,6 +1,6 @@
 //! Graphs, captured from streams or built node by node. Nodes that no path orders may race.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::errors::Error;
 use super::kernels::Configuration;
@@ -25,7 +25,17 @@ pub const CALLS: Table = &[
         let graph = it.graphs.capture(id).map(|it| it.graph);
         let graph =
             graph.ok_or_else(|| misuse(Error::InvalidValue, "no capture began in this stream"))?;
+        let mut reached = FxHashSet::from_iter(it.graphs.captures[&id].last.iter().copied());
         it.graphs.captures.retain(|_, capture| capture.graph != graph);
+        for (index, node) in it.graph(graph)?.iter().enumerate().rev() {
+            if !reached.contains(&index) {
+                return Err(misuse(
+                    Error::StreamCaptureUnsupported,
+                    "the capture ends before its stream has waited for the work of another",
+                ));
+            }
+            reached.extend(&node.after);
+        }
         it.put(call.word(1), graph)
     }),
     ("StreamIsCapturing", |it, call| {
@@ -111,6 +121,10 @@ pub struct Graphs<'m> {
 impl<'m> Graphs<'m> {
     pub fn capture(&self, stream: StreamId) -> Option<&Capture> {
         self.captures.get(&stream)
+    }
+
+    pub fn captured(&self) -> impl Iterator<Item = StreamId> {
+        self.captures.keys().copied()
     }
 
     /// The stream waits for an event that was recorded at `point`.

@@ -1,13 +1,15 @@
 //! The calls that allocate, copy and fill.
 
+use kp_exec::Footprint;
 use kp_report::Defect;
 
 use super::errors::Error;
 use super::{Failure, Runtime, Status, Table, succeed};
-use crate::context::{Misuse, Work};
+use crate::context::{Misuse, Origin, Work};
 use crate::copy::{Copy, Fill, Region};
 use crate::guard::page_bytes;
 use crate::memory::Kind;
+use crate::order::Use;
 use crate::places::Place;
 use crate::serve::{Call, int};
 
@@ -18,9 +20,9 @@ const KINDS: [&str; 5] =
 const ANY_DIRECTION: u64 = 4;
 
 pub const CALLS: Table = &[
-    ("Malloc MallocAsync MallocFromPoolAsync", |it, call| {
-        it.allocate(call, call.words(), Kind::Device)
-    }),
+    ("Malloc", |it, call| it.allocate(call, call.words(), Kind::Device)),
+    ("MallocAsync", |it, call| it.allocate_in_stream(call, call.word(2))),
+    ("MallocFromPoolAsync", |it, call| it.allocate_in_stream(call, call.word(3))),
     ("MallocHost HostAlloc HostMalloc", |it, call| it.allocate(call, call.words(), Kind::Pinned)),
     ("MallocManaged", |it, call| it.allocate(call, call.words(), Kind::Managed)),
     ("MallocPitch", |it, call| {
@@ -158,6 +160,25 @@ impl Runtime<'_> {
         address.map(drop).ok_or(Failure::Plain(Error::MemoryAllocation))
     }
 
+    /// It counts as a write of the whole buffer, so it races with other streams' use of that.
+    fn allocate_in_stream(&mut self, call: &Call, stream: u64) -> Status {
+        let ([slot, size], id) = (call.words(), self.stream(stream)?);
+        self.allocate(call, [slot, size], Kind::Device)?;
+        if size > 0 && !self.is_capturing(stream) {
+            let (address, Origin { name, at }) =
+                (self.context.process.get(slot)?, call.origin.clone());
+            let footprint =
+                Footprint { written: std::iter::once(0..size).collect(), ..Footprint::default() };
+            self.context.order.submit(id);
+            self.context.order.note(
+                id,
+                address,
+                Use { name, at, footprint: Some(footprint), is_called_back: false },
+            );
+        }
+        Ok(())
+    }
+
     fn allocate_rows(
         &mut self,
         call: &Call,
@@ -252,6 +273,17 @@ impl Runtime<'_> {
                 ));
             }
         }
+        if copy.to.address != copy.from.address
+            && kinds[0].is_some()
+            && self.context.check(copy.to, "writes").is_ok()
+            && self.context.check(copy.from, "reads").is_ok()
+            && copy.to.overlaps(copy.from)
+        {
+            self.context.report(
+                Misuse::new(Defect::Api, "the source and the destination overlap"),
+                &call.origin,
+            );
+        }
         // As in "API synchronization behavior" of the runtime's manual.
         let is_on_device = |kind: Option<Kind>| kind.is_some_and(|it| !it.is_on_host());
         let waits = match stream {
@@ -282,6 +314,12 @@ impl Runtime<'_> {
     /// The variable is the argument at `side`.
     fn copy_symbol(&mut self, call: &Call, side: usize, stream: Option<u64>) -> Status {
         let mut words: [u64; 4] = call.words();
+        if int(call.word(4)) == [2, 1][side] {
+            return Err(misuse(
+                Error::InvalidMemcpyDirection,
+                "the direction is the opposite of this call's",
+            ));
+        }
         words[side] =
             self.symbol(words[side])?.wrapping_add(std::mem::replace(&mut words[3], ANY_DIRECTION));
         self.copy_flat(call, words, stream)

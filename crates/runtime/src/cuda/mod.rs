@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 use self::errors::Error;
 use crate::code::Registration;
 use crate::context::{Context, Misuse, Origin};
+use crate::guard::Access;
 use crate::protocol::Reply;
 use crate::serve::{Api, Call, by_name, int};
 
@@ -103,9 +104,15 @@ impl<'m> Api<'m> for Runtime<'m> {
         let first = call.word(0);
         self.thread = call.thread;
         let status = match name {
-            "fault" => {
+            "fault" | "access" => {
                 let origin = Origin { name: "the host".into(), ..call.origin.clone() };
-                return Ok(Reply::Number(self.context.fault(first, &origin).into()));
+                let (access, bytes) =
+                    (Access::numbered(call.word(1)), first..first.saturating_add(call.word(2)));
+                if name == "fault" {
+                    return Ok(Reply::Number(self.context.fault(first, access, &origin)));
+                }
+                self.context.open_for_system(bytes, access, &origin);
+                return Ok(Reply::Number(0));
             }
             "kernel" | "variable" | "managed" | "texture" => {
                 let why = |error| {

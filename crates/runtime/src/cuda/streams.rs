@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
+use kp_report::{Defect, Severity};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::errors::Error;
 use super::graphs::Capture;
 use super::memory::misuse;
 use super::{Failure, Runtime, Status, Table, succeed};
-use crate::context::{Origin, Work};
+use crate::context::{Misuse, Origin, Work};
 use crate::order::{Clock, StreamId};
 use crate::serve::Call;
 
@@ -16,6 +17,8 @@ use crate::serve::Call;
 const NON_BLOCKING: u64 = 1;
 /// `cudaStreamPerThread`.
 const PER_THREAD: u64 = 2;
+/// `cudaEventDisableTiming`.
+const DISABLE_TIMING: u64 = 2;
 
 pub const CALLS: Table = &[
     ("StreamCreate", |it, call| it.create_stream([call.word(0), 0])),
@@ -23,8 +26,16 @@ pub const CALLS: Table = &[
     ("StreamDestroy", |it, call| {
         it.streams.ids.remove(&call.word(0)).map(drop).ok_or_else(|| no_such("stream"))
     }),
-    // All work is finished by the time that the program asks.
-    ("StreamSynchronize StreamQuery", |it, call| {
+    ("StreamQuery", |it, call| {
+        let id = it.refuse_capture(call.word(0)).and(it.stream(call.word(0)))?;
+        let end = it.context.order.submit(id).clone();
+        it.query(call.word(0), &end)
+    }),
+    ("EventQuery", |it, call| match it.event(call.word(0))? {
+        Event::Reached(end, _) => it.query(call.word(0), &end),
+        Event::Unrecorded | Event::Captured(_) => Ok(()),
+    }),
+    ("StreamSynchronize", |it, call| {
         let [handle] = call.words();
         it.refuse_capture(handle)?;
         let id = it.stream(handle)?;
@@ -44,16 +55,13 @@ pub const CALLS: Table = &[
         let [stream, function, data] = call.words();
         it.submit(Work::Callback(function, [stream, 0, data]), stream, &call.origin, false)
     }),
-    ("EventCreate EventCreateWithFlags", |it, call| {
-        let handle = it.new_handle(call.word(0))?;
-        it.streams.events.insert(handle, Event::Unrecorded);
-        Ok(())
-    }),
+    ("EventCreate", |it, call| it.create_event([call.word(0), 0])),
+    ("EventCreateWithFlags", |it, call| it.create_event(call.words())),
     ("EventDestroy", |it, call| {
         it.streams.events.remove(&call.word(0)).map(drop).ok_or_else(|| no_such("event"))
     }),
     ("EventRecord EventRecordWithFlags", record),
-    ("EventSynchronize EventQuery", |it, call| {
+    ("EventSynchronize", |it, call| {
         if let Event::Reached(clock, _) = it.event(call.word(0))? {
             it.context.order.wait(&clock);
         }
@@ -77,6 +85,9 @@ pub struct Streams {
     /// By thread.
     own: FxHashMap<u64, StreamId>,
     events: FxHashMap<u64, Event>,
+    untimed: FxHashSet<u64>,
+    /// The streams and events whose last query found them busy.
+    queried: FxHashSet<u64>,
 }
 
 pub fn no_such(what: &str) -> Failure {
@@ -109,6 +120,12 @@ fn make_wait(runtime: &mut Runtime, call: &Call) -> Status {
 
 fn elapsed(runtime: &mut Runtime, call: &Call) -> Status {
     let [slot, start, stop] = call.words();
+    if [start, stop].iter().any(|it| runtime.streams.untimed.contains(it)) {
+        return Err(misuse(
+            Error::InvalidResourceHandle,
+            "an event that is timed was created with timing disabled",
+        ));
+    }
     let (Event::Reached(_, start), Event::Reached(clock, stop)) =
         (runtime.event(start)?, runtime.event(stop)?)
     else {
@@ -117,7 +134,14 @@ fn elapsed(runtime: &mut Runtime, call: &Call) -> Status {
             "an event that is timed was never recorded",
         ));
     };
-    runtime.context.order.wait(&clock);
+    if runtime.context.order.is_busy_before(&clock) {
+        let message = "nothing has waited for the event, so a GPU may answer that it is not ready";
+        runtime.context.report_as(
+            Severity::Warning,
+            Misuse::new(Defect::Api, message),
+            &call.origin,
+        );
+    }
     runtime.put(slot, 1000.0 * ((stop - start).as_secs_f32() - (start - stop).as_secs_f32()))
 }
 
@@ -125,6 +149,24 @@ impl<'m> Runtime<'m> {
     fn create_stream(&mut self, [slot, flags]: [u64; 2]) -> Status {
         let handle = self.new_handle(slot)?;
         self.streams.ids.insert(handle, self.context.order.add_stream(flags & NON_BLOCKING == 0));
+        Ok(())
+    }
+
+    fn create_event(&mut self, [slot, flags]: [u64; 2]) -> Status {
+        let handle = self.new_handle(slot)?;
+        self.streams.events.insert(handle, Event::Unrecorded);
+        self.streams.untimed.extend((flags & DISABLE_TIMING != 0).then_some(handle));
+        Ok(())
+    }
+
+    /// Work is not ready when it is first asked about, so only a program that heeds the answer has waited.
+    fn query(&mut self, handle: u64, end: &Clock) -> Status {
+        if self.context.order.is_busy_before(end) && self.streams.queried.insert(handle) {
+            self.returned = Error::NotReady;
+        } else {
+            self.streams.queried.remove(&handle);
+            self.context.order.wait(end);
+        }
         Ok(())
     }
 
@@ -168,6 +210,14 @@ impl<'m> Runtime<'m> {
         if self.graphs.capture(id).is_some() {
             self.graphs.record(id, work, origin);
             return Ok(());
+        }
+        if id == StreamId::DEFAULT
+            && self.graphs.captured().any(|it| self.context.order.is_blocking(it))
+        {
+            return Err(misuse(
+                Error::StreamCaptureUnsupported,
+                "the default stream would wait for a stream that is being captured",
+            ));
         }
         self.context.perform(&work, id, origin)?;
         if waits {

@@ -330,7 +330,7 @@ impl<'m> Runtime<'m> {
         for (function, state, data) in callbacks.extract_if(.., |it| *status <= it.1) {
             self.context.order.wait(end);
             let state = if *status < COMPLETE { *status } else { state };
-            self.context.client.defer(function, [handle, state as u64, data]);
+            self.context.client.defer_aside(function, [handle, state as u64, data]);
         }
         Ok(())
     }
