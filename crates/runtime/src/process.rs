@@ -14,6 +14,30 @@ impl Process {
         self.transfer(libc::process_vm_writev, address, bytes.as_ptr().cast_mut(), bytes.len())
     }
 
+    /// Each part at its own address, with few calls of the system.
+    pub fn write_parts(self, parts: &[(u64, &[u8])]) -> io::Result<()> {
+        for batch in parts.chunks(libc::UIO_MAXIOV as usize) {
+            let piece = |start: *const u8, iov_len| libc::iovec {
+                iov_base: start.cast_mut().cast(),
+                iov_len,
+            };
+            let (local, remote): (Vec<_>, Vec<_>) = batch
+                .iter()
+                .map(|&(at, it)| (piece(it.as_ptr(), it.len()), piece(at as *const u8, it.len())))
+                .unzip();
+            let count = batch.len() as libc::c_ulong;
+            // SAFETY: the local pieces are the slices of `batch`, which are only read.
+            let moved = unsafe {
+                libc::process_vm_writev(self.0, local.as_ptr(), count, remote.as_ptr(), count, 0)
+            };
+            // One call moves at most 2 GiB.
+            if usize::try_from(moved) != Ok(batch.iter().map(|it| it.1.len()).sum()) {
+                batch.iter().try_for_each(|&(at, bytes)| self.write(at, bytes))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn bytes(self, address: u64, count: u64) -> io::Result<Vec<u8>> {
         // The last byte is tried first, so that a wild count allocates nothing.
         if let Some(last) = count.checked_sub(1) {

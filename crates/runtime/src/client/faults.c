@@ -21,13 +21,17 @@ static word kind_of_access(ucontext_t *context) {
 /* The instruction that faulted has run. */
 static void on_step(int signal, siginfo_t *trap, void *context) {
   ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-  for (; opened_count > 0; opened_count--)
+  for (; opened_count > 0; opened_count--) {
     mprotect((void *)opened[opened_count - 1].page, PAGE_BYTES, opened[opened_count - 1].protection);
+    pthread_mutex_unlock(&lock);
+  }
 }
 
+/* The lock is held meanwhile, so that no other thread's call lowers the guard that is to come back. */
 static void step(ucontext_t *context, word address, word protection) {
   sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, 0);
   if (opened_count == MAX_OPENED_PAGES) return;
+  pthread_mutex_lock(&lock);
   opened[opened_count].page = address / PAGE_BYTES * PAGE_BYTES, opened[opened_count++].protection = protection;
   context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
 }
@@ -42,9 +46,11 @@ static void on_fault(int signal, siginfo_t *fault, void *context) {
     struct request r = {"fault", (word[]){address, kind_of_access(context)}, 2};
     r.frame_count = backtrace(r.frames, MAX_FRAMES);
     r.frames[2] = (char *)r.frames[2] + 1; /* As a return address, it lies after its instruction. */
+    pthread_mutex_lock(&lock);
     answer = submit(&r, 1);
+    if (answer >= STEP) step(context, address, answer - STEP);
+    pthread_mutex_unlock(&lock);
   }
-  if (answer >= STEP) step(context, address, answer - STEP);
   if (answer != CRASH) return;
   sigaction(signal, &earlier_handler, 0);
   if (fault->si_code <= 0) raise(signal);

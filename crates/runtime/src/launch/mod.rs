@@ -113,7 +113,7 @@ impl<'m> Context<'m> {
             }
         };
         self.count(launch, origin, start);
-        Vec::from_iter(changes.into_iter().map(|change| self.apply(change, &bound)))
+        Vec::from_iter(changes.into_iter().map(|change| self.apply(change)))
     }
 
     /// Also says whether the changes are all that the launch does, each time that it finds this memory.
@@ -156,14 +156,27 @@ impl<'m> Context<'m> {
         (self.conclude(run, launch, bound, origin), is_repeatable)
     }
 
-    fn apply(&mut self, change: Change, bound: &Bound) -> (u64, Option<Footprint>) {
+    fn apply(&mut self, change: Change) -> (u64, Option<Footprint>) {
         let Change { allocation, values, unset, footprint } = change;
-        let object = bound.objects.iter().find(|it| it.allocation == allocation);
-        if let Some(before) = object.and_then(|it| it.host_bytes.as_ref()) {
-            for (at, bytes) in values.iter().flat_map(|it| differences(before, it)) {
-                // It fails only if the program has ended, or has unmapped what it registered.
-                _ = self.process.write(allocation + at as u64, &bytes);
-            }
+        if self.memory[allocation].kind.is_on_host() {
+            // Other threads of the host may be writing the bytes between these.
+            let changed =
+                footprint.iter().flat_map(|it| [it.written.ranges(), it.updated.ranges()]);
+            let parts = changed.flat_map(|ranges| {
+                values.iter().flat_map(move |(at, bytes)| {
+                    let (first, end) = (*at as u64, (at + bytes.len()) as u64);
+                    let inside = ranges[ranges.partition_point(|it| it.end <= first)..].iter();
+                    inside.take_while(move |it| it.start < end).map(move |it| {
+                        let (start, end) = (it.start.max(first), it.end.min(end));
+                        (
+                            allocation + start,
+                            &bytes[(start - first) as usize..(end - first) as usize],
+                        )
+                    })
+                })
+            });
+            // It fails only if the program has ended, or has unmapped what it registered.
+            _ = self.process.write_parts(&Vec::from_iter(parts));
         } else {
             values.into_iter().for_each(|it| patch(&mut self.memory[allocation].bytes, it));
             unset.into_iter().for_each(|it| self.memory[allocation].mark_unset(it));
