@@ -132,13 +132,14 @@ impl Job<'_> {
         }
         let (mut tried, mut has_shown) = (Vec::<Setup>::new(), false);
         let samples = samples.into_iter().filter(|it| !is_small(it) || is_of_one_thread(defect));
-        for (turn, sample) in samples.enumerate() {
+        // A lost flag may keep the launch from being made, so each sample is tried with both its values.
+        for ((turn, sample), flag) in samples.enumerate().flat_map(|it| [(it, 1), (it, 0)]) {
             let mut setup = start.clone();
             for (place, each) in doubted.iter().enumerate() {
                 let ParamKind::Scalar(scalar) = kernel.params[each.param.0].kind else { continue };
                 setup.bindings[each.param.0] = Binding::Bits(match scalar.ty {
                     ty if ty.is_float() => eval::float_bits(ty, [1.0, 0.5][turn % 2]),
-                    ty if ty.bits() < 16 => (turn as u64 + 1) % 2,
+                    ty if ty.bits() < 16 => flag,
                     ty => sample.value(each, place, doubted.len()).cast_unsigned() & ty.mask(),
                 });
             }
