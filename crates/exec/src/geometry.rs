@@ -1,10 +1,13 @@
 //! A concrete grid, and the numbering of its groups and threads.
 
+use kp_ir::Module;
 use kp_launch::{Grid, Witness};
 use kp_report::Refusal;
 
 /// The most threads in a group.
 const MAX_GROUP_THREADS: u64 = 1 << 16;
+/// The most lanes that Triton allows a tile.
+const MAX_TILE_LANES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
@@ -15,7 +18,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub fn new(grid: &Grid, witness: Option<&Witness>) -> Result<Self, Refusal> {
+    pub fn new(grid: &Grid, witness: Option<&Witness>, module: &Module) -> Result<Self, Refusal> {
         let each = |part: fn(&kp_launch::Axis) -> Option<u64>| {
             let [x, y, z] = grid.axes.each_ref().map(part);
             Some([x?, y?, z?])
@@ -30,8 +33,9 @@ impl Geometry {
         if local_size.contains(&0) || global_size.contains(&0) {
             return Err(Refusal::NoThreads);
         }
-        if product(local_size) > MAX_GROUP_THREADS {
-            return Err(Refusal::GroupLargerThan(MAX_GROUP_THREADS));
+        let most = if module.runs_tiles() { MAX_TILE_LANES } else { MAX_GROUP_THREADS };
+        if product(local_size) > most {
+            return Err(Refusal::GroupLargerThan(most));
         }
         Ok(Self { dimensions: grid.dimensions, local_size, global_size, offset })
     }

@@ -73,7 +73,7 @@ impl<'a> Launch<'a> {
             setup,
             mode,
             options: *options,
-            geometry: Geometry::new(&setup.grid, witness)?,
+            geometry: Geometry::new(&setup.grid, witness, program.module)?,
             chosen: witness.map(|witness| witness.groups.clone()),
             arguments: Vec::new(),
             blueprints: Vec::new(),

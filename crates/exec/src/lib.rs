@@ -13,7 +13,7 @@
 //! | `resident` | Memory that stays from one launch of a program to the next |
 //! | `race` | Finds races by happens-before |
 //! | `budget` | Bounds the time and the steps of a run |
-//! | `log`, `names` | Keeps each finding once, with a count; the words for its threads and elements |
+//! | `log`, `names`, `tensors` | Keeps each finding once, with a count; the words for its threads and elements |
 //! | `output` | Formats and keeps what a kernel prints |
 
 mod budget;
@@ -30,6 +30,7 @@ mod output;
 mod race;
 mod resident;
 mod schedule;
+mod tensors;
 mod value;
 
 use std::sync::OnceLock;

@@ -46,6 +46,14 @@ impl Names<'_> {
         name
     }
 
+    /// Who runs the step `pc`: a thread, or a lane of a tile.
+    pub fn actor_name(&self, pc: Pc, group: [u64; 3], lane: u32) -> String {
+        match self.0.module.runs_tiles() {
+            true => self.lane_name(pc, group, lane),
+            false => self.thread_name(group, lane),
+        }
+    }
+
     pub fn show_variables(&self, pc: Pc, values: [i32; Record::VARIABLES]) -> String {
         let known = self
             .0
@@ -72,7 +80,7 @@ impl Names<'_> {
             Space::Global => "global memory",
             Space::Constant => "constant memory",
         };
-        format!("`{}` ({space})", blueprint.name)
+        format!("`{}` ({})", blueprint.name, self.tensor_kind(object).as_deref().unwrap_or(space))
     }
 
     /// "tile[0][1]", or "byte 2 of cells[5]".
@@ -83,6 +91,7 @@ impl Names<'_> {
             return format!("pixel ({x},{y},{z}) of {}", blueprint.name);
         };
         let is_buffer = (self.0.first_buffer..self.0.first_private).contains(&object.index());
-        shape.element_name(blueprint.name, offset, is_buffer)
+        self.tensor_element(object, offset)
+            .unwrap_or_else(|| shape.element_name(blueprint.name, offset, is_buffer))
     }
 }

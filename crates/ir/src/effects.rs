@@ -6,7 +6,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{AtomicOp, BinaryOp, Cast, Op, Value};
+use crate::{AtomicOp, BinaryOp, Cast, Op, TileOp, Value};
 
 /// The default is that of a pure computation.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -90,7 +90,7 @@ pub enum Claim {
     Divisor(Value),
     /// A float fits the integer that it is converted to.
     Convertible,
-    /// An access stays in its array member.
+    /// An access stays in its array member, or in the cells of its tensor.
     InMember,
     Assertion,
     Assumption,
@@ -206,6 +206,19 @@ impl Op {
             }
             Self::ImageRead { image, .. } => accesses.push(at(image, Read, Extent::Pixels)),
             Self::ImageWrite { image, .. } => accesses.push(at(image, Write, Extent::Pixels)),
+            Self::Tile(ref tile, _) => match **tile {
+                // It says which threads run what follows, so it stays where it is.
+                TileOp::Lanes(_) => *synchronisation = Some(Synchronisation::Exchange),
+                TileOp::Tensor => *claim = Some(Claim::Premise),
+                TileOp::CheckCell { .. } => *claim = Some(Claim::InMember),
+                TileOp::Rearrange(_)
+                | TileOp::Gather
+                | TileOp::Reduce(..)
+                | TileOp::Scan { .. }
+                | TileOp::Halve(_)
+                | TileOp::Shift { .. }
+                | TileOp::Dot(_) => {}
+            },
             Self::Call(..) => *is_opaque = true,
             Self::Printf { .. } => {
                 accesses.extend(self.operands().iter().map(|&it| at(it, Read, Extent::String)));

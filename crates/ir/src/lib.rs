@@ -36,6 +36,7 @@ mod op;
 mod print;
 mod scalar;
 mod target;
+mod tile;
 mod validate;
 
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
@@ -48,6 +49,7 @@ pub use module::*;
 pub use op::*;
 pub use scalar::*;
 pub use target::*;
+pub use tile::*;
 pub use validate::{Invalid, validate};
 
 /// Declares a typed index into an arena, which prints with the given prefix.

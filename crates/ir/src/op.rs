@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use crate::{
     BinaryOp, Cast, Comparison, FunctionId, ImageGeometry, MathFn, MatrixProduct, SlotId, Space,
-    UnaryOp, Value, Values,
+    TileOp, Type, UnaryOp, Value, Values, eval,
 };
 
 /// The bit of a barrier's flags that orders local memory; OpenCL's `CLK_LOCAL_MEM_FENCE`.
@@ -161,6 +161,8 @@ pub enum Op {
     /// the operands, the first of which identifies the texture.
     TextureRead(Values),
 
+    /// An instruction of a Triton kernel.
+    Tile(Box<TileOp>, Values),
     Call(FunctionId, Values),
     /// The result is an `I32`. An argument is a scalar, or the elements of a vector.
     Printf {
@@ -200,6 +202,8 @@ pub enum Premise {
     ExternalCall,
     /// A pointer that may be to a struct or to its array member is meant for the whole struct.
     WholeStruct,
+    /// A program's operations on tiles take effect in order, also where other lanes see that.
+    TileOrder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -327,6 +331,17 @@ pub enum Combiner {
     FMax,
 }
 
+impl Combiner {
+    #[inline]
+    pub fn apply(self, ty: Type, a: u64, b: u64) -> u64 {
+        match self {
+            Self::Binary(op) => eval::binary(op, ty, a, b),
+            Self::FMin => MathFn::FMin.apply(ty, &[a, b]),
+            Self::FMax => MathFn::FMax.apply(ty, &[a, b]),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct AsyncCopy {
     pub to: Value,
@@ -388,9 +403,10 @@ impl Op {
             | Self::Copy { to: a, from: b, bytes: c, .. }
             | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => smallvec![*a, *b, *c],
-            Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
-                values.clone()
-            }
+            Self::Math(_, values)
+            | Self::TextureRead(values)
+            | Self::Tile(_, values)
+            | Self::Call(_, values) => values.clone(),
             Self::Store { pointer, values, .. }
             | Self::Atomic { pointer, operands: values, .. } => chain(&[*pointer], values),
             Self::Collective { mask, operands, .. } => chain(mask.as_slice(), operands),
@@ -451,7 +467,10 @@ impl Op {
             | Self::Copy { to: a, from: b, bytes: c, .. }
             | Self::CpAsync { to: a, from: b, read: c, .. }
             | Self::Fill { to: a, byte: b, bytes: c } => [a, b, c].into_iter().for_each(each),
-            Self::Math(_, values) | Self::TextureRead(values) | Self::Call(_, values) => {
+            Self::Math(_, values)
+            | Self::TextureRead(values)
+            | Self::Tile(_, values)
+            | Self::Call(_, values) => {
                 values.iter_mut().for_each(each);
             }
             Self::Store { pointer, values, .. }

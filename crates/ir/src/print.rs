@@ -146,6 +146,7 @@ fn mnemonic(op: &Op) -> String {
         Op::ImageWrite { .. } => "ImageWrite".into(),
         Op::ImageQuery(query, _) => format!("Image{query:?}"),
         Op::TextureRead(_) => "TextureRead".into(),
+        Op::Tile(tile, _) => format!("{tile:?}"),
         Op::Call(callee, _) => format!("Call {callee}"),
         Op::Printf { .. } => "Printf".into(),
         Op::Assert(_) => "Assert".into(),

@@ -199,6 +199,7 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
         Op::ImageWrite { channels, .. } => first == Ptr && channels.len() == 4 && to.is_empty(),
         Op::ImageQuery(..) => is(&[Ptr], &[I32]),
         Op::TextureRead(operands) => !operands.is_empty(),
+        Op::Tile(tile, _) => tile.takes(&from, &to),
         Op::Call(callee, _) => module
             .functions
             .get(*callee)

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use kp_ir::analysis::{Steering, reachable_functions};
-use kp_ir::{BinaryOp, Cast, Collective, Function, Inst, Kernel, Module, Op, Query, Scope};
+use kp_ir::{BinaryOp, Cast, Collective, Function, Inst, Kernel, Module, Op, Query, Scope, TileOp};
 use kp_report::Premise;
 
 use crate::suspects::Suspects;
@@ -128,11 +128,20 @@ impl Features {
                     self.premises.insert(Premise::WholeStruct);
                     None
                 }
+                kp_ir::Premise::TileOrder => {
+                    self.premises.insert(Premise::TileOrder);
+                    None
+                }
                 // The call itself is listed.
                 kp_ir::Premise::ExternalCall => None,
             }),
             Op::Unmodelled { ref what, has_effects: false } => {
                 self.models.insert(Premise::NoEffects(what.clone()));
+            }
+            Op::Tile(ref tile, _) => {
+                let adds =
+                    matches!(**tile, TileOp::Reduce(..) | TileOp::Scan { .. } | TileOp::Dot(_));
+                is_inexact = adds && function.type_of(inst.results[0]).is_float();
             }
             Op::Clock => {}
             // The summary claims that no thread gets there.

@@ -47,6 +47,8 @@ pub enum Premise {
     CounterDoesNotWrap(String),
     /// These buffers and variables, which groups signal through, hold zeros at the launch.
     FlagsStartAtZero(Vec<String>),
+    /// A Triton program that reads back what it has stored sees it, with no barrier between.
+    TileOrder,
 }
 
 impl fmt::Display for Premise {
@@ -85,6 +87,10 @@ impl fmt::Display for Premise {
             Self::SourcePreconditions => {
                 f.write_str("the source's own `__assume` and `__requires` hold")
             }
+            Self::TileOrder => f.write_str(
+                "a program sees its own earlier stores; where another lane made one, a GPU needs \
+                 `tl.debug_barrier()` for that",
+            ),
             Self::SmallOffset => f.write_str("a free global offset is under 2^31"),
             Self::TexturesUnwritten => {
                 f.write_str("no texture reads memory that the kernel writes")

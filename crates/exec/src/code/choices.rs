@@ -40,6 +40,7 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         Op::Premise(kp_ir::Premise::WmmaLayout) => Choice::Premise(Premise::WmmaLayout),
         Op::Premise(kp_ir::Premise::MemcpyAsyncSplit) => Choice::Premise(Premise::MemcpyAsyncSplit),
         Op::Premise(kp_ir::Premise::WholeStruct) => Choice::Premise(Premise::WholeStruct),
+        Op::Premise(kp_ir::Premise::TileOrder) => Choice::Premise(Premise::TileOrder),
         Op::Unmodelled { ref what, has_effects: false } => {
             Choice::Premise(Premise::NoEffects(what.clone()))
         }
@@ -76,6 +77,7 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         | Op::ImageRead { .. }
         | Op::ImageWrite { .. }
         | Op::ImageQuery(..)
+        | Op::Tile(..)
         | Op::Call(..)
         | Op::Printf { .. }
         | Op::Assert(_)

@@ -67,6 +67,7 @@ impl<'m> Meeting<'m> {
             | Op::ImageWrite { .. }
             | Op::ImageQuery(..)
             | Op::TextureRead(_)
+            | Op::Tile(..)
             | Op::Call(..)
             | Op::Printf { .. }
             | Op::Assert(_)

@@ -114,7 +114,9 @@ impl Executor<'_> {
         let gives_value = match why {
             Undefined::WideFactor => true,
             Undefined::DivisionByZero | Undefined::Quotient | Undefined::Conversion => {
+                // Every lane of a tile computes, also one that a mask then leaves out.
                 launch.module.target.memory_model().has_unspecified_results
+                    || launch.module.runs_tiles()
             }
             // Vector code cannot branch around an element, so it computes all and selects afterwards.
             Undefined::Overflow => launch.code.site(pc).is_element,

@@ -1,6 +1,6 @@
 //! The values that lanes get from shuffles, votes, reductions and scans.
 
-use kp_ir::{BinaryOp, Collective, Combiner, Element, MathFn, Type, eval};
+use kp_ir::{BinaryOp, Collective, Combiner, Element, Type, eval};
 use kp_report::Defect;
 
 use crate::code::Pc;
@@ -139,11 +139,7 @@ impl Exchange<'_> {
         let mut prefixes = vec![identity(combiner, ty), own.bits.get(0)];
         for index in 1..count {
             let (a, b) = (prefixes[index], own.bits.get(index));
-            prefixes.push(match combiner {
-                Combiner::Binary(op) => eval::binary(op, ty, a, b),
-                Combiner::FMin => MathFn::FMin.apply(ty, &[a, b]),
-                Combiner::FMax => MathFn::FMax.apply(ty, &[a, b]),
-            });
+            prefixes.push(combiner.apply(ty, a, b));
         }
         let mut column =
             Column::from(Row::from_fn(count, |index| prefixes[taken(index)]).settled());

@@ -176,7 +176,8 @@ impl Executor<'_> {
                 let mask = if ty == Type::Ptr { Type::I32.mask() } else { ty.mask() };
                 let seed = group.place << 24 ^ u64::from(group.pc);
                 let lanes = &group.active.lanes;
-                bits = Row::from_fn(lanes.len(), |index| garbage(seed, lanes[index].into()) & mask);
+                bits = Row::from_fn(lanes.len(), |index| garbage(seed, lanes[index].into()) & mask)
+                    .settled();
             }
             let taint = if cause == Cause::None { 0 } else { ty.mask() };
             self.group.write(result, Column::new(bits, Row::Same(taint), cause));

@@ -20,6 +20,7 @@ mod pixels;
 mod printf;
 mod races;
 mod textures;
+mod tiles;
 mod transfer;
 mod unset;
 mod verdicts;
@@ -206,6 +207,7 @@ impl<'a> Executor<'a> {
                 Some(device) => self.sample_texture(device.textures, operands, results)?,
                 None => self.read_texture(operands, results),
             },
+            Op::Tile(tile, operands) => self.tile(tile, operands, results)?,
             Op::Call(callee, arguments) => self.call(*callee, arguments)?,
             Op::Printf { format, arguments } => self.printf(*format, arguments, results)?,
             &Op::Assert(condition) => self.assert(condition)?,

@@ -55,7 +55,7 @@ impl Executor<'_> {
         let action = format!("{} {}", own.1, self.names.element_name(id, at));
         let other_group = self.launch.group_id(record.group.into());
         let (name, variables) = (
-            self.names.thread_name(other_group, record.lane),
+            self.names.actor_name(pc, other_group, record.lane),
             self.names.show_variables(pc, record.variables),
         );
         let locations = vec![
@@ -88,7 +88,12 @@ impl Executor<'_> {
     fn why_unordered(&self, realm: Realm, lane: u32, earlier: &Collision) -> String {
         let (group, record, pc) = (&self.group, &earlier.record, earlier.visit.pc);
         let (first, second) = (self.names.line_of(pc), self.names.line_of(group.pc));
-        if u64::from(record.group) != group.place {
+        if self.launch.module.runs_tiles() {
+            match u64::from(record.group) == group.place {
+                true => "the lanes of one store take effect in any order".into(),
+                false => "the programs of a launch run in any order".into(),
+            }
+        } else if u64::from(record.group) != group.place {
             "the threads are in different groups, which a barrier does not order".into()
         } else if record.lane >= Clocks::FIRST_COPY {
             "the copy lasts until its event is waited for".into()

@@ -72,6 +72,7 @@ impl<'a> Executor<'a> {
                 | Op::Select(..)
                 | Op::Math(..)
                 | Op::Offset(..)
+                | Op::Tile(..)
                 | Op::Call(..)
                 | Op::Collective { op: Collective::Shuffle, .. }
         );

@@ -78,6 +78,9 @@ impl Executor<'_> {
                 }));
             }
             Cause::UnsetMemory(object) => Some(self.launch.blueprint(object).name),
+            Cause::Unset(pc) if self.launch.module.runs_tiles() => {
+                return self.use_masked(column, pc, usage);
+            }
             Cause::Unset(pc) => code.inst(pc).and_then(|inst| {
                 if let Op::Uninitialized(name) = &inst.op { Some(name.as_str()) } else { None }
             }),
@@ -91,6 +94,23 @@ impl Executor<'_> {
                 None => "the value of a thread that took no part in a shuffle".into(),
             };
             (format!("{usage} depends on {source}"), "uses it here".into())
+        })
+    }
+
+    /// The unset lanes of a tile are those that a load left out.
+    fn use_masked(&mut self, column: &Column, load: Pc, usage: ValueUse) -> Flow {
+        let lanes = self.group.lanes_where(&column.taint);
+        let Some(first) = lanes.first().filter(|_| self.launch.checks(Defect::Uninitialized))
+        else {
+            return Ok(());
+        };
+        self.record(Defect::Uninitialized, [self.group.pc; 2], lanes.count() as u64, |executor| {
+            let (names, group) = (executor.names, &executor.group);
+            let locations = vec![
+                names.location(group.pc, group.label(first, "uses it here")),
+                names.location(load, "this load has a mask and no `other`".into()),
+            ];
+            Draft::new(format!("{usage} depends on a masked lane, which has no value"), locations)
         })
     }
 

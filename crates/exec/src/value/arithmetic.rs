@@ -6,7 +6,7 @@
 use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Rounding, Type, UnaryOp, eval};
 use smallvec::SmallVec;
 
-use super::{Cause, Column, Row, pointer};
+use super::{Cause, Column, Row, pointer, tile};
 
 /// Evaluates `$body` with `$name` bound to `$value`, as a constant if it is one of `$variant`.
 macro_rules! specialise {
@@ -147,6 +147,10 @@ pub fn cast(op: Cast, from: Type, to: Type, a: &Column) -> (Column, bool) {
         (Cast::Signed, ..) => all(row, move || (Cast::Signed, from, to)),
         (TO_FLOAT, Type::I32, Type::F32) => all(row, || (TO_FLOAT, Type::I32, Type::F32)),
         (TO_INT, Type::F32, Type::I32) => all(row, || (TO_INT, Type::F32, Type::I32)),
+        (Cast::FloatToFloat(_), Type::F16, Type::F32) => (row.map(tile::widen_half), false),
+        (Cast::FloatToFloat(Rounding::NearestEven), Type::F32, Type::F16) => {
+            (row.map(tile::narrow_to_half), false)
+        }
         _ => all(row, move || (op, from, to)),
     };
     let (bits, undefined) = convert(&a.bits);

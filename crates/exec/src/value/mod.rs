@@ -4,6 +4,7 @@ mod arithmetic;
 pub mod pointer;
 mod row;
 mod taint;
+pub mod tile;
 mod undefined;
 
 pub use arithmetic::{binary, cast, compare, fused_multiply_add, math, offset, select, unary};

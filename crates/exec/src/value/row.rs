@@ -46,6 +46,15 @@ impl Row {
         Self::Each(unsafe { row.assume_init() })
     }
 
+    /// `runs` runs of `length` entries, each of which `fill` is given with its number.
+    #[inline(always)]
+    pub fn of_runs(runs: usize, length: usize, mut fill: impl FnMut(usize, &mut [u64])) -> Self {
+        let mut row: Rc<[u64]> = std::iter::repeat_n(0, runs * length).collect();
+        let cells = Rc::get_mut(&mut row).expect("a new row is unshared");
+        cells.chunks_mut(length).enumerate().for_each(|(run, cells)| fill(run, cells));
+        Self::Each(row)
+    }
+
     #[inline(always)]
     pub fn get(&self, index: usize) -> u64 {
         match self {
@@ -203,6 +212,10 @@ impl Row {
 
     /// Sets `lanes` of this row of `width` entries from a packed row, and keeps the others.
     pub fn unpack(&mut self, width: usize, lanes: &[u32], packed: &Self) {
+        // What a register holds of a tile of another size is no longer needed.
+        if matches!(self, Self::Each(values) if values.len() != width) {
+            *self = Self::ZERO;
+        }
         if let Self::Same(old) = *self {
             if matches!(*packed, Self::Same(new) if new == old) {
                 return;

@@ -7,7 +7,8 @@
 
 use super::Flow;
 use crate::{
-    EntitySet, Function, FunctionId, Inst, Module, Op, SecondaryMap, Terminator, Value, Values,
+    EntitySet, Function, FunctionId, Inst, Module, Op, SecondaryMap, Terminator, TileOp, Value,
+    Values,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -131,6 +132,9 @@ impl Steering {
             | Op::AsyncWait { .. }
             | Op::Assert(_)
             | Op::Assume(_) => inst.op.operands(),
+            Op::Tile(tile, operands) if matches!(**tile, TileOp::CheckCell { .. }) => {
+                operands.clone()
+            }
             // These steer only through their results, if they have any.
             Op::Unary(..)
             | Op::Binary(..)
@@ -151,6 +155,7 @@ impl Steering {
             | Op::ImageRead { .. }
             | Op::ImageQuery(..)
             | Op::TextureRead(_)
+            | Op::Tile(..)
             | Op::Call(..)
             | Op::Printf { .. }
             | Op::Premise(_)

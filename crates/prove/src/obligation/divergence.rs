@@ -35,6 +35,10 @@ struct Generator<'a> {
 
 pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) -> ControlFlow<()> {
     let module = subject.module;
+    // The front end gives all threads of a program the same way through it.
+    if module.runs_tiles() {
+        return ControlFlow::Continue(());
+    }
     let inputs = &summary.inputs;
     let in_one_warp = same_warp(inputs, module.target.warp_size);
     // A thread that misses a barrier has missed an earlier one with the same conditions too.

@@ -63,7 +63,10 @@ impl Sizes {
     /// `subject` has [`Self::none`].
     pub fn of(subject: Subject<'_>) -> Self {
         let mut sizes = subject.sizes.clone();
-        if subject.semantics.large {
+        if subject.module.runs_tiles() {
+            // Its threads are no device's, so only the limits on groups apply.
+            sizes.thread_limit = 1 << 62;
+        } else if subject.semantics.large {
             sizes.thread_limit = LARGEST_BUFFER + 1;
         }
         if subject.setup.grid.is_concrete() && !subject.setup.bindings.contains(&Binding::Free) {

@@ -58,6 +58,8 @@ pub enum Origin {
     Shuffle { from: Term, named: Cond, member: Cond, given: Cond },
     /// Made of what all the threads of a warp, or of the group, give.
     Mixture { in_warp: bool, given: Cond },
+    /// What the lane `from` of a tile holds, if `when` holds. That may be any of several.
+    Lane { from: Term, when: Cond, given: Cond },
     /// A variable of the site's innermost loop, at its header.
     Carried { first: Cond, next: Cond },
 }
@@ -67,7 +69,7 @@ impl Origin {
         match self {
             Self::Read { span, .. } => objects[span.object.0].space == Space::Local,
             Self::Shuffle { .. } | Self::Mixture { .. } => true,
-            Self::Carried { .. } => false,
+            Self::Lane { .. } | Self::Carried { .. } => false,
         }
     }
 }

@@ -62,6 +62,8 @@ pub struct Group<'a> {
     pub width: usize,
     pub local_ids: [Row; 3],
     pub everyone: Active,
+    /// By the logarithm of a tile's size: its lanes, and their numbers.
+    tiles: Vec<Option<(Active, Row)>>,
     /// The lanes that have not exited, and those that stopped at unreachable code.
     pub live: Mask,
     pub trapped: Mask,
@@ -123,6 +125,7 @@ impl<'a> Group<'a> {
             width: 0,
             local_ids: Default::default(),
             everyone: Active::default(),
+            tiles: Vec::new(),
             live: Mask::default(),
             trapped: Mask::default(),
             frame: Rc::new(Frame { caller: None, routine, base: 0, recursion: 0, depth: 0 }),
@@ -164,6 +167,8 @@ impl<'a> Group<'a> {
         let size = launch.geometry.size_of(self.id);
         if size != self.size {
             self.resize(size);
+        } else if self.width as u64 != product(size) {
+            self.narrow(product(size) as usize);
         }
         self.live = self.everyone.mask.clone();
         self.trapped = Mask::none(self.width);
@@ -201,11 +206,25 @@ impl<'a> Group<'a> {
         });
     }
 
+    /// Becomes a group of its first `width` threads, a power of two, and gives their numbers.
+    pub fn narrow(&mut self, width: usize) -> Row {
+        let index = width.ilog2() as usize;
+        self.tiles.resize(self.tiles.len().max(index + 1), None);
+        let (lanes, numbers) = self.tiles[index].get_or_insert_with(|| {
+            (Active::new(Mask::all(width)), Row::from_fn(width, |lane| lane as u64).settled())
+        });
+        if width != self.width {
+            (self.width, self.live) = (width, lanes.mask.clone());
+            (self.everyone, self.active) = (lanes.clone(), lanes.clone());
+        }
+        numbers.clone()
+    }
+
     /// "thread 3 `action`, with k = 1", for a lane at the current step.
     pub fn label(&self, lane: u32, action: &str) -> String {
         let names = Names(self.launch);
         let variables = names.show_variables(self.pc, self.variable_values(lane));
-        format!("{} {action}{variables}", names.thread_name(self.id, lane))
+        format!("{} {action}{variables}", names.actor_name(self.pc, self.id, lane))
     }
 
     /// `Record::UNSHOWN` stands for a value that is tainted or too large.

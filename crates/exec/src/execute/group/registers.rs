@@ -152,6 +152,12 @@ impl<'a> Group<'a> {
                 holders.add(&path.mask);
             }
         }
+        // The register may still hold a tile of another size.
+        let is_stale = |row: &Row| matches!(row, Row::Each(all) if all.len() != self.width);
+        let old = self.whole(value);
+        if is_stale(&old.bits) || is_stale(&old.taint) {
+            return new;
+        }
         self.weaken(&holders, new, &self.read(value))
     }
 

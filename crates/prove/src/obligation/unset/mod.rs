@@ -147,6 +147,11 @@ impl Resolver<'_> {
                 let cond = other.cond(given & site.path) & self.instances.is_thread(ids) & is_near;
                 self.unless_refuted(site, cond)
             }
+            Origin::Lane { from, when, given } => {
+                let ids = self.instances.ids_of(from);
+                let (given, mut other) = (self.expand(given), self.instances.at(Some(ids), []));
+                self.unless_refuted(site, when & other.cond(given))
+            }
             Origin::Carried { first, next } => self.of_variable(*symbol, site, first, next),
         };
         let atoms = atoms_of(&[cond], &[]);

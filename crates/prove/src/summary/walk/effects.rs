@@ -201,6 +201,7 @@ impl<'a> Walker<'a> {
                     .map(|&ty| self.recorder.function_of("a texture", ty, Level::Launch, &args))
                     .collect()
             }
+            Op::Tile(tile, _) => self.run_tile(frame, (tile, &operands), &args, &types),
             Op::Call(callee, _) => match self.call(*callee, args)? {
                 Some(results) => {
                     self.track_results(frame, &inst.results);

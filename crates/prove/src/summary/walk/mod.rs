@@ -5,6 +5,7 @@ mod escape;
 pub mod loops;
 pub mod probe;
 mod scope;
+mod tiles;
 mod unset;
 
 use std::rc::Rc;

@@ -175,6 +175,7 @@ impl Walker<'_> {
                 self.use_value(any(own));
                 self.track_exchange(op, mask.map(|_| args[0]), &args[own.len()..], given)
             }
+            Op::Tile(ref tile, _) => self.track_tile(tile, args, &given),
             Op::Call(callee, _) => {
                 let params = self.recorder.subject.module.functions[callee].params();
                 for (&param, &unset) in params.iter().zip(&given) {
@@ -226,7 +227,13 @@ impl Walker<'_> {
         }
     }
 
-    fn source(&mut self, name: &str, site: Site, origin: Origin, position: Option<Term>) -> Cond {
+    pub(super) fn source(
+        &mut self,
+        name: &str,
+        site: Site,
+        origin: Origin,
+        position: Option<Term>,
+    ) -> Cond {
         let symbol = Symbol::new(name, Interval::BIT, Level::Thread, Role::Opaque);
         self.recorder.summary.unset.sources.push(Source { symbol, site, origin });
         let args: Vec<Term> = self.recorder.counters().into_iter().chain(position).collect();
