@@ -20,6 +20,10 @@ test:
 	cargo test --locked --workspace
 
 lint:
+	scripts/setup.sh --tests
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 

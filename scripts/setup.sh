@@ -6,10 +6,13 @@ set -eu
 packages='ca-certificates gcc libc6-dev clang-19 z3 libcub-dev libthrust-dev libcu++-dev'
 test_packages='
   cmake
+  g++
   make
   ocl-icd-opencl-dev
   pocl-opencl-icd
   oclgrind
+  python3-dev
+  python3-venv
 '
 [ "${1:-}" != --tests ] || packages="$packages $test_packages"
 
@@ -36,7 +39,16 @@ else
   echo "This system has no apt, so install the counterparts of these yourself:" $packages >&2
 fi
 
-wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$(dirname "$0")/../Cargo.toml")
+# PyTorch takes 6 GB, with NVIDIA's libraries.
+top=$(dirname "$0")/..
+if [ "${1:-}" = --tests ] && ! cmp -s "$top/tests/python/requirements.txt" "$top/.venv/requirements.txt"; then
+  echo 'Installing PyTorch and Triton in .venv'
+  python3 -m venv "$top/.venv"
+  "$top/.venv/bin/pip" install --quiet --requirement "$top/tests/python/requirements.txt"
+  cp "$top/tests/python/requirements.txt" "$top/.venv"
+fi
+
+wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$top/Cargo.toml")
 PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
 
 rust_is_new_enough() {
@@ -49,7 +61,7 @@ echo "Installing Rust for this user, since kernelproof needs $wanted or later"
 if command -v rustup >/dev/null; then
   rustup toolchain install stable --no-self-update
   # For this checkout alone, so that the user's default stays as it is.
-  rust_is_new_enough || rustup override set stable --path "$(dirname "$0")/.."
+  rust_is_new_enough || rustup override set stable --path "$top"
 else
   command -v curl >/dev/null || install_packages curl
   curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs |

@@ -24,6 +24,7 @@ use crate::overlay::Overlay;
 use crate::own_files::OwnFiles;
 use crate::preamble::Preamble;
 use crate::precompiled::{Recipe, hash, stamp};
+use crate::pytorch::{self, PyTorch};
 use crate::{Error, Libraries, Source, Toolkit};
 
 const REMAP: [&str; 3] = ["-Xclang", "-remap-file", "-Xclang"];
@@ -54,6 +55,8 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub enum Product<'p> {
     /// Unoptimised LLVM assembly.
     Assembly,
+    /// Likewise, of the device code of a program that is to run.
+    ProgramAssembly,
     Preprocessed,
     /// Host code that can run, written to `output`. It holds the bytes of `device_code`.
     Object {
@@ -64,6 +67,12 @@ pub enum Product<'p> {
     },
 }
 
+impl Product<'_> {
+    pub fn must_run(self) -> bool {
+        matches!(self, Self::ProgramAssembly | Self::Object { .. })
+    }
+}
+
 pub struct Compilation<'c> {
     pub clang: &'c Path,
     pub headers: &'c Headers,
@@ -72,6 +81,7 @@ pub struct Compilation<'c> {
     /// What has been respelled so far.
     pub overlay: Overlay,
     pub dialect: Dialect,
+    pub pytorch: PyTorch,
     pub side: Side,
     pub product: Product<'c>,
     pub deadline: Instant,
@@ -97,8 +107,9 @@ impl Compilation<'_> {
     pub fn plain(&self, is_c: bool) -> Result<String, Error> {
         let mut command = Command::new(self.clang);
         let flags = without(&self.source.flags, &[]);
+        command.args(if is_c { ["-xc", "-std=gnu17"] } else { ["-xc++", "-std=gnu++17"] });
+        self.pytorch.add_flags(&mut command, self.source, self.headers);
         command
-            .args(if is_c { ["-xc", "-std=gnu17"] } else { ["-xc++", "-std=gnu++17"] })
             .args(C_FLAGS.split_whitespace())
             .args(NATIVE_FLAGS.split_whitespace().filter(|_| self.is_native()))
             .args(self.is_native().then_some("-fcommon"))
@@ -173,7 +184,9 @@ impl Compilation<'_> {
     /// Compiles `text` as if it were the source, or else the source's file.
     fn compile(&self, mut command: Command, text: Option<&Vec<u8>>) -> Result<String, Error> {
         match self.product {
-            Product::Assembly => command.args(["-S", "-emit-llvm", "-o", "-"]),
+            Product::Assembly | Product::ProgramAssembly => {
+                command.args(["-S", "-emit-llvm", "-o", "-"])
+            }
             Product::Preprocessed => command.arg("-E"),
             Product::Object { device_code, output, flags } => {
                 if let Some(file) = device_code {
@@ -206,7 +219,7 @@ impl Compilation<'_> {
         };
         let assembly =
             String::from_utf8_lossy(&self.run(&mut command, &input)?.stdout).into_owned();
-        if self.product == Product::Assembly
+        if matches!(self.product, Product::Assembly | Product::ProgramAssembly)
             && major_version(&assembly).is_some_and(|major| major < 19)
         {
             return Err(Error::OldClang(self.clang.display().to_string()));
@@ -222,7 +235,8 @@ impl Compilation<'_> {
     }
 
     pub fn lowering(&self) -> kp_lower::Options {
-        let library_folders = self.libraries.folders().iter();
+        let library_folders =
+            self.libraries.folders().iter().chain(self.pytorch.folders(self.source));
         let version = requested_version(self.source);
         let (path, text) = (self.input_path(), self.source.text.clone());
         let overlay = self.overlay.clone();
@@ -280,6 +294,7 @@ impl Compilation<'_> {
             let catches = OwnFiles::of(self.source, self.libraries).mention(&["catch"]);
             command.args((!catches).then_some("-fignore-exceptions"));
         }
+        self.pytorch.add_flags(&mut command, self.source, self.headers);
         command.arg("-isystem").arg(self.headers.path("override"));
         // Naming a folder that clang searches anyway would put it before the C++ library.
         let is_searched =
@@ -296,10 +311,16 @@ impl Compilation<'_> {
 
     fn precompiled_prelude(&self) -> Result<PathBuf, Error> {
         let mut command = self.command();
-        command.args(without(&self.source.flags, &[MACRO_FLAGS, FOLDER_FLAGS].concat()));
-        command.args(prelude_macros(&self.source.flags));
+        let flags = &self.source.flags;
+        if let PyTorch::Installed(Some(_)) = self.pytorch {
+            command.args(without(flags, &[pytorch::NAME_FLAG, "-include", "-imacros"]));
+        } else {
+            command.args(without(flags, &[MACRO_FLAGS, FOLDER_FLAGS].concat()));
+            command.args(prelude_macros(flags));
+        }
         command.arg("-iquote").arg(self.headers.path(""));
-        let text = format!("#include \"{}\"\n", self.dialect.prelude());
+        let mut text = format!("#include \"{}\"\n", self.dialect.prelude());
+        text.extend(self.pytorch.precompiled().map(|name| format!("#include <{name}>\n")));
         let recipe =
             Recipe { command, text: text.as_bytes(), key: 0, home: &self.headers.path("") };
         recipe.make(|command| self.run(command, &[]))

@@ -94,6 +94,10 @@ impl Dialect {
         }
     }
 
+    pub fn is_for_gpuverify(self) -> bool {
+        matches!(self, Self::CudaForGpuVerify | Self::CudaWithOwnTypes)
+    }
+
     /// Whether the prelude takes longer to parse than to load.
     pub fn is_precompiled(self) -> bool {
         !matches!(self, Self::OpenCl | Self::OpenCl12 | Self::OpenCl12Extended)

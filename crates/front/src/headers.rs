@@ -2,7 +2,7 @@
 //!
 //! `kernelproof/` holds the preludes, `vendor/` stands in for the headers of CUDA and HIP,
 //! `override/` comes before even those of a toolkit, and `fallback/` has just enough of some host
-//! libraries for a source to parse where they are not installed.
+//! libraries for a source to parse where they are not installed. `pytorch/` stands in for PyTorch's.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -56,6 +56,7 @@ const FILES: &[(&str, &str)] = embed! {
     "override/assert.h"
     "override/cooperative_groups.h"
     "override/cuda/atomic"
+    "pytorch/device.h"
     "vendor/cuComplex.h"
     "vendor/cublas_v2.h"
     "vendor/cuda.h"
@@ -99,6 +100,13 @@ const ALIASES: &[(&str, &str, &str)] = &[
         "vendor",
         "#ifdef __KP_TOOLKIT\nextern \"C\" cudaError_t cudaProfilerStart(), cudaProfilerStop();\n#endif\n",
         "cuda_profiler_api.h",
+    ),
+    (
+        "pytorch/cuda",
+        "#include <../device.h>\n",
+        "ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/Exceptions.h \
+        ATen/cuda/CUDAUtils.h c10/cuda/CUDAException.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAGuard.h \
+        c10/cuda/CUDAMacros.h c10/cuda/CUDAStream.h",
     ),
     ("vendor", "#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
     ("vendor", "#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),

@@ -14,6 +14,7 @@ mod own_files;
 mod preamble;
 mod precompiled;
 mod preprocessed;
+mod pytorch;
 mod respell;
 mod targets;
 mod templates;
@@ -39,6 +40,7 @@ use crate::overlay::Overlay;
 use crate::own_files::OwnFiles;
 use crate::precompiled::hash;
 use crate::preprocessed::Excerpt;
+use crate::pytorch::PyTorch;
 pub use crate::targets::Survey;
 pub use crate::templates::KernelTemplate;
 pub use crate::toolkit::Toolkit;
@@ -145,7 +147,7 @@ pub struct Toolchain {
     toolkit: OnceLock<Option<Toolkit>>,
     /// By the hash of a source, the dialect of its device code, unless that is the first. The host
     /// code must be read with the same headers.
-    dialects: Mutex<HashMap<u64, Dialect>>,
+    dialects: Mutex<HashMap<u64, (PyTorch, Dialect)>>,
 }
 
 impl Toolchain {
@@ -177,9 +179,13 @@ impl Toolchain {
         source: &Source,
         deadline: Instant,
     ) -> Result<(Module, String), Error> {
-        self.first_accepted(source, Side::Device, Product::Assembly, deadline, |text, run| {
-            Ok((lower(text.clone(), run, true)?, text))
-        })
+        self.first_accepted(
+            source,
+            Side::Device,
+            Product::ProgramAssembly,
+            deadline,
+            |text, run| Ok((lower(text.clone(), run, true)?, text)),
+        )
     }
 
     /// Writes the host code of a source to an object file, with the bytes of `device_code` in it.
@@ -211,6 +217,7 @@ impl Toolchain {
         if is_c || matches!(product, Product::Object { device_code: None, .. }) {
             let (clang, headers, libraries) =
                 (&*self.clang, self.headers()?, &self.libraries(source)?);
+            let pytorch = PyTorch::candidates(source, libraries, true).next().unwrap_or_default();
             let (overlay, dialect) = (Overlay::default(), Dialect::Cuda);
             let run = Compilation {
                 clang,
@@ -219,12 +226,15 @@ impl Toolchain {
                 source,
                 overlay,
                 dialect,
+                pytorch,
                 side,
                 product,
                 deadline,
             };
+            // Only CUDA's way of compiling has PyTorch's headers precompiled.
+            let plain = pytorch.precompiled().is_none().then(|| run.plain(is_c));
             // The build may compile it as CUDA, and our headers for the runtime's API need that.
-            if let result @ (Ok(_) | Err(Error::Timeout)) = run.plain(is_c) {
+            if let Some(result @ (Ok(_) | Err(Error::Timeout))) = plain {
                 return result;
             }
         }
@@ -337,13 +347,17 @@ impl Toolchain {
     ) -> Result<T, Error> {
         let (clang, headers, libraries) = (&*self.clang, self.headers()?, &self.libraries(source)?);
         let known = self.dialects.lock().ok().and_then(|all| all.get(&hash(source)).copied());
-        let dialects = Dialect::candidates(source, libraries)
-            .skip_while(|&dialect| known.is_some_and(|known| dialect != known));
+        let ways = PyTorch::candidates(source, libraries, product.must_run()).flat_map(|pytorch| {
+            let dialects = Dialect::candidates(source, libraries);
+            let fitting = move |it: &Dialect| pytorch == PyTorch::Unused || !it.is_for_gpuverify();
+            dialects.filter(fitting).map(move |dialect| (pytorch, dialect))
+        });
+        let ways = ways.skip_while(|&way| known.is_some_and(|known| way != known));
         let (mut rejections, mut overlay) = (Vec::<Rejection>::new(), Overlay::default());
-        for dialect in dialects {
-            // Only a toolkit brings further headers.
+        for (pytorch, dialect) in ways {
+            // Only a toolkit and PyTorch bring further headers.
             if rejections.last().is_some_and(Rejection::lacks_header)
-                && dialect != Dialect::CudaToolkit
+                && (dialect != Dialect::CudaToolkit && pytorch == PyTorch::Unused)
             {
                 continue;
             }
@@ -354,16 +368,18 @@ impl Toolchain {
                 source,
                 overlay,
                 dialect,
+                pytorch,
                 side,
                 product,
                 deadline,
             };
             match compilation.output() {
                 Ok(text) => {
-                    let is_news = (side, product) == (Side::Device, Product::Assembly)
+                    let is_news = side == Side::Device
+                        && product != Product::Preprocessed
                         && !rejections.is_empty();
                     if let Some(mut all) = self.dialects.lock().ok().filter(|_| is_news) {
-                        all.insert(hash(source), dialect);
+                        all.insert(hash(source), (pytorch, dialect));
                     }
                     return finish(text, &compilation);
                 }

@@ -7,6 +7,7 @@ use kp_ir::{Kernel, Module};
 
 use crate::Source;
 use crate::flags::search_folders;
+use crate::pytorch;
 use crate::toolkit::Toolkit;
 
 /// Where the C and C++ libraries' headers are, and clang's own.
@@ -35,9 +36,12 @@ impl Libraries {
                 Some(folder.join(name)).filter(|library| library.join(header).is_file())
             })
         });
+        let of_python = search_folders(&source.flags)
+            .filter(|folder| pytorch::is_its_folder(folder) || folder.join("pyconfig.h").is_file());
         let others = (SYSTEM_FOLDERS.map(PathBuf::from).into_iter())
             .chain(toolkit.iter().flat_map(|toolkit| toolkit.folders.clone()))
-            .chain(cccl);
+            .chain(cccl)
+            .chain(of_python);
         // A library's file that is itself given to be checked counts as the user's.
         let others = others.filter(|folder| !source.path.starts_with(folder));
         Self { folders: others.chain([ours]).collect(), toolkit }

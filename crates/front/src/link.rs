@@ -51,6 +51,7 @@ impl Toolchain {
             source: first,
             overlay: Overlay::default(),
             dialect: Dialect::Cuda,
+            pytorch: crate::pytorch::PyTorch::Unused,
             side: Side::Device,
             product: Product::Assembly,
             deadline,

@@ -126,7 +126,8 @@ impl ProgramFlags {
         let (mut command, name) = match (input.files.first(), &self.words[..]) {
             (None, [program, words @ ..]) => {
                 let mut command = Command::new(program);
-                command.args(words);
+                let arch = input.compile.newest_arch(Language::Cuda);
+                builder.offer_python(command.args(words), arch)?;
                 (command, program.display().to_string())
             }
             (None, []) => anyhow::bail!("no program is given"),

@@ -10,7 +10,7 @@ use crate::{Builder, Error};
 /// The C that makes each symbol a call of the runtime, by the name beside it.
 pub fn forwarders<'n>(calls: impl IntoIterator<Item = (&'n str, &'n str)>) -> String {
     calls.into_iter().fold(String::new(), |mut text, (symbol, name)| {
-        _ = writeln!(text, "FORWARD(EXPORTED, {symbol}, \"{name}\")");
+        _ = writeln!(text, "FORWARD(VENDOR, {symbol}, \"{name}\")");
         text
     })
 }
@@ -39,6 +39,17 @@ impl Builder<'_> {
 
     /// The object file that stands in for the CUDA runtime.
     pub(crate) fn client(&self) -> Result<PathBuf, Error> {
+        self.compile_client(&["-c"])
+    }
+
+    /// The library through which all of a Python process's extensions share one device. It exports none of
+    /// the vendor's names, so that PyTorch's own libraries do not call it.
+    pub(crate) fn shared_client(&self) -> Result<PathBuf, Error> {
+        let hidden = "-DVENDOR=__attribute__((visibility(\"hidden\")))";
+        self.compile_client(&["-shared", "-pthread", "-Wl,-znodelete", hidden])
+    }
+
+    fn compile_client(&self, flags: &[&str]) -> Result<PathBuf, Error> {
         let (launcher, calls) =
             (quoted(self.launcher.as_os_str().as_bytes()), kp_runtime::exported_calls());
         let calls = forwarders(calls.iter().map(|it| (&**it, &**it)));
@@ -47,7 +58,7 @@ impl Builder<'_> {
             kp_runtime::FORWARD,
             kp_runtime::CUDA_CLIENT
         );
-        self.compile_c(&text, &["-c"])
+        self.compile_c(&text, flags)
     }
 
     /// The library that offers the executor to the OpenCL loader.

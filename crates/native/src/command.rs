@@ -27,7 +27,7 @@ const WITH_VALUES: &str = "-o --output-file -ccbin --compiler-bindir -include --
                            --compiler-options -Xptxas -Xnvlink -I -isystem -D --keep-dir -keep-dir";
 /// The runtime stands in for these, and for their static forms.
 pub const VENDOR_LIBRARIES: &str = "cuda cudart cudadevrt culibos cublas cublasLt cufft curand cusparse cusolver nvrtc \
-                                nvToolsExt amdhip64";
+                                nvToolsExt amdhip64 c10_cuda torch_cuda";
 const LINKED_EXTENSIONS: [&str; 4] = ["o", "obj", "a", "so"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -10,12 +10,14 @@
 //! | `client` | Compiles the runtime's C |
 //! | `link`, `device_link` | Links a program; links device code across files |
 //! | `toolkit` | What build systems look for around nvcc |
+//! | `python` | Has a Python process load our package |
 
 mod client;
 mod command;
 mod device_link;
 mod link;
 mod objects;
+mod python;
 mod toolkit;
 
 use std::ffi::OsString;

@@ -1,7 +1,7 @@
 //! What build systems look for around nvcc: its version, its settings, and a toolkit's folders.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kp_ir::Language;
 
@@ -25,9 +25,13 @@ pub fn version(language: Language) -> String {
 impl Builder<'_> {
     /// A folder that can be `CUDA_HOME`: its `nvcc` is ours, and its libraries are the client.
     pub(crate) fn toolkit(&self) -> Result<PathBuf, Error> {
-        let client = std::fs::read(self.client()?)?;
         let cache = kp_cache::user_folder()
             .ok_or_else(|| Error::Usage("there is no cache folder; set HOME".to_owned()))?;
+        self.toolkit_in(&cache)
+    }
+
+    pub(crate) fn toolkit_in(&self, cache: &Path) -> Result<PathBuf, Error> {
+        let client = std::fs::read(self.client()?)?;
         let top = cache.join("toolkit").join(&kp_cache::digest(&client).to_hex()[..16]);
         if top.join("bin/hipcc").is_file() {
             return Ok(top);

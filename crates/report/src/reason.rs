@@ -43,6 +43,8 @@ pub enum Reason {
     OnlyCallbackOrders(Box<Location>),
     /// A stream's callback has not returned.
     CallbackWaits,
+    /// The launch came while PyTorch's current stream was not the default one.
+    SideStream,
     /// A signal ended the program first.
     Interrupted,
 
@@ -81,9 +83,10 @@ impl Reason {
             Self::StillRunning(..) | Self::CompileTimeout | Self::DriverHung(_) => Cause::Timeout,
             Self::Bug(_) => Cause::Bug,
             Self::UnmodelledCall(_) | Self::AfterUnfinished(_) => Cause::Unmodelled,
-            Self::MayRaceWith(_) | Self::OnlyCallbackOrders(_) | Self::CallbackWaits => {
-                Cause::Untracked
-            }
+            Self::MayRaceWith(_)
+            | Self::OnlyCallbackOrders(_)
+            | Self::CallbackWaits
+            | Self::SideStream => Cause::Untracked,
             Self::Interrupted => Cause::Timeout,
             Self::Uninstantiated => Cause::Uninstantiated,
             Self::DefinedElsewhere
@@ -180,6 +183,7 @@ impl fmt::Display for Reason {
             ),
             Self::OnlyCallbackOrders(at) => write!(f, "this races with the work at {at}, unless the host has waited for the callback that follows that"),
             Self::CallbackWaits => f.write_str("the callback did not return within 5 s, so later work ran before it; it may wait for its own caller"),
+            Self::SideStream => f.write_str("the launch itself has no defect, but it is inside `torch.cuda.stream`, and races between PyTorch's streams are not looked for"),
             Self::Interrupted => f.write_str("the program was stopped before this launch had finished"),
             Self::MayRaceWith(at) => write!(
                 f,

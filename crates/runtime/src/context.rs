@@ -107,6 +107,8 @@ pub struct Context<'m> {
     /// What kernels have printed, until the program next waits.
     pub output: String,
     pub guards: Guards,
+    /// Whether PyTorch's current stream is other than the default one.
+    pub is_on_side_stream: bool,
 }
 
 impl<'m> Context<'m> {

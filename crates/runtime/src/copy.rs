@@ -178,7 +178,8 @@ impl Context<'_> {
     ) -> Result<Footprints, Misuse> {
         let (to, from) = (self.check(*to, "writes")?, self.check(*from, "reads")?);
         // The host may leave the unset bytes alone, as it does the padding of a struct.
-        if let Some(origin) = origin.filter(|_| to.buffer().is_none())
+        let is_for_host = to.allocation.is_none_or(|it| !self.memory[it].kind.is_device_memory());
+        if let Some(origin) = origin.filter(|_| is_for_host)
             && let (true, is_whole) = self.lacks_values(&from)
         {
             let what = if is_whole { "any of the bytes" } else { "some of the bytes" };
@@ -191,7 +192,7 @@ impl Context<'_> {
                     self.process.read(source.start, &mut buffer.bytes[indices(&target)])?;
                     buffer.mark_written(indices(&target));
                 }
-                (None, Some(buffer)) => self
+                (None, Some(buffer)) if is_for_host => self
                     .process
                     .write(target.start, &self.memory[buffer].bytes[indices(&source)])?,
                 _ => {
@@ -222,7 +223,7 @@ impl Context<'_> {
                 (None, Some(_)) => {
                     let mut bytes = vec![0; indices(&row).len()];
                     paint(&mut bytes);
-                    self.process.write(row.start, &bytes)?;
+                    self.write_row(&to, &row, &bytes)?;
                 }
                 (None, None) => {
                     return Err(Misuse::new(
@@ -243,7 +244,12 @@ impl Context<'_> {
     }
 
     fn write_row(&mut self, to: &Checked, row: &Range<u64>, bytes: &[u8]) -> Result<(), Misuse> {
-        let Some(buffer) = to.buffer() else { return Ok(self.process.write(row.start, bytes)?) };
+        let Some(buffer) = to.buffer() else {
+            if let Some(start) = to.allocation {
+                self.memory[start].mark_written(indices(&(row.start - start..row.end - start)));
+            }
+            return Ok(self.process.write(row.start, bytes)?);
+        };
         self.memory[buffer].bytes[indices(row)].copy_from_slice(bytes);
         self.memory[buffer].mark_written(indices(row));
         Ok(())

@@ -11,6 +11,7 @@
 //! | `launch`, `copy`, `gemm` | The kinds of work |
 //! | `order`, `guard` | Races between streams; races with the host |
 //! | `cuda`, `opencl` | The calls of CUDA, HIP and cuBLAS; those of OpenCL |
+//! | `tensors` | The storages of PyTorch's tensors |
 //! | `results`, `record` | Gathers findings by place; keeps the distinct launches |
 
 mod code;
@@ -30,6 +31,7 @@ mod protocol;
 mod record;
 mod results;
 mod serve;
+mod tensors;
 
 use std::io;
 use std::net::Shutdown;

@@ -1,6 +1,6 @@
 //! The buffers and variables of a program, by their addresses.
 //!
-//! No address is used twice, so a pointer still says what it pointed to after that has been freed.
+//! No address of ours is used twice, so a pointer still says what it pointed to after that has been freed.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -29,12 +29,19 @@ pub enum Kind {
     /// The program's own memory, which it has made known to the device.
     Registered,
     ManagedVariable,
+    /// The storage of a PyTorch tensor on the device. PyTorch's own operators use its bytes in place.
+    Tensor,
 }
 
 impl Kind {
     /// Whether its bytes are in the program's process.
     pub fn is_on_host(self) -> bool {
         !matches!(self, Self::Device | Self::Variable)
+    }
+
+    /// Whether a GPU would hold it, out of the host's reach.
+    pub fn is_device_memory(self) -> bool {
+        matches!(self, Self::Device | Self::Variable | Self::Tensor)
     }
 
     /// Whether its pages hold nothing but memory that the device can reach.
@@ -193,7 +200,17 @@ impl Memory {
         }
         self.freed.push_back(address);
         if self.freed.len() > REMEMBERED_FREES {
-            self.freed.pop_front().map(|oldest| self.all.remove(&oldest));
+            let is_still_freed = |it: &u64| self.all.get(it).is_some_and(|it| it.freed.is_some());
+            self.freed.pop_front().filter(is_still_freed).map(|oldest| self.all.remove(&oldest));
+        }
+    }
+
+    /// Forgets what was freed at these addresses, which the program's own allocator has given out again.
+    pub fn reuse(&mut self, addresses: Range<u64>) {
+        let before = self.all.range(..addresses.end).rev().map(|it| it.1);
+        let overlapping = before.take_while(|it| it.address + it.size > addresses.start);
+        for address in Vec::from_iter(overlapping.map(|it| it.address)) {
+            self.all.remove(&address);
         }
     }
 

@@ -13,12 +13,14 @@ use rustc_hash::FxHashMap;
 use crate::process::Process;
 
 /// A call in a file with one of these in its path counts as made where the program calls that code.
-const LIBRARIES: [&str; 8] = [
+const LIBRARIES: [&str; 10] = [
     "kernelproof/headers/",
     "/usr/include/",
     "/lib/gcc/",
     "/lib/clang/",
     "/thrust/",
+    "/torch/include/",
+    "/include/c10/",
     "/cub/",
     "/include/cuda/",
     "/cuda_runtime",

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 
 /// No part of a request has more elements.
-const MAX_PART: u64 = 1 << 16;
+const MAX_PART: u64 = 1 << 24;
 
 pub struct Request {
     pub name: String,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use kp_report::{Evidence, Finding, Outcome, Reason, Severity, Verdict, launch_label};
 
 use crate::places::Place;
@@ -30,6 +30,8 @@ pub struct Results {
     entries: IndexMap<(Rc<str>, Place), Entry>,
     /// The first launch or call that has left memory in a state that a GPU would not.
     unfinished: Option<Rc<str>>,
+    /// The defects since the program last asked for them, each by its entry and its place there.
+    recent: IndexSet<(usize, usize)>,
 }
 
 impl Results {
@@ -55,14 +57,29 @@ impl Results {
         let places = |it: &Finding| {
             Vec::from_iter(it.locations.iter().map(|at| (at.line, at.column)).take(2))
         };
-        match findings.iter().position(|it| {
+        let is_defect = is_evidence && new.severity == Severity::Error;
+        let index = match findings.iter().position(|it| {
             (it.kind == new.kind && it.severity == new.severity && places(it) == places(&new))
                 && (!it.locations.is_empty() || it.message == new.message)
         }) {
-            Some(index) => findings[index].count += new.count,
-            None if is_evidence && findings.len() < MAX_FINDINGS => findings.push(new),
-            None => {}
-        }
+            Some(index) => {
+                findings[index].count += new.count;
+                index
+            }
+            None if is_evidence && findings.len() < MAX_FINDINGS => {
+                findings.push(new);
+                findings.len() - 1
+            }
+            None => return,
+        };
+        let entry = self.entries.get_index_of(&(name.clone(), at.clone()));
+        self.recent.extend(entry.filter(|_| is_defect).map(|entry| (entry, index)));
+    }
+
+    /// The defects that have shown since the last call, whether or not they had before.
+    pub fn take_recent(&mut self) -> Vec<&Finding> {
+        let each = self.recent.drain(..);
+        each.map(|(entry, index)| &self.entries[entry].findings[index]).collect()
     }
 
     pub fn leave_unfinished(&mut self, name: &Rc<str>, at: &Place, verdict: Verdict) {

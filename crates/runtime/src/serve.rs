@@ -92,6 +92,7 @@ pub fn serve(
         has_failed_assertion: false,
         output,
         guards,
+        is_on_side_stream: false,
     };
     match is_opencl {
         true => answer_all(opencl::Runtime::new(context), first),

@@ -16,8 +16,9 @@ struct __KP_T {
   unsigned short __x;
   __KP_T() = default;
   __host__ __device__ constexpr __KP_T(__KP_RAW raw) : __x(raw.x) {}
+  /* A class such as `at::Half` has a conversion of its own. */
   template <class Number, class = decltype(static_cast<float>(Number()))>
-  __host__ __device__ __KP_T(Number value) : __x(__KP_NARROW(__kp_sticky(value))) {}
+  __host__ __device__ explicit(__is_class(Number)) __KP_T(Number value) : __x(__KP_NARROW(__kp_sticky(value))) {}
   __host__ __device__ operator float() const { return __KP_WIDEN(__x); }
   __host__ __device__ operator float() const volatile { return __KP_WIDEN(__x); }
   __host__ __device__ operator __KP_RAW() const { return {__x}; }

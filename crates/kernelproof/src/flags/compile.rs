@@ -126,6 +126,11 @@ impl CompileFlags {
         }
     }
 
+    pub fn newest_arch(&self, language: Language) -> Arch {
+        let fitting = self.archs.iter().copied().filter(|it| it.language() == language);
+        fitting.max().unwrap_or(Arch::default_for(language))
+    }
+
     /// These flags as words of a command line, but for `--arch`.
     pub fn words(&self) -> Vec<String> {
         let mut words: Vec<String> = self.preprocessor().collect();

@@ -10,6 +10,7 @@ mod names;
 mod opencl;
 mod programs;
 mod projects;
+mod python;
 mod reports;
 mod run;
 mod snapshots;

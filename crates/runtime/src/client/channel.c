@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 enum { MAX_FRAMES = 24 };
+/* Whether a request is answered. A launch is, if it may use the memory of this process. */
+enum { MAY_WAIT, WAITS, NEVER_WAITS };
 enum { RETURN, RETURN_TEXT, PRINT, MAP, RELEASE, PROTECT, INVOKE, DEFER, DEFER_ASIDE };
 /* How long a callback is waited for. It may want a lock that its caller holds. */
 enum { STREAM_CALLBACK_MS = 5000, EVENT_CALLBACK_MS = 50 };
@@ -119,7 +121,7 @@ static word exchange(const struct request *r, int waits) {
 static word submit(const struct request *, int);
 
 static void on_exit_of_program(void) {
-  if (channel >= 0) submit(&(struct request){"exit"}, 1);
+  if (channel >= 0) submit(&(struct request){"exit"}, WAITS);
   is_ending = 1;
 }
 
@@ -150,7 +152,7 @@ static word submit(const struct request *r, int waits) {
   }
   prepare(is_new_channel);
   has_guards = 0, is_in_call = 1;
-  word result = exchange(r, waits || launches_wait || is_ending);
+  word result = exchange(r, waits == WAITS || waits == MAY_WAIT && (launches_wait || is_ending));
   is_in_call = 0;
   pthread_mutex_unlock(&lock);
   __auto_type calls = deferred;
@@ -165,5 +167,10 @@ static word submit(const struct request *r, int waits) {
 EXPORTED word __kp_call(const char *name, const word *words, word count) {
   struct request r = {name, words, count};
   r.frame_count = backtrace(r.frames, MAX_FRAMES);
-  return submit(&r, 1);
+  return submit(&r, WAITS);
+}
+
+/* For the Python package, which has no frames of use. */
+EXPORTED word __kp_request(const char *name, const word *words, word count, const void *bytes, word size, int waits) {
+  return submit(&(struct request){name, words, count, .bytes = bytes, .byte_count = size}, waits ? WAITS : NEVER_WAITS);
 }

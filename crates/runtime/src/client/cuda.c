@@ -25,7 +25,7 @@ static void prepare(int is_new_channel) {
     exchange(&(struct request){registrations[announced].name, registrations[announced].words, 6}, 1);
 }
 
-EXPORTED channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
+VENDOR channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
   return (channel_format){x, y, z, w, kind};
 }
 
@@ -52,7 +52,7 @@ __attribute__((constructor(102))) static void register_files(void) {
   }
 }
 
-static void keep(const char *what, void *file, void *own, const char *name, word detail) {
+EXPORTED void __kp_keep(const char *what, void *file, void *own, const char *name, word detail) {
   struct registration new = {what, {(word)file, (word)__kp_linked, (word)own, (word)name, strlen(name), detail}};
   pthread_mutex_lock(&lock);
   registrations = realloc(registrations, (registered + 1) * sizeof new);
@@ -61,18 +61,18 @@ static void keep(const char *what, void *file, void *own, const char *name, word
 }
 
 /* Clang calls these for each file, kernel and variable, and for `<<<...>>>`. */
-EXPORTED void *__cudaRegisterFatBinary(void **wrapper) { return wrapper[1]; }
-EXPORTED void __cudaUnregisterFatBinary(void *file) {}
-EXPORTED void __cudaRegisterTexture(void *file, void *own, const char *name, const char *again, int dimensions, int is_normalised) {
-  keep("texture", file, own, name, is_normalised);
+VENDOR void *__cudaRegisterFatBinary(void **wrapper) { return wrapper[1]; }
+VENDOR void __cudaUnregisterFatBinary(void *file) {}
+VENDOR void __cudaRegisterTexture(void *file, void *own, const char *name, const char *again, int dimensions, int is_normalised) {
+  __kp_keep("texture", file, own, name, is_normalised);
 }
-EXPORTED void __cudaRegisterSurface(void) {}
-EXPORTED void __cudaRegisterFunction(void *file, void *stub, const char *name) {
-  keep("kernel", file, stub, name, 0);
+VENDOR void __cudaRegisterSurface(void) {}
+VENDOR void __cudaRegisterFunction(void *file, void *stub, const char *name) {
+  __kp_keep("kernel", file, stub, name, 0);
 }
-EXPORTED void __cudaRegisterVar(void *file, char *own, const char *name, const char *again, int is_external, unsigned size) {
+VENDOR void __cudaRegisterVar(void *file, char *own, const char *name, const char *again, int is_external, unsigned size) {
   int is_managed = own >= __start_managed && own < __stop_managed;
-  keep(is_managed ? "managed" : "variable", file, own, name, 0);
+  __kp_keep(is_managed ? "managed" : "variable", file, own, name, 0);
   if (is_managed) __kp_call("cudaPeekAtLastError", 0, 0); /* The program may read it at once. */
 }
 
@@ -99,5 +99,5 @@ EXPORTED int cudaLaunch(const void *stub) {
   launch->words[0] = (word)stub;
   launch->request.bytes = arguments, launch->request.byte_count = argument_bytes;
   argument_bytes = 0;
-  return submit(&launch->request, 0);
+  return submit(&launch->request, MAY_WAIT);
 }

@@ -47,7 +47,7 @@ static void on_fault(int signal, siginfo_t *fault, void *context) {
     r.frame_count = backtrace(r.frames, MAX_FRAMES);
     r.frames[2] = (char *)r.frames[2] + 1; /* As a return address, it lies after its instruction. */
     pthread_mutex_lock(&lock);
-    answer = submit(&r, 1);
+    answer = submit(&r, WAITS);
     if (answer >= STEP) step(context, address, answer - STEP);
     pthread_mutex_unlock(&lock);
   }

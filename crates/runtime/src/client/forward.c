@@ -2,6 +2,10 @@
 
 /* Each object file has a copy of the client, and the linker keeps to one. */
 #define EXPORTED __attribute__((weak))
+/* For a name that the vendor's library has too. A process may have loaded that, as PyTorch does. */
+#ifndef VENDOR
+#define VENDOR __attribute__((weak, visibility("protected")))
+#endif
 
 typedef __UINT64_TYPE__ word;
 word __kp_call(const char *name, const word *words, word count);

@@ -45,7 +45,8 @@ pub const CALLS: Table = &[
     }),
     ("HostGetDevicePointer", |it, call| {
         let [slot, pointer] = call.words();
-        let is_mapped = it.context.memory.find(pointer).is_some_and(|it| it.kind.is_on_host());
+        let is_mapped =
+            it.context.memory.find(pointer).is_some_and(|it| !it.kind.is_device_memory());
         if is_mapped {
             it.put(slot, pointer)
         } else {
@@ -125,7 +126,7 @@ fn describe_pointer(runtime: &mut Runtime, call: &Call) -> Status {
     {
         None => [u64::from((-2i32).cast_unsigned()) << 32, 0, pointer],
         Some(Kind::Pinned | Kind::Registered) => [1, pointer, pointer],
-        Some(Kind::Device | Kind::Variable) => [2, pointer, 0],
+        Some(Kind::Device | Kind::Variable | Kind::Tensor) => [2, pointer, 0],
         Some(Kind::Managed | Kind::ManagedVariable) => [3, pointer, pointer],
     };
     runtime.put(slot, attributes)
@@ -263,7 +264,7 @@ impl Runtime<'_> {
                         && region.address != 0
                         && !self.context.memory.is_of_device(region.address)
                 }
-                Some(kind) => direction >> bit & 1 == 0 && !kind.is_on_host(),
+                Some(kind) => direction >> bit & 1 == 0 && kind.is_device_memory(),
             };
             if is_wrong {
                 let place = if kinds[bit].is_some() { "device" } else { "host" };
@@ -285,7 +286,7 @@ impl Runtime<'_> {
             );
         }
         // As in "API synchronization behavior" of the runtime's manual.
-        let is_on_device = |kind: Option<Kind>| kind.is_some_and(|it| !it.is_on_host());
+        let is_on_device = |kind: Option<Kind>| kind.is_some_and(Kind::is_device_memory);
         let waits = match stream {
             None => !kinds.into_iter().all(is_on_device),
             Some(_) => {
@@ -365,7 +366,7 @@ impl Runtime<'_> {
 
     fn fill(&mut self, call: &Call, to: Region, byte: u64, stream: Option<u64>) -> Status {
         let waits = stream.is_none()
-            && self.context.memory.find(to.address).is_some_and(|it| it.kind.is_on_host());
+            && self.context.memory.find(to.address).is_some_and(|it| !it.kind.is_device_memory());
         self.submit(
             Work::Fill(Fill { to, pattern: vec![byte as u8] }),
             stream.unwrap_or(0),

@@ -120,6 +120,9 @@ impl<'m> Api<'m> for Runtime<'m> {
                 };
                 return self.register(name, call).map(|()| Reply::Number(0)).map_err(why);
             }
+            _ if name.starts_with(crate::tensors::PREFIX) => {
+                return self.context.answer_pytorch(name, call);
+            }
             "name" => {
                 return Ok(Reply::Text(format!("kernelproof {}", self.context.code.target().arch)));
             }

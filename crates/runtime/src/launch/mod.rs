@@ -113,6 +113,10 @@ impl<'m> Context<'m> {
             }
         };
         self.count(launch, origin, start);
+        if self.is_on_side_stream {
+            let verdict = Verdict::Unknown(Reason::SideStream);
+            self.results.entry(&origin.name, &origin.at).leave_undecided(verdict);
+        }
         Vec::from_iter(changes.into_iter().map(|change| self.apply(change)))
     }
 
@@ -158,7 +162,8 @@ impl<'m> Context<'m> {
 
     fn apply(&mut self, change: Change) -> (u64, Option<Footprint>) {
         let Change { allocation, values, unset, footprint } = change;
-        if self.memory[allocation].kind.is_on_host() {
+        let kind = self.memory[allocation].kind;
+        if kind.is_on_host() {
             // Other threads of the host may be writing the bytes between these.
             let changed =
                 footprint.iter().flat_map(|it| [it.written.ranges(), it.updated.ranges()]);
@@ -179,6 +184,8 @@ impl<'m> Context<'m> {
             _ = self.process.write_parts(&Vec::from_iter(parts));
         } else {
             values.into_iter().for_each(|it| patch(&mut self.memory[allocation].bytes, it));
+        }
+        if kind.is_device_memory() {
             unset.into_iter().for_each(|it| self.memory[allocation].mark_unset(it));
         }
         (allocation, footprint)

@@ -1,0 +1,1 @@
+"""Gives PyTorch a CUDA device on a machine with no GPU."""
