@@ -36,6 +36,11 @@ pub enum Assumption {
     /// A proof is for what a capture or a file put into these buffers, and for nothing else.
     GivenContents(Vec<String>),
 
+    /// A proof is for the integers that a program had in these tensors.
+    ContentsSeen(Vec<String>),
+    /// A proof is for the shapes of a program's own tensors, with why not for all.
+    ShapesSeen(Option<String>),
+
     /// The launch is one that the host code makes.
     HostLaunch(Box<HostCall>),
     /// Why the host code's launches are not known.
@@ -155,6 +160,13 @@ impl fmt::Display for Assumption {
             ),
             Self::GivenContents(names) => {
                 write!(f, "memory holds the given contents: {}", quoted(names))
+            }
+            Self::ContentsSeen(names) => {
+                write!(f, "the indices or lengths in {} are those that the program had", quoted(names))
+            }
+            Self::ShapesSeen(why) => {
+                f.write_str("the tensors have the shapes that the program gave them")?;
+                why.iter().try_for_each(|why| write!(f, "; {why}"))
             }
             Self::HostLaunch(call) => call.fmt(f),
             Self::HostNotFollowed(why) => write!(f, "the host code's launches are not used: {why}"),

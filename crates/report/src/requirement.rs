@@ -44,6 +44,10 @@ pub enum Requirement {
         value: String,
         most: u64,
     },
+    /// These tensors have no gaps, and lie row by row.
+    Contiguous(Vec<String>),
+    /// A condition on the shapes or the strides of tensors, in Python.
+    Shapes(String),
     Stated(String),
 }
 
@@ -100,7 +104,10 @@ impl fmt::Display for Requirement {
             }
             Self::Below { value, bits } => write!(f, "{value} < 2^{bits}"),
             Self::AtMost { value, most } => write!(f, "{value} is at most {most}"),
-            Self::Stated(text) => f.write_str(text),
+            Self::Contiguous(names) => {
+                write!(f, "{} {} contiguous", names.join(", "), if names.len() == 1 { "is" } else { "are" })
+            }
+            Self::Shapes(text) | Self::Stated(text) => f.write_str(text),
         }
     }
 }

@@ -13,7 +13,7 @@ pub use formula::{Formula, Operator};
 use kp_ir::{Arch, Module};
 use kp_report::{Location, Reason, Undetermined, Verdict};
 use kp_ttir::Error;
-pub use kp_ttir::{MAX_BYTES, Parameter};
+pub use kp_ttir::{MAX_BYTES, Parameter, holds_integers};
 pub use layout::{Layout, Span, Window};
 use serde::Deserialize;
 
@@ -66,6 +66,7 @@ pub struct Tensor {
 pub struct Family {
     pub function: String,
     /// Several with one number are for the configurations of one call.
+    #[serde(skip)]
     pub way: u32,
     pub symbols: Vec<Symbol>,
     /// The function's tensors, by name.
@@ -166,6 +167,13 @@ impl Launch {
 }
 
 impl Tensor {
+    /// For one with no symbols.
+    pub fn is_contiguous(&self) -> bool {
+        let dimensions = self.sizes.iter().zip(&self.strides).map(|it| (it.0.at(&[]), it.1.at(&[])));
+        let mut long = dimensions.rev().filter(|it| it.0 > 1);
+        long.try_fold(1, |below, (size, stride)| (stride == below).then(|| stride.saturating_mul(size))).is_some()
+    }
+
     #[must_use]
     pub fn at(&self, values: &[i64]) -> Self {
         let each = |all: &[Formula]| all.iter().map(|it| it.at(values).into()).collect();

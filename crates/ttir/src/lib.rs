@@ -14,7 +14,7 @@ mod syntax;
 
 use std::time::Instant;
 
-use kp_ir::{Arch, Module};
+use kp_ir::{Arch, Module, Shape};
 
 /// The most bytes of TTIR.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -58,6 +58,12 @@ pub fn lower(
     }
     let program = lower::program(&syntax::parse(ttir)?, parameters, arch)?;
     program.finish(&|_| None, deadline).map_err(|error| Error::Unfinished(error.to_string()))
+}
+
+/// Whether a pointer parameter is to integers or booleans. Some floats are held as integers too,
+/// but those have no sign.
+pub fn holds_integers(shape: &Shape) -> bool {
+    shape.scalar.is_some_and(|it| it.signed)
 }
 
 /// The number of the kernel's parameters in `ttir`.

@@ -24,8 +24,7 @@ fn scalar(element: &Element) -> Scalar {
 
 fn kind(element: &Element) -> ParamKind {
     let Element::Pointer(pointee) = element else { return ParamKind::Scalar(scalar(element)) };
-    let own = scalar(pointee);
-    let own = if own.ty == Type::I1 { Scalar { ty: Type::I8, ..own } } else { own };
+    let own = if **pointee == Element::BOOL { scalar(&Element::Integer(Type::I8)) } else { scalar(pointee) };
     let (dimensions, padding) = Default::default();
     let shape = Shape { element_size: pointee.bytes(), dimensions, scalar: Some(own), padding };
     ParamKind::Pointer { space: Space::Global, shape }
