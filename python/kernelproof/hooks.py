@@ -16,6 +16,7 @@ BEFORE = {"torch._C": "pytorch.bridge:load"}
 AFTER = {
     "torch": "pytorch.device:install",
     "torch.utils.cpp_extension": "pytorch.extensions:install",
+    "triton": "triton.driver:install",
     "_pytest.config": "pytest_plugin:install",
 }
 

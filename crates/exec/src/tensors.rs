@@ -61,7 +61,7 @@ impl Tensor<'_> {
         match rest {
             _ if self.dimensions.is_empty() => format!("{name}[{element}]"),
             0 => format!("{name}[{indices}]"),
-            _ => format!("the gap after {name}[{indices}]"),
+            _ => format!("element {rest} after {name}[{indices}]"),
         }
     }
 }

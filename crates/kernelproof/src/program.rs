@@ -15,7 +15,7 @@ use kp_ir::Language;
 use kp_native::{Builder, Part};
 use kp_report::{Outcome, Verdict};
 use kp_runtime::embedded::Built;
-use kp_runtime::{Session, Settings};
+use kp_runtime::{Observed, Served, Session, Settings};
 
 use crate::foreground;
 use crate::input::InputFlags;
@@ -53,6 +53,7 @@ pub struct Ended {
     pub summary: Summary,
     /// The CUDA and HIP kernels that were launched, each with its source and target.
     pub launched: HashSet<(Built, kp_ir::Arch, String)>,
+    pub triton: Observed,
 }
 
 /// Whether the files are a program's sources, and not kernels with a launch.
@@ -152,7 +153,8 @@ impl ProgramFlags {
                 let is_idle = |it: &Outcome| {
                     it.location.is_none() && matches!(it.verdict, Verdict::Pass | Verdict::Skip(_))
                 };
-                results.iter().all(is_idle).then(|| NO_LAUNCH.to_owned())
+                (results.iter().all(is_idle) && ended.triton.launches.is_empty())
+                    .then(|| NO_LAUNCH.to_owned())
             }
         };
         results.extend(failure.map(|why| Outcome::new(name, "", Verdict::Error(why))));
@@ -186,7 +188,7 @@ pub fn execute(
     });
     let (capture, interrupt) = (capture.transpose()?, session.interrupter());
     let ran = foreground::wait(command, interrupt, || session.finish());
-    let (status, (results, records)) =
+    let (status, Served { results, records, triton }) =
         ran.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let launched =
         records.iter().map(|it| (it.built.clone(), it.arch, it.kernel.clone())).collect();
@@ -205,5 +207,6 @@ pub fn execute(
         results,
         summary: summary.transpose()?.unwrap_or_default(),
         launched,
+        triton,
     })
 }

@@ -162,7 +162,11 @@ impl fmt::Display for Assumption {
                 write!(f, "memory holds the given contents: {}", quoted(names))
             }
             Self::ContentsSeen(names) => {
-                write!(f, "the indices or lengths in {} are those that the program had", quoted(names))
+                write!(
+                    f,
+                    "the indices or lengths in {} are those that the program had",
+                    quoted(names)
+                )
             }
             Self::ShapesSeen(why) => {
                 f.write_str("the tensors have the shapes that the program gave them")?;

@@ -105,7 +105,12 @@ impl fmt::Display for Requirement {
             Self::Below { value, bits } => write!(f, "{value} < 2^{bits}"),
             Self::AtMost { value, most } => write!(f, "{value} is at most {most}"),
             Self::Contiguous(names) => {
-                write!(f, "{} {} contiguous", names.join(", "), if names.len() == 1 { "is" } else { "are" })
+                write!(
+                    f,
+                    "{} {} contiguous",
+                    names.join(", "),
+                    if names.len() == 1 { "is" } else { "are" }
+                )
             }
             Self::Shapes(text) | Self::Stated(text) => f.write_str(text),
         }

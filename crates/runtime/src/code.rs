@@ -49,6 +49,8 @@ pub struct DeviceKernel<'m> {
     pub name: Rc<str>,
     /// An OpenCL kernel has none.
     pub built: Option<Built>,
+    /// Those of a Triton kernel, such as "BLOCK=256".
+    pub constants: String,
     prepared: OnceCell<Prepared<'m>>,
 }
 
@@ -208,7 +210,15 @@ impl<'m> Code<'m> {
         built: Option<Built>,
     ) -> Rc<DeviceKernel<'m>> {
         let (module, name) = (self.files[file].module, kernel.name.as_str().into());
-        Rc::new(DeviceKernel { file, module, kernel, name, built, prepared: OnceCell::new() })
+        Rc::new(DeviceKernel {
+            file,
+            module,
+            kernel,
+            name,
+            built,
+            constants: String::new(),
+            prepared: OnceCell::new(),
+        })
     }
 
     pub fn add_kernel(

@@ -22,6 +22,7 @@ use crate::process::Process;
 use crate::protocol::Client;
 use crate::record::Records;
 use crate::results::Results;
+use crate::triton::Triton;
 
 /// A call of the runtime, or a launch.
 #[derive(Clone)]
@@ -109,6 +110,7 @@ pub struct Context<'m> {
     pub guards: Guards,
     /// Whether PyTorch's current stream is other than the default one.
     pub is_on_side_stream: bool,
+    pub triton: Triton<'m>,
 }
 
 impl<'m> Context<'m> {

@@ -11,7 +11,7 @@
 //! | `launch`, `copy`, `gemm` | The kinds of work |
 //! | `order`, `guard` | Races between streams; races with the host |
 //! | `cuda`, `opencl` | The calls of CUDA, HIP and cuBLAS; those of OpenCL |
-//! | `tensors` | The storages of PyTorch's tensors |
+//! | `tensors`, `triton` | The storages of PyTorch's tensors; the launches of Triton kernels |
 //! | `results`, `record` | Gathers findings by place; keeps the distinct launches |
 
 mod code;
@@ -32,6 +32,7 @@ mod record;
 mod results;
 mod serve;
 mod tensors;
+mod triton;
 
 use std::io;
 use std::net::Shutdown;
@@ -45,6 +46,7 @@ use std::time::Duration;
 
 use kp_launch::Semantics;
 use kp_report::{Checks, Outcome};
+pub use kp_triton::Observed;
 use tempfile::TempDir;
 
 pub use crate::cuda::exported_calls;
@@ -82,7 +84,16 @@ pub struct Settings {
 }
 
 /// One process, and the thread that serves it.
-type Connection = (UnixStream, JoinHandle<(Vec<Outcome>, Vec<Record>)>);
+type Connection = (UnixStream, JoinHandle<Served>);
+
+/// What has become of a program's calls.
+#[derive(Default)]
+pub struct Served {
+    pub results: Vec<Outcome>,
+    /// These two are empty unless launches are recorded.
+    pub records: Vec<Record>,
+    pub triton: Observed,
+}
 
 /// Serves every process that connects, each with a device of its own.
 pub struct Session {
@@ -141,17 +152,19 @@ impl Session {
     }
 
     /// Does the work that has been submitted, and gives the results.
-    pub fn finish(self) -> io::Result<(Vec<Outcome>, Vec<Record>)> {
+    pub fn finish(self) -> io::Result<Served> {
         UnixStream::connect(self.folder.path().join(SOCKET))?;
         let failed = |_| io::Error::other("the runtime failed; please report it");
-        let (mut outcomes, mut records) = (Vec::new(), Vec::new());
+        let mut all = Served::default();
         for (stream, thread) in self.listener.join().map_err(failed)? {
             // A process that has outlived the program ends at its next call.
             _ = stream.shutdown(Shutdown::Read);
             let own = thread.join().map_err(failed)?;
-            outcomes.extend(own.0);
-            records.extend(own.1);
+            all.results.extend(own.results);
+            all.records.extend(own.records);
+            all.triton.launches.extend(own.triton.launches);
+            all.triton.ways.extend(own.triton.ways);
         }
-        Ok((outcomes, records))
+        Ok(all)
     }
 }

@@ -87,6 +87,17 @@ impl Results {
         self.unfinished.get_or_insert_with(|| name.clone());
     }
 
+    /// Whether a proof should follow, as no defect has shown here. It then takes the place of a pass.
+    pub fn leave_to_proof(&mut self, name: &str, at: &Place) -> bool {
+        let key = (name.into(), at.clone());
+        let Some(entry) = self.entries.get(&key) else { return true };
+        let is_clean = entry.findings.is_empty();
+        if is_clean && entry.outcome.verdict == Verdict::Pass {
+            self.entries.shift_remove(&key);
+        }
+        is_clean
+    }
+
     pub fn into_outcomes(self) -> Vec<Outcome> {
         let each = self.entries.into_values().map(|Entry { mut outcome, launches, findings }| {
             if launches > 0 {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use kp_report::{Defect, Outcome, Verdict, contain};
+use kp_report::{Defect, Verdict, contain};
 
 use crate::code::Code;
 use crate::context::{Context, Origin};
@@ -14,8 +14,7 @@ use crate::order::Order;
 use crate::places::Places;
 use crate::process::Process;
 use crate::protocol::{Client, Reply, Request};
-use crate::record::Record;
-use crate::{Settings, cuda, opencl};
+use crate::{Served, Settings, cuda, opencl};
 
 /// What the name of a call starts with for which the program was linked with a stand-in.
 pub const MISSING: char = '?';
@@ -71,7 +70,7 @@ pub fn serve(
     process: Process,
     settings: &Settings,
     is_interrupted: &AtomicBool,
-) -> (Vec<Outcome>, Vec<Record>) {
+) -> Served {
     let (modules, mut client) = (typed_arena::Arena::new(), Client::new(stream));
     let Ok(first) = client.request() else { return Default::default() };
     let is_opencl = first.name == OPENCL;
@@ -93,6 +92,7 @@ pub fn serve(
         output,
         guards,
         is_on_side_stream: false,
+        triton: Default::default(),
     };
     match is_opencl {
         true => answer_all(opencl::Runtime::new(context), first),
@@ -100,7 +100,7 @@ pub fn serve(
     }
 }
 
-fn answer_all<'m, A: Api<'m>>(mut api: A, first: Request) -> (Vec<Outcome>, Vec<Record>) {
+fn answer_all<'m, A: Api<'m>>(mut api: A, first: Request) -> Served {
     let (mut places, mut next) = (Places::new(api.context().process), Ok(first));
     while let Ok(Request { name, frames, words, bytes, thread, waits }) = next {
         let origin =
@@ -122,6 +122,10 @@ fn answer_all<'m, A: Api<'m>>(mut api: A, first: Request) -> (Vec<Outcome>, Vec<
         }
         next = context.client.request();
     }
-    let Context { results, records, .. } = api.context();
-    (std::mem::take(results).into_outcomes(), std::mem::take(records).into_values().collect())
+    let Context { results, records, triton, .. } = api.context();
+    Served {
+        triton: std::mem::take(&mut triton.observations).finish(results),
+        results: std::mem::take(results).into_outcomes(),
+        records: std::mem::take(records).into_values().collect(),
+    }
 }

@@ -144,11 +144,15 @@ impl Formula {
         let long = |number: i64| Expr::constant(Scalar::LONG, number.cast_unsigned());
         let (op, left, right) = match self {
             Self::Constant(number) => return long(*number),
-            Self::Symbol { symbol } => return Expr::parameter(ParamId(first + symbol), Scalar::LONG),
+            Self::Symbol { symbol } => {
+                return Expr::parameter(ParamId(first + symbol), Scalar::LONG);
+            }
             Self::Apply(parts) => &**parts,
         };
         let (a, b) = (left.to_expr(first), right.to_expr(first));
-        if !matches!(op, Operator::Quotient | Operator::Remainder) || left.least().is_some_and(|it| it >= 0) {
+        if !matches!(op, Operator::Quotient | Operator::Remainder)
+            || left.least().is_some_and(|it| it >= 0)
+        {
             return a.binary(op.row().2, b);
         }
         // C rounds a quotient toward zero.
@@ -156,7 +160,11 @@ impl Formula {
         let below_zero = long(0).binary(Subtract, raised.binary(Divide, b.clone()));
         let plain = a.clone().binary(Divide, b.clone());
         let quotient = a.clone().binary(AtLeast, long(0)).choose(plain, below_zero);
-        if *op == Operator::Quotient { quotient } else { a.binary(Subtract, quotient.binary(Multiply, b)) }
+        if *op == Operator::Quotient {
+            quotient
+        } else {
+            a.binary(Subtract, quotient.binary(Multiply, b))
+        }
     }
 
     /// As Python, given the names of the symbols.
@@ -167,14 +175,20 @@ impl Formula {
     fn show_within(&self, outer: u8, names: &[&str]) -> String {
         let (op, a, b) = match self {
             Self::Constant(number) => return number.to_string(),
-            Self::Symbol { symbol } => return names.get(*symbol).copied().unwrap_or("?").to_owned(),
+            Self::Symbol { symbol } => {
+                return names.get(*symbol).copied().unwrap_or("?").to_owned();
+            }
             Self::Apply(parts) => &**parts,
         };
         let (spelling, level, _) = op.row();
         if matches!(op, Operator::Min | Operator::Max) {
             return format!("{spelling}({}, {})", a.show(names), b.show(names));
         }
-        let text = format!("{} {spelling} {}", a.show_within(level, names), b.show_within(level + 1, names));
+        let text = format!(
+            "{} {spelling} {}",
+            a.show_within(level, names),
+            b.show_within(level + 1, names)
+        );
         if level < outer { format!("({text})") } else { text }
     }
 }
@@ -207,6 +221,9 @@ mod tests {
         let blocks = Formula::from(0) - (Formula::from(0) - n.clone()).with(Operator::Quotient, 8);
         assert_eq!([1, 8, 9].map(|it| blocks.at(&[it])), [1, 1, 2]);
         assert_eq!(blocks.show(&["n"]), "0 - (0 - n) // 8");
-        assert_eq!(((n.clone() + 7) * n.clone()).with(Operator::Min, n).show(&["n"]), "min((n + 7) * n, n)");
+        assert_eq!(
+            ((n.clone() + 7) * n.clone()).with(Operator::Min, n).show(&["n"]),
+            "min((n + 7) * n, n)"
+        );
     }
 }

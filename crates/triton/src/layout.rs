@@ -59,7 +59,8 @@ impl Cells {
             holds
         };
         for (size, stride) in dimensions {
-            let (last, longer) = (levels.len() - 1, span.clone() + (size.clone() - 1) * stride.clone());
+            let (last, longer) =
+                (levels.len() - 1, span.clone() + (size.clone() - 1) * stride.clone());
             let [count, step] = levels[last].clone();
             if decide(stride.clone().with(Operator::Equal, count.clone() * step)) {
                 levels[last][0] = count * size.clone();
@@ -124,15 +125,24 @@ mod tests {
     fn the_levels_have_every_cell_and_no_other_unless_dimensions_interleave() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let mut dimensions = Vec::from_iter((0..rng.usize(..4)).map(|_| [rng.i64(1..4), rng.i64(0..14)]));
+            let mut dimensions =
+                Vec::from_iter((0..rng.usize(..4)).map(|_| [rng.i64(1..4), rng.i64(0..14)]));
             let reached = |all: &[[i64; 2]]| {
                 let step = |cells: BTreeSet<i64>, &[size, stride]: &[i64; 2]| {
                     cells.iter().flat_map(|at| (0..size).map(move |i| at + i * stride)).collect()
                 };
                 all.iter().fold(BTreeSet::from([0]), step)
             };
-            let [sizes, strides] = [0, 1].map(|at| dimensions.iter().map(|it| it[at].into()).collect());
-            let tensor = Tensor { storage: 0, offset: 0.into(), element_bytes: 4, sizes, strides, is_sized_by_caller: false };
+            let [sizes, strides] =
+                [0, 1].map(|at| dimensions.iter().map(|it| it[at].into()).collect());
+            let tensor = Tensor {
+                storage: 0,
+                offset: 0.into(),
+                element_bytes: 4,
+                sizes,
+                strides,
+                is_sized_by_caller: false,
+            };
             let Cells { levels, span } = Cells::of(&tensor, &[], &mut Vec::new());
             let levels = Vec::from_iter(levels.iter().map(|it| it.each_ref().map(|it| it.at(&[]))));
             let (cells, found) = (reached(&dimensions), reached(&levels));
@@ -140,7 +150,8 @@ mod tests {
             assert!(found.is_superset(&cells), "{dimensions:?}");
             dimensions.retain(|it| it[0] > 1 && it[1] > 0);
             dimensions.sort_by_key(|it| it[1]);
-            let nests = (0..dimensions.len()).all(|at| dimensions[at][1] > *reached(&dimensions[..at]).last().unwrap());
+            let nests = (0..dimensions.len())
+                .all(|at| dimensions[at][1] > *reached(&dimensions[..at]).last().unwrap());
             assert!(!nests || found == cells, "{dimensions:?}");
         }
     }

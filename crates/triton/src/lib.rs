@@ -43,6 +43,8 @@ pub struct Launch {
 pub enum Argument {
     /// Those of a float.
     Bits(u64),
+    /// A float that is computed from the symbols.
+    Any,
     Integer(Formula),
     Tensor(Tensor),
 }
@@ -61,13 +63,10 @@ pub struct Tensor {
     pub is_sized_by_caller: bool,
 }
 
-/// The launches that one way through a Python function makes at one line, for any sizes.
+/// A launch that a Python function makes, for any sizes that take it there.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Family {
     pub function: String,
-    /// Several with one number are for the configurations of one call.
-    #[serde(skip)]
-    pub way: u32,
     pub symbols: Vec<Symbol>,
     /// The function's tensors, by name.
     pub inputs: Vec<(String, Tensor)>,
@@ -102,7 +101,8 @@ pub struct Seen {
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub launches: Vec<Seen>,
-    pub families: Vec<Family>,
+    /// Each has the launches of one way through a function, in all their configurations.
+    pub ways: Vec<Vec<Family>>,
 }
 
 impl Kernel {
@@ -141,7 +141,7 @@ impl Launch {
     pub fn tensors(&self) -> impl Iterator<Item = (usize, &Tensor)> {
         self.arguments.iter().enumerate().filter_map(|(index, it)| match it {
             Argument::Tensor(tensor) => Some((index, tensor)),
-            Argument::Bits(_) | Argument::Integer(_) => None,
+            Argument::Bits(_) | Argument::Any | Argument::Integer(_) => None,
         })
     }
 
@@ -149,7 +149,7 @@ impl Launch {
     #[must_use]
     pub fn at(&self, values: &[i64]) -> Self {
         let arguments = self.arguments.iter().map(|it| match it {
-            Argument::Bits(_) => it.clone(),
+            Argument::Bits(_) | Argument::Any => it.clone(),
             Argument::Integer(number) => Argument::Integer(number.at(values).into()),
             Argument::Tensor(tensor) => Argument::Tensor(tensor.at(values)),
         });
@@ -157,27 +157,36 @@ impl Launch {
         Self { grid, arguments: arguments.collect(), ..self.clone() }
     }
 
-    /// "grid (4, 2), BLOCK=256", for a launch with no symbols.
+    /// For a launch with no symbols.
     pub fn describe(&self) -> String {
-        let grid = self.grid.each_ref().map(|it| it.at(&[]));
-        let axes = grid.iter().rposition(|&it| it != 1).map_or(1, |at| at + 1);
-        let grid = format!("grid {}", kp_report::python_tuple(&grid[..axes]));
-        if self.kernel.constants.is_empty() { grid } else { format!("{grid}, {}", self.kernel.constants) }
+        describe(self.grid.each_ref().map(|it| it.at(&[]) as u64), &self.kernel.constants)
     }
+}
+
+/// "grid (4, 2), BLOCK=256".
+pub fn describe(grid: [u64; 3], constants: &str) -> String {
+    let axes = grid.iter().rposition(|&it| it != 1).map_or(1, |at| at + 1);
+    let grid = format!("grid {}", kp_report::python_tuple(&grid[..axes]));
+    if constants.is_empty() { grid } else { format!("{grid}, {constants}") }
 }
 
 impl Tensor {
     /// For one with no symbols.
     pub fn is_contiguous(&self) -> bool {
-        let dimensions = self.sizes.iter().zip(&self.strides).map(|it| (it.0.at(&[]), it.1.at(&[])));
+        let dimensions =
+            self.sizes.iter().zip(&self.strides).map(|it| (it.0.at(&[]), it.1.at(&[])));
         let mut long = dimensions.rev().filter(|it| it.0 > 1);
-        long.try_fold(1, |below, (size, stride)| (stride == below).then(|| stride.saturating_mul(size))).is_some()
+        long.try_fold(1, |below, (size, stride)| {
+            (stride == below).then(|| stride.saturating_mul(size))
+        })
+        .is_some()
     }
 
     #[must_use]
     pub fn at(&self, values: &[i64]) -> Self {
         let each = |all: &[Formula]| all.iter().map(|it| it.at(values).into()).collect();
-        let (offset, sizes, strides) = (self.offset.at(values).into(), each(&self.sizes), each(&self.strides));
+        let (offset, sizes, strides) =
+            (self.offset.at(values).into(), each(&self.sizes), each(&self.strides));
         Self { offset, sizes, strides, is_sized_by_caller: false, ..*self }
     }
 }

@@ -56,7 +56,8 @@ fn after(values: &[Id], skip: usize) -> &[Id] {
 
 /// The pairs of a value and one that control flow copies it to.
 fn copies(source: &Source, op: &Operation, pairs: &mut Vec<(Id, Id)>) {
-    let mut copy = |from: &[Id], to: &[Id]| pairs.extend(from.iter().copied().zip(to.iter().copied()));
+    let mut copy =
+        |from: &[Id], to: &[Id]| pairs.extend(from.iter().copied().zip(to.iter().copied()));
     let params = op.entry_params();
     match (op.name, &op.regions[..]) {
         ("scf.for", [body]) => {
@@ -84,7 +85,10 @@ fn copies(source: &Source, op: &Operation, pairs: &mut Vec<(Id, Id)>) {
         (_, [region]) => {
             let ends = region.iter().filter_map(|block| block.operations.last());
             for (label, passed) in ends.flat_map(Operation::edges) {
-                region.iter().filter(|it| it.label == label).for_each(|to| copy(passed, &to.params));
+                region
+                    .iter()
+                    .filter(|it| it.label == label)
+                    .for_each(|to| copy(passed, &to.params));
             }
         }
         _ => {}
@@ -99,7 +103,9 @@ impl Flow {
             copies(source, op, &mut pointers);
             let is_move = MOVES.contains(&op.name);
             let operands = after(&op.operands, usize::from(op.name == "arith.select"));
-            let pairs = operands.iter().flat_map(|&from| op.results.iter().take(2).map(move |&to| (from, to)));
+            let pairs = operands
+                .iter()
+                .flat_map(|&from| op.results.iter().take(2).map(move |&to| (from, to)));
             match op.name {
                 "tt.addptr" => {
                     addresses.extend(after(&op.operands, 1));

@@ -12,6 +12,7 @@
 //! | A defect that needs a value that was lost is taken back | [`doubts`] |
 //! | A defect gets the flags with which `run` shows it again, and notes on its input | [`ground`], [`replay`], [`needs`] |
 //! | Templates that have no instance are listed | [`templates`] |
+//! | A Python program's Triton launches are proved | [`triton`] |
 
 mod doubts;
 mod general;
@@ -27,6 +28,7 @@ pub mod replay;
 mod sources;
 mod subject;
 mod templates;
+mod triton;
 
 use std::fmt::Display;
 use std::hash::Hash;

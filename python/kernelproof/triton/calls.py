@@ -6,6 +6,7 @@ called with. Under `verify`, that is noted when each call starts.
 
 from __future__ import annotations
 
+import atexit
 import functools
 import inspect
 import os
@@ -73,6 +74,7 @@ def watch() -> None:
     if sys.gettrace() is None:
         sys.settrace(_on_call)
         threading.settrace(_on_call)
+        atexit.register(sys.settrace, None)
 
 
 def is_watching() -> bool:

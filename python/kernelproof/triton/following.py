@@ -5,6 +5,7 @@ That happens in a forked process, so that nothing of it is left in the program.
 
 from __future__ import annotations
 
+import builtins
 import functools
 import inspect
 import json
@@ -20,6 +21,7 @@ from typing import Any
 
 import torch
 import triton
+from torch._subclasses.fake_tensor import FakeTensor
 
 from kernelproof.triton import calls, formulas, launches
 from kernelproof.triton.launches import Json
@@ -58,7 +60,10 @@ class Way:
                 _invoke(self.call, self.sizes.symbolic(self.call))
         except Exception as error:
             words = str(error).strip().partition("\n")[0][:120]
-            self.obstacle = f"`{self.call.code.co_name}` raises {type(error).__name__}: {words}"
+            what = f"raises {type(error).__name__} with symbolic sizes: {words}"
+            if "DataDependent" in type(error).__name__:
+                what = "depends on what a tensor holds"
+            self.obstacle = f"`{self.call.code.co_name}` {what}"
         return self
 
 
@@ -67,12 +72,19 @@ _way: Way
 
 def _invoke(call: calls.Call, variables: dict[str, Any]) -> None:
     code = call.code
-    cells = tuple(types.CellType(*[variables[it]] if it in variables else []) for it in code.co_freevars)
+    cells = tuple(
+        types.CellType(*[variables[it]] if it in variables else []) for it in code.co_freevars
+    )
     names = inspect.getargs(code)
     positional = [variables[it] for it in names.args[: code.co_argcount]]
     named = {it: variables[it] for it in names.args[code.co_argcount :]}
     function = types.FunctionType(code, call.globals, closure=cells)
-    function(*positional, *variables.get(names.varargs or "", ()), **named, **variables.get(names.varkw or "", {}))
+    function(
+        *positional,
+        *variables.get(names.varargs or "", ()),
+        **named,
+        **variables.get(names.varkw or "", {}),
+    )
 
 
 def _stand_in(value: Any, is_constant: bool) -> Any:
@@ -108,6 +120,16 @@ def _symbolic_launches(run: Callable[..., Any]) -> Callable[..., Any]:
     return launch
 
 
+def _without_keys(run: Callable[..., Any]) -> Callable[..., Any]:
+    """A symbolic size is no key of the autotuner's cache, and all configurations are wanted."""
+
+    def tune(self: Any, *args: Any, **kwargs: Any) -> Any:
+        self.keys, self.cache = [], {}
+        return run(self, *args, **kwargs)
+
+    return tune
+
+
 def _note(kernel: Any, grid: Any, values: Any) -> None:
     family = formulas.family(_way.sizes, kernel, grid, values)
     _way.has_guards |= _way.sizes.has_guards()
@@ -124,12 +146,21 @@ def _next_power_of_2(plain: Callable[[int], int]) -> Callable[[Any], int]:
     return symbolic
 
 
+def _length(plain: Callable[[Any], int], value: Any) -> Any:
+    """Python's own `len` would make a symbolic size a constant."""
+    return value.shape[0] if type(value) is FakeTensor and value.ndim else plain(value)
+
+
 def _explore(call: calls.Call) -> Json:
     """Runs in the forked process, which it changes for good."""
     sys.settrace(None)
     warnings.simplefilter("ignore")
+    # Whether a size is 1 does not change what the function does, unless it asks.
+    torch.fx.experimental._config.backed_size_oblivious = True
     triton.JITFunction.run = _symbolic_launches(triton.JITFunction.run)
-    launches.launch = _note  # type: ignore[assignment]
+    triton.runtime.Autotuner.run = _without_keys(triton.runtime.Autotuner.run)
+    launches.launch = _note
+    builtins.len = functools.partial(_length, len)
     rounding = triton.next_power_of_2
     symbolic = _next_power_of_2(getattr(rounding, "fn", rounding))
     if hasattr(rounding, "fn"):

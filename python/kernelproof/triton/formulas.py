@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
-import sympy
+import sympy  # type: ignore[import-untyped]
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
 
 from kernelproof.triton import launches
 from kernelproof.triton.launches import Json
-from kernelproof.triton.sizes import Sizes
+from kernelproof.triton.sizes import Sizes, Symbol
 
 # By the name of a class of SymPy or PyTorch.
 OPERATORS = {
@@ -55,6 +57,10 @@ def _formula(term: Any, numbers: dict[Any, int]) -> Any:
             return ["//", inner(above + (below - 1) * (kind == "CeilToInt")), inner(below)]
     if kind not in OPERATORS or OPERATORS[kind] in ("//", "%") and term.args[1].is_negative:
         raise NotImplementedError(f"a size is computed as {term}")
+    if kind == "Add":
+        parts = sorted(term.args, key=lambda it: (it.could_extract_minus_sign(), it.is_number))
+        signed = (("-", -it) if it.could_extract_minus_sign() else ("+", it) for it in parts[1:])
+        return functools.reduce(lambda a, b: [b[0], a, inner(b[1])], signed, inner(parts[0]))
     return functools.reduce(lambda a, b: [OPERATORS[kind], a, b], map(inner, term.args))
 
 
@@ -74,36 +80,55 @@ def _ties(sizes: Sizes, counts: list[Any]) -> dict[Any, Any]:
         for symbol in members:
             owners[replace(symbol)].add(sizes.symbols[symbol].owner)
         everyone = set().union(*owners.values())
-        is_checked = everyone in owners.values() and all(it in counted or it.is_number for it in owners)
+        is_checked = everyone in owners.values() and all(
+            it in counted or it.is_number for it in owners
+        )
         if seen in sizes.tied or len(everyone) > 1 and not is_checked:
             first = min(owners, key=lambda it: it.is_Symbol)
-            ties.update({it: first for it in owners if it.is_Symbol and it not in first.free_symbols})
+            ties.update(
+                {it: first for it in owners if it.is_Symbol and it not in first.free_symbols}
+            )
     return ties
+
+
+def _blocks(guards: list[Any]) -> dict[Any, int]:
+    """The symbols that the guards make multiples of a number."""
+    blocks: dict[Any, int] = {}
+    for guard in guards:
+        if guard.is_Equality and guard.rhs == 0 and OPERATORS.get(type(guard.lhs).__name__) == "%":
+            size, block = guard.lhs.args
+            if size.is_Symbol and block.is_Integer:
+                blocks[size] = math.lcm(blocks.get(size, 1), int(block))
+    return blocks
 
 
 def _term(sizes: Sizes, value: Any) -> Any:
     if isinstance(value, torch.SymInt):
         return sizes.environment.replace(value.node.expr)
-    return sympy.Integer(launches.integer(bool(value) if isinstance(value, torch.SymBool) else value))
-
-
-def _without_floats(value: Any) -> Any:
-    """A float that is computed from sizes, such as a scale, is taken at its example."""
-    return float(value.node.hint) if isinstance(value, torch.SymFloat) else value
+    return sympy.Integer(
+        launches.integer(bool(value) if isinstance(value, torch.SymBool) else value)
+    )
 
 
 def family(sizes: Sizes, kernel: Any, grid: Sequence[Any], values: Sequence[Any]) -> Json:
     integers = [it for _, _, it in kernel.parameters(values) if isinstance(it, torch.SymInt)]
     counts = [_term(sizes, it) for it in [*grid, *integers] if id(it) not in sizes.strides]
     ties = _ties(sizes, counts)
+    blocks: dict[Any, Any] = {}
 
     def tied(term: Any) -> Any:
-        return sizes.environment.replace(term).xreplace(ties)
+        return sizes.environment.replace(term).xreplace(ties).xreplace(blocks)
 
-    names = {}
+    names: dict[Any, Symbol] = {}
     for symbol, entry in sizes.symbols.items():
         if tied(symbol).is_Symbol:
             names.setdefault(tied(symbol), entry)
+    # A size that must be whole blocks is easier to reason about as so many blocks.
+    for symbol, block in _blocks([tied(it.expr) for it in sizes.environment.guards]).items():
+        entry = names[symbol]
+        name, example = f"({entry.name} // {block})", entry.example // block
+        names[symbol] = dataclasses.replace(entry, name=name, example=example)
+        blocks[symbol] = block * symbol
     numbers = {symbol: at for at, symbol in enumerate(names)}
     known = set().union(*(tied(it).free_symbols for it in counts))
     storages: dict[int, int] = {}
@@ -125,7 +150,9 @@ def family(sizes: Sizes, kernel: Any, grid: Sequence[Any], values: Sequence[Any]
     guards = dict.fromkeys(tied(it.expr) for it in sizes.environment.guards)
     return {
         "symbols": [{"name": it.name, "example": it.example} for it in names.values()],
-        "inputs": [(name, launches.describe_tensor(it, 0, number)) for name, it in sizes.inputs.values()],
+        "inputs": [
+            (name, launches.describe_tensor(it, 0, number)) for name, it in sizes.inputs.values()
+        ],
         "guards": [_formula(it, numbers) for it in guards if it != sympy.true],
         "launch": launch,
         "companion": next(iter(companions), None),

@@ -72,14 +72,21 @@ class Kernel:
         self.ttir, parsed = _ttir(source, target, options or {})
         self.asm = {"ttir": self.ttir}
         self.metadata = types.SimpleNamespace(**vars(parsed), name=self.name, shared=1 << 10)
-        declared = [(it.name, source.constants.get((it.num,))) for it in source.fn.params if it.is_constexpr]
+        declared = [
+            (it.name, source.constants.get((it.num,))) for it in source.fn.params if it.is_constexpr
+        ]
         self.constants = ", ".join(f"{name}={it}" for name, it in declared if isinstance(it, int))
 
     def parameters(self, values: Sequence[Any]) -> list[tuple[str, str, Any]]:
         """The name, the type and the value of each of the TTIR's parameters."""
         given = zip(self.src.fn.arg_names, values, strict=False)
         kinds = self.src.signature
-        return [it for name, value in given if name in kinds for it in _flatten(name, kinds[name], value)]
+        return [
+            it
+            for name, value in given
+            if name in kinds
+            for it in _flatten(name, kinds[name], value)
+        ]
 
     def run(self, x: int, y: int, z: int, *rest: Any) -> None:
         """The kernel's arguments follow a stream, three kinds of metadata and two hooks."""

@@ -22,11 +22,11 @@ FLOATS = {"fp16": "<e", "fp32": "<f", "fp64": "<d"}
 _state = threading.local()
 
 
-def send(name: str, message: object, *words: int) -> None:
+def send(name: str, message: object) -> None:
     """A message may be too long for a request, so the runtime reads it from our memory."""
     text = json.dumps(message).encode()
     address = ctypes.cast(ctypes.c_char_p(text), ctypes.c_void_p).value or 0
-    runtime.call(name, [address, len(text), *words])
+    runtime.call(name, [address, len(text)])
 
 
 @contextlib.contextmanager
@@ -67,11 +67,14 @@ def describe(
 ) -> Json:
     """`number` and `tensor` describe those, which may be symbolic."""
     parameters = kernel.parameters(values)
-    arguments: list[Json] = []
+    arguments: list[Json | str] = []
     for name, kind, value in parameters:
         if kind.startswith("*") and not isinstance(value, int):
             # `triton.reinterpret` wraps a tensor.
             arguments.append({"tensor": tensor(name, getattr(value, "base", value))})
+        elif hasattr(value, "node") and kind.startswith(("fp", "bf")):
+            # It is computed from symbolic sizes, as a scale may be.
+            arguments.append("any")
         elif kind in FLOATS or kind == "bf16":
             arguments.append({"bits": _float_bits(kind, float(value))})
         else:
@@ -109,5 +112,5 @@ def launch(kernel: Kernel, grid: Sequence[Any], values: Sequence[Any]) -> None:
         from kernelproof.triton import following
 
         obstacle = following.follow()
-    is_rehearsal = getattr(_state, "is_rehearsal", False)
-    send("triton launch", {"launch": message, "obstacle": obstacle, "is_rehearsal": is_rehearsal})
+    request = {"launch": message, "obstacle": obstacle, "arch": runtime.setting("ARCH")}
+    send("triton launch", {**request, "is_rehearsal": getattr(_state, "is_rehearsal", False)})

@@ -48,13 +48,16 @@ def _mapped(name: str, value: Any, change: Callable[[str, Any], Any], depth: int
     if isinstance(value, torch.autograd.function.FunctionCtx):
         fields = {**vars(value), "needs_input_grad": value.needs_input_grad}
         fields["saved_tensors"] = value.saved_tensors
-        context = _Context(**{key: inner(f".{key}", it) for key, it in fields.items()})
-        return context
+        return _Context(**{key: inner(f".{key}", it) for key, it in fields.items()})
     if isinstance(value, torch.nn.Module):
         module = copy.copy(value)
         for kind in ("_parameters", "_buffers", "_modules"):
-            vars(module)[kind] = {key: inner(f".{key}", it) for key, it in vars(value)[kind].items()}
-        vars(module).update((key, inner(f".{key}", it)) for key, it in vars(value).items() if key[0] != "_")
+            vars(module)[kind] = {
+                key: inner(f".{key}", it) for key, it in vars(value)[kind].items()
+            }
+        vars(module).update(
+            (key, inner(f".{key}", it)) for key, it in vars(value).items() if key[0] != "_"
+        )
         return module
     return change(name, value)
 
@@ -98,6 +101,7 @@ class Sizes:
         self.context: str | None = None
         # What `stride()` has returned, by identity.
         self.strides: dict[int, Any] = {}
+        self._own_guards = 0
 
     def symbol(self, name: str, seen: int, owner: str = "", example: int = 0) -> Any:
         """A stride is given its `example`."""
@@ -111,7 +115,9 @@ class Sizes:
     def _strides(self, name: str, real: Any, sizes: list[Any]) -> list[Any]:
         """They leave gaps between rows where the real ones do, and only there."""
         strides, below, real_below = list(real.stride()), 1, 1
-        for axis in sorted(range(real.ndim), key=lambda it: (real.stride(it), real.shape[it] > 1, -it)):
+        for axis in sorted(
+            range(real.ndim), key=lambda it: (real.stride(it), real.shape[it] > 1, -it)
+        ):
             stride, gap = real.stride(axis), real.stride(axis) - real_below
             if stride == 0:
                 continue
@@ -131,7 +137,9 @@ class Sizes:
             return real
         if id(real) not in self.inputs:
             each = enumerate(real.shape)
-            sizes = [self.symbol(f"{name}.shape[{at}]", it, name) if it > 1 else it for at, it in each]
+            sizes = [
+                self.symbol(f"{name}.shape[{at}]", it, name) if it > 1 else it for at, it in each
+            ]
             for length in range(1, real.ndim + 1):
                 for part in (slice(at, at + length) for at in range(real.ndim - length + 1)):
                     self._products.setdefault(math.prod(real.shape[part]), math.prod(sizes[part]))
@@ -158,9 +166,12 @@ class Sizes:
             if variables[name] is default:
                 variables[name] = _Default(default)
         variables = {name: _mapped(name, it, self._integer) for name, it in variables.items()}
-        contexts = (name for name, it in variables.items() if getattr(it, "saved_tensors", None) if isinstance(it, _Context))
-        self.context = next(contexts, None)
-        return {name: it.value if isinstance(it, _Default) else it for name, it in variables.items()}
+        contexts = (it for it in variables.items() if isinstance(it[1], _Context))
+        self.context = next((name for name, it in contexts if it.saved_tensors), None)
+        self._own_guards = len(self.environment.guards)
+        return {
+            name: it.value if isinstance(it, _Default) else it for name, it in variables.items()
+        }
 
     def _stride(self, tensor: Any, *axis: Any, **named: Any) -> Any:
         found = torch.Tensor.stride(tensor, *axis, **named)
@@ -169,9 +180,9 @@ class Sizes:
 
     def has_guards(self) -> bool:
         """Whether the function has treated these sizes in a way that it does not treat all."""
-        each = (self.environment.replace(it.expr) for it in self.environment.guards)
-        is_fixed = any(self.environment.replace(it).is_number for it in self.symbols)
-        return is_fixed or any(it.free_symbols and not it.has(1) or it.count_ops() > 1 for it in each)
+        replace, guards = self.environment.replace, self.environment.guards[self._own_guards :]
+        is_fixed = any(replace(it).is_number for it in self.symbols)
+        return is_fixed or any(replace(it.expr).free_symbols for it in guards)
 
     def examples(self, fixed: bool) -> set[int]:
         """The sizes that the program had; with `fixed`, also those that have become constants."""

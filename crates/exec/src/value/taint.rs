@@ -12,10 +12,10 @@ use crate::memory::ObjectId;
 pub enum Cause {
     #[default]
     None,
-    /// Read from bytes of this object that nothing was stored to.
-    UnsetMemory(ObjectId),
     /// This instruction gave a variable that nothing was assigned to.
     Unset(Pc),
+    /// Read from bytes of this object that nothing was stored to.
+    UnsetMemory(ObjectId),
     /// This instruction gave an unspecified value, which is a defect only if it is used.
     Unspecified(Pc, Undefined),
     /// A stand-in that execution may follow, but that no check looks at: what a run goes on with

@@ -9,6 +9,7 @@ use anyhow::ensure;
 use indicatif::ProgressBar;
 use kp_capture::{Contents, LAUNCH_FILE};
 use kp_front::{Source, Toolchain};
+use kp_ir::Language;
 use kp_project::{Input, Search};
 use kp_report::{Outcome, Part, Report, Verdict};
 use kp_verify::{Observer, Request, Settings, Verifier};
@@ -90,10 +91,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.output.finish_part(&part)
 }
 
-fn prove(args: &Args, inputs: &Inputs, sources: Vec<Source>) -> anyhow::Result<Part> {
-    let (folder, toolchain) =
-        (args.cache.clone().or_else(kp_cache::user_folder), Toolchain::find()?);
-    let settings = Settings {
+fn proof_settings(args: &Args) -> anyhow::Result<Settings> {
+    Ok(Settings {
         checks: args.checks.provable()?,
         semantics: args.checks.semantics(),
         timeout: args.input.work.timeout(DEFAULT_SECONDS),
@@ -101,8 +100,13 @@ fn prove(args: &Args, inputs: &Inputs, sources: Vec<Source>) -> anyhow::Result<P
         advise: true,
         print_ir: args.print_ir,
         explain: args.explain,
-    };
-    let mut verifier = Verifier::new(&toolchain, settings)?.with_sources(sources);
+    })
+}
+
+fn prove(args: &Args, inputs: &Inputs, sources: Vec<Source>) -> anyhow::Result<Part> {
+    let (folder, toolchain) =
+        (args.cache.clone().or_else(kp_cache::user_folder), Toolchain::find()?);
+    let mut verifier = Verifier::new(&toolchain, proof_settings(args)?)?.with_sources(sources);
     if let (Some(folder), false) = (&folder, args.no_cache || args.print_ir || args.explain) {
         verifier = verifier.with_cache(folder, u64::from(args.cache_size) << 20);
     }
@@ -145,8 +149,14 @@ fn verify_program(args: &Args) -> anyhow::Result<ExitCode> {
         kernels: &[],
         contents_mib: DEFAULT_CONTENTS_MIB,
     };
-    let Ended { mut results, summary, launched, .. } =
+    let Ended { mut results, summary, launched, triton, .. } =
         program.run(input, settings, Some(recording))?;
+    let mut proved = Vec::new();
+    if !triton.launches.is_empty() {
+        let (toolchain, arch) = (Toolchain::find()?, input.compile.newest_arch(Language::Cuda));
+        let verifier = Verifier::new(&toolchain, proof_settings(args)?)?;
+        proved = verifier.verify_triton(&triton, arch, &Progress(&ProgressBar::hidden()));
+    }
     if summary.distinct_launches > 0 {
         let inputs = input.load_all(vec![folder.join(LAUNCH_FILE).into()])?;
         // Each launch that passed is now a proof, or else has the reason why not.
@@ -176,6 +186,7 @@ fn verify_program(args: &Args) -> anyhow::Result<ExitCode> {
         }));
         results.extend(proofs.into_iter().filter(|it| !failed.contains(&it.name)));
     }
+    results.extend(proved);
     args.output.finish_aside(&Report { results }, program.report.as_deref())
 }
 

@@ -16,6 +16,7 @@ mod run;
 mod snapshots;
 mod surroundings;
 mod targets;
+mod triton;
 mod verify;
 
 use std::path::{Path, PathBuf};

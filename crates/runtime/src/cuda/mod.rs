@@ -123,6 +123,9 @@ impl<'m> Api<'m> for Runtime<'m> {
             _ if name.starts_with(crate::tensors::PREFIX) => {
                 return self.context.answer_pytorch(name, call);
             }
+            _ if name.starts_with(crate::triton::PREFIX) => {
+                return self.context.answer_triton(name, call);
+            }
             "name" => {
                 return Ok(Reply::Text(format!("kernelproof {}", self.context.code.target().arch)));
             }

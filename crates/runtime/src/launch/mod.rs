@@ -39,7 +39,7 @@ pub enum Argument {
     Bits(u64),
     /// CUDA's or HIP's, which may go anywhere in its allocation.
     Pointer(u64),
-    /// An OpenCL buffer or image.
+    /// An OpenCL buffer or image, or a tensor that a Triton kernel is given.
     Window(Window),
     /// So many bytes of OpenCL's local memory.
     Local(u64),
@@ -66,6 +66,10 @@ struct Change {
 
 impl Launch<'_> {
     fn sizes(&self) -> String {
+        if self.kernel.module.runs_tiles() {
+            let grid = self.grid.axes.map(|it| it.num_groups().unwrap_or(1));
+            return kp_triton::describe(grid, &self.kernel.constants);
+        }
         let show = |size: fn(&Axis) -> Option<u64>| match self
             .grid
             .axes
@@ -120,16 +124,24 @@ impl<'m> Context<'m> {
         Vec::from_iter(changes.into_iter().map(|change| self.apply(change)))
     }
 
+    /// Checks a launch, and leaves memory as it was.
+    pub fn rehearse(&mut self, launch: &Launch<'m>, origin: &Origin) {
+        let (start, mut bound) = (Instant::now(), self.bind(launch));
+        bound.keeps_footprints = false;
+        self.execute(launch, &bound, origin);
+        self.count(launch, origin, start);
+    }
+
     /// Also says whether the changes are all that the launch does, each time that it finds this memory.
     fn execute(&mut self, launch: &Launch, bound: &Bound, origin: &Origin) -> (Vec<Change>, bool) {
         let residents = Vec::from_iter(bound.objects.iter().map(|object| {
             let (allocation, range) = (&self.memory[object.allocation], object.indices());
-            let bytes = object.host_bytes.as_ref().unwrap_or(&allocation.bytes);
+            let bytes = object.host_bytes.as_deref().or(allocation.bytes.get(range.clone()));
             Resident {
                 storage: object.storage,
                 address: allocation.address + object.bytes.start,
                 margin: if object.is_window { 0 } else { allocation.margin() },
-                bytes: bytes.get(range.clone()).unwrap_or_default(),
+                bytes: bytes.unwrap_or_default(),
                 unset: allocation.unset.part(range),
                 bans: &object.bans,
             }

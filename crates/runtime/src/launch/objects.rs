@@ -126,12 +126,15 @@ impl Context<'_> {
     }
 
     fn whole(&self, storage: Storage, allocation: u64) -> Object {
+        let (bytes, bans) = (0..self.memory[allocation].size, Vec::new());
+        let host_bytes = self.host_bytes(allocation, &bytes);
+        Object { storage, allocation, bytes, is_window: false, bans, host_bytes }
+    }
+
+    fn host_bytes(&self, allocation: u64, Range { start, end }: &Range<u64>) -> Option<Vec<u8>> {
         let own = &self.memory[allocation];
         let is_on_host = own.kind.is_on_host() && own.freed.is_none();
-        let host_bytes =
-            is_on_host.then(|| self.process.bytes(allocation, own.size).unwrap_or_default());
-        let (bytes, bans) = (0..own.size, Vec::new());
-        Object { storage, allocation, bytes, is_window: false, bans, host_bytes }
+        is_on_host.then(|| self.process.bytes(allocation + start, end - start).unwrap_or_default())
     }
 
     fn add_whole(&self, bound: &mut Bound, name: &str, allocation: u64) -> Storage {
@@ -190,7 +193,7 @@ impl Context<'_> {
                     Ban { bytes: start..end, ..it.clone() }
                 });
                 let (storage, bans) = (Storage::Buffer(BufferId(index)), bans.collect());
-                let (bytes, host_bytes) = (bytes.clone(), None);
+                let (host_bytes, bytes) = (self.host_bytes(allocation, &bytes), bytes.clone());
                 bound.objects.push(Object {
                     storage,
                     allocation,

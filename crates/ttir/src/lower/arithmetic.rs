@@ -61,7 +61,8 @@ impl Lowering<'_, '_> {
     pub(super) fn elementwise(&mut self, op: &Operation, operands: &[Tile]) -> Lowered {
         if let ("arith.constant" | "ub.poison", []) = (op.name, operands) {
             let ty = if op.types.is_empty() { None } else { Some(self.result_type(op)?) };
-            let (shape, element) = ty.map_or((Vec::new(), Element::BOOL), |it| (it.shape, it.element));
+            let (shape, element) =
+                ty.map_or((Vec::new(), Element::BOOL), |it| (it.shape, it.element));
             let value = self.constant(op, &element)?;
             return Ok(vec![Tile { is_uniform: true, ..Tile::new(value, &shape, element) }]);
         }
@@ -94,10 +95,16 @@ impl Lowering<'_, '_> {
         Ok(self.b.constant(element.held_as(), bits))
     }
 
-    fn scalar_operation(&mut self, op: &Operation, operands: &[Tile]) -> Result<(Value, Element), Error> {
+    fn scalar_operation(
+        &mut self,
+        op: &Operation,
+        operands: &[Tile],
+    ) -> Result<(Value, Element), Error> {
         let is_alike = |all: &[Tile]| all.iter().all(|it| it.ty.element == all[0].ty.element);
         let found = match (op.name, operands) {
-            ("arith.select", [test, a, b]) if test.ty.element == Element::BOOL && is_alike(&operands[1..]) => {
+            ("arith.select", [test, a, b])
+                if test.ty.element == Element::BOOL && is_alike(&operands[1..]) =>
+            {
                 Some((self.b.select(test.value, a.value, b.value), a.ty.element.clone()))
             }
             ("tt.addptr", [pointer, offset]) => {
@@ -121,7 +128,8 @@ impl Lowering<'_, '_> {
     }
 
     fn moved(&mut self, op: &Operation, pointer: &Tile, offset: &Tile) -> Result<Value, Error> {
-        let (Element::Pointer(pointee), &Element::Integer(ty)) = (&pointer.ty.element, &offset.ty.element)
+        let (Element::Pointer(pointee), &Element::Integer(ty)) =
+            (&pointer.ty.element, &offset.ty.element)
         else {
             return Err(wrong_operands(op));
         };
@@ -153,14 +161,20 @@ impl Lowering<'_, '_> {
             ("math.absi", &[a]) => (libdevice::absolute(&mut self.b, a), element),
             (name, &[a, b]) => {
                 let &(_, wrapping, exact) = INTEGER.iter().find(|it| it.0 == name)?;
-                let counts = op.results.iter().any(|&it| self.flow.counts[it]) && element != Element::BOOL;
+                let counts =
+                    op.results.iter().any(|&it| self.flow.counts[it]) && element != Element::BOOL;
                 (self.b.binary(exact.filter(|_| counts).unwrap_or(wrapping), a, b), element)
             }
             _ => return None,
         })
     }
 
-    fn on_floats(&mut self, op: &Operation, operands: &[Tile], format: Format) -> Option<(Value, Element)> {
+    fn on_floats(
+        &mut self,
+        op: &Operation,
+        operands: &[Tile],
+        format: Format,
+    ) -> Option<(Value, Element)> {
         let b = &mut self.b;
         let values = Vec::from_iter(operands.iter().map(|it| widen(b, it.value, format)));
         let mut result = match (op.name, &values[..], float_operation(op.name)) {
@@ -174,7 +188,8 @@ impl Lowering<'_, '_> {
                 let raised = b.math(MathFn::FMax, &[x, low]);
                 b.math(MathFn::FMin, &[raised, high])
             }
-            (name, ..) => libdevice::apply(b, float_function(name)?, &values).filter(|&it| b.type_of(it).is_float())?,
+            (name, ..) => libdevice::apply(b, float_function(name)?, &values)
+                .filter(|&it| b.type_of(it).is_float())?,
         };
         let keeps_nan = matches!(op.name, "arith.minimumf" | "arith.maximumf")
             || op.attribute("propagateNan") == Some("all");
@@ -244,7 +259,11 @@ impl Lowering<'_, '_> {
     }
 
     /// A function of libdevice, or inline assembly.
-    fn foreign(&mut self, op: &Operation, operands: &[Tile]) -> Result<Vec<(Value, Element)>, Error> {
+    fn foreign(
+        &mut self,
+        op: &Operation,
+        operands: &[Tile],
+    ) -> Result<Vec<(Value, Element)>, Error> {
         let types = op.types.iter().map(|it| Ok(self.checked(op, Some(it))?.element));
         let elements: Vec<Element> = types.collect::<Result<_, Error>>()?;
         let held = Vec::from_iter(elements.iter().map(Element::held_as));
@@ -255,10 +274,14 @@ impl Lowering<'_, '_> {
             None => (libdevice::of_instruction(text), "inline assembly".to_owned()),
         };
         let is_pure = op.attribute("pure") == Some("true");
-        let result = known.zip(held.first()).and_then(|(name, &ty)| libdevice::call(&mut self.b, name, &values, ty));
+        let result = known
+            .zip(held.first())
+            .and_then(|(name, &ty)| libdevice::call(&mut self.b, name, &values, ty));
         let results = match result.filter(|&it| held == [self.b.type_of(it)]) {
             Some(result) => vec![result],
-            None if is_pure => self.b.emit(Op::Unmodelled { what, has_effects: false }, &held).to_vec(),
+            None if is_pure => {
+                self.b.emit(Op::Unmodelled { what, has_effects: false }, &held).to_vec()
+            }
             None => return Err(self.unmodelled(what)),
         };
         Ok(results.into_iter().zip(elements).collect())

@@ -13,7 +13,8 @@ fn simple_combiner(body: &Region, element: &Element) -> Option<Combiner> {
     use BinaryOp::{Add, And, FAdd, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
     let [block] = &body[..] else { return None };
     let ([op, end], &[a, b]) = (&block.operations[..], &block.params[..]) else { return None };
-    (end.operands == op.results && (op.operands == [a, b] || op.operands == [b, a])).then_some(())?;
+    (end.operands == op.results && (op.operands == [a, b] || op.operands == [b, a]))
+        .then_some(())?;
     let operation = match (op.name, element) {
         ("arith.maxnumf", Element::Float(_)) => return Some(Combiner::FMax),
         ("arith.minnumf", Element::Float(_)) => return Some(Combiner::FMin),
@@ -36,7 +37,13 @@ impl Lowering<'_, '_> {
     }
 
     /// Runs `op`, and takes its result back to `element`.
-    fn combined(&mut self, op: TileOp, operands: &[Value], shape: &[u32], element: &Element) -> Tile {
+    fn combined(
+        &mut self,
+        op: TileOp,
+        operands: &[Value],
+        shape: &[u32],
+        element: &Element,
+    ) -> Tile {
         self.compute(shape);
         let wide = self.on_tiles(op, operands, &[self.b.type_of(operands[0])])[0];
         let value = match *element {
@@ -53,7 +60,8 @@ impl Lowering<'_, '_> {
         let shape = &first.ty.shape;
         let axis = axis_of(op, shape).filter(|_| others.iter().all(|it| it.ty.shape == *shape));
         let axis = axis.ok_or_else(|| wrong_operands(op))?;
-        let (lines, from_end) = (Lines::along(shape, axis), op.attribute("reverse") == Some("true"));
+        let (lines, from_end) =
+            (Lines::along(shape, axis), op.attribute("reverse") == Some("true"));
         let reduced = [&shape[..axis], &shape[axis + 1..]].concat();
         let combiner = simple_combiner(body, &first.ty.element).filter(|_| others.is_empty());
         let (whole, shape) = match (combiner, op.name) {
@@ -82,7 +90,12 @@ impl Lowering<'_, '_> {
     fn combine_pairs(&mut self, op: &Operation, pairs: Vec<Tile>) -> Lowered {
         let left = Vec::from_iter(pairs[..pairs.len() / 2].iter().map(|it| it.ty.clone()));
         let results = self.for_each_lane(op, &op.regions[0], pairs, &left[0].shape)?;
-        results.iter().map(|it| &it.ty).eq(&left).then_some(results).ok_or_else(|| wrong_operands(op))
+        results
+            .iter()
+            .map(|it| &it.ty)
+            .eq(&left)
+            .then_some(results)
+            .ok_or_else(|| wrong_operands(op))
     }
 
     fn reduce_in_steps(&mut self, op: &Operation, mut tiles: Vec<Tile>, axis: usize) -> Lowered {
@@ -97,7 +110,13 @@ impl Lowering<'_, '_> {
     }
 
     /// After the step of some distance, each lane has combined twice that many.
-    fn scan_in_steps(&mut self, op: &Operation, mut tiles: Vec<Tile>, lines: Lines, from_end: bool) -> Lowered {
+    fn scan_in_steps(
+        &mut self,
+        op: &Operation,
+        mut tiles: Vec<Tile>,
+        lines: Lines,
+        from_end: bool,
+    ) -> Lowered {
         let shape = tiles[0].ty.shape.clone();
         for distance in (0..lines.length.ilog2()).map(|bits| 1 << bits) {
             let both = self.step(TileOp::Shift { lines, distance, from_end }, &tiles, &shape);
@@ -109,7 +128,9 @@ impl Lowering<'_, '_> {
             }
             let is_done = self.b.compare(Comparison::ULt, place, u64::from(distance));
             let each = own.iter().zip(joined);
-            tiles = each.map(|(own, new)| own.like(self.b.select(is_done, own.value, new.value))).collect();
+            tiles = each
+                .map(|(own, new)| own.like(self.b.select(is_done, own.value, new.value)))
+                .collect();
         }
         Ok(tiles)
     }
@@ -117,7 +138,9 @@ impl Lowering<'_, '_> {
     /// Compares each lane with each bin.
     pub(super) fn histogram(&mut self, op: &Operation, operands: &[Tile]) -> Lowered {
         let shape = self.result_type(op)?.shape;
-        let ([values, mask @ ..], &[bins]) = (operands, &shape[..]) else { return Err(wrong_operands(op)) };
+        let ([values, mask @ ..], &[bins]) = (operands, &shape[..]) else {
+            return Err(wrong_operands(op));
+        };
         let is_mask = |it: &Tile| it.ty.element == Element::BOOL && it.ty.shape == values.ty.shape;
         if !matches!(values.ty.element, Element::Integer(_)) || !mask.iter().all(is_mask) {
             return Err(wrong_operands(op));
@@ -146,10 +169,12 @@ impl Lowering<'_, '_> {
         };
         let ([batch, rows, depth], [_, _, columns]) = (matrices(a), matrices(b));
         let is_float = |it: &Tile| matches!(it.ty.element, Element::Float(_));
-        let is_integer = |it: &Tile| matches!(it.ty.element, Element::Integer(ty) if ty.bits() <= 32);
+        let is_integer =
+            |it: &Tile| matches!(it.ty.element, Element::Integer(ty) if ty.bits() <= 32);
         if batch == 0
             || [matrices(b), matrices(c)] != [[batch, depth, columns], [batch, rows, columns]]
-            || !(operands.iter().all(is_float) || operands.iter().all(is_integer) && c.ty.element == Element::INT)
+            || !(operands.iter().all(is_float)
+                || operands.iter().all(is_integer) && c.ty.element == Element::INT)
         {
             return Err(wrong_operands(op));
         }

@@ -27,7 +27,12 @@ struct Pending {
 }
 
 impl Lowering<'_, '_> {
-    fn edge(&mut self, op: &Operation, to: &mut Option<Join>, tiles: &[Tile]) -> Result<Edge, Error> {
+    fn edge(
+        &mut self,
+        op: &Operation,
+        to: &mut Option<Join>,
+        tiles: &[Tile],
+    ) -> Result<Edge, Error> {
         let join = to.get_or_insert_with(|| {
             let block = self.b.new_block(&[]);
             let param = |it: &Tile| it.like(self.b.new_param(block, it.ty.element.held_as()));
@@ -110,7 +115,9 @@ impl Lowering<'_, '_> {
             found.map(|at| at + 1).ok_or_else(|| op.malformed(format!("has no block `^{label}`")))
         };
         let mut pending = vec![Pending::default(); region.len()];
-        for (label, _) in region.iter().filter_map(|it| it.operations.last()).flat_map(|it| it.edges()) {
+        for (label, _) in
+            region.iter().filter_map(|it| it.operations.last()).flat_map(|it| it.edges())
+        {
             pending[index(label)?].ways += 1;
         }
         self.jump(op, &mut pending[0].join, &params)?;
@@ -138,7 +145,9 @@ impl Lowering<'_, '_> {
             match (&edges[..], given.first()) {
                 ([], _) => self.jump(end, &mut exit, &given)?,
                 ([only], _) => self.b.terminate(Terminator::Jump(only.clone())),
-                ([yes, no], Some(condition)) => self.branch(end, condition, [yes.clone(), no.clone()])?,
+                ([yes, no], Some(condition)) => {
+                    self.branch(end, condition, [yes.clone(), no.clone()])?
+                }
                 _ => return Err(wrong_operands(end)),
             }
             visible.iter().for_each(|&scope| self.is_visible[scope] = false);

@@ -130,24 +130,35 @@ mod tests {
 
     #[test]
     fn each_narrow_float_is_the_nearest_to_what_lies_around_it() {
-        for (format, ty, last) in
-            [(Format::E4M3, Type::I8, 0x7e), (Format::E5M2, Type::I8, 0x7b), (Format::BF16, Type::I16, 0x7f7f)]
-        {
+        for (format, ty, last) in [
+            (Format::E4M3, Type::I8, 0x7e),
+            (Format::E5M2, Type::I8, 0x7b),
+            (Format::BF16, Type::I16, 0x7f7f),
+        ] {
             for bits in (0..last).step_by(last as usize / 256 * 2 + 1) {
                 let [low, high] = [bits, bits + 1].map(|it| value_of(it, ty, format));
-                let nearest = |share: f64| bits_of(low + (high - low) * share, format, Rounding::NearestEven);
-                assert_eq!([0.0, 0.25, 0.5, 0.75].map(nearest), [bits, bits, bits + bits % 2, bits + 1]);
+                let nearest =
+                    |share: f64| bits_of(low + (high - low) * share, format, Rounding::NearestEven);
+                assert_eq!(
+                    [0.0, 0.25, 0.5, 0.75].map(nearest),
+                    [bits, bits, bits + bits % 2, bits + 1]
+                );
                 assert_eq!(bits_of(low + (high - low) * 0.75, format, Rounding::TowardZero), bits);
                 let negative = bits_of(-high, format, Rounding::NearestEven);
                 assert_eq!(value_of(negative, ty, format), -high);
             }
-            assert!(value_of(bits_of(f64::NAN, format, Rounding::NearestEven), ty, format).is_nan());
+            assert!(
+                value_of(bits_of(f64::NAN, format, Rounding::NearestEven), ty, format).is_nan()
+            );
         }
     }
 
     #[test]
     fn bytes_have_their_documented_ends() {
-        assert_eq!([1, 0x38, 0x7e].map(|it| value_of(it, Type::I8, Format::E4M3)), [1.0 / 512.0, 1.0, 448.0]);
+        assert_eq!(
+            [1, 0x38, 0x7e].map(|it| value_of(it, Type::I8, Format::E4M3)),
+            [1.0 / 512.0, 1.0, 448.0]
+        );
         assert_eq!([0x3c, 0x7b].map(|it| value_of(it, Type::I8, Format::E5M2)), [1.0, 57344.0]);
         assert_eq!(bits_of(f64::INFINITY, Format::E4M3, Rounding::NearestEven), 0x7e);
     }

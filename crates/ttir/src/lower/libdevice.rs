@@ -75,7 +75,13 @@ pub fn call(b: &mut Builder, name: &str, operands: &[Value], to: Type) -> Option
     }
 }
 
-fn convert(b: &mut Builder, x: Value, to: Type, [from, into]: [&str; 2], rounding: Rounding) -> Option<Value> {
+fn convert(
+    b: &mut Builder,
+    x: Value,
+    to: Type,
+    [from, into]: [&str; 2],
+    rounding: Rounding,
+) -> Option<Value> {
     let signed = !from.starts_with('u') && !into.starts_with('u');
     match (b.type_of(x).is_float(), to.is_float()) {
         _ if into.ends_with("oint") || into.ends_with("iint") => None,
@@ -104,7 +110,8 @@ fn on_integers(b: &mut Builder, name: &str, operands: &[Value], to: Type) -> Opt
         ("clz" | "clzll", &[x]) => b.unary(UnaryOp::LeadingZeros, x),
         ("brev" | "brevll", &[x]) => b.unary(UnaryOp::ReverseBits, x),
         ("ffs" | "ffsll", &[x]) => {
-            let (zeros, is_zero) = (b.unary(UnaryOp::TrailingZeros, x), b.compare(Comparison::Eq, x, 0));
+            let (zeros, is_zero) =
+                (b.unary(UnaryOp::TrailingZeros, x), b.compare(Comparison::Eq, x, 0));
             let place = b.binary(BinaryOp::Add, zeros, 1);
             b.select(is_zero, 0, place)
         }

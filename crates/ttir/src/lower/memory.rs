@@ -5,7 +5,8 @@
 
 use kp_build::Builder;
 use kp_ir::{
-    AtomicOp, BinaryOp, Comparison, Edge, Op, Order, Premise, Rounding, Scope, TileOp, Type, Value, Values,
+    AtomicOp, BinaryOp, Comparison, Edge, Op, Order, Premise, Rounding, Scope, TileOp, Type, Value,
+    Values,
 };
 
 use super::floats::{narrow, widen};
@@ -40,7 +41,8 @@ enum Action {
 fn atomic_action(op: &Operation, element: &Element) -> Option<Action> {
     let has = |word| op.words.contains(&word);
     let scope = if has("cta") { Scope::Group } else { Scope::Device };
-    let orders = [("relaxed", Order::Relaxed), ("acquire", Order::Acquire), ("release", Order::Release)];
+    let orders =
+        [("relaxed", Order::Relaxed), ("acquire", Order::Acquire), ("release", Order::Release)];
     let order = orders.into_iter().find(|it| has(it.0)).map_or(Order::AcquireRelease, |it| it.1);
     let update = |operation| Some(AtomicOp::Update(operation));
     let operation = match (op.name, *op.words.first()?, element) {
@@ -103,7 +105,8 @@ impl Action {
                 let [x, y] = [old, values[0]].map(|it| widen(b, it, Format::BF16));
                 let sum = b.binary(BinaryOp::FAdd, x, y);
                 let new = narrow(b, sum, Format::BF16, Rounding::NearestEven);
-                let seen = b.value(atomic(AtomicOp::CompareExchange, &[old, new], scope, order), ty);
+                let seen =
+                    b.value(atomic(AtomicOp::CompareExchange, &[old, new], scope, order), ty);
                 let has_failed = b.compare(Comparison::Ne, seen, old);
                 b.leave_if(has_failed, Edge { to: again, args: vec![seen] });
                 Values::from_slice(&[seen])
@@ -132,8 +135,10 @@ impl Lowering<'_, '_> {
             _ => atomic_action(op, element),
         };
         let action = action.filter(|_| **element != Element::BOOL);
-        let action = action.ok_or_else(|| self.unmodelled(format!("this kind of `{}`", op.name)))?;
-        let (values, rest) = rest.split_at_checked(action.values()).ok_or_else(|| wrong_operands(op))?;
+        let action =
+            action.ok_or_else(|| self.unmodelled(format!("this kind of `{}`", op.name)))?;
+        let (values, rest) =
+            rest.split_at_checked(action.values()).ok_or_else(|| wrong_operands(op))?;
         let (mask, other) = (rest.first(), rest.get(1));
         if values.iter().chain(other).any(|it| it.ty.element != **element)
             || mask.is_some_and(|it| it.ty.element != Element::BOOL)
@@ -172,7 +177,9 @@ impl Lowering<'_, '_> {
         self.barrier();
         // Only the first thread of each lane has made the access.
         let all = [(count(&shape), 1)];
-        Ok(results.map(|it| self.strided(&Tile { is_uniform: false, ..it }, &shape, &all)).collect())
+        Ok(results
+            .map(|it| self.strided(&Tile { is_uniform: false, ..it }, &shape, &all))
+            .collect())
     }
 
     /// What a lane gets that the mask leaves out.

@@ -115,7 +115,8 @@ fn count(shape: &[u32]) -> u32 {
 impl Lowering<'_, '_> {
     fn loc(&mut self, op: &Operation) -> Option<Loc> {
         let found = self.source.places.line_of(&op.place)?;
-        let (file, line, column) = (self.places.file_number(found.file()), found.line, found.column);
+        let (file, line, column) =
+            (self.places.file_number(found.file()), found.line, found.column);
         Some(self.places.add(Location { file, line, column, called_from: None }))
     }
 
@@ -237,7 +238,9 @@ impl Lowering<'_, '_> {
     }
 
     fn assert(&mut self, op: &Operation, operands: &[Tile]) -> Lowered {
-        let [Tile { value, ty: Type { element: Element::Integer(kp_ir::Type::I1), .. }, .. }] = operands else {
+        let [Tile { value, ty: Type { element: Element::Integer(kp_ir::Type::I1), .. }, .. }] =
+            operands
+        else {
             return Err(wrong_operands(op));
         };
         self.lane_by_lane(op, operands)?;

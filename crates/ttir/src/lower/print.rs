@@ -1,6 +1,8 @@
 //! `tl.device_print`, which prints a line for each lane of each operand.
 
-use kp_ir::{Cast, Global, Initializer, Op, Origin, Query, Rounding, Shape, Space, Type, Value, Values};
+use kp_ir::{
+    Cast, Global, Initializer, Op, Origin, Query, Rounding, Shape, Space, Type, Value, Values,
+};
 
 use super::floats::widen;
 use super::{Lowered, Lowering, Tile, count};
@@ -10,7 +12,8 @@ impl Lowering<'_, '_> {
     pub(super) fn print(&mut self, op: &Operation, operands: &[Tile]) -> Lowered {
         let prefix = op.words.first().copied().unwrap_or_default().replace('%', "%%");
         let is_hex = op.attribute("hex") == Some("true");
-        let signs = op.attribute("isSigned").and_then(|it| it.split_once(':')).unwrap_or_default().1;
+        let signs =
+            op.attribute("isSigned").and_then(|it| it.split_once(':')).unwrap_or_default().1;
         let mut signs = signs.split(',').map(|it| !it.contains('0'));
         if operands.is_empty() {
             self.print_line(&[], &prefix, None);
@@ -23,9 +26,10 @@ impl Lowering<'_, '_> {
                     let wide = widen(b, tile.value, format);
                     ("%f", b.cast(Cast::FloatToFloat(Rounding::NearestEven), wide, Type::F64))
                 }
-                Element::Integer(ty) if !is_hex => {
-                    (if signed { "%lld" } else { "%llu" }, b.resize(tile.value, Type::I64, signed && ty != Type::I1))
-                }
+                Element::Integer(ty) if !is_hex => (
+                    if signed { "%lld" } else { "%llu" },
+                    b.resize(tile.value, Type::I64, signed && ty != Type::I1),
+                ),
                 _ => ("0x%llx", b.reinterpret(tile.value, Type::I64)),
             };
             self.print_line(&tile.ty.shape, &format!("{prefix}{field}"), Some(value));

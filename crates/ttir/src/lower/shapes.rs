@@ -70,10 +70,11 @@ impl Lowering<'_, '_> {
 
     fn broadcast(&mut self, tile: &Tile, shape: &[u32]) -> Option<Vec<Tile>> {
         let from = &tile.ty.shape;
-        let axes = from.iter().zip(shape).zip(steps(from)).map(|((&own, &length), step)| match own {
-            1 => Some((length, 0)),
-            _ => (own == length).then_some((length, step)),
-        });
+        let axes =
+            from.iter().zip(shape).zip(steps(from)).map(|((&own, &length), step)| match own {
+                1 => Some((length, 0)),
+                _ => (own == length).then_some((length, step)),
+            });
         let axes = axes.collect::<Option<Vec<_>>>().filter(|_| from.len() == shape.len())?;
         Some(vec![self.strided(tile, shape, &axes)])
     }
@@ -113,11 +114,15 @@ impl Lowering<'_, '_> {
         self.b.effect(Op::Assert(is_inside));
         let index = self.b.resize(index, Type::I32, false);
         let index = self.b.binary(BinaryOp::URem, index, u64::from(own.length));
-        let lane = [(index, own.length), (inner, own.inner)].into_iter().fold(outer, |above, (place, length)| {
-            let first = self.b.binary(BinaryOp::Mul, above, u64::from(length));
-            self.b.binary(BinaryOp::Add, first, place)
-        });
-        let value = self.on_tiles(TileOp::Gather, &[tile.value, lane], &[tile.ty.element.held_as()])[0];
+        let lane = [(index, own.length), (inner, own.inner)].into_iter().fold(
+            outer,
+            |above, (place, length)| {
+                let first = self.b.binary(BinaryOp::Mul, above, u64::from(length));
+                self.b.binary(BinaryOp::Add, first, place)
+            },
+        );
+        let value =
+            self.on_tiles(TileOp::Gather, &[tile.value, lane], &[tile.ty.element.held_as()])[0];
         Some(vec![Tile::new(value, shape, tile.ty.element.clone())])
     }
 }

@@ -24,7 +24,11 @@ fn scalar(element: &Element) -> Scalar {
 
 fn kind(element: &Element) -> ParamKind {
     let Element::Pointer(pointee) = element else { return ParamKind::Scalar(scalar(element)) };
-    let own = if **pointee == Element::BOOL { scalar(&Element::Integer(Type::I8)) } else { scalar(pointee) };
+    let own = if **pointee == Element::BOOL {
+        scalar(&Element::Integer(Type::I8))
+    } else {
+        scalar(pointee)
+    };
     let (dimensions, padding) = Default::default();
     let shape = Shape { element_size: pointee.bytes(), dimensions, scalar: Some(own), padding };
     ParamKind::Pointer { space: Space::Global, shape }
@@ -39,7 +43,9 @@ impl Lowering<'_, '_> {
         (self.b.loc, self.b.function.loc) = (loc, loc);
         if given.len() != op.entry_params().len() {
             let count = op.entry_params().len();
-            return Err(op.malformed(format!("has {count} parameters, but is passed {}", given.len())));
+            return Err(
+                op.malformed(format!("has {count} parameters, but is passed {}", given.len()))
+            );
         }
         let (mut params, mut tiles) = (Vec::new(), Vec::new());
         for (index, parameter) in given.iter().enumerate() {
@@ -82,9 +88,11 @@ impl Lowering<'_, '_> {
     /// Declares it, if `tile` is a pointer.
     fn tensor(&mut self, params: &mut Vec<Param>, given: &Parameter, tile: &Tile) -> Option<Cells> {
         let mut pairs = |count: usize, [size, stride]: [&str; 2]| {
-            let names = (0..count).flat_map(|at| [format!("{size}({at})"), format!("{stride}({at})")]);
+            let names =
+                (0..count).flat_map(|at| [format!("{size}({at})"), format!("{stride}({at})")]);
             let long = ParamKind::Scalar(Scalar::LONG);
-            let values = names.map(|it| self.param(params, format!("{}.{it}", given.name), long.clone()));
+            let values =
+                names.map(|it| self.param(params, format!("{}.{it}", given.name), long.clone()));
             Vec::from_iter([tile.value].into_iter().chain(values))
         };
         let dimensions = pairs(given.rank, ["dimension_size", "dimension_stride"]);

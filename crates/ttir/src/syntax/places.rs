@@ -34,7 +34,8 @@ impl Line<'_> {
     pub fn file(&self) -> String {
         let (mut bytes, mut rest) = (Vec::new(), self.file.as_bytes());
         while let [first, after @ ..] = rest {
-            let hex = after.get(..2).and_then(|it| u8::from_str_radix(str::from_utf8(it).ok()?, 16).ok());
+            let hex =
+                after.get(..2).and_then(|it| u8::from_str_radix(str::from_utf8(it).ok()?, 16).ok());
             let (byte, skip) = match (first, hex, after) {
                 (b'\\', Some(byte), _) => (byte, 2),
                 (b'\\', None, [byte, ..]) => (*byte, 1),

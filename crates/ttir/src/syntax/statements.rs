@@ -64,7 +64,9 @@ impl<'t> Reader<'t> {
                     self.tokens.take();
                     let next = Block { label, params: self.block_params()?, ..Block::default() };
                     let last = std::mem::replace(&mut block, next);
-                    blocks.extend((!last.operations.is_empty() || !blocks.is_empty()).then_some(last));
+                    blocks.extend(
+                        (!last.operations.is_empty() || !blocks.is_empty()).then_some(last),
+                    );
                 }
                 Token::Word(alias) if alias.starts_with('#') => {
                     self.tokens.take();
@@ -96,7 +98,8 @@ impl<'t> Reader<'t> {
         let (line, mut results) = (self.tokens.line(), Vec::new());
         while let Token::Value(name) = self.tokens.peek() {
             self.tokens.take();
-            let count = if self.tokens.accept(Token::Mark(':')) { self.tokens.number()? } else { 1 };
+            let count =
+                if self.tokens.accept(Token::Mark(':')) { self.tokens.number()? } else { 1 };
             if count > MAX_RESULTS {
                 return Err(Error::TooLarge { limit: MAX_RESULTS as usize, of: "results at once" });
             }

@@ -25,9 +25,11 @@ fn is_in_name(c: char) -> bool {
 /// The bytes of the string that `text` starts with, and of its quotes.
 fn string_length(text: &str) -> Option<usize> {
     let mut is_escaped = false;
-    let end = text[1..].find(|c| !std::mem::replace(&mut is_escaped, false) && {
-        is_escaped = c == '\\';
-        c == '"' || c == '\n'
+    let end = text[1..].find(|c| {
+        !std::mem::replace(&mut is_escaped, false) && {
+            is_escaped = c == '\\';
+            c == '"' || c == '\n'
+        }
     })?;
     text[1 + end..].starts_with('"').then_some(end + 2)
 }
@@ -80,7 +82,8 @@ impl<'t> Tokens<'t> {
                 text = text.trim_start_matches(|c| c != '\n');
             }
             let Some(start) = text.chars().next() else { return Ok(Self { all, next: 0 }) };
-            let unclosed = || Error::Malformed { line, cause: "a `\"` or `<` is not closed".into() };
+            let unclosed =
+                || Error::Malformed { line, cause: "a `\"` or `<` is not closed".into() };
             let (token, length) = first(text, start).ok_or_else(unclosed)?;
             all.push((token, line));
             (text, line) = (&text[length..], line + u32::from(token == Token::Newline));

@@ -79,8 +79,10 @@ impl Element {
 impl Type {
     /// `None` if the word is no type.
     pub fn parse(word: &str) -> Option<Self> {
-        let Some(mut rest) = word.strip_prefix("tensor<").and_then(|it| it.strip_suffix('>')) else {
-            let is_type = Element::number(word).is_some() || word.starts_with('!') || word.starts_with("f8E");
+        let Some(mut rest) = word.strip_prefix("tensor<").and_then(|it| it.strip_suffix('>'))
+        else {
+            let is_type =
+                Element::number(word).is_some() || word.starts_with('!') || word.starts_with("f8E");
             return is_type.then(|| Self { shape: Vec::new(), element: Element::parse(word) });
         };
         let mut shape = Vec::new();

@@ -11,6 +11,8 @@ type Sets = SecondaryMap<Value, BTreeSet<usize>>;
 pub struct Indices {
     /// The arguments that hold them.
     pub arguments: BTreeSet<usize>,
+    /// Whether a float argument decides one too.
+    pub is_steered_by_floats: bool,
     /// The accesses at an index that one load gives, where no other load decides whether they happen.
     lone: Vec<Location>,
 }
@@ -21,14 +23,19 @@ fn spread(function: &Function, mut sets: Sets, takes: impl Fn(Value) -> bool) ->
     for block in function.blocks.values() {
         for inst in &block.insts {
             let operands = inst.op.operands();
-            pairs.extend(inst.results.iter().flat_map(|&to| operands.iter().map(move |&from| (from, to))));
+            pairs.extend(
+                inst.results.iter().flat_map(|&to| operands.iter().map(move |&from| (from, to))),
+            );
         }
         for edge in block.terminator.edges() {
-            pairs.extend(edge.args.iter().copied().zip(function.blocks[edge.to].params.iter().copied()));
+            pairs.extend(
+                edge.args.iter().copied().zip(function.blocks[edge.to].params.iter().copied()),
+            );
         }
     }
     pairs.retain(|&(_, to)| takes(to));
-    while let Some(&(from, to)) = pairs.iter().find(|&&(from, to)| !sets[from].is_subset(&sets[to])) {
+    while let Some(&(from, to)) = pairs.iter().find(|&&(from, to)| !sets[from].is_subset(&sets[to]))
+    {
         let more = sets[from].clone();
         sets[to].extend(more);
     }
@@ -44,12 +51,14 @@ impl Indices {
         let kernel = &module.kernels[0];
         let (function, mut bases) = (&module.functions[kernel.function], Sets::new());
         for (index, (param, &value)) in kernel.params.iter().zip(function.params()).enumerate() {
-            if matches!(&param.kind, ParamKind::Pointer { shape, .. } if kp_triton::holds_integers(shape)) {
+            if matches!(&param.kind, ParamKind::Pointer { shape, .. } if kp_triton::holds_integers(shape))
+            {
                 bases[value].insert(index);
             }
         }
         let bases = spread(function, bases, |it| function.type_of(it) == Type::Ptr);
-        let (steering, mut loads, mut arguments) = (Steering::of(module, kernel.function), Sets::new(), BTreeSet::new());
+        let (steering, mut loads, mut arguments) =
+            (Steering::of(module, kernel.function), Sets::new(), BTreeSet::new());
         for (number, inst) in function.insts().enumerate() {
             if let (Some(pointer), &[result]) = (pointer_of(inst), &inst.results[..])
                 && !bases[pointer].is_empty()
@@ -65,10 +74,20 @@ impl Indices {
             Terminator::Jump(_) | Terminator::Return(_) | Terminator::Unreachable => None,
         });
         let tested = BTreeSet::from_iter(tested.flatten().copied());
-        let has_views = function.insts().any(|it| matches!(&it.op, Op::Tile(op, _) if matches!(**op, TileOp::CheckCell { .. })));
-        let is_lone = |pointer: Value| !has_views && loads[pointer].len() == 1 && tested.is_subset(&loads[pointer]);
+        let has_views = function.insts().any(
+            |it| matches!(&it.op, Op::Tile(op, _) if matches!(**op, TileOp::CheckCell { .. })),
+        );
+        let is_lone = |pointer: Value| {
+            !has_views && loads[pointer].len() == 1 && tested.is_subset(&loads[pointer])
+        };
         let lone = function.insts().filter(|it| pointer_of(it).is_some_and(is_lone));
-        Self { arguments, lone: lone.map(|it| kp_compile::place_of(module, it.loc)).collect() }
+        let steers =
+            |&it: &Value| function.type_of(it).is_float() && steering.contains(kernel.function, it);
+        Self {
+            arguments,
+            is_steered_by_floats: function.params().iter().any(steers),
+            lone: lone.map(|it| kp_compile::place_of(module, it.loc)).collect(),
+        }
     }
 
     /// The prover requires such an index to be in range, unless the kernel bounds it. So if the

@@ -15,8 +15,9 @@ mod subject;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use kp_ir::Arch;
-use kp_report::{Assumption, Checks, Evidence, Location, Outcome, Verdict, contain, launch_label};
+use kp_report::{Assumption, Checks, Evidence, Outcome, Verdict, contain, launch_label};
 use kp_triton::{Family, Launch, Observed, Seen};
 use rayon::prelude::*;
 
@@ -30,7 +31,7 @@ const LATER_TIME_DIVISOR: u32 = 16;
 #[derive(Default)]
 struct Site<'o> {
     launches: Vec<&'o Seen>,
-    ways: IndexMap<u32, Vec<&'o Family>>,
+    ways: IndexMap<usize, Vec<&'o Family>>,
 }
 
 struct Prover<'a> {
@@ -41,12 +42,11 @@ struct Prover<'a> {
 
 impl Verifier<'_> {
     /// For each place: a result for the shapes that it launched with, and one for each way through
-    /// its function that is decided for all shapes. Places that `has_failed` are left out.
+    /// its function that is decided for all shapes.
     pub fn verify_triton(
         &self,
         observed: &Observed,
         arch: Arch,
-        has_failed: impl Fn(&str, &Location) -> bool,
         observer: &dyn Observer,
     ) -> Vec<Outcome> {
         let key = |it: &Launch| (it.kernel.name.clone(), it.place());
@@ -54,13 +54,15 @@ impl Verifier<'_> {
         for seen in &observed.launches {
             sites.entry(key(&seen.launch)).or_default().launches.push(seen);
         }
-        for family in &observed.families {
-            if let Some(site) = sites.get_mut(&key(&family.launch)) {
-                site.ways.entry(family.way).or_default().push(family);
+        for (way, families) in observed.ways.iter().enumerate() {
+            for family in families.iter().unique() {
+                if let Some(site) = sites.get_mut(&key(&family.launch)) {
+                    site.ways.entry(way).or_default().push(family);
+                }
             }
         }
-        sites.retain(|(name, at), _| !has_failed(name, at));
-        let (prover, sites) = (Prover { verifier: self, arch, observer }, Vec::from_iter(sites.values()));
+        let (prover, sites) =
+            (Prover { verifier: self, arch, observer }, Vec::from_iter(sites.values()));
         sites.par_iter().with_max_len(1).flat_map_iter(|site| prover.site(site)).collect()
     }
 }
@@ -73,7 +75,8 @@ fn join(mut all: Outcome, next: Outcome) -> Outcome {
     all.verdict = match (all.verdict, next.verdict) {
         (Verdict::Fail(first), Verdict::Fail(second)) => {
             let mut findings = first.findings().to_vec();
-            let is_new = |new: &&kp_report::Finding| first.findings().iter().all(|it| it.kind != new.kind);
+            let is_new =
+                |new: &&kp_report::Finding| first.findings().iter().all(|it| it.kind != new.kind);
             findings.extend(second.findings().iter().filter(is_new).cloned());
             Verdict::Fail(Evidence::new(findings).unwrap_or(first))
         }
@@ -84,14 +87,23 @@ fn join(mut all: Outcome, next: Outcome) -> Outcome {
 
 impl Prover<'_> {
     /// Times `decide`, and names what it decides.
-    fn result(&self, launch: &Launch, label: &str, decide: impl FnOnce() -> Result<Outcome, Verdict>) -> Outcome {
+    fn result(
+        &self,
+        launch: &Launch,
+        label: &str,
+        decide: impl FnOnce() -> Result<Outcome, Verdict>,
+    ) -> Outcome {
         let (start, at) = (Instant::now(), launch.place());
         let failed = |verdict| Outcome::new(&at.file, &launch.kernel.name, verdict);
         let mut outcome = contain(decide).unwrap_or_else(failed);
         outcome.details.insert("launch".into(), launch_label(label, &at).into());
         let crate::Settings { checks, semantics, .. } = self.verifier.settings;
         outcome.assumptions.extend(kp_launch::left_unchecked(checks, Checks::PROVABLE, semantics));
-        Outcome { seconds: start.elapsed().as_secs_f64(), target: Some(self.arch.to_string()), ..outcome }
+        Outcome {
+            seconds: start.elapsed().as_secs_f64(),
+            target: Some(self.arch.to_string()),
+            ..outcome
+        }
     }
 
     fn site(&self, site: &Site) -> Vec<Outcome> {
@@ -102,7 +114,9 @@ impl Prover<'_> {
         let (mut results, mut obstacle) = (Vec::new(), site.launches[0].obstacle.clone());
         for families in site.ways.values() {
             match self.way(families) {
-                Finding::Decided(outcome) if outcome.verdict != Verdict::Pass => return vec![seen, *outcome],
+                Finding::Decided(outcome) if outcome.verdict != Verdict::Pass => {
+                    return vec![seen, *outcome];
+                }
                 Finding::Decided(outcome) => {
                     let is_known = |it: &Outcome| it.assumptions == outcome.assumptions;
                     results.extend((!results.iter().any(is_known)).then_some(*outcome));
@@ -114,7 +128,8 @@ impl Prover<'_> {
                 }
             }
         }
-        let fixed = || results.is_empty().then(|| "the kernel is compiled for just these sizes".to_owned());
+        let fixed =
+            || results.is_empty().then(|| "the kernel is compiled for just these sizes".to_owned());
         seen.assumptions.insert(0, Assumption::ShapesSeen(obstacle.or_else(fixed)));
         [seen].into_iter().chain(results).collect()
     }
@@ -122,7 +137,8 @@ impl Prover<'_> {
     fn launches(&self, all: &[&Seen]) -> Outcome {
         let (mut time, mut decided): (Duration, u64) = (self.verifier.settings.timeout, 0);
         let each = all.iter().map(|seen| {
-            let outcome = self.result(&seen.launch, "the shapes seen", || self.for_all_contents(seen, time));
+            let outcome =
+                self.result(&seen.launch, "the shapes seen", || self.for_all_contents(seen, time));
             match outcome.verdict {
                 Verdict::Pass | Verdict::Fail(_) => decided += 1,
                 Verdict::Unknown(_) | Verdict::Skip(_) | Verdict::Error(_) => {

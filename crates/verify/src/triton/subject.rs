@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use kp_ir::expr::{self, Expr, Operator, Prelude, Size};
 use kp_ir::{Module, ParamId, Scalar};
-use kp_launch::{Axis, Binding, Buffer, BufferState, Contents, Extent, Grid, Length, Origin, Setup};
+use kp_launch::{
+    Axis, Binding, Buffer, BufferState, Contents, Extent, Grid, Length, Origin, Setup,
+};
 use kp_prove::{Decision, Options};
 use kp_report::{Outcome, Verdict};
 use kp_triton::{Argument, Formula, Launch, Layout, Symbol};
@@ -52,7 +54,9 @@ impl Additions {
                 self.equate(value, formula);
                 Binding::Free
             }
-            (number, _) => Binding::Bits(number.unwrap_or(0) as u64 & kernel.params[index].kind.ty().mask()),
+            (number, _) => {
+                Binding::Bits(number.unwrap_or(0) as u64 & kernel.params[index].kind.ty().mask())
+            }
         }
     }
 
@@ -71,8 +75,13 @@ impl Additions {
 
     fn buffers(&mut self, launch: &Launch, layout: &Layout) -> Vec<Buffer> {
         let each = layout.windows.iter().map(|window| {
-            let (name, bytes) = (layout.parameters[window.argument].name.clone(), window.end.clone() - window.start.clone());
-            let is_open = launch.tensors().any(|(_, it)| it.storage == window.storage && it.is_sized_by_caller);
+            let (name, bytes) = (
+                layout.parameters[window.argument].name.clone(),
+                window.end.clone() - window.start.clone(),
+            );
+            let is_open = launch
+                .tensors()
+                .any(|(_, it)| it.storage == window.storage && it.is_sized_by_caller);
             let size = match bytes.constant() {
                 _ if is_open => Length::Unknown,
                 Some(bytes) => Length::Bytes(bytes as u64),
@@ -88,7 +97,11 @@ impl Additions {
         let Some(span) = &layout.spans[index] else { return Binding::Null };
         let offset = span.start.clone() - layout.windows[span.window].start.clone();
         if offset.constant().is_none() {
-            let bytes = self.param(format!("{}.offset", layout.parameters[index].name), Scalar::LONG, &offset);
+            let bytes = self.param(
+                format!("{}.offset", layout.parameters[index].name),
+                Scalar::LONG,
+                &offset,
+            );
             self.prelude.shifts.push((ParamId(index), bytes));
         }
         Binding::Buffer { index: span.window, offset: offset.constant().unwrap_or(0) as u64 }
@@ -104,24 +117,31 @@ impl Subject {
         let params = symbols.iter().map(|it| (it.name.clone(), Scalar::LONG)).collect();
         let prelude = Prelude { params, ..Prelude::default() };
         let mut added = Additions { prelude, preconditions: Vec::new(), first_symbol };
-        let positive = (0..symbols.len()).map(|symbol| Formula::from(1).with(kp_triton::Operator::AtMost, Formula::Symbol { symbol }));
-        added.preconditions.extend(positive.chain(layout.conditions.clone()).map(|it| it.to_expr(first_symbol)));
+        let positive = (0..symbols.len()).map(|symbol| {
+            Formula::from(1).with(kp_triton::Operator::AtMost, Formula::Symbol { symbol })
+        });
+        added
+            .preconditions
+            .extend(positive.chain(layout.conditions.clone()).map(|it| it.to_expr(first_symbol)));
         let mut bindings = Vec::new();
         for (index, argument) in launch.arguments.iter().enumerate() {
             bindings.push(match argument {
                 Argument::Bits(bits) => Binding::Bits(*bits),
+                Argument::Any => Binding::Free,
                 Argument::Integer(number) => added.scalar(&module, index, number),
                 Argument::Tensor(_) => added.pointer(&layout, index),
             });
         }
         for (formula, is_for_names) in &layout.extras {
-            let known = if *is_for_names && !symbols.is_empty() { &Formula::from(0) } else { formula };
+            let known =
+                if *is_for_names && !symbols.is_empty() { &Formula::from(0) } else { formula };
             bindings.push(added.scalar(&module, bindings.len(), known));
         }
         let (grid, buffers) = (added.grid(&module, &launch.grid), added.buffers(launch, &layout));
         added.prelude.apply(&mut module);
         bindings.resize(module.kernels[0].params.len(), Binding::Free);
-        let origins = vec![if symbols.is_empty() { Origin::Fixed } else { Origin::Open }; bindings.len()];
+        let origins =
+            vec![if symbols.is_empty() { Origin::Fixed } else { Origin::Open }; bindings.len()];
         let setup = Setup { grid, bindings, origins, buffers, shared_bytes: Length::Bytes(0) };
         Ok(Self { layout, module, setup, preconditions: added.preconditions, first_symbol })
     }
@@ -136,7 +156,13 @@ impl Subject {
             prover.observer.log(&module);
         }
         let conclusion = prover.verifier.with_solver(time, |options, solver| {
-            kp_prove::verify(&module, kernel, &self.setup, &Options { advise: false, ..*options }, solver)
+            kp_prove::verify(
+                &module,
+                kernel,
+                &self.setup,
+                &Options { advise: false, ..*options },
+                solver,
+            )
         });
         if settings.explain {
             prover.observer.log(&format_args!("{}:\n{}", kernel.name, conclusion.explanation));
@@ -147,6 +173,9 @@ impl Subject {
     pub fn outcome(&self, verdict: Verdict) -> Outcome {
         let kernel = &self.module.kernels[0];
         let location = kp_compile::place_of(&self.module, kernel.loc);
-        Outcome { location: Some(location.clone()), ..Outcome::new(location.file, &kernel.name, verdict) }
+        Outcome {
+            location: Some(location.clone()),
+            ..Outcome::new(location.file, &kernel.name, verdict)
+        }
     }
 }

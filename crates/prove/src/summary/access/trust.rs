@@ -13,7 +13,7 @@ use kp_launch::{Length, Origin, Storage};
 use super::Accesses;
 use crate::algebra::bound::slacks_of;
 use crate::summary::{Claim, ClaimKind, Object, ObjectId, Requirement};
-use crate::term::{Atom, AtomNode, Cond, Rewriter, Role, Set, Term, Uses, atoms_of};
+use crate::term::{Atom, AtomNode, Cond, Rewriter, Role, Set, Symbol, Term, Uses, atoms_of};
 
 #[derive(Default)]
 pub struct Trust {
@@ -21,6 +21,8 @@ pub struct Trust {
     used: BTreeSet<(ObjectId, ObjectId)>,
     /// The values that are such indices.
     indices: Set<Atom>,
+    /// In a kernel with tiles, each lane of such a value is one, so these are what they are read from.
+    tensors: Set<Symbol>,
     /// The accesses whose index may stem from an open buffer.
     doubted: Set<Loc>,
 }
@@ -39,6 +41,11 @@ impl Trust {
             let mut indices: Vec<Atom> = ends.iter().copied().flat_map(summands).collect();
             indices.extend(ends.iter().flat_map(|&end| loop_limits(end, claim.site.path)));
             indices.retain(|atom| self.indices.contains(atom));
+            if !self.tensors.is_empty() {
+                let is_lane =
+                    |atom: &Atom| atom.symbol().is_some_and(|it| self.tensors.contains(&it));
+                indices.extend(atoms_of(&[claim.holds], &[]).into_iter().filter(is_lane));
+            }
             claim.holds = at_zero(&indices, claim.holds);
         }
     }
@@ -166,6 +173,9 @@ impl Accesses<'_, '_> {
             indices.iter().filter_map(|&atom| Some((self.source(atom, id)?, id))).collect();
         let (loc, trust) = (self.recorder.loc, &mut self.recorder.summary.trust);
         trust.used.extend(sources);
+        if self.recorder.subject.module.runs_tiles() {
+            trust.tensors.extend(indices.iter().filter_map(|it| it.symbol()));
+        }
         trust.indices.extend(indices);
         trust.doubted.extend((!has_ceiling).then_some(loc));
         left

@@ -7,6 +7,7 @@
 use kp_ir::{BinaryOp, Combiner, Lines, Product, Rearrangement, TileOp, Type, Value};
 
 use super::{Frame, Walker};
+use crate::requires::definition;
 use crate::summary::Requirement;
 use crate::summary::unset::Origin;
 use crate::summary::word::{Pointer, Val, Word};
@@ -127,7 +128,7 @@ impl Walker<'_> {
 
     pub(super) fn run_tile(
         &mut self,
-        frame: &Frame<'_>,
+        frame: &mut Frame<'_>,
         (op, operands): (&TileOp, &[Value]),
         args: &[Val],
         types: &[Type],
@@ -135,6 +136,9 @@ impl Walker<'_> {
         let own = self.sources(op, args).map_or(Term::ZERO, |it| it.own);
         match *op {
             TileOp::Lanes(ref shape) => {
+                if self.recorder.loc == self.recorder.subject.kernel.loc {
+                    self.expand_arguments(frame);
+                }
                 let count: u32 = shape.iter().product();
                 let is_first = self.thread().below(u64::from(count));
                 vec![Val::Word(self.digit(1, count).into()), Val::Bool(is_first)]
@@ -162,6 +166,17 @@ impl Walker<'_> {
                     false => self.like(arg, own, ty),
                 })
                 .collect()
+            }
+        }
+    }
+
+    /// The preconditions, which come first, give each argument in terms of the tensors' sizes.
+    /// With those in its place, an offset and the length of its tensor are over the same symbols.
+    fn expand_arguments(&self, frame: &mut Frame<'_>) {
+        let (summary, known) = (&self.recorder.summary, definition::all(&self.recorder.summary));
+        for &param in frame.function.params() {
+            if let Some(Val::Word(word)) = &mut frame.values[param] {
+                *word = Word::new(definition::expand(summary, &known, word.term), word.range);
             }
         }
     }
@@ -216,16 +231,41 @@ impl Walker<'_> {
         self.recorder.steers = true;
         let [at, start] =
             [args[0], args[1]].map(|it| self.recorder.offset_of(self.objects.pointer(it)));
-        let mut rest = (at - start).quotient(u64::from(element_bytes));
-        let mut conds = vec![rest.at_least(0)];
-        for level in args[2..].chunks(2) {
-            let [size, stride] =
-                [level[0], level[1]].map(|it| self.recorder.read(it.word(), Type::I64, true).term);
-            conds.push(rest.below(size * stride));
-            rest = rest.modulo(stride);
-        }
-        Cond::all(conds) & rest.equals(0)
+        let element = (at - start).quotient(u64::from(element_bytes));
+        let levels = Vec::from_iter(
+            args[2..].iter().map(|it| self.recorder.read(it.word(), Type::I64, true).term),
+        );
+        let exactly = is_within(element, &levels, |rest, stride| {
+            (rest.quotient(stride), rest.modulo(stride))
+        });
+        is_within(element, &levels, split_by) | exactly
     }
+}
+
+/// Holds if the indices that `divide` finds are in range, and lead to `element`.
+fn is_within(element: Term, levels: &[Term], divide: impl Fn(Term, Term) -> (Term, Term)) -> Cond {
+    let (mut rest, mut conds) = (element, Vec::new());
+    for &[size, stride] in levels.as_chunks().0 {
+        let index;
+        (index, rest) = divide(rest, stride);
+        conds.extend([index.at_least(0), index.below(size)]);
+    }
+    Cond::all(conds) & rest.equals(0)
+}
+
+/// Some `(q, r)` with `term == q * stride + r`: `q` has the parts that are plainly multiples.
+fn split_by(term: Term, stride: Term) -> (Term, Term) {
+    let sum = stride.sum();
+    let (factors, scale) = match (&sum.parts[..], sum.constant) {
+        ([], constant @ 1..) => (Vec::new(), constant),
+        (&[(product, scale @ 1..)], 0) => (product.factors().to_vec(), scale),
+        _ => return (Term::ZERO, term),
+    };
+    let multiple = factors.into_iter().fold(term, |all, factor| all.factor_out(factor).0).sum();
+    let whole = multiple.parts.iter().filter(|part| part.1 % scale == 0);
+    let quotient =
+        Term::combine(multiple.constant / scale, whole.map(|&(atom, c)| (atom.into(), c / scale)));
+    (quotient, term - quotient * stride)
 }
 
 /// Holds any combination of one to `count` lanes.
