@@ -91,6 +91,19 @@ def _ties(sizes: Sizes, counts: list[Any]) -> dict[Any, Any]:
     return ties
 
 
+def _with_fixed_rows(sizes: Sizes, ties: dict[Any, Any], counts: list[Any], ttir: str) -> Any:
+    """A row's length that the launch does not pass on, and that a tile has, is taken to be fixed."""
+    counted = set().union(*(it.xreplace(ties).free_symbols for it in counts))
+    fixed = {}
+    for _, tensor in sizes.inputs.values():
+        length = _term(sizes, tensor.shape[-1]).xreplace(ties) if tensor.ndim > 1 else None
+        if length in sizes.symbols and length not in counted:
+            example = sizes.symbols[length].example
+            if f"tensor<{example}xi32>" in ttir:
+                fixed[length] = sympy.Integer(example)
+    return {**{key: it.xreplace(fixed) for key, it in ties.items()}, **fixed}
+
+
 def _blocks(guards: list[Any]) -> dict[Any, int]:
     """The symbols that the guards make multiples of a number."""
     blocks: dict[Any, int] = {}
@@ -114,6 +127,7 @@ def family(sizes: Sizes, kernel: Any, grid: Sequence[Any], values: Sequence[Any]
     integers = [it for _, _, it in kernel.parameters(values) if isinstance(it, torch.SymInt)]
     counts = [_term(sizes, it) for it in [*grid, *integers] if id(it) not in sizes.strides]
     ties = _ties(sizes, counts)
+    ties = _with_fixed_rows(sizes, ties, counts, kernel.ttir)
     blocks: dict[Any, Any] = {}
 
     def tied(term: Any) -> Any:
