@@ -73,8 +73,8 @@ fn watch() -> io::Result<()> {
     fatal.into_iter().try_for_each(|signal| handle.add_signal(signal))
 }
 
-/// As under `nohup`.
-fn is_ignored(signal: c_int) -> bool {
+/// Whether we were started with this signal ignored, as under `nohup`.
+pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: `sigaction` is plain data, and with no new action the call only writes the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

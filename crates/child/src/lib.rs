@@ -11,7 +11,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-pub use groups::surviving_signals;
+pub use groups::{is_ignored, surviving_signals};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -16,6 +16,8 @@ pub struct Call {
     pub global_offset: Vec<usize>,
     pub arguments: Vec<Argument>,
     pub memory: Vec<Memory>,
+    /// CUDA's dynamic shared memory.
+    pub shared_bytes: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +78,7 @@ impl Call {
                 .map(|index| Argument::Memory { index, offset: 0 })
                 .collect(),
             memory: buffers.into_iter().map(|bytes| Memory::Buffer(Arc::new(bytes))).collect(),
+            shared_bytes: 0,
         }
     }
 
@@ -94,6 +97,7 @@ impl Call {
                 .map(|argument| Argument::Value(vec![0; argument.size as usize]))
                 .collect(),
             memory: vec![Memory::Unused; setup.buffers.len()],
+            shared_bytes: setup.shared_bytes.bytes().unwrap_or(0) as usize,
         };
         for (param, &binding) in kernel.params.iter().zip(&setup.bindings) {
             let is_whole = param.name == kernel.arguments[param.argument].name;

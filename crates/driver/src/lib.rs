@@ -4,6 +4,7 @@
 //! executable, started again with [`HOST_ARGUMENT`], which loads the library and answers requests
 //! on its standard input. A host that dies costs one [`Fault`], and the next request starts another.
 
+mod backend;
 mod call;
 mod fault;
 mod host;
@@ -12,6 +13,7 @@ pub mod opencl;
 pub mod rtc;
 mod session;
 
+pub use backend::*;
 pub use call::*;
 pub use fault::*;
 pub use host::serve;

@@ -2,7 +2,7 @@
 
 pub mod clsmith;
 pub mod launches;
-mod piglit;
+pub mod piglit;
 mod sim;
 
 use std::path::{Path, PathBuf};
@@ -110,6 +110,12 @@ pub fn read(path: &Path, language: Option<Language>) -> Result<Contents, Error> 
     Ok(contents)
 }
 
+/// Whether a source file gives its own launch, in a comment.
+pub fn holds_launch(path: &Path) -> bool {
+    path.is_file()
+        && read_text(path, MAX_TEXT_BYTES).is_ok_and(|text| piglit::comment(&text).is_some())
+}
+
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
@@ -119,15 +125,15 @@ pub fn parse(path: &Path, text: &str, language: Option<Language>) -> Result<Cont
     let (format, entries) = match (&*extension(path), language.or(language_of(path))) {
         ("json", _) => (Format::Launches, launches::parse(path, text)?),
         ("sim", _) => (Format::Sim, vec![Ok(sim::parse(path, text)?)]),
-        ("program_test", _) => (Format::Piglit, piglit::parse(path, text, 0..text.len())?),
+        ("program_test", _) => {
+            (Format::Piglit, piglit::parse(path, text, 0..text.len(), Language::OpenCl)?)
+        }
         (_, Some(Language::OpenCl)) if clsmith::has_header(text) => {
             (Format::Clsmith, vec![Ok(clsmith::parse(path, text)?)])
         }
         (_, Some(language)) => match piglit::comment(text) {
-            Some(block) if language == Language::OpenCl => {
-                (Format::Piglit, piglit::parse(path, text, block)?)
-            }
-            _ => {
+            Some(block) => (Format::Piglit, piglit::parse(path, text, block, language)?),
+            None => {
                 let program = Program { language, ..Program::opencl(path.to_owned(), Vec::new()) };
                 (Format::Source, vec![Ok(Case::new(program, Launch::default()))])
             }

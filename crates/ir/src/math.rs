@@ -116,11 +116,19 @@ table! {
     TanPi "tanpi" One(|x| sin_pi(x) / cos_pi(x));
     TGamma "tgamma" One(libm::tgamma);
     Trunc "trunc" One(f64::trunc);
+    /// The first operand, which a device may miss by as much as the second.
+    WithinError "within an error" Two(|x, _| x);
+    /// The first operand, which a device may miss by as many units in the last place as the second
+    /// says, or by any amount if that is [`MathFn::ANY_ULPS`].
+    WithinUlps "within ulps" WithInt(|x, _| x);
     Y0 "y0" One(libm::y0);
     Y1 "y1" One(libm::y1);
 }
 
 impl MathFn {
+    /// The accuracy of a function for which the language sets none, such as `native_sin`.
+    pub const ANY_ULPS: u64 = i32::MAX as u64;
+
     /// The result's bits. `ty` is the type of the first operand.
     #[inline(always)]
     pub fn apply(self, ty: Type, operands: &[u64]) -> u64 {

@@ -7,6 +7,7 @@ mod input;
 mod memory;
 mod output;
 mod program;
+mod progress;
 mod reduce;
 mod repeat;
 mod run;

@@ -13,7 +13,7 @@ use kp_report::{Checks, Severity};
 use crate::{Bug, Candidate, Error, Job, Observer, Sizes, Test, expand, trace};
 
 /// For clang, and for the executor where no bound on steps is known yet.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 const MIN_STEPS: u64 = 1 << 16;
 
 /// Warnings about code that is undefined, or that other compilers refuse, where a run cannot tell.
@@ -55,6 +55,7 @@ struct Compiled {
 /// What is known of a valid candidate.
 #[derive(Default)]
 pub struct Valid {
+    pub program: Option<(Source, Arc<Module>)>,
     pub launch: Option<Arc<(Kernel, Setup)>>,
     pub run: Option<Run>,
 }
@@ -204,9 +205,10 @@ impl<'j> Harness<'j> {
             (run.end == End::Finished || self.may_stop_short && stops_short(&run.end))
                 && run.findings.iter().all(|each| each.severity != Severity::Error)
         };
-        run.as_ref()
-            .is_none_or(is_clean)
-            .then(|| Valid { launch: Some(Arc::new((kernel, setup))), run })
+        run.as_ref().is_none_or(is_clean).then(|| {
+            let program = Some((self.source(candidate, strictness), module));
+            Valid { program, launch: Some(Arc::new((kernel, setup))), run }
+        })
     }
 
     /// The name of the kernel in the source.
@@ -236,14 +238,17 @@ impl<'j> Harness<'j> {
         candidate: &Candidate,
         further: &[String],
     ) -> Result<Module, kp_front::Error> {
+        self.job.toolchain.compile(&self.source(candidate, further), Instant::now() + PATIENCE)
+    }
+
+    fn source(&self, candidate: &Candidate, further: &[String]) -> Source {
         // CLSmith's header is one line, and findings must name the lines of the user's file.
         let gap = if self.job.header.is_some() { &b"\n"[..] } else { &[] };
-        let source = Source {
+        Source {
             text: Some([gap, &candidate.code].concat()),
             flags: [&self.flags(candidate), further].concat(),
             ..self.job.source.clone()
-        };
-        self.job.toolchain.compile(&source, Instant::now() + PATIENCE)
+        }
     }
 
     /// Gives each parameter of the candidate's kernel what the original's of that name has.

@@ -7,8 +7,10 @@
 //! | `grid` | Searches for the smallest launch |
 //! | `expand` | Preprocesses the source, so that it stands alone |
 //! | `syntax`, `passes`, `trace` | Parse the source, and propose edits from its text and its run |
+//! | `constructs` | Lists what a source is made of, which tells reduced bugs apart |
 //! | `search` | Tests the edits, in parallel and in groups, and keeps the best candidate |
 
+mod constructs;
 mod expand;
 mod grid;
 mod harness;
@@ -27,10 +29,11 @@ use kp_ir::Kernel;
 use kp_launch::{Launch, Setup};
 use kp_report::Finding;
 
+pub use constructs::{Construct, constructs};
 pub use grid::Sizes;
 use harness::Harness;
 use oracle::Oracle;
-pub use oracle::{Bug, OnDevice, Target, Test};
+pub use oracle::{Bug, OnDevice, Signature, Target, Test, key_line};
 pub use passes::first_proposals;
 use search::Search;
 
@@ -38,7 +41,7 @@ use search::Search;
 pub const STACK_BYTES: usize = 64 << 20;
 
 pub struct Job {
-    pub toolchain: Toolchain,
+    pub toolchain: Arc<Toolchain>,
     pub source: Source,
     /// The text of the source, without the lines that give its launch.
     pub code: Vec<u8>,
@@ -49,6 +52,8 @@ pub struct Job {
     pub only_launch: bool,
     /// For one run of the driver or the script.
     pub limit: Duration,
+    /// Once this says so, the reduction ends with the best result so far.
+    pub is_overdue: Box<dyn Fn() -> bool + Send + Sync>,
     pub jobs: usize,
     /// Bytes that buffers may take.
     pub memory: u64,
@@ -121,4 +126,13 @@ pub fn reduce(job: &Job, observer: &mut dyn Observer) -> Result<Tally, Error> {
     }
     search.confirm(0)?;
     Ok(search.tally())
+}
+
+/// One line of comment, whatever the text holds: a final backslash would join the next line to it.
+pub fn comment(text: &str) -> String {
+    let line = kp_report::printable(&text.replace('\n', " "));
+    format!(
+        "// {}\n",
+        line.trim_end_matches(|c: char| c == '\\' || c.is_whitespace()).replace("??/", "?? /")
+    )
 }

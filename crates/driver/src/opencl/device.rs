@@ -43,6 +43,9 @@ pub struct Device {
     pub has_denormals: bool,
     pub has_correctly_rounded_division: bool,
     pub has_partial_groups: bool,
+    pub has_sub_groups: bool,
+    /// The most work-items in a group.
+    pub max_group_size: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -119,10 +122,9 @@ impl Inventory {
 }
 
 impl Device {
-    /// The first device of the system's loader that `wanted` names.
-    pub fn find(wanted: &str) -> Result<Self, NoDevice> {
-        let limit = Duration::from_secs(60);
-        Ok(Inventory::take(None, limit)?.select(Some(wanted))?.swap_remove(0))
+    /// The first device that `wanted` names, of `library` or else of the system's loader.
+    pub fn find(wanted: &str, library: Option<&Path>, limit: Duration) -> Result<Self, NoDevice> {
+        Ok(Inventory::take(library, limit)?.select(Some(wanted))?.swap_remove(0))
     }
 
     /// `PLATFORM:DEVICE`.
@@ -190,6 +192,9 @@ impl Device {
                 != 0,
             has_partial_groups: is_two
                 || version.0 >= 3 && number(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0,
+            has_sub_groups: number(CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0
+                || extensions.contains("_subgroups"),
+            max_group_size: number(CL_DEVICE_MAX_WORK_GROUP_SIZE),
             extensions: extensions.split_whitespace().map(str::to_owned).collect(),
         })
     }
@@ -210,6 +215,7 @@ fn version_in(text: &str) -> Version {
     version.unwrap_or((1, 0))
 }
 
+const CL_DEVICE_MAX_WORK_GROUP_SIZE: u32 = 0x1004;
 const CL_DEVICE_IMAGE_SUPPORT: u32 = 0x1016;
 const CL_DEVICE_SINGLE_FP_CONFIG: u32 = 0x101b;
 const CL_DEVICE_COMPILER_AVAILABLE: u32 = 0x1028;
@@ -221,6 +227,7 @@ const CL_DEVICE_EXTENSIONS: u32 = 0x1030;
 const CL_DEVICE_OPENCL_C_VERSION: u32 = 0x103d;
 const CL_DEVICE_LINKER_AVAILABLE: u32 = 0x103e;
 const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: u32 = 0x104c;
+const CL_DEVICE_MAX_NUM_SUB_GROUPS: u32 = 0x105c;
 const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: u32 = 0x1065;
 const CL_DEVICE_OPENCL_C_ALL_VERSIONS: u32 = 0x1066;
 const CL_DEVICE_PIPE_SUPPORT: u32 = 0x1071;

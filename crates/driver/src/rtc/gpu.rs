@@ -6,8 +6,9 @@ use std::ptr::{null, null_mut};
 
 use super::compile::{CStrings, Library, named};
 use super::{Compiled, Gpu, Target, Vendor};
+use crate::host::capture_output;
 use crate::library::{self, c_string, foreign, text};
-use crate::{Call, Fault, Memory, Results, Status};
+use crate::{Argument, Call, Fault, Memory, Results, Status};
 
 type Handle = *mut c_void;
 
@@ -35,7 +36,7 @@ macro_rules! checked {
     }};
 }
 
-/// A runtime whose first device is current. What it allocates lasts as long as the host.
+/// A runtime whose first device is current.
 pub(super) struct Runtime<'t>(&'t Target);
 
 impl<'t> Runtime<'t> {
@@ -171,17 +172,7 @@ impl<'t> Runtime<'t> {
     pub(super) fn launch(&self, code: &[u8], call: &Call) -> Result<Results, Fault> {
         let name = c_string(call.kernel.as_str())?;
         let (mut module, mut kernel) = (null_mut(), null_mut());
-        let mut buffers: Vec<Vec<u8>> = (call.memory.iter())
-            .filter_map(|memory| match memory {
-                Memory::Buffer(bytes) => Some(bytes.to_vec()),
-                Memory::Unused | Memory::Image(..) => None,
-            })
-            .collect();
-        let mut addresses = vec![0u64; buffers.len()];
-        let threads = call.global_size[0] as u32;
-        let group = call.local_size.as_ref().map_or(threads, |sizes| sizes[0] as u32);
-        // SAFETY: `code` is a compiler's whole output, each copy stays within a buffer of the
-        // stated size, and the kernel takes one pointer for each buffer.
+        // SAFETY: `code` is a compiler's whole output, and the name ends with a NUL.
         unsafe {
             checked!(self, "cuModuleLoadData" | "hipModuleLoadData", (
                 &mut module => *mut Handle, code.as_ptr() => *const u8,
@@ -189,28 +180,74 @@ impl<'t> Runtime<'t> {
             checked!(self, "cuModuleGetFunction" | "hipModuleGetFunction", (
                 &mut kernel => *mut Handle, module => Handle, name.as_ptr() => *const c_char,
             ));
-            for (bytes, address) in buffers.iter().zip(&mut addresses) {
-                checked!(self, "cuMemAlloc_v2" | "hipMalloc", (
-                    address => *mut u64, bytes.len() => usize,
-                ));
-                checked!(self, "cuMemcpyHtoD_v2" | "hipMemcpyHtoD", (
-                    *address => u64, bytes.as_ptr() => *const u8, bytes.len() => usize,
-                ));
-            }
-            let arguments: Vec<*const u64> = addresses.iter().map(std::ptr::from_ref).collect();
-            checked!(self, "cuLaunchKernel" | "hipModuleLaunchKernel", (
-                kernel => Handle, threads / group => u32, 1 => u32, 1 => u32,
-                group => u32, 1 => u32, 1 => u32, 0 => u32, null_mut() => Handle,
-                arguments.as_ptr() => *const *const u64, null() => *const (),
-            ));
-            checked!(self, "cuCtxSynchronize" | "hipDeviceSynchronize", ());
-            for (bytes, &address) in buffers.iter_mut().zip(&addresses) {
+        }
+        let mut memory: Vec<Option<Vec<u8>>> = (call.memory.iter())
+            .map(|memory| match memory {
+                Memory::Buffer(bytes) => Some(bytes.to_vec()),
+                Memory::Unused | Memory::Image(..) => None,
+            })
+            .collect();
+        let upload = |bytes: &Option<Vec<u8>>| self.upload(bytes.as_deref().unwrap_or_default());
+        let addresses = memory.iter().map(upload).collect::<Result<Vec<u64>, _>>()?;
+        let ((), output) = capture_output(|| self.enqueue(kernel, call, &addresses))?;
+        for (bytes, &address) in memory.iter_mut().zip(&addresses) {
+            let Some(bytes) = bytes.as_mut().filter(|bytes| !bytes.is_empty()) else { continue };
+            // SAFETY: the allocation is as large as `bytes`.
+            unsafe {
                 checked!(self, "cuMemcpyDtoH_v2" | "hipMemcpyDtoH", (
                     bytes.as_mut_ptr() => *mut u8, address => u64, bytes.len() => usize,
                 ));
+                checked!(self, "cuMemFree_v2" | "hipFree", (address => u64));
             }
         }
-        Ok(Results { memory: buffers.into_iter().map(Some).collect(), output: String::new() })
+        // SAFETY: the module is loaded, and its kernel has ended.
+        unsafe { checked!(self, "cuModuleUnload" | "hipModuleUnload", (module => Handle)) };
+        Ok(Results { memory, output })
+    }
+
+    /// The address of a copy on the GPU, which is null for no bytes.
+    fn upload(&self, bytes: &[u8]) -> Result<u64, Fault> {
+        let mut address = 0;
+        if !bytes.is_empty() {
+            // SAFETY: the copy fills the allocation.
+            unsafe {
+                checked!(self, "cuMemAlloc_v2" | "hipMalloc", (
+                    &mut address => *mut u64, bytes.len() => usize,
+                ));
+                checked!(self, "cuMemcpyHtoD_v2" | "hipMemcpyHtoD", (
+                    address => u64, bytes.as_ptr() => *const u8, bytes.len() => usize,
+                ));
+            }
+        }
+        Ok(address)
+    }
+
+    /// Runs the kernel to its end. `addresses` has one for each of the call's memories.
+    fn enqueue(&self, kernel: Handle, call: &Call, addresses: &[u64]) -> Result<(), Fault> {
+        let value = |argument: &Argument| match *argument {
+            Argument::Value(ref bytes) => bytes.clone(),
+            Argument::Memory { index, offset } => {
+                (addresses[index] + offset as u64).to_le_bytes().into()
+            }
+            Argument::Null | Argument::Local(_) | Argument::Sampler(_) => vec![0; 8],
+        };
+        let values: Vec<Vec<u8>> = call.arguments.iter().map(value).collect();
+        let pointers: Vec<*const u8> = values.iter().map(Vec::as_ptr).collect();
+        let size = |sizes: &[usize], axis: usize| sizes.get(axis).map_or(1, |&size| size as u32);
+        let local = call.local_size.as_ref().unwrap_or(&call.global_size);
+        let block = [0, 1, 2].map(|axis| size(local, axis));
+        let grid = [0, 1, 2].map(|axis| size(&call.global_size, axis) / block[axis].max(1));
+        // SAFETY: there is one pointer for each of the kernel's arguments, to a value of its size.
+        unsafe {
+            checked!(self, "cuLaunchKernel" | "hipModuleLaunchKernel", (
+                kernel => Handle, grid[0] => u32, grid[1] => u32, grid[2] => u32,
+                block[0] => u32, block[1] => u32, block[2] => u32,
+                call.shared_bytes as u32 => u32, null_mut() => Handle,
+                pointers.as_ptr() => *const *const u8, null() => *const (),
+            ));
+            checked!(self, "cuCtxSynchronize" | "hipDeviceSynchronize", ());
+        }
+        Ok(())
     }
 
     fn status(&self, code: i32) -> Result<Status, Fault> {

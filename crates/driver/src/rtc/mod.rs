@@ -79,6 +79,10 @@ impl Compiler {
         Self { target: Target { vendor, library }, launches: Session::new(limit) }
     }
 
+    pub fn set_limit(&mut self, limit: Duration) {
+        self.launches.limit = limit;
+    }
+
     pub fn version(&self) -> Result<(u32, u32), Fault> {
         self.ask_once(Request::Version).map(|(version, _)| version)
     }
@@ -102,7 +106,6 @@ impl Compiler {
         self.ask_once(request).map(|(linked, printed)| Compiled { printed, ..linked })
     }
 
-    /// Launches a kernel whose arguments are buffers, in one dimension.
     pub fn launch(&mut self, code: &[u8], call: Call) -> Result<Results, Fault> {
         let results = self.launches.ask(&self.address(Request::Launch(code.to_vec(), call)));
         if results.is_err() {

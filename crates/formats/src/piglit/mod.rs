@@ -1,6 +1,7 @@
 //! piglit's program tests: a `[config]` section, then a `[test]` section for each launch.
 
 mod argument;
+mod write;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,7 +9,10 @@ use std::path::Path;
 
 use super::{Case, Program, Unusable, split_options};
 use kp_files::beside;
+use kp_ir::Language;
 use kp_launch::{Dims, Error, Launch, Positional, Sizes, Span};
+
+pub use write::{Block, Values};
 
 /// A test that asks for a larger group is skipped, as on a device with this limit.
 const MAX_GROUP_THREADS: u64 = 1 << 16;
@@ -35,11 +39,12 @@ pub(super) fn parse(
     path: &Path,
     text: &str,
     block: Range<usize>,
+    language: Language,
 ) -> Result<Vec<Result<Case, Unusable>>, Error> {
     let is_comment = block.start > 0;
     let sections = sections(&text[block.clone()], 1 + text[..block.start].matches('\n').count())?;
     let mut config = Settings::default();
-    let mut program = Program::opencl(path.to_owned(), Vec::new());
+    let mut program = Program { language, ..Program::opencl(path.to_owned(), Vec::new()) };
     for section in &sections {
         match section.name {
             "config" => config.read(section)?,

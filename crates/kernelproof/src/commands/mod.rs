@@ -8,6 +8,7 @@ pub mod compiler;
 mod completions;
 mod conform;
 mod doctor;
+mod fuzz;
 mod manual;
 mod merge;
 mod reduce;
@@ -29,6 +30,8 @@ pub enum Command {
     Nvcc(compiler::Args),
     /// Build a HIP program for `run`, with the flags of hipcc
     Hipcc(compiler::Args),
+    /// Find a compiler's bugs with generated kernels
+    Fuzz(fuzz::Args),
     /// Shrink a kernel that shows a compiler bug
     Reduce(reduce::Args),
     /// Check Intel, AMD, NVIDIA and SPIR-V device binaries
@@ -54,6 +57,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Nvcc(args) => compiler::run(args, kp_ir::Language::Cuda),
             Self::Hipcc(args) => compiler::run(args, kp_ir::Language::Hip),
+            Self::Fuzz(args) => fuzz::run(args),
             Self::Reduce(args) => reduce::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Conform(args) => conform::run(args),

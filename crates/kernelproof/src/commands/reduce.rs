@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use kp_child::shell;
-use kp_driver::opencl::Device;
+use kp_driver::Backend;
 use kp_front::Toolchain;
 use kp_reduce::{Bug, Error, Job, OnDevice, Tally, Target, Test};
 use kp_report::{Evidence, Finding, Kind, Outcome, Report, Severity, Verdict};
@@ -29,6 +29,8 @@ enum BugName {
     Crash,
     /// The driver refuses a valid program
     BuildFailure,
+    /// The driver returns an error for a valid launch
+    LaunchFailure,
     /// The driver does not finish within --timeout
     Hang,
 }
@@ -61,8 +63,8 @@ pub struct Args {
     /// What gives the right results: another device, or other build options; or, given twice, both
     #[arg(long, value_name = "NAME|FLAGS", allow_hyphen_values = true)]
     reference: Vec<String>,
-    /// Floating-point results this close are the same; 0 compares their bits
-    #[arg(long, value_name = "X", default_value_t = 1e-4)]
+    /// Floating-point results this close are the same, as are those within the specification's error
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
     tolerance: f64,
     /// In place of a device: a command that succeeds if the file in its folder shows the bug
     #[arg(long, value_name = "CMD")]
@@ -118,7 +120,7 @@ impl Args {
         let cores = self.jobs.or_else(|| std::thread::available_parallelism().ok());
         let job = Job {
             test: self.test()?,
-            toolchain: Toolchain::find()?,
+            toolchain: Toolchain::find()?.into(),
             source: input.source.clone(),
             code: input.code.clone(),
             launch: input.launch.clone(),
@@ -129,6 +131,7 @@ impl Args {
             } else {
                 DEFAULT_TIMEOUT
             }),
+            is_overdue: Box::new(|| false),
             jobs: cores.map_or(1, NonZeroUsize::get),
             memory: memory::available(),
         };
@@ -145,8 +148,10 @@ impl Args {
             return Ok(Test::Script(anchored(command)?));
         }
         let name = self.device.clone().or_else(device_of_environment);
-        let device =
-            Device::find(&name.context("say where the bug shows, with --device or --test")?)?;
+        let device = Backend::find(
+            &name.context("say where the bug shows, with --device or --test")?,
+            None,
+        )?;
         let target = Target { device, options: self.build_options.clone() };
         let mut reference = None;
         for value in &self.reference {
@@ -155,7 +160,7 @@ impl Args {
             if value.is_empty() || value.starts_with('-') {
                 reference.options.clone_from(value);
             } else {
-                reference.device = Device::find(value)?;
+                reference.device = Backend::find(value, None)?;
             }
         }
         ensure!(self.tolerance >= 0.0, "--tolerance cannot be negative");
@@ -163,9 +168,17 @@ impl Args {
             BugName::WrongCode => Bug::WrongCode,
             BugName::Crash => Bug::Crash,
             BugName::BuildFailure => Bug::BuildFailure,
+            BugName::LaunchFailure => Bug::LaunchFailure,
             BugName::Hang => Bug::Hang,
         };
-        Ok(Test::Device(Box::new(OnDevice { bug, target, reference, tolerance: self.tolerance })))
+        let tolerance = self.tolerance;
+        Ok(Test::Device(Box::new(OnDevice {
+            bug,
+            target,
+            reference,
+            tolerance,
+            keeps_process: false,
+        })))
     }
 }
 

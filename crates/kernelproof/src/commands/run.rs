@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use kp_driver::opencl::Device;
+use kp_driver::Backend;
 use kp_front::Toolchain;
+use kp_reduce::Target;
 use kp_report::{Checks, Outcome, Verdict};
 
 use crate::flags::{CheckFlags, IgnoredFlags, assignment};
@@ -32,10 +33,13 @@ pub struct Args {
     /// Repeat a saved witness, or those of a JSON report: its groups, scalars and memory
     #[arg(long, value_name = "FILE", help_heading = "Launch")]
     witness: Option<PathBuf>,
-    /// Run on this OpenCL device, with no check but of expected outputs: part of its or its
-    /// platform's name, or PLATFORM:DEVICE
+    /// Run on this device, with no check but of expected outputs: part of an OpenCL device's or
+    /// platform's name, PLATFORM:DEVICE, or `nvrtc` for CUDA
     #[arg(long, value_name = "NAME", conflicts_with = "witness", help_heading = "Device")]
     device: Option<String>,
+    /// Run on the executor too; a difference that the language does not allow is a mismatch
+    #[arg(long, requires = "device", conflicts_with = "kinds", help_heading = "Device")]
+    compare: bool,
     /// Options for that device's compiler
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, requires = "device")]
     #[arg(help_heading = "Device")]
@@ -64,7 +68,10 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.input.compile.follow(&build_options);
     let work = &args.input.work;
     schedule::start_workers(work)?;
-    if args.witness.is_none() && args.device.is_none() && program::is_program(&args.input) {
+    let is_launch = args.witness.is_some()
+        || args.device.is_some()
+        || args.input.files.iter().any(|file| kp_formats::holds_launch(file));
+    if !is_launch && program::is_program(&args.input) {
         ensure!(args.save.is_empty(), "--save is for a launch, not for a program");
         let settings = kp_runtime::Settings {
             checks: args.checks.checks(),
@@ -87,15 +94,16 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         return schedule::list(&inputs);
     }
     save::check(&args.save, &inputs)?;
-    let device = args.device.map(|name| Device::find(&name)).transpose()?;
-    let device = device.map(|device| OnDevice { device, build_options });
+    let device = args.device.map(|name| Backend::find(&name, None)).transpose()?;
+    let target = device.map(|device| Target { device, options: build_options });
+    let device = target.map(|target| OnDevice { target, compares: args.compare });
     let runner = Runner {
         toolchain: Toolchain::find()?,
         checks: args.checks.checks(),
         semantics: args.checks.semantics(),
         assumptions: match &device {
-            Some(device) => vec![device.assumption()],
-            None => kp_launch::left_unchecked(
+            Some(device) if !device.compares => vec![device.assumption()],
+            _ => kp_launch::left_unchecked(
                 args.checks.checks(),
                 Checks::ALL,
                 args.checks.semantics(),

@@ -12,7 +12,7 @@ pub use compile::{CompileFlags, language_flag};
 pub use ignored::IgnoredFlags;
 pub use launch::LaunchFlags;
 pub use project::ProjectFlags;
-pub use work::{WorkFlags, seconds};
+pub use work::{Share, WorkFlags, seconds};
 
 /// Splits `NAME=VALUE`.
 pub fn assignment<T>(text: &str) -> Result<(String, T), String>

@@ -1,6 +1,5 @@
 //! The files of `kernelproof reduce`: the one launch that it reads, and the result that it writes.
 
-mod progress;
 mod writer;
 
 use std::path::{Path, PathBuf};

@@ -9,12 +9,12 @@ use kp_files::{folder_of, write_whole};
 use kp_formats::clsmith::Header;
 use kp_ir::{Kernel, ParamKind};
 use kp_launch::{Binding, Contents, Dims, Launch, NamedBuffer, Setup, Span};
-use kp_reduce::{Best, Observer, Sizes, Tally};
-use kp_report::{Outcome, Verdict, one_line, printable};
+use kp_reduce::{Best, Observer, Sizes, Tally, comment};
+use kp_report::{Outcome, Verdict, one_line};
 use serde_json::json;
 
 use super::Input;
-use super::progress::Progress;
+use crate::progress::Progress;
 use crate::run::save;
 
 pub struct Writer<'w> {
@@ -28,6 +28,8 @@ pub struct Writer<'w> {
     /// The files beside the target that hold buffers.
     data: Vec<PathBuf>,
     progress: Progress,
+    /// What the search is at.
+    status: String,
 }
 
 impl<'w> Writer<'w> {
@@ -50,6 +52,7 @@ impl<'w> Writer<'w> {
             sizes: None,
             data: Vec::new(),
             progress: Progress::new(is_verbose),
+            status: String::new(),
         })
     }
 
@@ -91,6 +94,10 @@ impl<'w> Writer<'w> {
             None => outcome.assumptions.push(kp_report::Assumption::Untested),
         }
         Outcome { output: Some(summary), ..outcome }
+    }
+
+    fn show(&mut self, is_news: bool) {
+        self.progress.show(&format!("{} bytes; {}", self.code_bytes, self.status), is_news);
     }
 
     fn first_line(&mut self, best: &Best) -> io::Result<String> {
@@ -176,30 +183,21 @@ impl Observer for Writer<'_> {
         lines.extend(best.evidence.iter().filter(|_| !self.only_launch).map(|line| comment(line)));
         write_whole(self.target, &[lines.as_bytes(), &best.candidate.code].concat())?;
         (self.code_bytes, self.sizes) = (best.candidate.code.len(), best.candidate.sizes.clone());
-        self.progress.show(self.code_bytes, true);
+        self.show(true);
         Ok(())
     }
 
     fn progress(&mut self, doing: &str, Tally { candidates, runs }: Tally) {
-        self.progress.status = format!("{runs} test runs for {candidates} candidates; {doing}");
-        self.progress.show(self.code_bytes, false);
+        self.status = format!("{runs} test runs for {candidates} candidates; {doing}");
+        self.show(false);
     }
 
     fn note(&mut self, text: &str) {
-        self.progress.note(text);
+        self.progress.log(&format!("note: {text}"));
     }
 }
 
 fn clsmith_line(header: &Header, sizes: &Sizes) -> String {
     let Sizes { global, local } = sizes.clone();
     format!("{}\n", Header { global, local, ..header.clone() })
-}
-
-/// One line of comment, whatever the text holds: a final backslash would join the next line to it.
-fn comment(text: &str) -> String {
-    let line = printable(&text.replace('\n', " "));
-    format!(
-        "// {}\n",
-        line.trim_end_matches(|c: char| c == '\\' || c.is_whitespace()).replace("??/", "?? /")
-    )
 }

@@ -1,5 +1,6 @@
 //! Takes a batch of launches from source to results: compile, bind, execute, and check the outputs.
 
+mod compare;
 pub mod device;
 pub mod save;
 pub mod witnesses;
@@ -9,9 +10,11 @@ use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 use kp_compile::{Builds, Compiled, Variant, place_of};
+use kp_driver::Results;
 use kp_exec::{End, Program, Run};
 use kp_front::Toolchain;
 use kp_ir::{Kernel, Module};
+use kp_judge::Reference;
 use kp_launch::{Binding, Bound, Launch, Purpose, Semantics, Setup, precondition, stored};
 use kp_report::{
     Assumption, Checks, Defect, Evidence, Finding, Kind, Outcome, Reason, SavedWitness, Severity,
@@ -21,6 +24,7 @@ use rayon::prelude::*;
 
 use crate::input::{Batch, Item, Placed};
 use crate::{memory, output};
+use compare::Comparison;
 use device::OnDevice;
 use witnesses::Witnesses;
 
@@ -34,7 +38,7 @@ pub struct Runner {
     /// Threads for the groups of one launch.
     pub jobs: usize,
     pub print_ir: bool,
-    /// Takes the place of the executor.
+    /// Takes the place of the executor, or is compared with it.
     pub device: Option<OnDevice>,
     pub witnesses: Option<Witnesses>,
     pub save: Vec<(String, PathBuf)>,
@@ -62,9 +66,12 @@ impl Runner {
     }
 
     fn skip(&self, item: &Item) -> Option<String> {
-        if let Some(OnDevice { device, .. }) = &self.device {
-            let missing = item.case.extensions.iter().find(|name| !device.has_extension(name))?;
-            return Some(format!("the test needs {missing}, which {device} does not offer"));
+        if let Some(OnDevice { target, compares }) = &self.device {
+            let device = &target.device;
+            let missing = item.case.extensions.iter().find(|name| !device.has_extension(name));
+            if missing.is_some() || !compares {
+                return Some(format!("the test needs {}, which {device} does not offer", missing?));
+            }
         }
         let missing = item
             .case
@@ -141,15 +148,33 @@ impl Runner {
         let options = kp_exec::Options { checks, semantics, deadline, max_steps: None, jobs };
         let program = std::cell::LazyCell::new(|| Program::new(&module, kernel));
         let mut run = match (&self.device, witness) {
-            (Some(device), _) => {
+            (Some(device), _) if !device.compares => {
                 device.run(&compiled.source, kernel, &bound.setup, self.timeout)?
             }
-            (None, Some(saved)) => {
+            (_, Some(saved)) => {
                 let witness = stored::resolve(saved, &compiled.module, kernel, &bound.setup);
                 program.replay(&bound.setup, &witness, &options)
             }
-            (None, None) => program.run(&bound.setup, &options),
+            (_, None) => program.run(&bound.setup, &options),
         };
+        let mut comparison = Comparison::default();
+        // Nothing that a device makes of a kernel with a defect is wrong.
+        let is_clean = run.end == End::Finished
+            && run.findings.iter().all(|it| it.severity != Severity::Error);
+        if let Some(device) = self.device.as_ref().filter(|it| it.compares && is_clean) {
+            let (source, setup) = (&compiled.source, &bound.setup);
+            let results = &Results { memory: run.buffers, output: run.output };
+            let mut observed = device.run(source, kernel, setup, self.timeout)?;
+            if observed.end == End::Finished {
+                let (toolchain, module) = (&self.toolchain, &*module);
+                let deadline = Instant::now() + self.timeout;
+                let reference =
+                    Reference { toolchain, source, module, kernel, setup, results, deadline, jobs };
+                comparison = Comparison::of(&reference, &device.target, &mut observed);
+            }
+            observed.findings.extend(run.findings);
+            run = observed;
+        }
         if run.end == End::Finished && witness.is_none() {
             apply_outputs(&mut run, &bound, &module, kernel).map_err(Verdict::unusable)?;
             for (&index, (name, target)) in to_save.iter().zip(&self.save) {
@@ -162,7 +187,8 @@ impl Runner {
         }
         let mut outcome = self.conclude(run, &module, kernel);
         outcome.assumptions = [bound.assumptions, self.assumptions.clone()].concat();
-        if self.device.is_none() {
+        comparison.qualify(&mut outcome);
+        if self.device.as_ref().is_none_or(|device| device.compares) {
             let choices =
                 program.choices().into_iter().chain(program.unbounded(&bound.setup, checks));
             outcome.assumptions.extend(choices.map(Assumption::Choice));

@@ -10,7 +10,7 @@ use kp_ir::UnaryOp::FAbs;
 use kp_ir::eval::float_bits;
 use kp_ir::{Cast, Rounding, Type, Value, Values};
 
-use super::Rule::{Binary, Math, One, Three, Two, Unary, Whole};
+use super::Rule::{Math, One, Three, Two, Unary, Whole};
 use super::{Call, Expansion, Table, one};
 
 pub const TABLE: Table = &[
@@ -19,20 +19,26 @@ pub const TABLE: Table = &[
     ("llvm.maxnum", Math(FMax)),
     ("llvm.powi", Math(PowN)),
     ("nearbyint llvm.roundeven llvm.nearbyint", Math(Rint)),
-    ("half_cos native_cos", Math(Cos)),
-    ("half_sin native_sin", Math(Sin)),
-    ("half_tan native_tan", Math(Tan)),
-    ("half_exp native_exp", Math(Exp)),
-    ("half_exp2 native_exp2", Math(Exp2)),
-    ("half_exp10 native_exp10", Math(Exp10)),
-    ("half_log native_log", Math(Log)),
-    ("half_log2 native_log2", Math(Log2)),
-    ("half_log10 native_log10", Math(Log10)),
-    ("half_powr native_powr", Math(PowR)),
-    ("half_sqrt native_sqrt", Math(Sqrt)),
-    ("half_rsqrt native_rsqrt", Math(Rsqrt)),
-    ("half_divide native_divide", Binary(FDiv, FDiv)),
-    ("half_recip native_recip", One(|b, _, x| b.binary_from(FDiv, 1.0, x))),
+    ("half_cos native_cos", One(|b, call, x| rough_math(b, call, Cos, &[x]))),
+    ("half_sin native_sin", One(|b, call, x| rough_math(b, call, Sin, &[x]))),
+    ("half_tan native_tan", One(|b, call, x| rough_math(b, call, Tan, &[x]))),
+    ("half_exp native_exp", One(|b, call, x| rough_math(b, call, Exp, &[x]))),
+    ("half_exp2 native_exp2", One(|b, call, x| rough_math(b, call, Exp2, &[x]))),
+    ("half_exp10 native_exp10", One(|b, call, x| rough_math(b, call, Exp10, &[x]))),
+    ("half_log native_log", One(|b, call, x| rough_math(b, call, Log, &[x]))),
+    ("half_log2 native_log2", One(|b, call, x| rough_math(b, call, Log2, &[x]))),
+    ("half_log10 native_log10", One(|b, call, x| rough_math(b, call, Log10, &[x]))),
+    ("half_sqrt native_sqrt", One(|b, call, x| rough_math(b, call, Sqrt, &[x]))),
+    ("half_rsqrt native_rsqrt", One(|b, call, x| rough_math(b, call, Rsqrt, &[x]))),
+    ("half_powr native_powr", Two(|b, call, x, y| rough_math(b, call, PowR, &[x, y]))),
+    ("half_divide native_divide", Two(rough_quotient)),
+    (
+        "half_recip native_recip",
+        One(|b, call, x| {
+            let one = kp_build::Operand::value(1.0, b, b.type_of(x));
+            rough_quotient(b, call, one, x)
+        }),
+    ),
     ("acospi", One(|b, _, x| in_half_turns(b, Acos, &[x]))),
     ("asinpi", One(|b, _, x| in_half_turns(b, Asin, &[x]))),
     ("atanpi", One(|b, _, x| in_half_turns(b, Atan, &[x]))),
@@ -52,13 +58,15 @@ pub const TABLE: Table = &[
     ("llvm.modf", Whole(1, |b, call| Ok(pair(split_whole(b, &[call.scalar(0)]))))),
     ("llvm.lround llvm.llround", One(|b, call, x| to_integer(b, call, Round, x))),
     ("llvm.lrint llvm.llrint", One(|b, call, x| to_integer(b, call, Rint, x))),
-    ("degrees", One(|b, _, x| b.binary(FMul, x, 180.0 / PI))),
-    ("radians", One(|b, _, x| b.binary(FMul, x, PI / 180.0))),
+    ("degrees", One(|b, _, x| scaled(b, x, 180.0 / PI))),
+    ("radians", One(|b, _, x| scaled(b, x, PI / 180.0))),
     (
         "mix",
         Three(|b, _, x, y, share| {
+            let (x, y) = (within_ulps(b, x, 2), within_ulps(b, y, 2));
             let span = b.binary(FSub, y, x);
-            multiply_add(b, span, share, x)
+            let mixed = multiply_add(b, span, share, x);
+            within_error(b, mixed, 1e-3)
         }),
     ),
     (
@@ -79,13 +87,13 @@ pub const TABLE: Table = &[
         }),
     ),
     ("cross", Whole(2, cross)),
-    ("length fast_length", Whole(1, |b, call| one(length(b, &call.arguments[0])))),
+    ("length fast_length", Whole(1, |b, call| one(length(b, call, &call.arguments[0])))),
     (
         "distance fast_distance",
         Whole(2, |b, call| {
             let pairs = call.arguments[0].iter().zip(&call.arguments[1]);
             let apart: Values = pairs.map(|(&x, &y)| b.binary(FSub, x, y)).collect();
-            one(length(b, &apart))
+            one(length(b, call, &apart))
         }),
     ),
     ("normalize fast_normalize", Whole(1, normalize)),
@@ -106,7 +114,46 @@ fn to_integer(b: &mut Builder, call: &Call, rounding: MathFn, x: Value) -> Value
 
 fn in_half_turns(b: &mut Builder, function: MathFn, operands: &[Value]) -> Value {
     let angle = b.math(function, operands);
-    b.binary(FDiv, angle, PI)
+    let turns = b.binary(FDiv, angle, PI);
+    within_ulps(b, turns, 2)
+}
+
+fn scaled(b: &mut Builder, x: Value, factor: f64) -> Value {
+    let product = b.binary(FMul, x, factor);
+    within_ulps(b, product, 3)
+}
+
+/// Marks how far a device may be off, where the instructions of an expansion do not show that.
+fn within_ulps(b: &mut Builder, x: Value, ulps: u64) -> Value {
+    let ulps = b.constant(Type::I32, ulps);
+    b.math(WithinUlps, &[x, ulps])
+}
+
+fn within_error(b: &mut Builder, x: Value, error: f64) -> Value {
+    let error = kp_build::Operand::value(error, b, b.type_of(x));
+    b.math(WithinError, &[x, error])
+}
+
+/// The result of a function whose name starts with `half_`, `fast_` or `native_`.
+fn rough(b: &mut Builder, call: &Call, x: Value) -> Value {
+    let is_native = call.symbol.name.starts_with("native_");
+    within_ulps(b, x, if is_native { MathFn::ANY_ULPS } else { 8192 })
+}
+
+fn rough_math(b: &mut Builder, call: &Call, function: MathFn, operands: &[Value]) -> Value {
+    let result = b.math(function, operands);
+    rough(b, call, result)
+}
+
+fn rough_quotient(b: &mut Builder, call: &Call, x: Value, y: Value) -> Value {
+    let quotient = b.binary(FDiv, x, y);
+    rough(b, call, quotient)
+}
+
+/// The result of `length`, `distance` or `normalize` on so many lanes, or of its `fast_` form.
+fn geometric(b: &mut Builder, call: &Call, x: Value, lanes: usize) -> Value {
+    let x = within_ulps(b, x, 3 + 2 * lanes as u64);
+    if call.symbol.name.starts_with("fast_") { rough(b, call, x) } else { x }
 }
 
 fn multiply_add(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
@@ -169,7 +216,8 @@ fn smooth_step(b: &mut Builder, _: &Call, low: Value, high: Value, x: Value) -> 
     }
     let (square, twice) = (b.binary(FMul, t, t), b.binary(FMul, t, 2.0));
     let factor = b.binary_from(FSub, 3.0, twice);
-    b.binary(FMul, square, factor)
+    let smooth = b.binary(FMul, square, factor);
+    within_error(b, smooth, 1e-5)
 }
 
 fn sign(b: &mut Builder, _: &Call, x: Value) -> Value {
@@ -183,8 +231,15 @@ fn sign(b: &mut Builder, _: &Call, x: Value) -> Value {
 }
 
 fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
-    let first = b.binary(FMul, x[0], y[0]);
-    x.iter().zip(y).skip(1).fold(first, |sum, (&x, &y)| multiply_add(b, x, y, sum))
+    // A device may add the products in any order.
+    let term = |b: &mut Builder, at: usize| {
+        let product = b.binary(FMul, x[at], y[at]);
+        within_ulps(b, product, x.len() as u64)
+    };
+    (1..x.len().min(y.len())).fold(term(b, 0), |sum, at| {
+        let term = term(b, at);
+        b.binary(FAdd, term, sum)
+    })
 }
 
 fn cross(b: &mut Builder, call: &Call) -> Expansion {
@@ -212,9 +267,10 @@ fn wide_length(b: &mut Builder, x: &[Value]) -> Value {
     b.math(Sqrt, &[square])
 }
 
-fn length(b: &mut Builder, x: &[Value]) -> Value {
+fn length(b: &mut Builder, call: &Call, x: &[Value]) -> Value {
     let wide = wide_length(b, x);
-    convert(b, wide, b.type_of(x[0]))
+    let length = convert(b, wide, b.type_of(x[0]));
+    geometric(b, call, length, x.len())
 }
 
 fn normalize(b: &mut Builder, call: &Call) -> Expansion {
@@ -224,6 +280,7 @@ fn normalize(b: &mut Builder, call: &Call) -> Expansion {
         let wide = convert(b, lane, Type::F64);
         let scaled = b.binary(FDiv, wide, length);
         let scaled = convert(b, scaled, b.type_of(lane));
+        let scaled = geometric(b, call, scaled, call.arguments[0].len());
         b.select(is_zero, lane, scaled)
     };
     Ok(call.arguments[0].iter().map(scale).collect())

@@ -1,35 +1,39 @@
-//! Looks for a bug on a real driver. Each run has a fresh process, as the bug's report will.
+//! Looks for a bug on a real driver.
 
+use std::cell::RefCell;
 use std::fmt;
+use std::time::Instant;
 
-use kp_driver::opencl::{Built, Device, Driver, Recipe, Unit};
-use kp_driver::{Call, Fault, Results};
+use kp_driver::opencl::Unit;
+use kp_driver::{Backend, Call, Connection, Failure, Fault, Results, Stage};
 use kp_formats::clsmith::Header;
+use kp_formats::split_options;
+use kp_judge::{Difference, Leeway, Reference, Ruling};
 
+use super::Sighting;
 use super::signature::{Signature, key_line};
-use super::{Sighting, compare};
-use crate::harness::Valid;
+use crate::harness::{PATIENCE, Valid};
 use crate::{Candidate, Job};
 
-/// What the driver was doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stage {
-    Building,
-    Launching,
+thread_local! {
+    /// The process that this thread's last candidate ran in, if it may serve the next.
+    static WARM: RefCell<Option<Connection>> = const { RefCell::new(None) };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Bug {
     WrongCode,
     Crash,
     BuildFailure,
+    LaunchFailure,
     Hang,
 }
 
 /// A device, and the options for its compiler.
 #[derive(Clone, Debug)]
 pub struct Target {
-    pub device: Device,
+    pub device: Backend,
     pub options: String,
 }
 
@@ -40,14 +44,35 @@ pub struct OnDevice {
     pub reference: Option<Target>,
     /// Floating-point results this close, relatively or absolutely, are the same.
     pub tolerance: f64,
+    /// Candidates share the driver's process until it dies, which saves the time that it takes to
+    /// start. The result must then be tried in a fresh one. It excludes a `reference`.
+    pub keeps_process: bool,
 }
 
-enum Behaviour {
-    Rejected(Built),
-    /// Only built, because nothing was to be launched.
-    Built,
-    Ran(Results),
-    Failed(Fault, Stage),
+impl Bug {
+    /// The kind of bug that a failure is, if it is the driver's fault.
+    pub fn of(failure: &Failure) -> Option<Self> {
+        match failure {
+            Failure::Rejected(_) | Failure::Fault(Fault::Refused { .. }, Stage::Building) => {
+                Some(Self::BuildFailure)
+            }
+            Failure::Fault(Fault::Refused { .. }, Stage::Launching) => Some(Self::LaunchFailure),
+            Failure::Fault(Fault::Crashed(_), _) => Some(Self::Crash),
+            Failure::Fault(Fault::Hung(_), _) => Some(Self::Hang),
+            Failure::Fault(Fault::Unavailable(_), _) => None,
+        }
+    }
+
+    /// As `--bug` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WrongCode => "wrong-code",
+            Self::Crash => "crash",
+            Self::BuildFailure => "build-failure",
+            Self::LaunchFailure => "launch-failure",
+            Self::Hang => "hang",
+        }
+    }
 }
 
 impl OnDevice {
@@ -61,121 +86,118 @@ impl OnDevice {
         let launch = valid.launch.as_deref().filter(|_| self.bug != Bug::BuildFailure);
         let call = launch.map(|(kernel, setup)| Call::new(kernel, setup)).transpose();
         let call = call.map_err(|error| error.to_string())?;
-        let on = |target: &Target| target.run(job, candidate, flags, call.clone());
-        let behaviour = on(&self.target);
-        let seen = format!("{behaviour} on {}", self.target);
-        let sighting = |ending: String, output: &str| {
-            let said = key_line(output).map(|line| format!("message: {line}"));
-            let evidence = ["expected: it builds and runs".to_owned(), format!("observed: {seen}")];
-            let evidence = evidence.into_iter().chain(said).collect();
-            Ok(Sighting { signature: Signature::new(ending, output), evidence })
+        let on = |target: &Target| {
+            let mut connection = WARM.take().unwrap_or_else(|| target.device.connect(job.limit));
+            let built = connection.build(target.unit(job, candidate, flags));
+            let results =
+                built.and_then(|()| call.clone().map(|it| connection.launch(it)).transpose());
+            WARM.set(self.keeps_process.then_some(connection));
+            results
         };
-        match (self.bug, &behaviour, launch, &valid.run) {
-            (Bug::Crash, Behaviour::Failed(Fault::Crashed(crash), stage), ..) => {
-                sighting(format!("{} {stage}", crash.ending), &crash.message)
+        let observed = match on(&self.target) {
+            Err(failure) => return self.failed(&failure, valid),
+            Ok(Some(observed)) if self.bug == Bug::WrongCode => observed,
+            Ok(Some(_)) => return Err(format!("it builds and runs on {}", self.target)),
+            Ok(None) => return Err(format!("it builds on {}", self.target)),
+        };
+        let expected = self.reference.as_ref().map(|other| {
+            on(other).map_err(|failure| format!("{failure} on the reference, {other}"))
+        });
+        self.compare(job, flags, valid, expected.transpose()?.flatten(), &observed)
+    }
+
+    fn failed(&self, failure: &Failure, valid: &Valid) -> Result<Sighting, String> {
+        let (seen, said) = (format!("{failure} on {}", self.target), key_line(failure.message()));
+        match Bug::of(failure) {
+            Some(Bug::Hang)
+                if valid.run.is_none()
+                    && matches!(failure, Failure::Fault(_, Stage::Launching)) =>
+            {
+                Err(format!(
+                    "{seen}, but the kernel does not run to its end on the executor either"
+                ))
             }
-            (Bug::Hang, Behaviour::Failed(Fault::Hung(_), Stage::Launching), _, None) => Err(
-                format!("{seen}, but the kernel does not run to its end on the executor either"),
-            ),
-            (Bug::Hang, Behaviour::Failed(Fault::Hung(_), stage), ..) => {
-                sighting(stage.to_string(), "")
+            Some(bug) if bug == self.bug => {
+                let evidence =
+                    ["expected: it builds and runs".to_owned(), format!("observed: {seen}")];
+                let evidence =
+                    evidence.into_iter().chain(said.map(|line| format!("message: {line}")));
+                Ok(Sighting { signature: Signature::of(failure), evidence: evidence.collect() })
             }
-            (Bug::BuildFailure, Behaviour::Rejected(built), ..) => {
-                sighting(built.status.to_string(), &built.log)
+            Some(bug) => {
+                let said = said.map_or(String::new(), |line| format!(": {line}"));
+                Err(format!("{seen}, which is --bug {}{said}", bug.name()))
             }
-            (Bug::WrongCode, Behaviour::Ran(observed), Some((kernel, setup)), Some(run)) => {
-                let (expected, authority) =
-                    match self.reference.as_ref().map(|other| (on(other), other)) {
-                        Some((Behaviour::Ran(results), other)) => (results, other.to_string()),
-                        Some((failure, other)) => {
-                            return Err(format!("{failure} on the reference, {other}"));
-                        }
-                        None => {
-                            let results =
-                                Results { memory: run.buffers.clone(), output: run.output.clone() };
-                            (results, "kernelproof's executor".to_owned())
-                        }
-                    };
-                let [right, wrong] =
-                    compare::first_difference(kernel, setup, [&expected, observed], self.tolerance)
-                        .ok_or_else(|| {
-                            format!("{} gives the same results as {authority}", self.target)
-                        })?;
+            None => Err(seen),
+        }
+    }
+
+    fn compare(
+        &self,
+        job: &Job,
+        flags: &[String],
+        valid: &Valid,
+        expected: Option<Results>,
+        observed: &Results,
+    ) -> Result<Sighting, String> {
+        let (Some((source, module)), Some((kernel, setup)), Some(run)) =
+            (&valid.program, valid.launch.as_deref(), &valid.run)
+        else {
+            return Err(format!("it builds and runs on {}", self.target));
+        };
+        let results = &Results { memory: run.buffers.clone(), output: run.output.clone() };
+        let (toolchain, deadline) = (&*job.toolchain, Instant::now() + PATIENCE);
+        let reference =
+            Reference { toolchain, source, module, kernel, setup, results, deadline, jobs: 1 };
+        let leeways = self.reference.iter().chain([&self.target]).map(|it| it.leeway(flags));
+        let leeway =
+            leeways.fold(Leeway { tolerance: self.tolerance, ..Leeway::default() }, Leeway::or);
+        let differences = kp_judge::compare(
+            &reference,
+            &leeway,
+            [expected.as_ref().unwrap_or(results), observed],
+        );
+        let authority =
+            self.reference.as_ref().map_or("kernelproof's executor".to_owned(), Target::to_string);
+        let (target, gravest) =
+            (&self.target, differences.into_iter().rev().max_by_key(|it| it.ruling));
+        match gravest {
+            None => Err(format!("{target} gives the same results as {authority}")),
+            Some(Difference { ruling: Ruling::Allowed(freedom), .. }) => {
+                Err(format!("{target} differs from {authority} only by {freedom}"))
+            }
+            Some(Difference {
+                ruling: Ruling::Undecided(freedom), values: [right, wrong], ..
+            }) => Err(format!(
+                "{wrong} on {target} and {right} on {authority}, but that may come from {freedom}"
+            )),
+            Some(Difference { ruling: Ruling::Mismatch, values: [right, wrong], .. }) => {
                 let evidence = vec![
                     format!("expected: {right} on {authority}"),
-                    format!("observed: {wrong} on {}", self.target),
+                    format!("observed: {wrong} on {target}"),
                 ];
                 Ok(Sighting { signature: Signature::default(), evidence })
             }
-            _ => Err(match behaviour.detail() {
-                Some((bug, Some(line))) => format!("{seen}, which is --bug {bug}: {line}"),
-                Some((bug, None)) => format!("{seen}, which is --bug {bug}"),
-                None => seen,
-            }),
         }
     }
 }
 
 impl Target {
-    fn run(
-        &self,
-        job: &Job,
-        candidate: &Candidate,
-        flags: &[String],
-        call: Option<Call>,
-    ) -> Behaviour {
+    /// What the device may do to a source that is compiled with `flags` too.
+    pub fn leeway(&self, flags: &[String]) -> Leeway {
+        Leeway::of(&self.device, &[flags, &split_options(&self.options)].concat())
+    }
+
+    fn unit(&self, job: &Job, candidate: &Candidate, flags: &[String]) -> Unit {
         let text = String::from_utf8_lossy(&candidate.code).into_owned();
-        let options =
-            [job.header.as_ref().map_or("", Header::build_options), &self.options].join(" ");
-        let mut driver = Driver::new(&self.device, job.limit);
-        let built =
-            driver.build(Recipe::Source(Unit::of_file(&job.source.path, text, flags, &options)));
-        match (built, call) {
-            (Err(fault), _) => Behaviour::Failed(fault, Stage::Building),
-            (Ok(built), _) if !built.status.is_success() => Behaviour::Rejected(built),
-            (Ok(_), None) => Behaviour::Built,
-            (Ok(_), Some(call)) => (driver.launch(call))
-                .map_or_else(|fault| Behaviour::Failed(fault, Stage::Launching), Behaviour::Ran),
-        }
-    }
-}
-
-impl Behaviour {
-    /// The kind of bug that this would be, and what the driver said.
-    fn detail(&self) -> Option<(&'static str, Option<&str>)> {
-        match self {
-            Self::Rejected(built) => Some(("build-failure", key_line(&built.log))),
-            Self::Failed(Fault::Crashed(crash), _) => Some(("crash", key_line(&crash.message))),
-            Self::Failed(Fault::Hung(_), _) => Some(("hang", None)),
-            Self::Built | Self::Ran(_) | Self::Failed(..) => None,
-        }
-    }
-}
-
-impl fmt::Display for Behaviour {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Rejected(built) => write!(f, "the build fails with {}", built.status),
-            Self::Built => f.write_str("it builds"),
-            Self::Ran(_) => f.write_str("it builds and runs"),
-            Self::Failed(fault, stage) => write!(f, "{fault} {stage}"),
-        }
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Building => "while building",
-            Self::Launching => "while launching",
-        })
+        let options = [job.header.as_ref().map_or("", Header::build_options), &self.options];
+        Unit::of_file(&job.source.path, text, flags, &options.join(" "))
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Device { name, platform, driver_version, .. } = &self.device;
-        write!(f, "{name} ({platform}, {driver_version})")?;
+        self.device.fmt(f)?;
         if self.options.is_empty() { Ok(()) } else { write!(f, " with {}", self.options) }
     }
 }

@@ -1,6 +1,5 @@
 //! Tells whether a candidate shows the bug: the same one, and on a valid program.
 
-mod compare;
 mod device;
 mod script;
 mod signature;
@@ -11,7 +10,7 @@ use std::time::{Duration, Instant};
 use crate::harness::{Harness, Valid};
 use crate::{Best, Candidate, Error, Job, Observer};
 pub use device::{Bug, OnDevice, Target};
-use signature::Signature;
+pub use signature::{Signature, key_line};
 
 /// A bug that shows in this many runs of as many is taken to show always.
 const SAMPLES_IF_STEADY: usize = 5;

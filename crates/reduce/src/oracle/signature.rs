@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use kp_driver::{Failure, Fault};
 use regex_lite::Regex;
 
 /// The line of a message that names the trouble.
@@ -23,7 +24,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Signature {
     /// The stage and the signal or status.
     ending: String,
@@ -40,7 +41,20 @@ pub fn key_line(output: &str) -> Option<&str> {
 }
 
 impl Signature {
-    pub fn new(ending: String, output: &str) -> Self {
+    pub fn of(failure: &Failure) -> Self {
+        let ending = match failure {
+            Failure::Fault(Fault::Hung(_), stage) => stage.to_string(),
+            other => other.to_string(),
+        };
+        Self::new(ending, failure.message())
+    }
+
+    /// Whether the driver said something that tells this failure from others.
+    pub fn has_message(&self) -> bool {
+        self.message.as_ref().is_some_and(|message| !message.is_empty())
+    }
+
+    fn new(ending: String, output: &str) -> Self {
         let line = key_line(output).unwrap_or_default();
         Self { ending, message: Some(INCIDENTAL.replace_all(line, "_").into_owned()) }
     }

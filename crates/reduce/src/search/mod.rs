@@ -160,8 +160,8 @@ impl<'s> Search<'s> {
     fn run_round(&mut self, last_run: &mut [Option<u64>; PASSES.len()]) -> Result<(), Error> {
         let (version, (start, _)) = (self.record.version, weight(&self.record.best.candidate.code));
         for (pass, last_run) in PASSES.iter().zip(last_run) {
-            if pass.odds == Odds::Poor && self.record.version > version && !self.record.is_thorough
-            {
+            let is_early = self.record.version > version && !self.record.is_thorough;
+            if pass.odds == Odds::Poor && is_early || (self.oracle.job.is_overdue)() {
                 break;
             }
             if last_run.replace(self.record.version) != Some(self.record.version) {

@@ -50,7 +50,8 @@ impl<'scope, 'env, T> Pool<'scope, 'env, T> {
 
     /// A verdict that is already known may change what is worth submitting.
     pub fn has_room(&self) -> bool {
-        self.done.is_empty() && self.running.len() < self.oracle.job.jobs
+        let job = self.oracle.job;
+        self.done.is_empty() && self.running.len() < job.jobs && !(job.is_overdue)()
     }
 
     pub fn submit(&mut self, record: &Record, candidate: Candidate, ticket: T) {
@@ -70,7 +71,8 @@ impl<'scope, 'env, T> Pool<'scope, 'env, T> {
             let _ = sender.send((key, verdict.unwrap_or(Err(Miss::Invalid))));
         };
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        if thread.spawn_scoped(self.scope, test.clone()).is_err() {
+        // A driver's process can only be kept for the next candidate on the thread that started it.
+        if oracle.job.jobs == 1 || thread.spawn_scoped(self.scope, test.clone()).is_err() {
             test();
         }
     }

@@ -20,7 +20,7 @@ pub use expression::{COMMA, POSTFIX, PREFIX, precedence};
 pub use format::format;
 pub use lex::{Class, Token, lex};
 pub use names::{Names, Role, Symbol};
-pub use words::is_kernel_word;
+pub use words::{is_kernel_word, scalar_of};
 
 /// The comment on each kind lists its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

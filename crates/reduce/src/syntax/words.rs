@@ -78,6 +78,12 @@ pub(super) fn is_vector(word: &str) -> bool {
     SCALARS.contains(&scalar) && matches!(&word[scalar.len()..], "2" | "3" | "4" | "8" | "16")
 }
 
+/// The type of a scalar, or of a vector's elements.
+pub fn scalar_of(word: &str) -> Option<&str> {
+    let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    (SCALARS.contains(&word) || is_vector(word)).then_some(scalar)
+}
+
 pub(super) fn is_built_in_type(word: &str) -> bool {
     let is_sized = |start| word.starts_with(start) && word.ends_with("_t");
     SCALARS.contains(&word)

@@ -1,4 +1,4 @@
-//! Shows how a reduction goes: on one line of a terminal, or else in a log.
+//! Shows how a long job goes: on one line of a terminal, or else in a log.
 
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,8 @@ use crate::output;
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Progress {
-    /// Each improvement is logged.
+    /// Each piece of news is logged.
     is_verbose: bool,
-    pub status: String,
     bar: ProgressBar,
     start: Instant,
     logged: Instant,
@@ -21,12 +20,12 @@ pub struct Progress {
 impl Progress {
     pub fn new(is_verbose: bool) -> Self {
         let (bar, start) = (ProgressBar::new_spinner(), Instant::now());
-        Self { is_verbose, status: String::new(), bar, start, logged: start }
+        Self { is_verbose, bar, start, logged: start }
     }
 
-    pub fn show(&mut self, code_bytes: usize, is_news: bool) {
+    pub fn show(&mut self, status: &str, is_news: bool) {
         let seconds = self.start.elapsed().as_secs_f64();
-        let line = format!("{seconds:.1} s: {code_bytes} bytes; {}", self.status);
+        let line = format!("{seconds:.1} s: {status}");
         let is_due = self.bar.is_hidden() && self.logged.elapsed() >= LOG_INTERVAL;
         if is_due || is_news && self.is_verbose {
             self.logged = Instant::now();
@@ -35,8 +34,8 @@ impl Progress {
         self.bar.set_message(line);
     }
 
-    pub fn note(&self, text: &str) {
-        self.bar.suspend(|| output::log(format_args!("note: {text}")));
+    pub fn log(&self, line: &str) {
+        self.bar.suspend(|| output::log(line));
     }
 }
 
