@@ -1,8 +1,11 @@
 //! The record of one file's check: its faults, what went unchecked, and the work that is left.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use kp_report::{Evidence, Finding, Kind, Location, Outcome, Severity, Verdict};
+use rayon::prelude::*;
 
 use crate::bytes::Name;
 use crate::rules::Rule;
@@ -47,14 +50,19 @@ pub struct Audit<'a> {
     file: &'a str,
     /// The member of a container that is being checked.
     member: Option<String>,
-    findings: Vec<Finding>,
+    findings: Vec<(Rule, Finding)>,
     /// For each rule, how many of its faults are listed and where the last of them is.
     listed: [(usize, usize); Rule::ALL.len()],
     /// The first reason why the check is not complete.
     obstacle: Option<String>,
     /// What is outside the rules, and so left to other tools.
     exclusions: Vec<&'static str>,
-    allowance: u64,
+    /// The first reason why a container cannot be read to its end.
+    damage: Option<String>,
+    /// Shared by the threads that check the file's parts.
+    allowance: Arc<AtomicU64>,
+    /// The archives around what is being checked.
+    pub depth: usize,
 }
 
 impl<'a> Audit<'a> {
@@ -66,17 +74,16 @@ impl<'a> Audit<'a> {
             listed: [(0, 0); Rule::ALL.len()],
             obstacle: None,
             exclusions: Vec::new(),
-            allowance: BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * size as u64,
+            damage: None,
+            allowance: Arc::new((BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * size as u64).into()),
+            depth: 0,
         }
     }
 
     pub fn report(&mut self, rule: Rule, place: Place<'_>, message: fmt::Arguments<'_>) {
-        let (listed, last) = &mut self.listed[rule as usize];
-        if *listed == FAULTS_LISTED_PER_RULE {
-            self.findings[*last].count += 1;
+        if !self.has_room(rule, 1) {
             return;
         }
-        (*listed, *last) = (*listed + 1, self.findings.len());
         let location = Location {
             file: self.file.to_owned(),
             line: place.line,
@@ -86,20 +93,80 @@ impl<'a> Audit<'a> {
             ..Location::default()
         };
         let kind = Kind::Rule(rule.name().to_owned());
-        self.findings.push(Finding::new(
-            kind,
-            rule.severity(),
-            message.to_string(),
-            vec![location],
-        ));
+        let finding = Finding::new(kind, rule.severity(), message.to_string(), vec![location]);
+        self.findings.push((rule, finding));
+    }
+
+    /// Whether one more fault of the rule may be listed next. If not, `count` faults are counted.
+    fn has_room(&mut self, rule: Rule, count: u64) -> bool {
+        let (listed, last) = &mut self.listed[rule as usize];
+        if *listed == FAULTS_LISTED_PER_RULE {
+            self.findings[*last].1.count += count;
+            return false;
+        }
+        (*listed, *last) = (*listed + 1, self.findings.len());
+        true
+    }
+
+    fn located(&self, reason: fmt::Arguments<'_>) -> Option<String> {
+        Some(match &self.member {
+            Some(member) => format!("in {member}: {reason}"),
+            None => reason.to_string(),
+        })
+    }
+
+    /// Notes that a container cannot be read, which makes the file an `error`.
+    pub fn refuse(&mut self, reason: fmt::Arguments<'_>) {
+        self.damage = self.damage.take().or_else(|| self.located(reason));
+    }
+
+    /// Whether there is nothing to tell of.
+    pub fn is_blank(&self) -> bool {
+        self.findings.is_empty() && self.obstacle.is_none() && self.damage.is_none()
+    }
+
+    /// Checks the parts on several threads, and records their faults in their order.
+    pub fn each<P: Sync, T: Send>(
+        &mut self,
+        parts: &[P],
+        check: impl Fn(&P, &mut Self) -> T + Sync,
+    ) -> Vec<T> {
+        /// Bounds the memory for audits that wait to be joined.
+        const PARTS_AT_ONCE: usize = 1024;
+        // Starting threads takes longer than checking a small file.
+        if let [only] = parts {
+            return vec![check(only, self)];
+        }
+        let mut results = Vec::new();
+        for some in parts.chunks(PARTS_AT_ONCE) {
+            let branch = |part| {
+                let (member, allowance) = (self.member.clone(), Arc::clone(&self.allowance));
+                let mut audit =
+                    Self { member, allowance, depth: self.depth, ..Self::new(self.file, 0) };
+                (check(part, &mut audit), audit)
+            };
+            for (result, audit) in some.par_iter().with_max_len(1).map(branch).collect::<Vec<_>>() {
+                self.join(audit);
+                results.push(result);
+            }
+        }
+        results
+    }
+
+    fn join(&mut self, branch: Self) {
+        for (rule, finding) in branch.findings {
+            if self.has_room(rule, finding.count) {
+                self.findings.push((rule, finding));
+            }
+        }
+        self.obstacle = self.obstacle.take().or(branch.obstacle);
+        self.damage = self.damage.take().or(branch.damage);
+        branch.exclusions.into_iter().for_each(|exclusion| self.exclude(exclusion));
     }
 
     /// Notes that the rules could not be applied to some part, which rules out `pass`.
     pub fn give_up(&mut self, reason: fmt::Arguments<'_>) {
-        self.obstacle.get_or_insert_with(|| match &self.member {
-            Some(member) => format!("in {member}: {reason}"),
-            None => reason.to_string(),
-        });
+        self.obstacle = self.obstacle.take().or_else(|| self.located(reason));
     }
 
     /// Notes something that `pass` does not speak for.
@@ -126,13 +193,13 @@ impl<'a> Audit<'a> {
     }
 
     pub fn allowance(&self) -> u64 {
-        self.allowance
+        self.allowance.load(Relaxed)
     }
 
     /// Takes `bytes` from the allowance. If there are not that many, gives up.
     pub fn spend(&mut self, bytes: u64) -> Option<()> {
-        let left = self.allowance.checked_sub(bytes);
-        self.allowance = left.unwrap_or(0);
+        let take = |left: u64| Some(left.saturating_sub(bytes));
+        let left = self.allowance.fetch_update(Relaxed, Relaxed, take).ok()?.checked_sub(bytes);
         if left.is_none() {
             self.give_up(format_args!(
                 "the contents expand past the limit of {} MiB plus {ALLOWANCE_PER_BYTE} times the \
@@ -145,11 +212,12 @@ impl<'a> Audit<'a> {
 
     pub fn into_outcome(self, name: &str) -> Outcome {
         let (errors, warnings) =
-            self.findings.into_iter().partition(|finding| finding.severity == Severity::Error);
-        let verdict = match (Evidence::new(errors), self.obstacle) {
-            (Some(evidence), _) => Verdict::Fail(evidence),
-            (None, Some(reason)) => Verdict::Unknown(kp_report::Reason::Inconclusive(reason)),
-            (None, None) => Verdict::Pass,
+            self.findings.into_iter().map(|it| it.1).partition(|it| it.severity == Severity::Error);
+        let verdict = match (Evidence::new(errors), self.damage, self.obstacle) {
+            (Some(evidence), ..) => Verdict::Fail(evidence),
+            (None, Some(reason), _) => Verdict::Error(reason),
+            (None, None, Some(reason)) => Verdict::Unknown(kp_report::Reason::Inconclusive(reason)),
+            (None, None, None) => Verdict::Pass,
         };
         let mut outcome = Outcome::new(self.file, name, verdict);
         outcome.warnings = warnings;

@@ -1,14 +1,13 @@
 //! Unpacks the compressed parts of containers, within the audit's allowance.
 
-use std::io::Read;
-
 use miniz_oxide::inflate::core::{DecompressorOxide, decompress, inflate_flags};
 use miniz_oxide::inflate::{DecompressError, TINFLStatus};
-use ruzstd::decoding::StreamingDecoder;
-use ruzstd::decoding::errors::FrameDecoderError;
+use zstd::zstd_safe::{self, zstd_sys::ZSTD_ErrorCode};
 
 use crate::audit::{Audit, Place};
 use crate::rules::Rule;
+
+const ZSTD_TOO_SMALL: usize = ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -21,8 +20,6 @@ enum Failure {
     Corrupt(String),
     /// There is more than the limit.
     Longer,
-    /// The decoder would need more memory than the allowance.
-    Costly,
 }
 
 /// A compressed part, with the size that its header states for it when unpacked.
@@ -43,7 +40,7 @@ impl Packed<'_> {
     pub fn unpack(&self, audit: &mut Audit<'_>, rule: Rule, place: Place<'_>) -> Option<Unpacked> {
         let stated = self.stated_size;
         let limit = stated.min(self.most()).min(audit.allowance());
-        let problem = match self.decode(usize::try_from(limit).ok()?, audit.allowance()) {
+        let problem = match self.decode(usize::try_from(limit).ok()?) {
             Ok(unpacked) if unpacked.bytes.len() as u64 == stated => {
                 return audit.spend(stated).map(|()| unpacked);
             }
@@ -54,9 +51,9 @@ impl Packed<'_> {
             Err(Failure::Longer) if limit == stated => {
                 format!("unpacks to more than the stated {stated} bytes")
             }
-            Err(Failure::Longer | Failure::Costly) => return audit.spend(u64::MAX).and(None),
+            Err(Failure::Longer) => return audit.spend(u64::MAX).and(None),
         };
-        // A failure costs time too, since zstd decodes a whole window before it hands any over.
+        // A failure costs time too, since it may show only at the end of the data.
         // An eighth of what is left bounds the sum, and leaves enough to check the other parts.
         audit.spend(self.most().min(audit.allowance() / 8));
         audit.report(rule, place, format_args!("the compressed data {problem}"));
@@ -73,7 +70,7 @@ impl Packed<'_> {
         self.data.len() as u64 * ratio
     }
 
-    fn decode(&self, limit: usize, memory: u64) -> Result<Unpacked, Failure> {
+    fn decode(&self, limit: usize) -> Result<Unpacked, Failure> {
         let corrupt = |error: &dyn std::fmt::Display| Failure::Corrupt(error.to_string());
         match self.method {
             Method::Lz4 => match lz4_flex::block::decompress(self.data, limit) {
@@ -97,24 +94,14 @@ impl Packed<'_> {
                 }
             }
             Method::Zstd => {
-                let mut decoder = StreamingDecoder::new_with_max_window_size(self.data, memory)
-                    .map_err(|error| match error {
-                        FrameDecoderError::WindowSizeTooBig { .. } => Failure::Costly,
-                        error => corrupt(&error),
-                    })?;
-                let mut bytes = Vec::new();
-                let read = decoder.by_ref().take(limit as u64 + 1).read_to_end(&mut bytes);
-                read.map_err(|error| corrupt(&error))?;
-                if bytes.len() > limit {
-                    return Err(Failure::Longer);
-                }
-                let (rest, frame) = decoder.into_parts();
-                match frame.get_checksum_from_data() {
-                    Some(sum) if Some(sum) != frame.get_calculated_checksum() => {
-                        Err(corrupt(&"its checksum is wrong"))
-                    }
-                    _ => Ok(Unpacked { bytes, consumed: self.data.len() - rest.len() }),
-                }
+                let failure = |code: usize| match code.wrapping_neg() {
+                    ZSTD_TOO_SMALL => Failure::Longer,
+                    _ => corrupt(&zstd_safe::get_error_name(code)),
+                };
+                let consumed = zstd_safe::find_frame_compressed_size(self.data).map_err(failure)?;
+                let mut bytes = Vec::with_capacity(limit);
+                zstd_safe::decompress(&mut bytes, &self.data[..consumed]).map_err(failure)?;
+                Ok(Unpacked { bytes, consumed })
             }
         }
     }

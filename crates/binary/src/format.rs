@@ -6,7 +6,7 @@ use crate::audit::Audit;
 use crate::bytes::Bytes;
 use crate::elf::Elf;
 use crate::statistics::Statistics;
-use crate::{Foreign, amd, nvidia, spirv, zebin};
+use crate::{Foreign, amd, host, nvidia, package, spirv, zebin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -17,6 +17,12 @@ pub enum Format {
     Cubin,
     Fatbin,
     Spirv,
+    /// An executable, shared library or object file.
+    Host,
+    /// A static library, or another `ar` archive that is not ocloc's.
+    Library,
+    /// A wheel, or another zip file.
+    Zip,
 }
 
 pub const BITCODE: Foreign = Foreign("not a device binary: it seems to be LLVM bitcode");
@@ -24,13 +30,14 @@ pub const PATCH_TOKENS: Foreign = Foreign(
     "an Intel binary in the older patch-token format, which is not checked; \
      build it with `ocloc compile --format zebin`",
 );
-const OFFLOAD_PACKAGE: Foreign = Foreign("an LLVM offload package, which is not checked");
-const HOST_ELF: Foreign =
-    Foreign("not a device binary: it seems to be an ELF executable or object for the host");
-const HOST_WITH_DEVICE_CODE: Foreign = Foreign(
-    "not a device binary: it seems to be an ELF executable or object for the host, with device \
-     code inside; `objcopy --dump-section` on `.nv_fatbin` or `.hip_fatbin` takes that out",
+pub const OFFLOAD_PACKAGE: Foreign = Foreign("an LLVM offload package, which is not checked");
+const HOST_ELF: Foreign = Foreign(
+    "not a device binary: it is an executable, library or object for the host, with no device code",
 );
+const CUT_ELF: Foreign = Foreign("an ELF file that is cut short before it names its machine");
+const THIN_ARCHIVE: Foreign =
+    Foreign("a thin archive, which only names its members; give those files, or their folder");
+const ZIP: Foreign = Foreign("not a device binary: it is a wheel or zip file with no device code");
 
 const MAGIC: &[(&[u8], Result<Format, Foreign>)] = &[
     (amd::bundle::MAGIC, Ok(Format::Bundle)),
@@ -45,40 +52,48 @@ const MAGIC: &[(&[u8], Result<Format, Foreign>)] = &[
     (b"MZ", Err(Foreign("not a device binary: it seems to be a Windows executable"))),
     (b"\xcf\xfa\xed\xfe", Err(Foreign("not a device binary: it seems to be a macOS executable"))),
     (b"\x1f\x8b", Err(Foreign("not a device binary: it seems to be a gzip file"))),
-    (b"PK\x03\x04", Err(Foreign("not a device binary: it seems to be a zip file"))),
+    (b"PK\x03\x04", Err(ZIP)),
+    (&object::archive::THIN_MAGIC, Err(THIN_ARCHIVE)),
 ];
 
 impl Foreign {
-    /// Whether it is device code after all, in a format that has no rules here.
+    /// Whether it is, or may hold, device code after all, which cannot be checked.
     pub fn is_unchecked(&self) -> bool {
-        matches!(*self, PATCH_TOKENS | OFFLOAD_PACKAGE)
+        matches!(*self, PATCH_TOKENS | OFFLOAD_PACKAGE | CUT_ELF | THIN_ARCHIVE)
     }
 }
 
 impl Format {
     pub fn of(bytes: &[u8]) -> Result<Self, Foreign> {
-        if !bytes.starts_with(&object::archive::MAGIC) {
-            return Self::of_member(bytes);
-        }
-        let Some(members) = zebin::archive::foreign_members(bytes) else {
-            return Ok(Self::Archive);
-        };
-        let formats: Vec<_> = members.into_iter().map(Self::of_member).collect();
-        let is_other =
-            |format: &Result<_, Foreign>| format.as_ref().is_err_and(|f| !f.is_unchecked());
-        match formats.first() {
-            None => Err(Foreign("not a device binary: it is an `ar` archive with no members")),
-            Some(Err(HOST_ELF | HOST_WITH_DEVICE_CODE)) => {
-                Err(Foreign("not a device binary: it seems to be a static library for the host"))
+        match Self::of_member(bytes) {
+            _ if bytes.starts_with(&object::archive::MAGIC) => {
+                Ok(if zebin::archive::is_oclocs(bytes) { Self::Archive } else { Self::Library })
             }
-            Some(_) if formats.iter().all(is_other) => {
-                Err(Foreign("not a device binary: it seems to be an `ar` archive of other files"))
-            }
-            Some(_) => Ok(Self::Archive),
+            Err(HOST_ELF) => Ok(Self::Host),
+            Err(ZIP) => Ok(Self::Zip),
+            other => other,
         }
     }
 
-    /// Like [`Self::of`], but blind to archives, which do not nest.
+    /// What a file of this format is if it holds no device code, unless it always does.
+    pub fn when_empty(self) -> Option<Foreign> {
+        match self {
+            Self::Host => Some(HOST_ELF),
+            Self::Library => {
+                Some(Foreign("not a device binary: it is an `ar` archive with no device code"))
+            }
+            Self::Zip => Some(ZIP),
+            Self::Zebin
+            | Self::Archive
+            | Self::CodeObject
+            | Self::Bundle
+            | Self::Cubin
+            | Self::Fatbin
+            | Self::Spirv => None,
+        }
+    }
+
+    /// Like [`Self::of`], but blind to archives and to the files of the host.
     pub fn of_member(bytes: &[u8]) -> Result<Self, Foreign> {
         if bytes.starts_with(&gabi::ELFMAG) {
             return Self::of_elf(bytes);
@@ -102,7 +117,7 @@ impl Format {
     fn of_elf(bytes: &[u8]) -> Result<Self, Foreign> {
         const ET_OPENCL: std::ops::RangeInclusive<u16> = 0xff01..=0xff05;
         let (Some(kind), Some(machine)) = (bytes.u16_at(16), bytes.u16_at(18)) else {
-            return Err(Foreign("an ELF file that is cut short before it names its machine"));
+            return Err(CUT_ELF);
         };
         match gabi::Machine(machine) {
             zebin::MACHINE => return Ok(Self::Zebin),
@@ -120,8 +135,6 @@ impl Format {
             Ok(Self::Cubin)
         } else if has(b".note") && gabi::OsAbi(bytes[7]) == amd::OS_ABI_HSA {
             Ok(Self::CodeObject)
-        } else if has(b".nv_fatbin") || has(b".hip_fatbin") {
-            Err(HOST_WITH_DEVICE_CODE)
         } else {
             Err(HOST_ELF)
         }
@@ -136,6 +149,9 @@ impl Format {
             Self::Cubin => "cubin",
             Self::Fatbin => "fatbin",
             Self::Spirv => "SPIR-V",
+            Self::Host => "host binary",
+            Self::Library => "static library",
+            Self::Zip => "zip file",
         }
     }
 
@@ -148,6 +164,9 @@ impl Format {
             Self::Cubin => nvidia::check,
             Self::Fatbin => nvidia::fatbin::check,
             Self::Spirv => spirv::check,
+            Self::Host => host::check,
+            Self::Library => package::check_library,
+            Self::Zip => package::check_zip,
         };
         let mut statistics = Statistics::opaque(self.name(), bytes);
         check(bytes, audit, &mut statistics);

@@ -1,5 +1,6 @@
 //! Facts about a binary, its kernels and its members, as text and as JSON.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use kp_report::one_line;
@@ -22,6 +23,14 @@ pub struct Statistics {
     facts: Facts,
     kernels: Vec<(String, Facts)>,
     members: Vec<(String, Statistics)>,
+}
+
+/// The binaries of one format and target in a container, unpacked.
+#[derive(Default)]
+struct Sum {
+    binaries: usize,
+    kernels: usize,
+    bytes: usize,
 }
 
 impl Statistics {
@@ -66,22 +75,60 @@ impl Statistics {
         json
     }
 
-    pub fn to_text(&self, file: &str, validity: &str) -> String {
-        let mut text = format!("{}: {validity} ", one_line(file));
+    pub fn has_members(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// A line for each member and kernel.
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
         self.write(&mut text, "  ");
         text
     }
 
-    fn write(&self, text: &mut String, indent: &str) {
+    /// One line, and for a container one more for each format and target in it.
+    pub fn to_summary(&self) -> String {
+        let (mut text, mut sums) = (String::new(), BTreeMap::new());
+        self.write_heading(&mut text);
+        self.members.iter().for_each(|(_, member)| member.add_to(&mut sums));
+        for ((format, _, target), Sum { binaries, kernels, bytes }) in sums {
+            let target = target.map_or(String::new(), |it| format!(" for {}", one_line(it)));
+            let count =
+                if binaries == 1 { "1 binary".to_owned() } else { format!("{binaries} binaries") };
+            let _ = writeln!(
+                text,
+                "  {format}{target}: {count}, {bytes} bytes{}",
+                kernel_count(kernels)
+            );
+        }
+        text
+    }
+
+    /// Targets are ordered by their length first, which puts `sm_90` before `sm_100`.
+    fn add_to<'s>(&'s self, sums: &mut BTreeMap<(&'s str, usize, Option<&'s str>), Sum>) {
+        if self.has_members() {
+            return self.members.iter().for_each(|(_, member)| member.add_to(sums));
+        }
+        let target = self.target.as_deref();
+        let length = target.map_or(0, |it| it.split(':').next().unwrap_or(it).len());
+        if self.bytes > 0 {
+            let sum = sums.entry((self.format, length, target)).or_default();
+            sum.binaries += 1;
+            sum.kernels += self.kernels.len();
+            sum.bytes += self.bytes;
+        }
+    }
+
+    fn write_heading(&self, text: &mut String) {
         text.push_str(self.format);
         if let Some(target) = &self.target {
             let _ = write!(text, " for {}", one_line(target));
         }
-        let _ = match self.kernels.len() {
-            0 => writeln!(text, ", {} bytes", self.bytes),
-            1 => writeln!(text, ", {} bytes, 1 kernel", self.bytes),
-            count => writeln!(text, ", {} bytes, {count} kernels", self.bytes),
-        };
+        let _ = writeln!(text, ", {} bytes{}", self.bytes, kernel_count(self.kernels.len()));
+    }
+
+    fn write(&self, text: &mut String, indent: &str) {
+        self.write_heading(text);
         if !self.facts.is_empty() {
             text.push_str(indent);
             write_facts(text, &self.facts);
@@ -94,6 +141,14 @@ impl Statistics {
             let _ = write!(text, "{indent}{name}: ");
             member.write(text, &format!("{indent}  "));
         }
+    }
+}
+
+fn kernel_count(count: usize) -> String {
+    match count {
+        0 => String::new(),
+        1 => ", 1 kernel".to_owned(),
+        _ => format!(", {count} kernels"),
     }
 }
 

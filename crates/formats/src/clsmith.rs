@@ -1,7 +1,7 @@
 //! Kernels from the CLSmith generator, whose first line tells its launcher what to pass.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Case, Program};
@@ -19,6 +19,9 @@ const SWITCHES: [(&str, Option<&str>); 8] = [
     ("---disable_fake", Some("-DNO_FAKE_DIVERGENCE")),
     ("---disable_atomics", Some("-DNO_ATOMICS")),
 ];
+
+/// The headers that a checkout of CLSmith has only as `m4` sources.
+const GENERATED: [&str; 2] = ["safe_math_macros", "cl_safe_math_macros"];
 
 const MAX_SIZE: u64 = 1 << 24;
 
@@ -46,6 +49,30 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Case, Error> {
     let defines = SWITCHES.iter().filter(|row| header.has(row.0)).filter_map(|row| row.1);
     let program = Program::opencl(path.to_owned(), defines.map(str::to_owned).collect());
     Ok(Case::new(program, header.launch()?))
+}
+
+/// Says what to do if a kernel includes CLSmith's headers, and `folders` lack some.
+pub fn missing_headers(text: &str, folders: &[PathBuf]) -> Option<String> {
+    let find =
+        |name: &str| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+    if !text.contains("#include \"CLSmith.h\"") {
+        return None;
+    }
+    if find("CLSmith.h").is_none() {
+        return Some(
+            "the kernel includes CLSmith.h; name the `runtime` folder of CLSmith with -I"
+                .to_owned(),
+        );
+    }
+    let unmade = GENERATED.into_iter().filter(|name| find(&format!("{name}.h")).is_none());
+    let sources: Vec<PathBuf> = unmade.filter_map(|name| find(&format!("{name}.m4"))).collect();
+    let quote =
+        |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+    let command = |source: &PathBuf| {
+        format!("\n  m4 {} > {}", quote(source), quote(&source.with_extension("h")))
+    };
+    let commands: String = sources.iter().map(command).collect();
+    (!sources.is_empty()).then(|| format!("CLSmith.h includes headers that CLSmith's build makes with `m4`, and that are missing; to make them, run:{commands}"))
 }
 
 fn fault(message: String) -> Error {

@@ -149,6 +149,16 @@ pub fn parse(path: &Path, text: &str, language: Option<Language>) -> Result<Cont
     Ok(Contents { format, entries })
 }
 
+/// The folders that `-I` names among clang's flags.
+pub fn include_folders(flags: &[String]) -> Vec<PathBuf> {
+    let mut words = flags.iter();
+    let next = || match words.find_map(|flag| flag.strip_prefix("-I"))? {
+        "" => words.next().map(PathBuf::from),
+        folder => Some(folder.into()),
+    };
+    std::iter::from_fn(next).collect()
+}
+
 /// Splits OpenCL build options into words, with `-D`, `-U` and `-I` joined to their values.
 pub fn split_options(options: &str) -> Vec<String> {
     let plain = || options.split_whitespace().map(str::to_owned).collect();

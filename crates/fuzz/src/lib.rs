@@ -21,7 +21,7 @@ pub use launch::launch;
 
 /// Every format of device binary. The seeds decide which one a run explores.
 pub fn binary(bytes: &[u8]) -> bool {
-    kp_binary::validate("fuzz", bytes, true).is_ok()
+    kp_binary::validate("fuzz", bytes, kp_binary::Detail::Json).is_ok()
 }
 
 /// What a captured program writes: a journal of launches, or a request.

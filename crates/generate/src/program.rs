@@ -11,10 +11,9 @@ use kp_launch::{Data, Dims, HostArgument, Launch, Positional, Sizes, Span};
 use crate::types::CUDA_TYPEDEFS;
 use crate::{Buffer, Grid, Test};
 
-/// Every OpenCL device takes 1,024 bytes of arguments.
-const MAX_POINTERS: usize = 120;
-/// Compilers take more than linear time over one function.
-const MAX_BODY_BYTES: usize = 8 << 10;
+/// Compilers take far more than linear time over one kernel, but each kernel has a fixed cost too.
+const MAX_POINTERS: usize = 16;
+const MAX_BODY_BYTES: usize = 3 << 10;
 
 pub struct Program {
     pub source: String,

@@ -22,7 +22,6 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub const MEMORY: u64 = 1 << 30;
 /// Drivers leak, so a process serves no more builds than this.
 const BUILDS_IN_A_PROCESS: u32 = 64;
-const LEAST_LIMIT: Duration = Duration::from_secs(2);
 /// What says that a launch does not fit the device, which is no bug: OpenCL's three errors for a lack
 /// of memory or resources and its `CL_INVALID_WORK_GROUP_SIZE`, and CUDA's two for the same.
 const DOES_NOT_FIT: [i32; 6] = [-4, -5, -6, -54, 2, 701];
@@ -87,7 +86,7 @@ impl<'b> Bench<'b> {
     /// A limit that a healthy driver keeps with room to spare. Searching for a hang costs many of these.
     pub fn short_limit(&self) -> Duration {
         let limit = self.campaign.limit;
-        self.slowest.map_or(limit, |slowest| (3 * slowest).max(LEAST_LIMIT).min(limit))
+        self.slowest.map_or(limit, |slowest| (3 * slowest).clamp(limit / 4, limit))
     }
 
     /// `text` as the executor must read it, to mean what it means to the driver.

@@ -28,6 +28,14 @@ pub struct Shrinker<'s, 'b> {
     pub bug: Bug,
 }
 
+pub enum Shrunk {
+    Bug(Identity, Box<Exhibit>),
+    /// What seemed to hang ends within the campaign's limit.
+    OnlySlow,
+    /// The failure does not show again.
+    Gone,
+}
+
 /// Keeps each improvement, in case the last does not hold up in a fresh process.
 struct History<'h> {
     hunt: &'h Hunt<'h>,
@@ -36,13 +44,18 @@ struct History<'h> {
 }
 
 impl Shrinker<'_, '_> {
-    /// `tests` are as few as show the bug. `None` if it does not show again.
-    pub fn shrink(
-        &mut self,
-        mut tests: Vec<Test>,
-        element: usize,
-    ) -> Result<Option<(Identity, Exhibit)>, Error> {
-        if !self.options.is_empty() && self.bug != Bug::Hang {
+    /// `tests` are as few as show the bug.
+    pub fn shrink(&mut self, mut tests: Vec<Test>, element: usize) -> Result<Shrunk, Error> {
+        let language = self.hunt.campaign.device.language();
+        if self.bug == Bug::Hang {
+            // So far it has only missed a short limit.
+            let alone = Program::of(&tests, language);
+            let verdict =
+                self.bench.confirm(&alone.source, &alone.kernels[0].launch(), &self.options)?;
+            if verdict.bug() != Some(Bug::Hang) {
+                return Ok(Shrunk::OnlySlow);
+            }
+        } else if !self.options.is_empty() {
             let options = std::mem::take(&mut self.options);
             if self.symptom(&tests)?.is_none() {
                 self.options = options;
@@ -54,8 +67,8 @@ impl Shrinker<'_, '_> {
         {
             tests = vec![self.simplest(only, element)?];
         }
-        let program = Program::of(&tests, self.hunt.campaign.device.language());
-        let [kernel] = &program.kernels[..] else { return Ok(None) };
+        let program = Program::of(&tests, language);
+        let [kernel] = &program.kernels[..] else { return Ok(Shrunk::Gone) };
         let bests = self.reduce(&program)?;
         let count = bests.len();
         let fallbacks = [count.saturating_sub(1), count / 2, 0];
@@ -67,10 +80,10 @@ impl Shrinker<'_, '_> {
                 continue;
             };
             if let Some(identity) = self.confirm(&exhibit)? {
-                return Ok(Some((identity, exhibit)));
+                return Ok(Shrunk::Bug(identity, Box::new(exhibit)));
             }
         }
-        Ok(None)
+        Ok(Shrunk::Gone)
     }
 
     fn symptom(&mut self, tests: &[Test]) -> Result<Option<Symptom>, Error> {

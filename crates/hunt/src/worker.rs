@@ -6,7 +6,7 @@ use kp_reduce::{Bug, Signature};
 use crate::batch::Batch;
 use crate::bench::{Bench, Symptom, Verdict};
 use crate::identity::{Constructs, Identity, constructs};
-use crate::shrink::Shrinker;
+use crate::shrink::{Shrinker, Shrunk};
 use crate::{Error, Hunt, Tally};
 
 /// Removing tests one by one from a group that fails only as a whole stops after so many tries.
@@ -31,7 +31,6 @@ pub fn work(hunt: &Hunt) -> Result<(), Error> {
     let (index, count) = hunt.campaign.shard;
     while !hunt.is_over() {
         let Some(round) = hunt.ledger().take_round()? else { break };
-        hunt.show("testing");
         let is_done = worker.batch(hunt.plan.batch(round * count + index))?;
         hunt.ledger().close_round(round, is_done, std::mem::take(&mut worker.tally))?;
     }
@@ -74,17 +73,22 @@ impl Worker<'_> {
     /// Returns whether it came to the end.
     fn batch(&mut self, Batch { options, mut tests }: Batch) -> Result<bool, Error> {
         self.options = options;
-        let count = tests.len() as u64;
+        let count = tests.len();
         tests.retain(|test| !self.is_known(test));
-        (self.tally.tests, self.tally.avoided) = (tests.len() as u64, count - tests.len() as u64);
+        (self.tally.tests, self.tally.avoided) = (tests.len() as u64, (count - tests.len()) as u64);
         let mut pending = vec![tests];
         while let Some(mut tests) = pending.pop() {
             tests.retain(|test| !self.is_known(test));
             if tests.is_empty() {
                 continue;
             }
+            self.hunt.show("testing");
             match self.bench.test(&tests, &self.options)? {
                 Ok(None) => {}
+                // Many tests may just be slow to build together. Only one by itself can hang.
+                Ok(Some(symptom)) if symptom.bug == Bug::Hang && tests.len() > 1 => {
+                    pending.extend([tests.split_off(tests.len() / 2), tests]);
+                }
                 Ok(Some(symptom)) => pending.push(self.follow(tests, symptom)?),
                 Err(_) if tests.len() == 1 => {
                     (self.tally.tests, self.tally.void) =
@@ -93,6 +97,7 @@ impl Worker<'_> {
                 Err(_) => pending.extend([tests.split_off(tests.len() / 2), tests]),
             }
             if self.hunt.is_over() && !pending.is_empty() {
+                self.tally.tests -= pending.iter().map(|tests| tests.len() as u64).sum::<u64>();
                 return Ok(false);
             }
         }
@@ -183,11 +188,12 @@ impl Worker<'_> {
         let Self { hunt, bench, options, .. } = self;
         let element = suspects.first().map_or(0, |suspect| suspect.1);
         match (Shrinker { hunt, bench, options: options.clone(), bug }).shrink(tests, element)? {
-            Some((identity, exhibit)) => {
+            Shrunk::Bug(identity, exhibit) => {
                 let added = hunt.ledger().add(hunt.campaign, identity, &exhibit)?;
                 added.iter().for_each(|finding| hunt.observer.found(finding));
             }
-            None => self.tally.unconfirmed += u64::from(!hunt.is_interrupted()),
+            Shrunk::OnlySlow => {}
+            Shrunk::Gone => self.tally.unconfirmed += u64::from(!hunt.is_over()),
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ macro_rules! table {
 
 table! {
     Acos "acos" One(libm::acos);
-    Acosh "acosh" One(libm::acosh);
+    Acosh "acosh" One(|x| if x < 1.0 { f64::NAN } else { libm::acosh(x) });
     Asin "asin" One(libm::asin);
     Asinh "asinh" One(libm::asinh);
     Atan "atan" One(libm::atan);

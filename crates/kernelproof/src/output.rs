@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use kp_files::{MAX_TEXT_BYTES, read_bytes};
-use kp_report::{Part, Report, Text, printable};
+use kp_report::{Outcome, Part, Report, Text, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -72,8 +72,21 @@ impl Output {
         Ok(if is_idle { ExitCode::SUCCESS } else { status })
     }
 
-    pub fn shows_details(&self) -> bool {
-        self.verbose || self.format == Format::Json
+    /// As [`Self::finish`], but plain text lists only the results that `shows` picks, and counts all.
+    pub fn finish_digest(
+        &self,
+        report: &Report,
+        shows: impl Fn(&Outcome) -> bool,
+    ) -> anyhow::Result<ExitCode> {
+        if self.format != Format::Text || self.verbose || report.results.iter().all(&shows) {
+            return self.finish(report);
+        }
+        let mut text = self.text(&io::stdout());
+        let listed: String =
+            report.results.iter().filter(|it| shows(it)).map(|it| text.outcome(it)).collect();
+        let gap = if listed.is_empty() { "" } else { "\n" };
+        print(&format!("{listed}{gap}{}\n", report.tally()))?;
+        Ok(ExitCode::from(report.exit_status()))
     }
 
     /// A renderer that uses colour if `stream` should have it.

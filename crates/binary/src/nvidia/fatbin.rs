@@ -36,28 +36,53 @@ struct Entry<'a> {
 }
 
 pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {
-    let mut count = 0;
-    let mut next = Some(0);
+    let entries = read_entries(bytes, audit);
+    let checked = audit.each(&entries, |(name, entry), audit| entry.check(name, audit));
+    for ((name, _), member) in entries.into_iter().zip(checked) {
+        statistics.member(name, member, audit);
+    }
+}
+
+/// The entries of all the fatbins in a row, each with its name.
+fn read_entries<'a>(bytes: &'a [u8], audit: &mut Audit<'_>) -> Vec<(String, Entry<'a>)> {
+    let (mut entries, mut count, mut next) = (Vec::new(), 0, Some(0));
     while let Some(start) = next {
-        let Some((mut at, end)) = read_header(bytes, start, audit) else { return };
+        let Some((mut at, end)) = read_header(bytes, start, audit) else { return entries };
         while at < end {
-            let entry = match Entry::read(&bytes[at as usize..end as usize], Place::file(at)) {
-                Ok(entry) => entry,
+            count += 1;
+            let (name, place) = (format!("entry {}", count - 1), Place::file(at));
+            match Entry::read(&bytes[at as usize..end as usize], place) {
+                Ok(entry) => {
+                    at += entry.size;
+                    entries.push((name, entry));
+                }
                 Err(problem) => {
-                    fault!(audit, FatbinEntry, Place::file(at), "entry {count} {problem}");
-                    count += 1;
+                    fault!(audit, FatbinEntry, place, "{name} {problem}");
                     break;
                 }
-            };
-            let name = format!("entry {count}");
-            statistics.member(name.clone(), entry.check(&name, audit), audit);
-            (at, count) = (at + entry.size, count + 1);
+            }
         }
         next = skip_padding(bytes, end);
     }
     if count == 0 {
         fault!(audit, FatbinHeader, Place::file(0), "the fatbin has no entry");
     }
+    entries
+}
+
+/// The fatbins that lie among other data, with their offsets. Only a whole header counts, with a
+/// first entry of a known kind, so that a program which merely mentions the magic number has none.
+pub fn find_in(data: &[u8]) -> Vec<(usize, &[u8])> {
+    let start = [&MAGIC.to_le_bytes()[..], &[1, 0, HEADER_SIZE as u8, 0]].concat();
+    let mut end = 0;
+    let whole = |at: usize| {
+        let size = data.u64_at(at as u64 + 8).filter(|_| at >= end)?;
+        let fatbin = data.part(at as u64, size.checked_add(HEADER_SIZE)?)?;
+        let first = Entry::read(&fatbin[HEADER_SIZE as usize..], Place::file(0)).ok()?;
+        end = at + fatbin.len();
+        matches!(first.kind, PTX | CUBIN | LTO_IR).then_some((at, fatbin))
+    };
+    memchr::memmem::find_iter(data, &start).filter_map(whole).collect()
 }
 
 /// Where the entries of the fatbin at `start` begin and end.

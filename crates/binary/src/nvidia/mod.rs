@@ -29,9 +29,12 @@ const CONSTANT_BANK_SIZE: u64 = 64 << 10;
 const DIALECT: Dialect = Dialect {
     is_virtual: |section| matches!(section.kind, GLOBAL | LOCAL | SHARED | RESERVED_SHARED),
     is_alias: |section| section.flags & SHF_MERCURY != 0 && section.kind != INFO,
-    // Until the linker has placed a shared or local variable, its value is its alignment.
+    // Until the linker has placed a shared or local variable, its value is its alignment. A debug
+    // build gives each `extern __shared__` array its address in a block, which lies past all sections.
     places_symbols: |section| {
-        !matches!(section.kind, LOCAL | SHARED) && section.name_after(".nv.shared").is_none()
+        let is_shared =
+            [".nv.shared", ".nv_debug.shared"].iter().any(|it| section.name_after(it).is_some());
+        !matches!(section.kind, LOCAL | SHARED) && !is_shared
     },
     // The types are not published. Each patches at least a byte.
     relocation_width: |_| Some(1),

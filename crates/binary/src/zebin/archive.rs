@@ -14,15 +14,18 @@ use crate::statistics::Statistics;
 
 const HEADER_SIZE: u64 = 60;
 
-/// The contents of the first few members, unless one is unreadable or has a name that ocloc gives.
-pub fn foreign_members(bytes: &[u8]) -> Option<Vec<&[u8]>> {
+/// Whether an archive is one of these, and not a static library: it has no symbol table, and one of
+/// its first few members has a name that ocloc gives, or is too damaged to tell.
+pub fn is_oclocs(bytes: &[u8]) -> bool {
     const NAMES: [&[u8]; 4] = [b"32.", b"64.", b"generic_ir", b"pad_"];
-    let members = ArchiveFile::parse(bytes).ok()?.members().take(8).map(|member| {
-        let member = member.ok()?;
-        let is_oclocs = NAMES.iter().any(|start| member.name().starts_with(start));
-        member.data(bytes).ok().filter(|_| !is_oclocs)
-    });
-    members.collect()
+    let first = &bytes[object::archive::MAGIC.len()..];
+    let has_symbols = [&b"/ "[..], b"/SYM64/"].iter().any(|name| first.starts_with(name));
+    let is_named =
+        |name: &[u8]| NAMES.iter().any(|start| name.starts_with(start)) && !name.ends_with(b".o");
+    !has_symbols
+        && ArchiveFile::parse(bytes).map_or(true, |archive| {
+            archive.members().take(8).any(|member| member.map_or(true, |it| is_named(it.name())))
+        })
 }
 
 pub fn check(bytes: &[u8], audit: &mut Audit<'_>, statistics: &mut Statistics) {

@@ -4,6 +4,7 @@
 //! compare other validators.
 
 mod amd;
+mod containers;
 mod elf;
 mod limits;
 mod nvidia;
@@ -12,14 +13,14 @@ mod zebin;
 
 use std::collections::HashSet;
 
-use kp_binary::Rule;
+use kp_binary::{Detail, Rule};
 use kp_report::{Kind, Outcome, Severity, Verdict};
 
 /// A binary with one fault, and the rule that it breaks.
 type Case = (Rule, Vec<u8>);
 
 fn validate(bytes: &[u8]) -> Outcome {
-    kp_binary::validate("test", bytes, true).expect("the format is recognised")
+    kp_binary::validate("test", bytes, Detail::Json).expect("the format is recognised")
 }
 
 fn rules(outcome: &Outcome) -> Vec<&str> {
@@ -49,7 +50,7 @@ fn words(words: &[u32]) -> Vec<u8> {
 }
 
 fn zstd(bytes: &[u8]) -> Vec<u8> {
-    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+    zstd::bulk::compress(bytes, 1).unwrap()
 }
 
 /// Each format's name, well-formed binary and faulty ones.
@@ -75,6 +76,7 @@ fn save(name: &str, bytes: &[u8]) {
 
 #[test]
 fn each_fault_is_first_reported_under_its_rule() {
+    save("wheel.valid", &containers::wheel(nvidia::valid_fatbin()));
     let mut wrong = Vec::new();
     for (format, valid, cases) in formats() {
         assert_clean(&valid);
@@ -110,7 +112,7 @@ fn a_binary_that_is_cut_short_never_passes() {
     // An archive has no count, so one that ends between two members is well formed.
     for (format, valid, _) in formats().into_iter().filter(|(format, ..)| *format != "archive") {
         for length in (0..valid.len()).step_by(7) {
-            let outcome = kp_binary::validate("test", &valid[..length], true);
+            let outcome = kp_binary::validate("test", &valid[..length], Detail::Json);
             assert!(
                 !outcome.is_ok_and(|outcome| outcome.verdict == Verdict::Pass),
                 "{format} at {length}"
@@ -128,7 +130,7 @@ fn random_damage_gives_findings_with_places() {
             for _ in 0..random.usize(1..4) {
                 bytes[random.usize(..valid.len())] = [0, 0xff, random.u8(..)][random.usize(..3)];
             }
-            let Ok(outcome) = kp_binary::validate("test", &bytes, true) else { continue };
+            let Ok(outcome) = kp_binary::validate("test", &bytes, Detail::Json) else { continue };
             for finding in outcome.findings() {
                 assert!(
                     finding.locations[0].section.is_some() && finding.locations[0].offset.is_some()
@@ -149,14 +151,14 @@ fn other_files_are_named_for_what_they_seem() {
         (b"\0\x01\x02".to_vec(), "no known magic"),
         (b"BC\xc0\xde".to_vec(), "LLVM bitcode"),
         (host.bytes(), "for the host"),
-        (zebin::archive(&[("main.o", &host.bytes())]), "static library"),
-        (zebin::archive(&[]), "no members"),
-        (zebin::archive(&[("debian-binary", b"2.0\n")]), "archive of other files"),
-        (zebin::archive(&[("lto.o", b"BC\xc0\xde")]), "archive of other files"),
-        (host.section(".nv_fatbin", elf::PROGBITS, [0]).bytes(), "device code inside"),
+        (zebin::archive(&[("main.o", &host.bytes())]), "archive with no device code"),
+        (zebin::archive(&[]), "archive with no device code"),
+        (zebin::archive(&[("debian-binary", b"2.0\n")]), "archive with no device code"),
+        (zebin::archive(&[("lto.o", b"BC\xc0\xde")]), "archive with no device code"),
+        (b"!<thin>\n".to_vec(), "thin archive"),
         (elf::Elf::new(0, 0xff04).bytes(), "--format zebin"),
     ] {
-        let reason = kp_binary::validate("test", &bytes, true).unwrap_err().to_string();
+        let reason = kp_binary::validate("test", &bytes, Detail::Json).unwrap_err().to_string();
         assert!(reason.contains(words), "{reason}");
     }
 }

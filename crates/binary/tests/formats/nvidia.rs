@@ -164,3 +164,9 @@ fn linked_fatbins_are_all_checked() {
 fn an_entry_of_a_newer_kind_is_unknown() {
     assert_eq!(validate(&fatbin(&[entry(0x400, 86, 0, b"code")])).verdict.word(), "unknown");
 }
+
+#[test]
+fn dynamic_shared_memory_of_a_debug_build_lies_past_its_section() {
+    let debug = base().section(".nv_debug.shared", NOBITS, []);
+    assert_clean(&debug.symbol("sized", [GLOBAL_OBJECT, 0], ".nv_debug.shared", 512, 0).bytes());
+}

@@ -190,6 +190,6 @@ impl Shared {
         if report.results.is_empty() {
             bail!("no check has `{}` in its name", self.only.join("` or `"));
         }
-        self.output.finish(report)
+        self.output.finish_digest(report, |outcome| outcome.verdict != Verdict::Pass)
     }
 }

@@ -116,6 +116,11 @@ impl Args {
             writer.write_unit_launch()?;
             return Ok(writer.conclude(None));
         }
+        if let Some(advice) =
+            crate::run::missing_headers(&input.source).filter(|_| self.test.is_none())
+        {
+            return Ok(Outcome::new("", "", Verdict::Error(advice)));
+        }
         let is_hang = self.bug == BugName::Hang;
         let cores = self.jobs.or_else(|| std::thread::available_parallelism().ok());
         let job = Job {

@@ -8,23 +8,26 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::ensure;
+use kp_binary::Detail;
 use kp_report::{Outcome, Report, Verdict, contain};
 use memmap2::Mmap;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::output::Output;
+use crate::output::{Format, Output};
+
+const MAX_JOBS: usize = 1024;
 
 #[derive(clap::Args)]
-#[command(before_help = "Example: kernelproof validate kernels.zebin build/gpu/")]
+#[command(before_help = "Example: kernelproof validate kernels.zebin libblas.so dist/")]
 pub struct Args {
-    /// Binaries, or folders to search for them
+    /// Device binaries, libraries, executables and wheels, or folders to search for them
     #[arg(value_name = "FILE", required_unless_present = "file")]
     paths: Vec<PathBuf>,
     /// One more binary; `-file`, as ocloc spells it, works too
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     file: Vec<PathBuf>,
-    /// How many files to check at once [default: all cores]
+    /// Cores to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -41,9 +44,6 @@ pub fn respell(arguments: &mut [OsString]) {
     }
 }
 
-/// In a folder, a file with one of these is meant as a device binary, however damaged it is.
-const EXTENSIONS: [&str; 7] = ["zebin", "hsaco", "co", "hipfb", "cubin", "fatbin", "spv"];
-
 enum Input {
     Named(PathBuf),
     /// A file in a folder, where other things than binaries are to be expected.
@@ -54,19 +54,23 @@ enum Input {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let inputs: Vec<_> =
         args.paths.iter().chain(&args.file).flat_map(|path| inputs(path)).collect();
-    let check = |input| check(input, args.output.shows_details());
+    let detail = match args.output.format {
+        Format::Json => Detail::Json,
+        _ if args.output.verbose => Detail::Text,
+        _ => Detail::Summary,
+    };
+    if let Some(jobs) = args.jobs {
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(MAX_JOBS)).build_global()?;
+    }
+    let check = |input| check(input, detail);
     let results = match inputs.as_slice() {
         // Starting threads takes longer than checking a small file.
         [input] => vec![check(input)],
-        inputs => {
-            let threads = args.jobs.map_or(0, |jobs| jobs.get().min(inputs.len()));
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-            pool.install(|| inputs.par_iter().map(check).collect())
-        }
+        inputs => inputs.par_iter().with_max_len(1).map(check).collect(),
     };
     let is_checked = |outcome: &Outcome| !matches!(outcome.verdict, Verdict::Skip(_));
     ensure!(results.iter().any(is_checked), "the given folders hold no device binary");
-    args.output.finish(&Report { results })
+    args.output.finish_digest(&Report { results }, is_checked)
 }
 
 fn inputs(path: &Path) -> Vec<Input> {
@@ -77,9 +81,7 @@ fn inputs(path: &Path) -> Vec<Input> {
         Ok(entry) => {
             let is_file =
                 entry.file_type().is_file() || entry.path_is_symlink() && entry.path().is_file();
-            let is_claimed = entry.path().extension().is_some_and(|extension| {
-                EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-            });
+            let is_claimed = kp_binary::has_device_extension(entry.path());
             if is_claimed && !entry.file_type().is_dir() {
                 return Some(Input::Named(entry.into_path()));
             }
@@ -92,7 +94,7 @@ fn inputs(path: &Path) -> Vec<Input> {
     WalkDir::new(path).sort_by_file_name().into_iter().filter_map(input).collect()
 }
 
-fn check(input: &Input, wants_details: bool) -> Outcome {
+fn check(input: &Input, detail: Detail) -> Outcome {
     let start = Instant::now();
     let (Input::Named(path) | Input::Found(path) | Input::Unreadable(path, _)) = input;
     let file = path.to_string_lossy();
@@ -102,7 +104,7 @@ fn check(input: &Input, wants_details: bool) -> Outcome {
         }
         let bytes = map(path)
             .map_err(|error| Verdict::unusable(format_args!("cannot read it: {error}")))?;
-        kp_binary::validate(&file, &bytes, wants_details).map_err(|foreign| match input {
+        kp_binary::validate(&file, &bytes, detail).map_err(|foreign| match input {
             Input::Found(_) if !foreign.is_unchecked() => Verdict::Skip(foreign.to_string()),
             _ => Verdict::unusable(foreign),
         })

@@ -54,10 +54,13 @@ impl Runner {
         for compiled in builds.compiled.iter().filter(|_| self.print_ir) {
             progress.suspend(|| output::log(&compiled.module));
         }
+        let advice =
+            (!builds.failed.is_empty()).then(|| missing_headers(&batch.unit.source)).flatten();
         let each = |item| {
-            let outcomes = match self.skip(item) {
-                Some(reason) => vec![item.outcome(Verdict::Skip(reason))],
-                None => self.item(item, &builds),
+            let outcomes = match (self.skip(item), &advice) {
+                (Some(reason), _) => vec![item.outcome(Verdict::Skip(reason))],
+                (None, Some(advice)) => vec![item.outcome(Verdict::unusable(advice))],
+                (None, None) => self.item(item, &builds),
             };
             progress.inc(1);
             outcomes.into_iter().map(|outcome| item.place(outcome))
@@ -228,6 +231,14 @@ impl Runner {
         let output = Some(output).filter(|output| !output.is_empty());
         Outcome { warnings, output, ..Outcome::new("", &kernel.name, verdict) }
     }
+}
+
+/// Says what to do if the source is CLSmith's, and its headers are not all there.
+pub fn missing_headers(source: &kp_front::Source) -> Option<String> {
+    let text = kp_files::read_text(&source.path, kp_files::MAX_TEXT_BYTES).ok()?;
+    let mut folders = kp_formats::include_folders(&source.flags);
+    folders.push(kp_files::folder_of(&source.path).to_owned());
+    kp_formats::clsmith::missing_headers(&text, &folders)
 }
 
 /// Prints the buffers that the launch dumps, and compares those that it has expected values for.

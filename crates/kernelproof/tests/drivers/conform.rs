@@ -57,6 +57,15 @@ fn a_truthful_driver_passes_hundreds_of_declarations() {
 }
 
 #[test]
+fn text_lists_only_what_does_not_pass() {
+    let mut command = kernelproof(&[]);
+    let output =
+        command.args(["conform", "arg-info", "--device=pocl", "--only=image"]).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(!text.contains("pass: ") && text.lines().last().unwrap().contains(" pass"), "{text}");
+}
+
+#[test]
 fn each_spoilt_answer_is_caught_as_its_own_kind() {
     let faults = [
         ("value:1196:2", "address-qualifier"),

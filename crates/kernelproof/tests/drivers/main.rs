@@ -1,6 +1,8 @@
 //! The commands that use a real driver, on PoCL and behind a wrapper that plants faults.
 
+mod compare;
 mod conform;
+mod fuzz;
 mod reduce;
 mod run;
 

@@ -177,6 +177,50 @@ fn a_script_serves_cuda_and_sees_no_miss_twice() {
 }
 
 #[test]
+fn templates_classes_and_namespaces_go_and_local_headers_come_along() {
+    let source = b"#include \"inner/width.h\"
+        namespace outer { template <class T, int N> struct Base { static constexpr int bits = WIDTH * N; };
+        template <class T> class Mask : public Base<T, 8> { T all; public:
+          __device__ explicit Mask(T start) : all(start) {}
+          __device__ T low() const { return all & (1 << Base<T, 8>::bits); } }; }
+        __global__ void k(int *o) { outer::Mask<int> mask(*o); *o = mask.low(); }";
+    let reduction = Reduction::of_text("in.cu", source);
+    std::fs::create_dir(reduction.folder.path().join("inner")).unwrap();
+    std::fs::write(reduction.folder.path().join("inner/width.h"), "#define WIDTH 4\n").unwrap();
+    let script = "clang++-19 -xc++ -D__device__= -D__global__= -fsyntax-only $1 2>&1 | grep -q 'shift count'";
+    let result = reduction.result(&[], &["--test", script]);
+    assert_small(&result, 50, &["<<"]);
+    assert!(
+        ["template", "namespace", "class"].iter().all(|word| !result.contains(word)),
+        "{result}"
+    );
+}
+
+#[test]
+fn an_order_of_atomics_is_no_wrong_code() {
+    let source =
+        b"kernel void k(global int *o, global int *n) { o[atomic_inc(n)] = 1 + get_global_id(0); }";
+    let reversed = [("FAULT_FROM", r"1 \+ get"), ("FAULT_TO", "4 - get")];
+    let launch = ["--device=pocl", "--global-size=4", "--buffer=o=16", "--buffer=n=4"];
+    Reduction::of_text("in.cl", source).assert_refused(
+        &reversed,
+        &launch,
+        1,
+        "only by the order of atomic",
+    );
+}
+
+#[test]
+fn headers_that_clsmith_has_not_made_are_named_with_their_command() {
+    let reduction = Reduction::of_text("in.cl", b"// -g 1 -l 1\n#include \"CLSmith.h\"\n");
+    reduction.assert_refused(&[], &["--device=pocl"], 2, "`runtime` folder of CLSmith");
+    for name in ["CLSmith.h", "safe_math_macros.m4"] {
+        std::fs::write(reduction.folder.path().join(name), "").unwrap();
+    }
+    reduction.assert_refused(&[], &["--device=pocl"], 2, "safe_math_macros.m4 > ");
+}
+
+#[test]
 fn a_call_with_no_model_lets_no_undefined_behaviour_in() {
     let source = b"int absent(void);\nkernel void k(global int *o) {\n  int i = get_global_id(0);\n  if (i < 1) o[i] = 7;\n  if (absent()) o[0] = 1;\n}\n";
     let script =
@@ -243,6 +287,7 @@ fn bad_input_is_named_and_nothing_is_written() {
         "which is --bug crash",
     );
     tangle.assert_refused(&[], &["--test", "echo no luck; exit 3"], 1, "no luck");
+    tangle.assert_refused(&[], &["--test", "./absent.sh"], 2, "the test cannot be run");
     tangle.assert_refused(&[], &[], 2, "--device or --test");
     let undefined =
         b"// -g 2,1,1 -l 1,1,1\nkernel void entry(global ulong *result) {\n  result[2] = 1;\n}\n";

@@ -204,6 +204,10 @@ fn fraction(b: &mut Builder, x: &[Value]) -> (Value, Value) {
     let (whole, ty) = (b.math(Floor, x), b.type_of(x[0]));
     let rest = remainder(b, x[0], whole);
     let (is_one, almost) = (b.compare(FEq, rest, 1.0), b.constant(ty, float_bits(ty, 1.0) - 1));
+    // A zero and an infinity give a zero of their own sign.
+    let (twice, signed) = (b.binary(FAdd, x[0], x[0]), b.math(CopySign, &[rest, x[0]]));
+    let keeps_sign = b.compare(FEq, twice, x[0]);
+    let rest = b.select(keeps_sign, signed, rest);
     (b.select(is_one, almost, rest), whole)
 }
 

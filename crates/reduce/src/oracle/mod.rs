@@ -36,6 +36,15 @@ struct Sighting {
     evidence: Vec<String>,
 }
 
+/// Why a run gave no sighting.
+#[derive(Debug, thiserror::Error)]
+enum NoBug {
+    #[error("{0}")]
+    Seen(String),
+    #[error("the test cannot be run: {0}")]
+    CannotRun(String),
+}
+
 /// Why a candidate is no good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Miss {
@@ -91,6 +100,9 @@ impl<'j> Oracle<'j> {
         loop {
             match self.run(candidate, &valid) {
                 Ok(sighting) => sightings.push(sighting),
+                Err(why @ NoBug::CannotRun(_)) if sightings.is_empty() => {
+                    return Err(Error::Unusable(why.to_string()));
+                }
                 Err(seen) => misses.push(seen),
             }
             let (samples, time) = match (sightings.is_empty(), misses.is_empty()) {
@@ -143,7 +155,7 @@ impl<'j> Oracle<'j> {
                     return Ok(sighting);
                 }
                 Ok(other) => other.evidence.join("; "),
-                Err(seen) => seen,
+                Err(seen) => seen.to_string(),
             };
             self.drought.fetch_add(1, Ordering::Relaxed);
         }
@@ -151,13 +163,13 @@ impl<'j> Oracle<'j> {
     }
 
     /// A sighting, or else what was seen.
-    fn run(&self, candidate: &Candidate, valid: &Valid) -> Result<Sighting, String> {
+    fn run(&self, candidate: &Candidate, valid: &Valid) -> Result<Sighting, NoBug> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         match &self.job.test {
             Test::Script(command) => script::run(self.job, command, candidate),
-            Test::Device(test) => {
-                test.run(self.job, candidate, &self.harness.flags(candidate), valid)
-            }
+            Test::Device(test) => test
+                .run(self.job, candidate, &self.harness.flags(candidate), valid)
+                .map_err(NoBug::Seen),
         }
     }
 

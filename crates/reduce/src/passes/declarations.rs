@@ -33,7 +33,7 @@ pub(super) fn field_elements<'t>(subject: &Subject<'t>) -> FxHashMap<usize, Vec<
 
 /// The declarators of a record's fields.
 fn fields(record: Node) -> impl Iterator<Item = Node> {
-    let declarations = record.child(0).children().filter(|item| item.kind() == Kind::Declaration);
+    let declarations = record.members().filter(|item| item.kind() == Kind::Declaration);
     declarations.flat_map(|declaration| declaration.children().skip(1))
 }
 

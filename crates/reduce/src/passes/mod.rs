@@ -5,7 +5,9 @@ mod expressions;
 mod functions;
 mod guided;
 mod rename;
+mod scopes;
 mod statements;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod unused;
@@ -50,6 +52,14 @@ pub enum Odds {
     Tidying,
     /// Most lose it, so they are tried one by one.
     Poor,
+    /// Likewise, but early in each round, because what holds opens the way for the other passes.
+    Stepping,
+}
+
+impl Odds {
+    pub fn are_grouped(self) -> bool {
+        matches!(self, Self::Good | Self::Tidying)
+    }
 }
 
 const fn pass(name: &'static str, propose: fn(&Subject) -> Vec<Edit>, odds: Odds) -> Pass {
@@ -57,10 +67,15 @@ const fn pass(name: &'static str, propose: fn(&Subject) -> Vec<Edit>, odds: Odds
 }
 
 /// In the order of their yield for each test.
-pub const PASSES: [Pass; 22] = [
+pub const PASSES: [Pass; 30] = [
     pass("code that never ran", guided::unexecuted, Odds::Good),
     pass("unused declarations", unused::declarations, Odds::Good),
+    pass("unused members", scopes::unused, Odds::Good),
+    pass("namespaces", scopes::namespaces, Odds::Good),
     pass("statements", statements::remove, Odds::Good),
+    pass("templates", templates::instantiate, Odds::Stepping),
+    pass("aliases", scopes::aliases, Odds::Stepping),
+    pass("members", scopes::members, Odds::Stepping),
     pass("observed values", guided::values, Odds::Good),
     pass("constant operands", expressions::constant_operands, Odds::Good),
     pass("unused parameters", functions::parameters, Odds::Good),
@@ -76,6 +91,9 @@ pub const PASSES: [Pass; 22] = [
     pass("wrapper types", declarations::wrappers, Odds::Good),
     pass("qualifiers", declarations::qualifiers, Odds::Good),
     pass("numbers", expressions::numbers, Odds::Good),
+    pass("classes", scopes::classes, Odds::Poor),
+    pass("class types", scopes::types, Odds::Poor),
+    pass("template arguments", templates::arguments, Odds::Poor),
     pass("shortcuts", variables::shortcuts, Odds::Poor),
     pass("operands", expressions::operands, Odds::Poor),
     pass("declarations", declarations::remove, Odds::Poor),

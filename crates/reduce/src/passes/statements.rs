@@ -72,7 +72,8 @@ pub fn opaque(subject: &Subject) -> Vec<Edit> {
     let tree = subject.tree;
     let mut edits = Vec::new();
     let is_unknown = |node: &Node| match node.kind() {
-        Kind::Specifiers => node.own_tokens().count() > 1,
+        Kind::Specifiers | Kind::Name | Kind::Argument => node.own_tokens().count() > 1,
+        Kind::Lambda => true,
         kind => kind == Kind::Opaque,
     };
     for node in subject.nodes().filter(is_unknown) {

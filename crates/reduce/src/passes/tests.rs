@@ -113,3 +113,31 @@ fn names_get_short_and_distinct_but_the_launch_keeps_its_own() {
         "struct A { int b; }; kernel void k(int size) { int a = size; { struct A c; c.b = 1; } }",
     );
 }
+
+#[test]
+fn a_template_takes_the_arguments_of_its_use() {
+    check(
+        "templates",
+        "template <class T, int N = 2> struct A { T v[N]; }; template <> struct A<char> {}; A<long> a;",
+        "struct A { long v[2]; }; A a;",
+    );
+}
+
+#[test]
+fn namespaces_classes_and_aliases_dissolve() {
+    check(
+        "namespaces",
+        "namespace n { int a; } using namespace n; int b = n::a;",
+        "int a; int b = a;",
+    );
+    check(
+        "classes",
+        "class A { int v; public: A() {} int f() const { return v; } }; int g() { A a; return a.f(); }",
+        "int v; int f() { return v; } int g() { return f(); }",
+    );
+    check(
+        "aliases",
+        "template <class T> struct A { using W = long; static constexpr int n = 2; }; typename A<int>::W w = A<int>::n;",
+        "template <class T> struct A { }; long w = (2);",
+    );
+}

@@ -61,7 +61,7 @@ impl Search<'_> {
                     }
                     (Ok(_), false) => queue.overtaken.extend(group),
                     // What was accepted meanwhile may be just what this group lacked.
-                    (Err(Miss::Invalid), false) if pass.odds != Odds::Poor => {
+                    (Err(Miss::Invalid), false) if pass.odds.are_grouped() => {
                         queue.groups.push_front(group)
                     }
                     (Err(_), _) => queue.split(record, group),
@@ -93,7 +93,7 @@ impl Queue<'_> {
             let has_failed = record.failed.contains(&self.fingerprint(&edit));
             if has_failed && !record.is_thorough {
                 pending.extend(edit.fallback.into_iter().rev());
-            } else if has_failed || self.pass.odds == Odds::Poor {
+            } else if has_failed || !self.pass.odds.are_grouped() {
                 self.groups.push_back(vec![edit]);
             } else {
                 fresh.push(edit);

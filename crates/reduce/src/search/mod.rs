@@ -44,7 +44,7 @@ struct Record<'s> {
 fn weight(code: &[u8]) -> (usize, usize) {
     let text = String::from_utf8_lossy(code);
     let weigh = |token: syntax::Token| match token.class {
-        Class::Punctuation => 1,
+        Class::Punctuation | Class::Angle => 1,
         Class::Number => 2,
         Class::Word | Class::Quoted | Class::Directive => 6,
     };

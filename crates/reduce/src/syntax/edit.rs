@@ -113,7 +113,7 @@ impl Writer<'_> {
         let is_parameter = node.parent().kind() == Kind::Parameters;
         // The children from this one on are a list with commas.
         let first_listed = match node.kind() {
-            Kind::List | Kind::Parameters => 0,
+            Kind::List | Kind::Parameters | Kind::Construction | Kind::Angles | Kind::Bases => 0,
             Kind::Declaration if !is_parameter => 1,
             Kind::Call | Kind::Vector => 1,
             _ => usize::MAX,
@@ -148,6 +148,9 @@ impl Writer<'_> {
                     children += 1;
                 }
             }
+        }
+        if node.kind() == Kind::Bases && listed == 0 {
+            self.text.truncate(start);
         }
         let has_record =
             || node.child(0).children().any(|part| matches!(part.kind(), Kind::Record(Some(_))));

@@ -6,6 +6,7 @@ use super::{Class, Kind, Node};
 pub const COMMA: u8 = 1;
 const ASSIGNMENT: u8 = 2;
 const CONDITIONAL: u8 = 3;
+const SUM: u8 = 12;
 pub const PREFIX: u8 = 14;
 pub const POSTFIX: u8 = 15;
 
@@ -59,7 +60,9 @@ impl Parser<'_> {
         self.nested(|this| {
             let start = this.at;
             let mut left = this.prefixed()?;
-            while let Some(level) = infix(this.peek(0)).filter(|&level| level >= least) {
+            while let Some(level) = infix(this.peek(0))
+                .filter(|&level| level >= least && this.class(0) != Some(Class::Angle))
+            {
                 this.deepen()?;
                 this.at += 1;
                 let (kind, operands) = match level {
@@ -89,7 +92,10 @@ impl Parser<'_> {
                 self.skip();
                 (Kind::Sizeof, Vec::new())
             }
-            "(" if self.starts_type(1) => {
+            "(" if self.starts_type(1)
+                && self.peek(2) != "{"
+                && (self.peek(2) != "(" || self.peek(3) == "*") =>
+            {
                 let is_vector = self.is_vector(self.peek(1)) && self.peek(2) == ")";
                 self.at += 1;
                 let mut children = vec![self.typed(Kind::Type)?];
@@ -115,6 +121,14 @@ impl Parser<'_> {
     fn primary(&mut self) -> Option<Parsed> {
         let (start, class, is_name) = (self.at, self.class(0)?, self.is_name(0));
         let is_open = self.peek(0) == "(";
+        if self.peek(0) == "[" {
+            return self.lambda();
+        }
+        if is_name || self.peek(0) == "::" {
+            let mut lists = Vec::new();
+            self.qualified_name(&mut lists)?;
+            return Some(self.node(Kind::Name, start, lists));
+        }
         self.at += 1;
         let (kind, children) = match class {
             Class::Number | Class::Quoted => {
@@ -122,12 +136,6 @@ impl Parser<'_> {
                     self.at += 1;
                 }
                 (Kind::Literal, Vec::new())
-            }
-            _ if is_name => {
-                while self.peek(0) == "::" && self.is_name(1) {
-                    self.at += 2;
-                }
-                (Kind::Name, Vec::new())
             }
             _ if is_open && self.peek(0) == "{" => (Kind::StatementExpression, vec![self.block()?]),
             _ if is_open => (Kind::Paren, vec![self.expression()?]),
@@ -141,13 +149,19 @@ impl Parser<'_> {
 
     fn postfixed(&mut self, mut operand: Parsed) -> Option<Parsed> {
         let start = operand.span.start;
-        while let operator @ ("(" | "[" | "." | "->" | "++" | "--") = self.peek(0) {
+        while let operator @ ("(" | "[" | "." | "->" | "++" | "--" | "{" | "<<<") = self.peek(0) {
             self.deepen()?;
             self.at += 1;
             let mut children = vec![operand];
             let kind = match operator {
-                "(" => {
-                    children.extend(self.list(")", Self::assignment)?);
+                "(" | "{" => {
+                    children.extend(
+                        self.list(if operator == "(" { ")" } else { "}" }, Self::initializer)?,
+                    );
+                    Kind::Call
+                }
+                "<<<" => {
+                    children.extend(self.list(">>>", |this| this.binding(SUM))?);
                     Kind::Call
                 }
                 "[" => {
@@ -157,7 +171,7 @@ impl Parser<'_> {
                 }
                 "++" | "--" => Kind::Postfix,
                 _ => {
-                    self.is_name(0).then(|| self.at += 1)?;
+                    self.qualified_name(&mut children)?;
                     Kind::Member
                 }
             };

@@ -94,14 +94,24 @@ fn gaps(owner: Kind, token: Token, last: &str) -> (Gap, Gap) {
         && !STATEMENT_WORDS.contains(&last);
     match (token.text, owner) {
         _ if token.class == Class::Directive => (Line, Line),
+        ("<", _) if token.class == Class::Angle => {
+            (if last == "template" { Space } else { None }, None)
+        }
+        (">", _) if token.class == Class::Angle => (None, Space),
+        ("::", _) if !follows_name => (Space, None),
+        ("[", Kind::Lambda) | ("~", Kind::Declarator(_)) => (Space, None),
+        ("{" | "}", Kind::Call) => (None, if token.text == "{" { None } else { Space }),
         (")", Kind::Cast) => (None, None),
         ("(", Kind::Vector) if last == ")" => (None, None),
         ("," | ";" | ")" | "]", _) | ("}", Kind::List) | (":", Kind::Label) => (None, Space),
-        ("(", Kind::Call | Kind::Parameters | Kind::Sizeof | Kind::Qualifier) => (None, None),
-        ("(", Kind::Opaque) if follows_name => (None, None),
+        (
+            "(",
+            Kind::Call | Kind::Parameters | Kind::Sizeof | Kind::Qualifier | Kind::Construction,
+        ) => (None, None),
+        ("(", Kind::Opaque | Kind::Argument | Kind::Lambda) if follows_name => (None, None),
         ("(", _) | ("{", Kind::List) => (Space, None),
-        ("[" | "." | "->" | "::" | "<<<" | ">>>", _) | ("<", Kind::Specifiers) => (None, None),
-        (">", Kind::Specifiers) | (_, Kind::Postfix) => (None, Space),
+        ("[" | "." | "->" | "::" | "<<<" | ">>>", _) => (None, None),
+        (_, Kind::Postfix) => (None, Space),
         (_, Kind::Prefix) | ("*" | "&", Kind::Declarator(_)) => (Space, None),
         _ => (Space, Space),
     }

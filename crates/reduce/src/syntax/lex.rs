@@ -7,6 +7,8 @@ pub enum Class {
     /// A string or character literal.
     Quoted,
     Punctuation,
+    /// A bracket of a template's parameters or arguments. The lexer alone never gives this.
+    Angle,
     /// A whole line for the preprocessor.
     Directive,
 }

@@ -1,8 +1,11 @@
 //! A syntax tree for OpenCL C, CUDA and HIP that is made for editing.
 //!
-//! It knows C's declarations, statements and expressions. Whatever else it meets is kept as an
+//! It knows the declarations, statements and expressions of C, and the usual ones of C++. Whatever
+//! else it meets is kept as an
 //! [`Kind::Opaque`] run of tokens, so parsing never fails and loses nothing but comments.
 
+mod angles;
+mod cxx;
 mod edit;
 mod expression;
 mod format;
@@ -34,17 +37,27 @@ pub enum Kind {
     Function,
     /// Specifiers, then declarators.
     Declaration,
-    /// Qualifiers, and records.
+    /// Its block.
+    Namespace,
+    /// A template's parameters or arguments.
+    Angles,
+    /// One of those, a base class, or a constructor's initializer: the angles in it.
+    Argument,
+    /// The base classes or a constructor's initializers, from the colon on.
+    Bases,
+    /// Qualifiers, angles and records.
     Specifiers,
-    /// A word or attribute that a declaration can do without.
+    /// A word or attribute that a declaration can do without. For `template`, its angles.
     Qualifier,
-    /// A struct or union with its tag's token: the block of its fields.
+    /// A struct, class or union with its tag's token: angles and bases, if any, and the block of its members.
     Record(Option<usize>),
     /// With its name's token: qualifiers, dimensions, parameters and an initializer, if any.
     Declarator(Option<usize>),
     Dimension,
     /// Declarations.
     Parameters,
+    /// The arguments of a constructor, after a declarator's name.
+    Construction,
     /// The expression or list after `=`.
     Initializer,
     /// The elements in an initializer's braces.
@@ -69,7 +82,10 @@ pub enum Kind {
     Statement,
     /// A part of `for` that is left out.
     Nothing,
+    /// The angles in it.
     Name,
+    /// Its block.
+    Lambda,
     Literal,
     Paren,
     /// The block of `({ ... })`.
@@ -114,7 +130,7 @@ pub struct Node<'t> {
 
 impl<'s> Tree<'s> {
     pub fn parse(text: &'s str) -> Self {
-        let tokens = lex(text);
+        let tokens = angles::mark(lex(text));
         let root = parse::file(&tokens);
         let mut tree = Self { text, tokens, entries: Vec::new() };
         tree.add(root, 0);
@@ -247,7 +263,8 @@ impl<'t> Node<'t> {
         use Kind::*;
         matches!(
             self.kind(),
-            Name | Literal
+            Name | Lambda
+                | Literal
                 | Paren
                 | StatementExpression
                 | Call
@@ -268,9 +285,10 @@ impl<'t> Node<'t> {
     pub fn is_statement(self) -> bool {
         use Kind::*;
         match self.kind() {
-            Block => {
-                !matches!(self.parent().kind(), Function | StatementExpression | Record(_) | Opaque)
-            }
+            Block => !matches!(
+                self.parent().kind(),
+                Function | StatementExpression | Record(_) | Opaque | Namespace | Lambda
+            ),
             kind => {
                 matches!(kind, If | For | While | Do | Label | Return | Jump | Statement | Opaque)
             }
@@ -322,6 +340,20 @@ impl<'t> Node<'t> {
         self.words().any(|word| {
             ["CLK_", "memory_order_", "memory_scope_"].iter().any(|start| word.starts_with(start))
         })
+    }
+
+    /// Whether it stands in a file, a namespace or a class, and not among statements.
+    pub fn is_member(self) -> bool {
+        let is_enclosed =
+            matches!(self.parent().parent().kind(), Kind::Namespace | Kind::Record(_));
+        self.id != 0
+            && (self.parent().kind() == Kind::File
+                || self.parent().kind() == Kind::Block && is_enclosed)
+    }
+
+    /// The members of a record or a namespace.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        self.find(Kind::Block).into_iter().flat_map(Self::children)
     }
 
     /// The value that a declarator starts with.

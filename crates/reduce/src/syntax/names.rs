@@ -61,7 +61,7 @@ impl<'t> Names<'t> {
     /// What a name or a declarator stands for.
     pub fn of(&self, node: Node) -> Option<&Symbol<'t>> {
         match node.kind() {
-            Kind::Name => self.of_token(node.span().start),
+            Kind::Name => self.of_token(node.own_tokens().last()?),
             Kind::Declarator(name) => self.of_token(name?),
             _ => None,
         }
@@ -137,9 +137,13 @@ impl<'t> Names<'t> {
                 let level = if role == Role::Function { 0 } else { scopes.ordinary.len() - 1 };
                 Some(*scopes.ordinary[level].entry(name).or_insert_with(|| create(role)))
             }
-            // C++ names a struct by its tag alone.
+            // C++ names a struct by its tag alone, and a member without its object.
             None => (scopes.ordinary.iter().rev().find_map(|scope| scope.get(name)))
                 .or(scopes.others.get(&(Role::Tag, name)))
+                .or(scopes.others.get(&(Role::Field, name)).filter(|_| {
+                    before == "::"
+                        || node.ancestors().any(|it| matches!(it.kind(), Kind::Record(_)))
+                }))
                 .copied(),
         };
         if let Some(symbol) = symbol {

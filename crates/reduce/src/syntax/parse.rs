@@ -39,6 +39,14 @@ impl<'p> Parser<'p> {
         self.tokens.get(self.at + ahead).map_or("", |token| token.text)
     }
 
+    pub fn previous(&self) -> &'p str {
+        self.tokens.get(self.at.wrapping_sub(1)).map_or("", |token| token.text)
+    }
+
+    pub fn declare_type(&mut self, ahead: usize) {
+        self.types.insert(self.peek(ahead), false);
+    }
+
     pub fn class(&self, ahead: usize) -> Option<Class> {
         self.tokens.get(self.at + ahead).map(|token| token.class)
     }
@@ -154,8 +162,23 @@ impl<'p> Parser<'p> {
         if word == "{" {
             return self.block();
         }
+        if matches!(word, "public" | "protected" | "private") && self.peek(1) == ":" {
+            self.at += 2;
+            return Some(self.node(Kind::Opaque, start, Vec::new()));
+        }
+        if word == "using" && self.peek(2) == "=" {
+            self.declare_type(1);
+        }
+        if let Some(namespace) = self.namespace() {
+            return Some(namespace);
+        }
+        self.at = start;
         if self.starts_declaration() {
-            return self.declaration();
+            if let Some(declaration) = self.declaration() {
+                return Some(declaration);
+            }
+            // Such as `T(x).f();`.
+            self.at = start;
         }
         let is_label = self.is_name(0) && self.peek(1) == ":";
         let is_directive = self.class(0) == Some(Class::Directive);
@@ -163,6 +186,7 @@ impl<'p> Parser<'p> {
         let (kind, children) = match word {
             _ if is_directive => (Kind::Directive, Vec::new()),
             "if" => {
+                self.eat("constexpr");
                 let mut parts = vec![self.condition()?, self.statement()?];
                 if self.eat("else") {
                     parts.push(self.statement()?);
@@ -230,16 +254,27 @@ impl<'p> Parser<'p> {
     }
 
     /// A type from a header is not known, but shows by what follows it.
-    fn starts_declaration(&self) -> bool {
-        let is_pointer = self.peek(1) == "*" && matches!(self.peek(3), "=" | ";" | "(" | ",");
-        self.starts_type(0)
-            || self.peek(0) == "template"
-            || self.is_name(0) && (self.is_name(1) || is_pointer && self.is_name(2))
+    fn starts_declaration(&mut self) -> bool {
+        if self.starts_type(0) || matches!(self.peek(0), "template" | "decltype") {
+            return true;
+        }
+        let start = self.at;
+        let is_named = self.qualified_name(&mut Vec::new()).is_some();
+        let is_pointer =
+            matches!(self.peek(0), "*" | "&") && matches!(self.peek(2), "=" | ";" | "(" | ",");
+        let declares = self.is_name(0) || is_pointer && self.is_name(1);
+        // What follows its parameters tells a constructor from a call.
+        let is_constructor = self.peek(0) == "(" && {
+            self.skip();
+            matches!(self.peek(0), "{" | ":")
+        };
+        self.at = start;
+        is_named && (declares || is_constructor)
     }
 
     fn declaration(&mut self) -> Option<Parsed> {
         let start = self.at;
-        let mut children = vec![self.specifiers()?];
+        let mut children = vec![self.specifiers(true)?];
         let specifiers = &self.tokens[start..self.at];
         let is_typedef = specifiers.iter().any(|token| token.text == "typedef");
         let is_vector = specifiers.last().is_some_and(|token| self.is_vector(token.text));
@@ -266,77 +301,90 @@ impl<'p> Parser<'p> {
     /// A parameter, or the type of a cast.
     pub fn typed(&mut self, kind: Kind) -> Option<Parsed> {
         let start = self.at;
-        let children = self.nested(|this| Some(vec![this.specifiers()?, this.declarator()?]))?;
+        let children =
+            self.nested(|this| Some(vec![this.specifiers(false)?, this.declarator()?]))?;
         Some(self.node(kind, start, children))
     }
 
-    fn specifiers(&mut self) -> Option<Parsed> {
+    /// Those of a constructor, a destructor or a conversion have no type, and may be empty.
+    fn specifiers(&mut self, may_lack_type: bool) -> Option<Parsed> {
         let (start, mut children, mut has_type) = (self.at, Vec::new(), false);
         loop {
-            let word = self.peek(0);
-            if words::is_qualifier(word) {
-                children.push(self.qualifier());
-            } else if word == "template" {
-                self.at += 1;
-                self.angles()?;
+            let (here, word) = (self.at, self.peek(0));
+            if words::is_qualifier(word) || word == "template" || word == "[" && self.peek(1) == "["
+            {
+                children.push(self.qualifier()?);
             } else if words::is_tag_word(word) {
                 children.extend(self.tagged()?);
                 has_type = true;
-            } else if self.is_name(0) && (!has_type || words::is_built_in_type(word)) {
+            } else if word == "decltype" {
                 self.at += 1;
-                has_type = word != "pipe" && !self.eat("::");
-                if self.peek(0) == "<" {
-                    self.angles()?;
+                self.skip();
+                has_type = true;
+            } else if (self.is_name(0) || word == "::")
+                && (!has_type || words::is_built_in_type(word))
+            {
+                let mut lists = Vec::new();
+                self.qualified_name(&mut lists)?;
+                if may_lack_type
+                    && !has_type
+                    && self.is_at_parameters()
+                    && !words::is_built_in_type(word)
+                {
+                    self.at = here;
+                    return Some(self.node(Kind::Specifiers, start, children));
                 }
+                children.extend(lists);
+                has_type = word != "pipe";
             } else {
-                return has_type.then(|| self.node(Kind::Specifiers, start, children));
+                let is_whole = has_type || may_lack_type && word == "~";
+                return is_whole.then(|| self.node(Kind::Specifiers, start, children));
             }
         }
     }
 
-    fn qualifier(&mut self) -> Parsed {
+    /// Parentheses that do not hold a declarator, as those in `T (*p)[2]` do.
+    fn is_at_parameters(&self) -> bool {
+        self.peek(0) == "(" && !matches!(self.peek(1), "*" | "&")
+    }
+
+    fn qualifier(&mut self) -> Option<Parsed> {
         let (start, word) = (self.at, self.peek(0));
-        self.at += 1;
+        self.skip();
         let has_arguments = words::is_attribute(word) && self.peek(0) == "(";
         if has_arguments || word == "extern" && self.class(0) == Some(Class::Quoted) {
             self.skip();
         }
-        self.node(Kind::Qualifier, start, Vec::new())
+        let angles = if word == "template" && self.is_at_angles() {
+            vec![self.angles()?]
+        } else {
+            Vec::new()
+        };
+        Some(self.node(Kind::Qualifier, start, angles))
     }
 
-    /// The parameters or arguments of a template.
-    fn angles(&mut self) -> Option<()> {
-        self.expect("<")?;
-        while !self.eat(">") {
-            self.fuel = self.fuel.checked_sub(1)?;
-            match self.peek(0) {
-                "" | ";" | "{" | "}" | "<" => return None,
-                "typename" | "class" if self.is_name(1) => self.types.insert(self.peek(1), false),
-                _ => None,
-            };
-            self.skip();
-        }
-        Some(())
-    }
-
-    /// `struct`, `union` or `enum` with what belongs to it, and a node if it defines fields.
-    fn tagged(&mut self) -> Option<Option<Parsed>> {
-        let (start, word) = (self.at, self.peek(0));
-        self.at += 1;
+    /// `struct`, `class`, `union` or `enum` with what belongs to it, and a node if it defines fields.
+    fn tagged(&mut self) -> Option<Vec<Parsed>> {
+        let (start, word, mut parts) = (self.at, self.peek(0), Vec::new());
+        self.at += 1 + usize::from(word == "enum" && matches!(self.peek(1), "class" | "struct"));
         while words::is_attribute(self.peek(0)) {
-            self.qualifier();
+            self.qualifier()?;
         }
-        let tag = self.is_name(0).then_some(self.at);
-        self.at += usize::from(tag.is_some());
-        match (self.peek(0), word) {
-            ("{", "enum") => self.skip(),
-            ("{", _) => {
-                let fields = self.block()?;
-                return Some(Some(self.node(Kind::Record(tag), start, vec![fields])));
+        let tag = if self.is_name(0) { Some(self.qualified_name(&mut parts)?) } else { None };
+        self.eat("final");
+        if word == "enum" {
+            while self.peek(0) == ":" || self.previous() == ":" {
+                self.skip();
             }
-            _ => {}
+            if self.peek(0) == "{" {
+                self.skip();
+            }
+        } else if matches!(self.peek(0), ":" | "{") {
+            parts.extend(if self.peek(0) == ":" { Some(self.colon_list()?) } else { None });
+            parts.push(self.block()?);
+            return Some(vec![self.node(Kind::Record(tag), start, parts)]);
         }
-        Some(None)
+        Some(parts)
     }
 
     fn declarator(&mut self) -> Option<Parsed> {
@@ -344,25 +392,43 @@ impl<'p> Parser<'p> {
         loop {
             let here = self.at;
             match self.peek(0) {
-                word if words::is_qualifier(word) => children.push(self.qualifier()),
-                "*" | "&" if name.is_none() => self.at += 1,
-                "(" if name.is_none() && self.peek(1) == "*" => {
+                word if words::is_qualifier(word) => children.push(self.qualifier()?),
+                "*" | "&" | "&&" | "..." if name.is_none() => self.at += 1,
+                "(" if name.is_none() && matches!(self.peek(1), "*" | "&") => {
                     (self.at, open) = (here + 1, open + 1)
                 }
                 ")" if open > 0 => (self.at, open) = (here + 1, open - 1),
-                _ if name.is_none() && self.is_name(0) => (self.at, name) = (here + 1, Some(here)),
+                word if name.is_none() && (self.is_name(0) || word == "~") => {
+                    name = Some(self.qualified_name(&mut children)?)
+                }
                 "[" => {
                     self.skip();
                     children.push(self.node(Kind::Dimension, here, Vec::new()));
                 }
-                "(" => {
-                    self.at += 1;
-                    let parameters = self.list(")", |this| this.typed(Kind::Declaration))?;
-                    children.push(self.node(Kind::Parameters, here, parameters));
+                "(" => children.push(self.parameters_or_arguments()?),
+                "->" if name.is_some() => {
+                    while !matches!(self.peek(0), "" | "{" | ";" | "=") {
+                        self.skip();
+                    }
+                    children.push(self.node(Kind::Qualifier, here, Vec::new()));
+                }
+                ":" if children.iter().any(|it| it.kind == Kind::Parameters) => {
+                    children.push(self.colon_list()?)
+                }
+                "{" if name.is_some() && children.iter().all(|it| it.kind != Kind::Parameters) => {
+                    let value = self.initializer()?;
+                    children.push(self.node(Kind::Initializer, here, vec![value]));
+                    break;
                 }
                 "=" => {
                     self.at += 1;
-                    let value = self.initializer()?;
+                    let is_special = matches!(self.peek(0), "default" | "delete");
+                    self.at += usize::from(is_special);
+                    let value = if is_special {
+                        self.node(Kind::Literal, here + 1, Vec::new())
+                    } else {
+                        self.initializer()?
+                    };
                     children.push(self.node(Kind::Initializer, here, vec![value]));
                     break;
                 }
@@ -370,6 +436,21 @@ impl<'p> Parser<'p> {
             }
         }
         (open == 0).then(|| self.node(Kind::Declarator(name), start, children))
+    }
+
+    /// The parentheses after a declarator's name: a function's, or those of a constructor's call.
+    fn parameters_or_arguments(&mut self) -> Option<Parsed> {
+        let start = self.at;
+        self.at += 1;
+        let is_value = !self.starts_type(0) && self.peek(1) == "[";
+        let parameters =
+            if is_value { None } else { self.list(")", |this| this.typed(Kind::Declaration)) };
+        if let Some(parameters) = parameters {
+            return Some(self.node(Kind::Parameters, start, parameters));
+        }
+        self.at = start + 1;
+        let arguments = self.nested(|this| this.list(")", Self::initializer))?;
+        Some(self.node(Kind::Construction, start, arguments))
     }
 
     pub fn initializer(&mut self) -> Option<Parsed> {

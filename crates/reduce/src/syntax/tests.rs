@@ -54,10 +54,12 @@ fn a_rewrite_keeps_the_layout_of_what_it_leaves() {
 }
 
 #[test]
-fn only_what_is_not_c_is_opaque() {
-    let source = "namespace n { template <typename T> __global__ void k(T *p) { T x = p[0]; g<1><<<1, 2>>>(x); } }";
-    let parts = opaque_parts(source);
-    assert_eq!(parts[1..], ["g < 1 > <<< 1 , 2 >>> ( x ) ;"]);
+fn the_usual_cxx_is_parsed_and_the_rest_is_opaque() {
+    let source = "namespace n { template <typename T, int N = (2 > 1)> struct A : B<C<T>>, public D {
+        A(T x) : v(x), w{1} {} ~A() = default; T &operator[](int i) const { return v < i; } };
+        template <typename T> __global__ void k(T *p) { A<T> x(p[0]); auto f = [&](int i) { x[i] = T(); };
+        if constexpr (A<T>::b) g<1><<<1, 2>>>(x.template get<0>()); delete p; } }";
+    assert_eq!(opaque_parts(source), ["delete p ;"]);
 }
 
 #[test]

@@ -50,7 +50,12 @@ const QUALIFIERS: [&str; 24] = [
 const FIRST_CUDA_QUALIFIER: usize = 18;
 
 /// Qualifiers that are followed by parentheses.
-const ATTRIBUTES: [&str; 4] = ["__attribute__", "__launch_bounds__", "__align__", "alignas"];
+const ATTRIBUTES: [&str; 5] =
+    ["__attribute__", "__launch_bounds__", "__align__", "alignas", "noexcept"];
+
+/// The qualifiers that C++ adds.
+const CXX_QUALIFIERS: [&str; 8] =
+    ["explicit", "virtual", "friend", "mutable", "override", "final", "typename", "consteval"];
 
 pub(super) const STATEMENT_WORDS: [&str; 18] = [
     "if",
@@ -95,7 +100,11 @@ pub(super) fn is_built_in_type(word: &str) -> bool {
 pub(super) fn is_qualifier(word: &str) -> bool {
     match word.strip_prefix("__") {
         Some(bare) => QUALIFIERS.contains(&bare.trim_end_matches("__")) || is_attribute(word),
-        None => QUALIFIERS[..FIRST_CUDA_QUALIFIER].contains(&word) || is_attribute(word),
+        None => {
+            QUALIFIERS[..FIRST_CUDA_QUALIFIER].contains(&word)
+                || CXX_QUALIFIERS.contains(&word)
+                || is_attribute(word)
+        }
     }
 }
 
@@ -104,7 +113,7 @@ pub(super) fn is_attribute(word: &str) -> bool {
 }
 
 pub(super) fn is_tag_word(word: &str) -> bool {
-    matches!(word, "struct" | "union" | "enum")
+    matches!(word, "struct" | "union" | "enum" | "class")
 }
 
 pub fn is_kernel_word(word: &str) -> bool {

@@ -1,0 +1,97 @@
+//! Tells the angle brackets of templates from comparisons and shifts, as far as tokens can.
+
+use rustc_hash::FxHashSet;
+
+use super::words::{is_built_in_type, is_qualifier, is_tag_word};
+use super::{Class, Token};
+
+/// A list that is longer than this is taken for something else, which bounds the search.
+const MAX_TOKENS: usize = 400;
+
+/// Gives those brackets the class `Angle`, and splits each `>>` that closes two lists.
+pub fn mark<'s>(tokens: Vec<Token<'s>>) -> Vec<Token<'s>> {
+    let (mut marked, mut templates) = (Vec::<Token>::new(), FxHashSet::default());
+    // The depth of other brackets at each open list.
+    let (mut open, mut depth) = (Vec::new(), 0usize);
+    for (index, &token) in tokens.iter().enumerate() {
+        let angle = |text| Token { class: Class::Angle, text };
+        match token.text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth = depth.saturating_sub(1),
+            "<" if opens_list(&tokens, index, &mut templates) => {
+                open.push(depth);
+                marked.push(angle(token.text));
+                continue;
+            }
+            ">" | ">>" | ">>>" if open.last() == Some(&depth) => {
+                for at in 0..token.text.len() {
+                    open.pop();
+                    marked.push(angle(&token.text[at..=at]));
+                }
+                continue;
+            }
+            _ => {}
+        }
+        open.retain(|&at| at <= depth && token.text != ";");
+        marked.push(token);
+    }
+    marked
+}
+
+fn opens_list<'s>(tokens: &[Token<'s>], at: usize, templates: &mut FxHashSet<&'s str>) -> bool {
+    let word = |index: usize| tokens.get(index).map_or("", |token| token.text);
+    let is_named = tokens
+        .get(at.wrapping_sub(1))
+        .is_some_and(|it| it.class == Class::Word && it.text != "operator");
+    let Some(end) = is_named.then(|| end_of_list(tokens, at)).flatten() else { return false };
+    let (name, first, after) = (word(at - 1), word(at + 1), word(end + 1));
+    if name == "template" {
+        templates.extend(declared_name(&tokens[end + 1..]));
+        return true;
+    }
+    let is_type = (is_built_in_type(first) || is_qualifier(first) || is_tag_word(first))
+        && word(at + 2) != "(";
+    templates.contains(name)
+        || name.ends_with("_cast")
+        || is_type
+        || first == "typename"
+        || word(at.wrapping_sub(2)) == "::"
+            && !after.is_empty()
+            && !after.starts_with(|c: char| c.is_ascii_digit())
+        || matches!(after, "::" | "<<<")
+}
+
+/// The token that closes the list which may open at `start`.
+fn end_of_list(tokens: &[Token], start: usize) -> Option<usize> {
+    let (mut lists, mut depth) = (0usize, 0usize);
+    for (index, token) in tokens.iter().enumerate().skip(start).take(MAX_TOKENS) {
+        match token.text {
+            ";" => return None,
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth = depth.checked_sub(1)?,
+            "<" if depth == 0 => lists += 1,
+            ">" | ">>" | ">>>" if depth == 0 && lists <= token.text.len() => return Some(index),
+            ">" | ">>" | ">>>" if depth == 0 => lists -= token.text.len(),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The name of the class, function, alias or variable whose declaration starts with these tokens.
+fn declared_name<'s>(tokens: &[Token<'s>]) -> Option<&'s str> {
+    let (mut depth, mut name) = (0usize, None);
+    for token in tokens.iter().take(MAX_TOKENS) {
+        match token.text {
+            "(" if depth == 0 && name.is_some_and(|name| !is_qualifier(name)) => break,
+            "{" | ";" | "=" | ":" if depth == 0 => break,
+            "(" | "<" => depth += 1,
+            ")" | ">" | ">>" => depth = depth.saturating_sub(token.text.len()),
+            word if depth == 0 && token.class == Class::Word && word != "final" => {
+                name = Some(word)
+            }
+            _ => {}
+        }
+    }
+    name
+}
