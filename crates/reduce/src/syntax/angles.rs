@@ -10,7 +10,7 @@ const MAX_TOKENS: usize = 400;
 
 /// Gives those brackets the class `Angle`, and splits each `>>` that closes two lists.
 pub fn mark<'s>(tokens: Vec<Token<'s>>) -> Vec<Token<'s>> {
-    let (mut marked, mut templates) = (Vec::<Token>::new(), FxHashSet::default());
+    let (mut marked, mut known) = (Vec::<Token>::new(), FxHashSet::default());
     // The depth of other brackets at each open list.
     let (mut open, mut depth) = (Vec::new(), 0usize);
     for (index, &token) in tokens.iter().enumerate() {
@@ -18,7 +18,7 @@ pub fn mark<'s>(tokens: Vec<Token<'s>>) -> Vec<Token<'s>> {
         match token.text {
             "(" | "[" | "{" => depth += 1,
             ")" | "]" | "}" => depth = depth.saturating_sub(1),
-            "<" if opens_list(&tokens, index, &mut templates) => {
+            "<" if opens_list(&tokens, index, &mut known) => {
                 open.push(depth);
                 marked.push(angle(token.text));
                 continue;
@@ -38,7 +38,8 @@ pub fn mark<'s>(tokens: Vec<Token<'s>>) -> Vec<Token<'s>> {
     marked
 }
 
-fn opens_list<'s>(tokens: &[Token<'s>], at: usize, templates: &mut FxHashSet<&'s str>) -> bool {
+/// `known` has the names of the templates and of their type parameters so far.
+fn opens_list<'s>(tokens: &[Token<'s>], at: usize, known: &mut FxHashSet<&'s str>) -> bool {
     let word = |index: usize| tokens.get(index).map_or("", |token| token.text);
     let is_named = tokens
         .get(at.wrapping_sub(1))
@@ -46,19 +47,19 @@ fn opens_list<'s>(tokens: &[Token<'s>], at: usize, templates: &mut FxHashSet<&'s
     let Some(end) = is_named.then(|| end_of_list(tokens, at)).flatten() else { return false };
     let (name, first, after) = (word(at - 1), word(at + 1), word(end + 1));
     if name == "template" {
-        templates.extend(declared_name(&tokens[end + 1..]));
+        known.extend(declared_name(&tokens[end + 1..]));
+        let is_type_parameter = |&index: &usize| matches!(word(index - 1), "typename" | "class");
+        known.extend((at + 1..end).filter(is_type_parameter).map(word));
         return true;
     }
-    let is_type = (is_built_in_type(first) || is_qualifier(first) || is_tag_word(first))
-        && word(at + 2) != "(";
-    templates.contains(name)
-        || name.ends_with("_cast")
-        || is_type
-        || first == "typename"
-        || word(at.wrapping_sub(2)) == "::"
-            && !after.is_empty()
-            && !after.starts_with(|c: char| c.is_ascii_digit())
-        || matches!(after, "::" | "<<<")
+    let is_type_word = is_built_in_type(first) || is_qualifier(first) || is_tag_word(first);
+    let starts_with_type = (is_type_word || known.contains(first)) && word(at + 2) != "(";
+    let is_marked = match word(at.wrapping_sub(2)) {
+        "template" => true,
+        "::" => !after.starts_with(|c: char| c.is_ascii_digit()),
+        _ => name.ends_with("_cast"),
+    };
+    known.contains(name) || starts_with_type || is_marked || word(at + 2) == "<" || matches!(after, "::" | "<<<")
 }
 
 /// The token that closes the list which may open at `start`.

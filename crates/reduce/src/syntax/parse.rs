@@ -266,7 +266,7 @@ impl<'p> Parser<'p> {
         // What follows its parameters tells a constructor from a call.
         let is_constructor = self.peek(0) == "(" && {
             self.skip();
-            matches!(self.peek(0), "{" | ":")
+            matches!(self.peek(0), "{" | ":") || matches!(self.peek(1), "default" | "delete")
         };
         self.at = start;
         is_named && (declares || is_constructor)
