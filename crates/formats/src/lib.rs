@@ -112,8 +112,8 @@ pub fn read(path: &Path, language: Option<Language>) -> Result<Contents, Error> 
 
 /// Whether a source file gives its own launch, in a comment.
 pub fn holds_launch(path: &Path) -> bool {
-    path.is_file()
-        && read_text(path, MAX_TEXT_BYTES).is_ok_and(|text| piglit::comment(&text).is_some())
+    let holds = |text: String| piglit::comment(&text).is_some() || clsmith::has_header(&text);
+    path.is_file() && read_text(path, MAX_TEXT_BYTES).is_ok_and(holds)
 }
 
 fn extension(path: &Path) -> String {

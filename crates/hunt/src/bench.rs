@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub const MEMORY: u64 = 1 << 30;
 /// Drivers leak, so a process serves no more builds than this.
 const BUILDS_IN_A_PROCESS: u32 = 64;
+/// No more tests than this are held to the short limit.
+const FEW_TESTS: usize = 18;
 /// What says that a launch does not fit the device, which is no bug: OpenCL's three errors for a lack
 /// of memory or resources and its `CL_INVALID_WORK_GROUP_SIZE`, and CUDA's two for the same.
 const DOES_NOT_FIT: [i32; 6] = [-4, -5, -6, -54, 2, 701];
@@ -123,7 +125,8 @@ impl<'b> Bench<'b> {
         let program = Program::of(tests, self.campaign.device.language());
         let launches: Vec<Launch> =
             program.kernels.iter().map(kp_generate::Kernel::launch).collect();
-        let verdict = self.examine(&program.source, &launches, options, self.short_limit())?;
+        let limit = if tests.len() > FEW_TESTS { self.campaign.limit } else { self.short_limit() };
+        let verdict = self.examine(&program.source, &launches, options, limit)?;
         let bug = verdict.bug();
         let owners = |kernel: &kp_generate::Kernel| {
             kernel.params.iter().map(|param| (param.2, 0)).dedup().collect()

@@ -120,7 +120,9 @@ pub fn is_arithmetic(op: &Op, function: &Function) -> bool {
     let has_float = || op.operands().iter().any(|&operand| function.type_of(operand).is_float());
     match op {
         Op::Cast(kp_ir::Cast::Bits, _) => false,
-        Op::Binary(..) | Op::Compare(..) | Op::Cast(..) | Op::Math(..) => has_float(),
+        Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Cast(..) | Op::Math(..) => {
+            has_float()
+        }
         _ => false,
     }
 }

@@ -2,6 +2,8 @@
 
 use kp_ir::{Type, eval};
 
+use crate::perturb::least_normal;
+
 /// A device's error may be this many times the largest that a sample showed.
 const MARGIN: f64 = 1.5;
 /// A float is *ill-conditioned* if samples moved it by more than this share of its size. Then the
@@ -50,6 +52,15 @@ impl Envelope {
         self.radius = self.radius.max(self.distance(sample));
     }
 
+    /// Whether one run has a zero where the other has a denormal. Clang may have computed that
+    /// from constants, so that no sample can flush it.
+    pub fn is_flushed(&self) -> bool {
+        self.float.is_some_and(|ty| {
+            let sizes = self.seen.map(|bits| bits & ty.mask() >> 1);
+            sizes[0].min(sizes[1]) == 0 && (1..least_normal(ty)).contains(&sizes[0].max(sizes[1]))
+        })
+    }
+
     /// Whether the samples so far account for what both runs have.
     pub fn admits(&self) -> bool {
         let is_near = |seen| self.radius > 0.0 && self.distance(seen) <= MARGIN * self.radius;
@@ -60,8 +71,7 @@ impl Envelope {
     pub fn is_settled(&self, is_typed: bool) -> bool {
         let Some(ty) = self.float.filter(|_| is_typed) else { return !self.has_varied };
         let centre = eval::float_value(ty, self.centre);
-        let least_normal =
-            eval::float_value(ty, 1 << eval::float_bits(ty, f64::INFINITY).trailing_zeros());
+        let least_normal = eval::float_value(ty, least_normal(ty));
         !self.is_adrift && self.radius <= (ILL_CONDITIONED * centre.abs()).max(least_normal)
             || self.seen.iter().any(|&seen| self.distance(seen) > FAR * self.radius)
     }

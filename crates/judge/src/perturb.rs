@@ -93,6 +93,17 @@ impl Perturber<'_> {
             let is_tie = e.compare(FEq, operands[0], operands[1]);
             value = e.select(is_tie, operands[self.rng.usize(..2)], value);
         }
+        if matches!(op, Op::Math(MathFn::NextAfter, _))
+            && self.leeway.flushes(ty)
+            && self.rng.bool()
+        {
+            // Without denormals, the next number after zero is the least normal one.
+            let least = e.constant(ty, least_normal(ty));
+            let size = e.emit(ty, Op::Unary(UnaryOp::FAbs, value));
+            let next = e.emit(ty, Op::Math(MathFn::CopySign, [least, value].into_iter().collect()));
+            let is_small = e.compare(FLt, size, least);
+            value = e.select(is_small, next, value);
+        }
         let quiet = float_bits(ty, f64::NAN);
         let other_nan = e.constant(ty, quiet | self.rng.u64(..));
         let is_nan = e.compare(FNe, value, value);
@@ -209,7 +220,7 @@ impl Perturber<'_> {
 }
 
 /// The bits of the least normal number, whose value as an integer is also the number of fractions.
-fn least_normal(ty: Type) -> u64 {
+pub fn least_normal(ty: Type) -> u64 {
     1 << float_bits(ty, f64::INFINITY).trailing_zeros()
 }
 

@@ -199,6 +199,9 @@ impl<'c> Case<'c> {
         let open = differing.into_iter().map(|cell| (cell, envelope(cell))).collect();
         let mut case = Self { cells, freedoms, open, gravest: None };
         case.decide(Ruling::Allowed(AtomicOrder), |_, _| is_permuted);
+        if ty.is_float() && leeway.flushes(ty) {
+            case.decide(Ruling::Allowed(SpecialValues), |_, envelope| envelope.is_flushed());
+        }
         Some(case)
     }
 

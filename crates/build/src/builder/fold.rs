@@ -3,7 +3,7 @@
 //! A fold never removes a defect: an operation that overflows or divides by zero is left for the
 //! executor to report.
 
-use kp_ir::{BinaryOp, Cast, Comparison, Op, Origin, Type, Value, eval};
+use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Op, Origin, Type, Value, eval};
 
 use super::{Builder, Definition};
 
@@ -19,7 +19,43 @@ impl Builder {
         }
     }
 
+    /// Whether a device may compute `op` otherwise than we do, on these constants. A proof that rests
+    /// on our result, and a comparison with a device, must be able to see that.
+    fn is_left_to_device(&self, op: &Op) -> bool {
+        let operands = op.operands();
+        let is_float = |&value: &Value| self.type_of(value).is_float();
+        let number = |&it: &Value| Some(eval::float_value(self.type_of(it), self.known(it)?));
+        let Some(ty) = operands.first().filter(|it| is_float(it)).map(|&it| self.type_of(it))
+        else {
+            return false;
+        };
+        let numbers = operands.iter().filter(|it| is_float(it)).map(number);
+        let Some(x) = numbers.collect::<Option<Vec<f64>>>() else { return false };
+        let rounded = |value| eval::float_value(ty, eval::float_bits(ty, value));
+        let least_normal = 1 << eval::float_bits(ty, f64::INFINITY).trailing_zeros();
+        let is_denormal = |it: &f64| *it != 0.0 && it.abs() < eval::float_value(ty, least_normal);
+        x.iter().any(is_denormal)
+            || match *op {
+                // A product may be fused with a sum, and a quotient may be inexact.
+                Op::Binary(BinaryOp::FMul, ..) => {
+                    x[0].mul_add(x[1], -rounded(x[0] * x[1])).abs() > 0.0
+                }
+                Op::Binary(BinaryOp::FDiv, ..) => {
+                    rounded(x[0] / x[1]).mul_add(x[1], -x[0]).abs() > 0.0
+                }
+                Op::Math(MathFn::FMin | MathFn::FMax, _) => x == [0.0; 2],
+                Op::Math(MathFn::ILogb, _) => x[0] == 0.0 || x[0].is_nan(),
+                Op::Math(MathFn::Quotient | MathFn::NextAfter, _) => true,
+                _ => false,
+            }
+    }
+
     pub(super) fn fold(&mut self, op: &Op, ty: Type) -> Option<Value> {
+        if matches!(op, Op::Binary(..) | Op::Compare(..) | Op::Math(..))
+            && self.is_left_to_device(op)
+        {
+            return None;
+        }
         let bits = match *op {
             Op::Unary(op, a) => eval::unary(op, ty, self.known(a)?),
             Op::Binary(op, a, b) => return self.fold_binary(op, a, b),

@@ -15,7 +15,7 @@ use crate::output::{self, Format, Output};
 use crate::program::{self, ProgramFlags};
 use crate::run::device::OnDevice;
 use crate::run::witnesses::Witnesses;
-use crate::run::{Runner, save};
+use crate::run::{Runner, folders, save};
 use crate::schedule;
 
 pub const DEFAULT_SECONDS: u64 = 300;
@@ -89,6 +89,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         args.program.words.is_empty() && args.program.report.is_none(),
         "--report and the words after `--` are for a program, which takes no launch flags, --device or --witness"
     );
+    let has_launch = args.input.launch.launches().iter().any(|it| it.sizes != Default::default());
+    args.input.files = folders::expand(&args.input.files, has_launch)?;
     let inputs = args.input.load()?;
     if work.list_intercepted {
         return schedule::list(&inputs);

@@ -2,6 +2,7 @@
 
 mod compare;
 pub mod device;
+pub mod folders;
 pub mod save;
 pub mod witnesses;
 

@@ -3,15 +3,15 @@
 
 use std::process::Command;
 
-use crate::{assert_says, kernelproof};
+use crate::{assert_says, with_oclgrind};
 
 const PASS: i32 = 0;
 const FAIL: i32 = 1;
 const UNKNOWN: i32 = 3;
 
 fn command(folder: &tempfile::TempDir, from: &str, to: &str) -> Command {
-    let mut command = kernelproof(&[("FAULT_FROM", from), ("FAULT_TO", to)]);
-    command.current_dir(folder).args(["run", "--device=pocl", "--compare"]);
+    let mut command = with_oclgrind(&[("FAULT_FROM", from), ("FAULT_TO", to)]);
+    command.current_dir(folder).args(["run", "--device=oclgrind", "--compare"]);
     command
 }
 
@@ -58,6 +58,8 @@ fn floats_may_err_as_far_as_the_specification_says() {
 fn an_error_that_cancellation_or_a_branch_magnifies_is_allowed() {
     let fused = "float x = 1.1f + i, y = x * x; o[i] = x * x - y;";
     check("float", fused, [r"x \* x - y", "fma(x, x, -y)"], PASS, "may differ");
+    let constant = "float x = 1.1f, y = x * x; o[i] = x * x - y;";
+    check("float", constant, [r"x \* x - y", "fma(x, x, -y)"], PASS, "may differ");
     let steered = "o[i] = 0; if (cbrt(i * i * i * 1.0f) /**/ >= i) o[i] = 7;";
     check("int", steered, [r"/\*\*/", "* 0.9999999f"], PASS, "may differ");
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Fault, assert_says, kernelproof, results};
+use crate::{Fault, assert_says, kernelproof, results, with_oclgrind};
 
 const CRASH: Fault = &[("FAULT_CRASH", r"get_global_id")];
 
 fn on_device(fault: Fault, folder: &Path, verb: &str) -> Command {
-    let mut command = kernelproof(fault);
-    command.current_dir(folder).args([verb, "--device=pocl"]);
+    let mut command = with_oclgrind(fault);
+    command.current_dir(folder).args([verb, "--device=oclgrind"]);
     command
 }
 

@@ -37,6 +37,13 @@ fn kernelproof(fault: Fault) -> Command {
     command
 }
 
+/// Likewise, with Oclgrind as the only driver. It builds ten times as fast as PoCL.
+fn with_oclgrind(fault: Fault) -> Command {
+    let mut command = kernelproof(fault);
+    command.env("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so");
+    command
+}
+
 fn results(output: &Output) -> Vec<Value> {
     let report: Value = serde_json::from_slice(&output.stdout)
         .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));

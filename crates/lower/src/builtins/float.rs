@@ -254,6 +254,7 @@ fn cross(b: &mut Builder, call: &Call) -> Expansion {
     let mut lanes = Values::new();
     for (i, j) in [(1, 2), (2, 0), (0, 1)] {
         let (forward, backward) = (b.binary(FMul, x[i], y[j]), b.binary(FMul, x[j], y[i]));
+        let (forward, backward) = (within_ulps(b, forward, 2), within_ulps(b, backward, 2));
         lanes.push(b.binary(FSub, forward, backward));
     }
     lanes.push(b.constant(b.type_of(x[0]), 0));

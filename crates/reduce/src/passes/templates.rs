@@ -112,7 +112,9 @@ pub fn instantiate(subject: &Subject) -> Vec<Edit> {
         // A specialization has a body of its own, so its arguments are the least likely to matter.
         let is_specialization = |item: &Node| item.descendants().any(|it| it.kind() == Kind::Block);
         let specializations = || template.instances.iter().filter(|it| is_specialization(it));
-        lists.sort_by_key(|list| specializations().any(|item| list.is_some_and(|it| item.contains(it))));
+        lists.sort_by_key(|list| {
+            specializations().any(|item| list.is_some_and(|it| item.contains(it)))
+        });
         lists.dedup_by_key(|list| list.map(Node::text));
         lists.truncate(MAX_INSTANCES);
         lists.push(None);

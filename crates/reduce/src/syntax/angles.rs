@@ -59,7 +59,11 @@ fn opens_list<'s>(tokens: &[Token<'s>], at: usize, known: &mut FxHashSet<&'s str
         "::" => !after.starts_with(|c: char| c.is_ascii_digit()),
         _ => name.ends_with("_cast"),
     };
-    known.contains(name) || starts_with_type || is_marked || word(at + 2) == "<" || matches!(after, "::" | "<<<")
+    known.contains(name)
+        || starts_with_type
+        || is_marked
+        || word(at + 2) == "<"
+        || matches!(after, "::" | "<<<")
 }
 
 /// The token that closes the list which may open at `start`.
