@@ -21,7 +21,7 @@ mod values;
 use fastrand::Rng;
 use kp_ir::Language;
 
-pub use draft::Draft;
+use draft::Draft;
 use operation::Instance;
 pub use operation::family;
 pub use program::{Kernel, Program};

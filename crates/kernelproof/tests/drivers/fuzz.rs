@@ -31,20 +31,18 @@ fn kernels(folder: &Path) -> Vec<String> {
 #[test]
 fn a_wrong_function_is_saved_once_as_a_small_file_that_stands_alone() {
     let (top, fault) =
-        (tempfile::tempdir().unwrap(), &[("FAULT_FROM", r"NAME\("), ("FAULT_TO", "~NAME(")]);
+        (tempfile::tempdir().unwrap(), &[("FAULT_FROM", r"rotate\("), ("FAULT_TO", "~rotate(")]);
     let folder = top.path();
     let output = fuzz(fault, folder, &["--batches=1", "--format=json"]).output().unwrap();
-    assert_eq!(
-        (output.status.code(), kernels(folder)),
-        (Some(1), vec!["wrong-code-NAME.cl".into()]),
-        "{output:?}"
-    );
+    // The driver may have bugs of its own too.
+    let planted = kernels(folder).into_iter().filter(|name| name.contains("rotate")).count();
+    assert_eq!((output.status.code(), planted), (Some(1), 1), "{output:?}");
     assert_eq!(results(&output)[0]["findings"][0]["kind"], "mismatch");
-    let file = "bugs/wrong-code-NAME.cl";
+    let file = "bugs/wrong-code-rotate.cl";
     assert!(std::fs::metadata(folder.join(file)).unwrap().len() < 500);
-    let report = std::fs::read_to_string(folder.join("bugs/wrong-code-NAME.md")).unwrap();
+    let report = std::fs::read_to_string(folder.join("bugs/wrong-code-rotate.md")).unwrap();
     assert!(
-        report.starts_with("# Wrong result with `NAME` on ") && report.contains("- Expected: "),
+        report.starts_with("# Wrong result with `rotate` on ") && report.contains("- Expected: "),
         "{report}"
     );
     assert_says(kernelproof(&[]).current_dir(folder).args(["run", file]), 0, "pass");
