@@ -140,7 +140,18 @@ impl Perturber<'_> {
                 let lost =
                     e.emit(ty, Op::Math(MathFn::Fma, [left, right, negated].into_iter().collect()));
                 let (zero, ulp) = (e.float(ty, 0.0), ulps(e, exact, 1.0));
-                let is_exact = e.compare(FEq, lost, zero);
+                // What a tiny product loses is itself too small to compute, unless a factor is zero.
+                let tiny =
+                    e.constant(ty, least_normal(ty) * u64::from(least_normal(ty).ilog2() + 2));
+                let size = e.emit(ty, Op::Unary(UnaryOp::FAbs, exact));
+                let (is_large, is_whole) = (e.compare(FLt, tiny, size), e.compare(FEq, lost, zero));
+                let is_exact = [left, right].into_iter().fold(
+                    e.binary(And, is_large, is_whole),
+                    |any, factor| {
+                        let is_zero = e.compare(FEq, factor, zero);
+                        e.binary(Or, any, is_zero)
+                    },
+                );
                 e.select(is_exact, zero, ulp)
             }
             (Error::Unrounded, _) => ulps(e, exact, 1.0),

@@ -60,6 +60,8 @@ fn an_error_that_cancellation_or_a_branch_magnifies_is_allowed() {
     check("float", fused, [r"x \* x - y", "fma(x, x, -y)"], PASS, "may differ");
     let constant = "float x = 1.1f, y = x * x; o[i] = x * x - y;";
     check("float", constant, [r"x \* x - y", "fma(x, x, -y)"], PASS, "may differ");
+    let tiny = "o[i] = mad(-5.5 + n[0], -5e-324, -2.225073858507201e-308);";
+    check("double", tiny, ["mad", "fma"], PASS, "may differ");
     let steered = "o[i] = 0; if (cbrt(i * i * i * 1.0f) /**/ >= i) o[i] = 7;";
     check("int", steered, [r"/\*\*/", "* 0.9999999f"], PASS, "may differ");
 }

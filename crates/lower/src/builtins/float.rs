@@ -82,7 +82,11 @@ pub const TABLE: Table = &[
     (
         "dot",
         Whole(2, |b, call| match call.result()?.is_float() {
-            true => one(dot(b, &call.arguments[0], &call.arguments[1])),
+            true => {
+                let sum = dot(b, &call.arguments[0], &call.arguments[1]);
+                let error = product_error(b, call, 2 * call.arguments[0].len() - 1);
+                one(b.math(WithinError, &[sum, error]))
+            }
             false => Err(call.unsupported()),
         }),
     ),
@@ -235,15 +239,18 @@ fn sign(b: &mut Builder, _: &Call, x: Value) -> Value {
 }
 
 fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
-    // A device may add the products in any order.
-    let term = |b: &mut Builder, at: usize| {
-        let product = b.binary(FMul, x[at], y[at]);
-        within_ulps(b, product, x.len() as u64)
-    };
-    (1..x.len().min(y.len())).fold(term(b, 0), |sum, at| {
-        let term = term(b, at);
-        b.binary(FAdd, term, sum)
-    })
+    let first = b.binary(FMul, x[0], y[0]);
+    x.iter().zip(y).skip(1).fold(first, |sum, (&x, &y)| multiply_add(b, x, y, sum))
+}
+
+/// The error that OpenCL C allows `dot` and `cross`: the square of the largest component of the
+/// operands, times so many epsilons.
+fn product_error(b: &mut Builder, call: &Call, epsilons: usize) -> Value {
+    let sizes: Values = call.arguments[..2].iter().flatten().map(|&it| b.unary(FAbs, it)).collect();
+    let largest = sizes[1..].iter().fold(sizes[0], |most, &size| b.math(FMax, &[most, size]));
+    let fraction_bits = float_bits(b.type_of(largest), f64::INFINITY).trailing_zeros();
+    let scaled = b.binary(FMul, largest, epsilons as f64 / 2f64.powi(fraction_bits as i32));
+    b.binary(FMul, scaled, largest)
 }
 
 fn cross(b: &mut Builder, call: &Call) -> Expansion {
@@ -251,11 +258,11 @@ fn cross(b: &mut Builder, call: &Call) -> Expansion {
     if x.len() < 3 || y.len() < 3 {
         return Err(call.unsupported());
     }
-    let mut lanes = Values::new();
+    let (mut lanes, error) = (Values::new(), product_error(b, call, 3));
     for (i, j) in [(1, 2), (2, 0), (0, 1)] {
         let (forward, backward) = (b.binary(FMul, x[i], y[j]), b.binary(FMul, x[j], y[i]));
-        let (forward, backward) = (within_ulps(b, forward, 2), within_ulps(b, backward, 2));
-        lanes.push(b.binary(FSub, forward, backward));
+        let lane = b.binary(FSub, forward, backward);
+        lanes.push(b.math(WithinError, &[lane, error]));
     }
     lanes.push(b.constant(b.type_of(x[0]), 0));
     Ok(lanes)
