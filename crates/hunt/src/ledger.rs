@@ -119,8 +119,9 @@ impl Ledger {
             findings: Vec::new(),
         };
         ledger.refresh()?;
-        let devices = ledger.findings.iter().map(|it| &it.device).chain([&ledger.progress.device]);
-        let other = devices.cloned().find(|device| *device != campaign.device.to_string());
+        let mut devices =
+            ledger.findings.iter().map(|it| &it.device).chain([&ledger.progress.device]);
+        let other = devices.find(|device| **device != campaign.device.to_string()).cloned();
         match other {
             Some(device) => Err(Error::OtherDevice { folder: folder.clone(), device }),
             None => Ok(ledger),
