@@ -192,7 +192,10 @@ fn relocations<H: FileHeader<Endian = Le>, R: Pod + Into<H::Rela>>(
 ) -> Vec<Relocation> {
     let Section { link, info, header, .. } = *table;
     let title = table.shown();
-    let symbols = elf.sections.get(link as usize).filter(|link| is_symbol_table(link));
+    // NVIDIA ships cubins that lost sections and kept their old links.
+    let only = || elf.sections_of(gabi::SHT_SYMTAB).next().filter(|_| elf.machine == gabi::EM_CUDA);
+    let symbols =
+        elf.sections.get(link as usize).filter(|link| is_symbol_table(link)).or_else(only);
     if symbols.is_none() {
         fault!(
             audit,

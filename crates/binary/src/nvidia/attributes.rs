@@ -248,7 +248,12 @@ impl Scope<'_> {
     fn check_bank(&self, record: &Record<'_>, end: u64, audit: &mut Audit<'_>) {
         let Record { name, place, .. } = *record;
         let Some(symbol) = self.symbol(record, record.word(0), audit) else { return };
-        let bank = self.elf.locate(symbol).map(|(bank, _)| bank);
+        let mut bank = self.elf.locate(symbol).map(|(bank, _)| bank);
+        // The assembler of cuBLAS and cuDNN leaves the symbol undefined, and names it as the section.
+        if symbol.section.is_none() {
+            let Some(()) = audit.spend(self.elf.sections.len() as u64) else { return };
+            bank = self.elf.sections.iter().find(|section| section.name == Some(symbol.name));
+        }
         match bank.filter(|bank| bank.name_after(".nv.constant").is_some()) {
             None => fault!(audit, CubinAttributeSymbol, place, "`{name}` names no constant bank"),
             Some(bank) if end > bank.size => {

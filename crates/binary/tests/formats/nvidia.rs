@@ -170,3 +170,12 @@ fn dynamic_shared_memory_of_a_debug_build_lies_past_its_section() {
     let debug = base().section(".nv_debug.shared", NOBITS, []);
     assert_clean(&debug.symbol("sized", [GLOBAL_OBJECT, 0], ".nv_debug.shared", 512, 0).bytes());
 }
+
+#[test]
+fn what_nvidias_own_libraries_hold_is_valid() {
+    let named = base().symbol(".nv.constant0.scale", [0x10, 0], ".text.scale", 0, 0);
+    let undefined = named.patch(".symtab", 3 * 24 + 6, &[0, 0]);
+    assert_clean(&undefined.patch(".nv.info.scale", 4, &[3]).bytes());
+    let patching = base().relocations(".text.scale", relocation(0, 2, 1, 0));
+    assert_clean(&patching.with(".rela", |table| table.link = 5).bytes());
+}
