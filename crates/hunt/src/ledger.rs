@@ -119,9 +119,9 @@ impl Ledger {
             findings: Vec::new(),
         };
         ledger.refresh()?;
-        let mut devices =
-            ledger.findings.iter().map(|it| &it.device).chain([&ledger.progress.device]);
-        let other = devices.find(|device| **device != campaign.device.to_string()).cloned();
+        let known = ledger.findings.iter().map(|it| &it.device);
+        let is_other = |device: &&String| **device != campaign.device.to_string();
+        let other = known.chain([&ledger.progress.device]).find(is_other).cloned();
         match other {
             Some(device) => Err(Error::OtherDevice { folder: folder.clone(), device }),
             None => Ok(ledger),
