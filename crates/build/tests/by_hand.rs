@@ -28,6 +28,7 @@ fn program(helpers: Vec<Body>, body: impl FnOnce(&mut Builder, Value)) -> Progra
         params: vec![Param { name: "x".into(), argument: 0, offset: 0, kind, range: None }],
         required_local_size: None,
         max_group_threads: None,
+        cluster_size: None,
         in_library: false,
         loc,
         end: loc,

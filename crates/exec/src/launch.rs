@@ -10,7 +10,9 @@ use kp_report::{Defect, Refusal};
 
 use crate::code::{Code, Pc};
 use crate::geometry::{Geometry, point, product};
-use crate::memory::{Background, Blueprint, NarrowAddresses, ObjectId, Pattern, Residence};
+use crate::memory::{
+    Background, Blueprint, NarrowAddresses, ObjectId, Pattern, Residence, SharedMemory,
+};
 use crate::value::{Cause, pointer};
 use crate::{Device, HandOver, Options, Program, Unset};
 
@@ -21,6 +23,8 @@ const FEW_THREADS: u64 = 2048;
 /// In a run, so are local and private variables that take more than this for a group.
 const LARGE_VARIABLE_BYTES: u64 = 16 << 20;
 
+const MAX_CLUSTER_BLOCKS: u64 = 16;
+
 /// The shape of a buffer that no argument points into.
 static BYTES: Shape =
     Shape { element_size: 1, dimensions: Vec::new(), scalar: None, padding: Vec::new() };
@@ -30,7 +34,15 @@ pub enum Mode<'a> {
     Run,
     Replay(&'a Witness),
     /// Execution with unknown values.
-    Proof(Option<&'a HandOver<'a>>),
+    Proof(Part<'a>),
+}
+
+/// The groups that a proof runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Part<'a> {
+    All,
+    InOrder(&'a HandOver<'a>),
+    ClusterOf([u64; 3]),
 }
 
 pub struct Launch<'a> {
@@ -49,6 +61,9 @@ pub struct Launch<'a> {
     pub blueprints: Vec<Blueprint<'a>>,
     pub first_buffer: usize,
     pub first_private: usize,
+    /// `None` if neither the kernel nor the launch tells.
+    pub cluster_size: Option<[u64; 3]>,
+    pub shared_memory: SharedMemory,
     /// Only for a device with 32-bit pointers.
     pub narrow: Option<NarrowAddresses>,
     /// Only in a whole program.
@@ -79,11 +94,16 @@ impl<'a> Launch<'a> {
             blueprints: Vec::new(),
             first_buffer,
             first_private: first_buffer + setup.buffers.len(),
+            cluster_size: program.kernel.cluster_size.or(setup.grid.cluster_size),
+            shared_memory: SharedMemory::default(),
             narrow: None,
             device,
             residence: None,
         };
         launch.chosen = launch.hand_over().map(|it| it.groups.to_vec()).or(launch.chosen);
+        if let Mode::Proof(Part::ClusterOf(group)) = mode {
+            launch.chosen = Some(vec![group]);
+        }
         launch.check_groups()?;
         for length in setup.lengths() {
             if let Length::Param(ParamId(param)) = setup.resolve(length, witness) {
@@ -142,6 +162,7 @@ impl<'a> Launch<'a> {
 
     /// `None` for a private variable.
     pub fn storage_of(&self, object: ObjectId) -> Option<Storage> {
+        let object = self.shared_memory.original(object).map_or(object, |it| it.0);
         match object.index().checked_sub(self.first_buffer) {
             Some(index) => {
                 (index < self.setup.buffers.len()).then_some(Storage::Buffer(BufferId(index)))
@@ -165,8 +186,13 @@ impl<'a> Launch<'a> {
         self.is_proof() && self.checks(Defect::Uninitialized)
     }
 
+    /// One cluster stands for others, which may take other branches or meet other edges.
+    pub fn is_sample(&self) -> bool {
+        matches!(self.mode, Mode::Proof(Part::ClusterOf(_)))
+    }
+
     pub fn hand_over(&self) -> Option<&'a HandOver<'a>> {
-        if let Mode::Proof(hand_over) = self.mode { hand_over } else { None }
+        if let Mode::Proof(Part::InOrder(order)) = self.mode { Some(order) } else { None }
     }
 
     /// Whether a proof follows the atomic operations on this object.
@@ -212,8 +238,24 @@ impl<'a> Launch<'a> {
 
     /// The id of the group that has this place in the order of the run.
     pub fn group_id(&self, place: u64) -> [u64; 3] {
-        let all = || point(place, self.geometry.groups());
-        self.chosen.as_ref().map_or_else(all, |groups| groups[place as usize])
+        self.chosen.as_ref().map_or_else(|| self.in_grid(place), |groups| groups[place as usize])
+    }
+
+    /// The group of this number in the whole grid, where the blocks of a cluster follow each other.
+    pub fn in_grid(&self, number: u64) -> [u64; 3] {
+        let (size, groups) = (self.size_together(), self.geometry.groups());
+        let cluster = point(number / product(size), [0, 1, 2].map(|d| groups[d] / size[d]));
+        let block = point(number % product(size), size);
+        [0, 1, 2].map(|d| cluster[d] * size[d] + block[d])
+    }
+
+    /// That of a cluster, if the kernel could tell whether its blocks run at the same time.
+    fn size_together(&self) -> [u64; 3] {
+        self.cluster_size.filter(|_| self.code.is_pipelined).unwrap_or([1; 3])
+    }
+
+    pub fn blocks_together(&self) -> u64 {
+        product(self.size_together())
     }
 
     /// Each depth of recursion has its own private variables, with the same blueprints.
@@ -245,8 +287,19 @@ impl<'a> Launch<'a> {
     }
 
     fn check_groups(&mut self) -> Result<(), Refusal> {
-        let counts = self.geometry.groups();
+        let (counts, size) = (self.geometry.groups(), self.size_together());
+        if let Some(size) = self.cluster_size
+            && (product(size) > MAX_CLUSTER_BLOCKS
+                || (0..3).any(|d| !counts[d].is_multiple_of(size[d])))
+        {
+            return Err(Refusal::PartialCluster(size));
+        }
         if let Some(groups) = &mut self.chosen {
+            let cluster_of = |id: [u64; 3]| {
+                let blocks = (0..product(size)).map(move |rank| point(rank, size));
+                blocks.map(move |block| [0, 1, 2].map(|d| id[d] / size[d] * size[d] + block[d]))
+            };
+            *groups = groups.iter().copied().flat_map(cluster_of).collect();
             // A group that ran twice would race with itself.
             let mut seen = rustc_hash::FxHashSet::default();
             groups.retain(|group| seen.insert(*group));
@@ -292,6 +345,12 @@ impl<'a> Launch<'a> {
         for (index, buffer) in self.setup.buffers.iter().enumerate() {
             self.blueprints.push(self.buffer(index, buffer));
         }
+        if self.code.is_pipelined {
+            let blocks = self.blocks_together() as usize;
+            self.shared_memory =
+                SharedMemory::new(&mut self.blueprints, blocks, self.code.has_wgmma);
+            self.first_private = self.blueprints.len();
+        }
         for slot in &self.code.slots {
             let mut private =
                 self.blank(&slot.name, Space::Private, Some(slot.size), Some(&slot.shape));
@@ -318,6 +377,7 @@ impl<'a> Launch<'a> {
                     _ => u64::MAX,
                 }
             }
+            (_, Space::Local) if self.code.is_pipelined => LARGE_VARIABLE_BYTES,
             (Mode::Run, Space::Local) => LARGE_VARIABLE_BYTES,
             (Mode::Run, Space::Private) => LARGE_VARIABLE_BYTES / self.geometry.width() as u64,
             (Mode::Replay(_) | Mode::Proof(_), _) => SMALL_OBJECT_BYTES,

@@ -10,6 +10,7 @@
 //! | `schedule` | Runs the groups, on several workers, as often as race detection needs |
 //! | `execute` | Runs one group |
 //! | `value`, `memory`, `image` | Rows of values; the bytes of objects; pixels |
+//! | `tensor_core` | The arithmetic of `wgmma` |
 //! | `resident` | Memory that stays from one launch of a program to the next |
 //! | `race` | Finds races by happens-before |
 //! | `budget` | Bounds the time and the steps of a run |
@@ -30,6 +31,7 @@ mod output;
 mod race;
 mod resident;
 mod schedule;
+mod tensor_core;
 mod tensors;
 mod value;
 
@@ -43,7 +45,7 @@ use kp_report::{Checks, Choice, Defect, Finding, Kind, Premise, Refusal, Undeter
 
 pub use execute::OPEN_LEAD;
 pub use image::encode_pixel;
-use launch::{Launch, Mode};
+use launch::{Launch, Mode, Part};
 pub use resident::{Ban, Device, Effect, Extents, Footprint, Patch, Resident, Texture, Unset};
 
 /// The OpenCL extensions that a run supports.
@@ -82,12 +84,41 @@ pub struct Options {
     pub jobs: usize,
 }
 
-/// The flags through which groups signal, and one order of the groups.
+/// The flags through which groups signal, and one order of those signals.
 #[derive(Clone, Copy, Debug)]
 pub struct HandOver<'a> {
     /// They start as their initialisers say, or at zero. Atomic operations on them order accesses.
     pub flags: &'a [Storage],
+    /// All of the launch. The other fields name them by their places here.
     pub groups: &'a [[u64; 3]],
+    /// The groups that make the first signals. After those, the first that can goes on.
+    pub schedule: &'a [usize],
+    /// These are not chosen then, until another group makes a signal that does not commute with theirs.
+    pub asleep: &'a [usize],
+}
+
+/// An atomic operation on a flag, which a group is about to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signal {
+    /// Signals that may overlap have the same.
+    pub cell: u64,
+    pub may_write: bool,
+    /// False for a poll that would be in vain.
+    pub can_go: bool,
+}
+
+impl Signal {
+    pub fn commutes_with(self, other: Self) -> bool {
+        self.cell != other.cell || !(self.may_write || other.may_write)
+    }
+}
+
+/// A point at which one of the groups made its signal.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    /// By group; `None` for one that has ended.
+    pub pending: Vec<Option<Signal>>,
+    pub chosen: usize,
 }
 
 /// Why a run stopped.
@@ -127,6 +158,20 @@ pub struct Run {
     /// In their place, for a run on a [`Device`].
     pub effects: Vec<Effect>,
 }
+
+/// How a run went that is one of several in a proof.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub end: End,
+    /// From [`Program::run_cluster`]: the state in which it left its barriers.
+    pub final_counts: BarrierCounts,
+    /// From [`Program::run_in_order`].
+    pub turns: Vec<Turn>,
+}
+
+/// All that decides how a block's barriers will answer further arrivals and waits.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BarrierCounts(Vec<(u64, [i64; 4])>);
 
 /// Where in the IR a finding first showed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -201,14 +246,29 @@ impl<'m> Program<'m> {
     /// no value of those can cause a defect of the kinds checked. It has no findings: a defect that
     /// it cannot rule out ends it as `Undetermined`, with [`Run::groups`] for a replay to try.
     pub fn run_with_unknowns(&self, setup: &Setup, options: &Options) -> Run {
-        self.start(setup, Mode::Proof(None), options)
+        self.start(setup, Mode::Proof(Part::All), options)
     }
 
     /// As [`Self::run_with_unknowns`], for one order in which the groups may reach their flags. It
-    /// finishes only if each group makes at most one access to those, in one thread, and if that
-    /// happens whatever the unknown values are.
-    pub fn run_in_order(&self, setup: &Setup, order: &HandOver, options: &Options) -> Run {
-        self.start(setup, Mode::Proof(Some(order)), options)
+    /// finishes only if the accesses of each group to those have one order, and happen whatever the
+    /// unknown values are.
+    pub fn run_in_order(&self, setup: &Setup, order: &HandOver, options: &Options) -> Trace {
+        self.trace(setup, Part::InOrder(order), options)
+    }
+
+    /// As [`Self::run_with_unknowns`], for just the cluster of one group.
+    pub fn run_cluster(&self, setup: &Setup, group: [u64; 3], options: &Options) -> Trace {
+        self.trace(setup, Part::ClusterOf(group), options)
+    }
+
+    fn trace(&self, setup: &Setup, part: Part, options: &Options) -> Trace {
+        let refused = |why| Trace {
+            end: End::Refused(why),
+            final_counts: BarrierCounts::default(),
+            turns: vec![],
+        };
+        Launch::new(self, setup, Mode::Proof(part), None, options)
+            .map_or_else(refused, schedule::trace)
     }
 
     fn start(&self, setup: &Setup, mode: Mode, options: &Options) -> Run {

@@ -9,7 +9,7 @@ use crate::code::Pc;
 use crate::geometry::{point, show_point};
 use crate::launch::Launch;
 use crate::memory::ObjectId;
-use crate::race::{Clocks, Record};
+use crate::race::{Agent, Clocks, Record};
 
 #[derive(Clone, Copy)]
 pub struct Names<'a>(pub &'a Launch<'a>);
@@ -34,11 +34,19 @@ impl Names<'_> {
     /// "thread (1,0) of group 2", with no group if the launch has only one.
     pub fn thread_name(&self, group: [u64; 3], lane: u32) -> String {
         let geometry = &self.0.geometry;
-        let mut name = if lane >= Clocks::FIRST_COPY {
-            "the async copy".to_owned()
-        } else {
+        let thread = |lane: u32| {
             let id = point(lane.into(), geometry.size_of(group));
             format!("thread {}", show_point(id, geometry.local_size))
+        };
+        let mut name = match Agent::of(lane) {
+            Some((Agent::Copies, lane)) => format!("a copy of {}", thread(lane)),
+            Some((Agent::BulkReads | Agent::BulkWrites, lane)) => {
+                format!("a bulk copy of {}", thread(lane))
+            }
+            Some((Agent::Products, warpgroup)) => format!("a `wgmma` of warpgroup {warpgroup}"),
+            Some((Agent::Transfers | Agent::Phases, _)) => "an asynchronous copy".to_owned(),
+            None if lane >= Clocks::FIRST_COPY => "the async copy".to_owned(),
+            None => thread(lane),
         };
         if geometry.group_count() > 1 {
             _ = write!(name, " of group {}", show_point(group, geometry.groups()));
@@ -90,7 +98,7 @@ impl Names<'_> {
             let [x, y, z] = crate::image::Image::of(blueprint.image).pixel_at(offset);
             return format!("pixel ({x},{y},{z}) of {}", blueprint.name);
         };
-        let is_buffer = (self.0.first_buffer..self.0.first_private).contains(&object.index());
+        let is_buffer = matches!(self.0.storage_of(object), Some(kp_launch::Storage::Buffer(_)));
         self.tensor_element(object, offset)
             .unwrap_or_else(|| shape.element_name(blueprint.name, offset, is_buffer))
     }

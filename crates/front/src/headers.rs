@@ -48,6 +48,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/release.h"
     "kernelproof/respelled.h"
     "kernelproof/runtime.h"
+    "kernelproof/tensor_map.h"
     "kernelproof/textures.h"
     "kernelproof/threads.h"
     "kernelproof/toolkit.h"
@@ -55,6 +56,7 @@ const FILES: &[(&str, &str)] = embed! {
     "kernelproof/vectors.h"
     "override/assert.h"
     "override/cooperative_groups.h"
+    "override/cuda.h"
     "override/cuda/atomic"
     "pytorch/device.h"
     "vendor/cuComplex.h"
@@ -108,6 +110,7 @@ const ALIASES: &[(&str, &str, &str)] = &[
         ATen/cuda/CUDAUtils.h c10/cuda/CUDAException.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAGuard.h \
         c10/cuda/CUDAMacros.h c10/cuda/CUDAStream.h",
     ),
+    ("vendor", "#include <cuda.h>\n", "cudaTypedefs.h"),
     ("vendor", "#include <cublas_v2.h>\n", "cublas.h cublasLt.h"),
     ("vendor", "#include <cuda_bf16.h>\n", "hip/hip_bf16.h hip/hip_bfloat16.h"),
     ("vendor", "#include <cuda_fp16.h>\n", "hip/hip_fp16.h"),

@@ -6,7 +6,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{AtomicOp, BinaryOp, Cast, Op, TileOp, Value};
+use crate::{AtomicOp, BinaryOp, Cast, Completion, Op, PipelineOp, TileOp, Value};
 
 /// The default is that of a pure computation.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub enum Extent {
         count: usize,
     },
     Fixed(u64),
-    /// An `I64` number of them.
+    /// An integer number of them.
     Bytes(Value),
     /// `count` elements of `size` bytes, which start `stride` elements apart. Both are integers.
     Elements {
@@ -63,6 +63,8 @@ pub enum Extent {
     Events(Value),
     /// An argument of `printf`: up to a zero byte, if it is a pointer that the format prints as `%s`.
     String,
+    /// The box of a tensor copy, whose shape its other operands give.
+    Box,
     /// Pixels of an image.
     Pixels,
 }
@@ -204,6 +206,9 @@ impl Op {
             Self::CpAsyncCommit | Self::CpAsyncWait(_) => {
                 *synchronisation = Some(Synchronisation::AsyncCopy);
             }
+            Self::Pipeline(op, ref operands) => {
+                *synchronisation = pipeline_effects(op, operands, accesses);
+            }
             Self::ImageRead { image, .. } => accesses.push(at(image, Read, Extent::Pixels)),
             Self::ImageWrite { image, .. } => accesses.push(at(image, Write, Extent::Pixels)),
             Self::Tile(ref tile, _) => match **tile {
@@ -233,6 +238,69 @@ impl Op {
         }
         effects
     }
+}
+
+/// What `wgmma` reads through its descriptors is not listed, since those are no pointers.
+fn pipeline_effects(
+    op: PipelineOp,
+    operands: &[Value],
+    accesses: &mut SmallVec<[Access; 2]>,
+) -> Option<Synchronisation> {
+    use AccessKind::{Read, Update, Write};
+    const BARRIER: Extent = Extent::Fixed(8);
+    let mut add =
+        |at: usize, kind, extent| accesses.push(Access { pointer: operands[at], kind, extent });
+    let written = |updates: bool| if updates { Update } else { Write };
+    Some(match op {
+        PipelineOp::Init | PipelineOp::Invalidate => {
+            add(0, Write, BARRIER);
+            Synchronisation::Ordering
+        }
+        PipelineOp::Arrive { .. } | PipelineOp::ArriveAfterCopies { .. } => {
+            add(0, Update, BARRIER);
+            Synchronisation::Ordering
+        }
+        PipelineOp::Test { .. } => {
+            add(0, Read, BARRIER);
+            Synchronisation::Ordering
+        }
+        PipelineOp::BulkCopy { completion, update } => {
+            add(1, Read, Extent::Bytes(operands[2]));
+            add(0, written(update.is_some()), Extent::Bytes(operands[2]));
+            if completion == Completion::Barrier {
+                add(3, Update, BARRIER);
+            }
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::TensorCopy { completion: Completion::Barrier, .. } => {
+            add(1, Read, Extent::Box);
+            add(0, Write, Extent::Box);
+            add(operands.len() - 2, Update, BARRIER);
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::TensorCopy { completion: Completion::Group, update, .. } => {
+            add(0, Read, Extent::Box);
+            add(1, written(update.is_some()), Extent::Box);
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::StoreAsync { update } => {
+            let extent = Extent::Values { like: operands[2], count: operands.len() - 2 };
+            add(0, written(update.is_some()), extent);
+            add(1, Update, BARRIER);
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::Wgmma(product) => {
+            (product.first_accumulator()..operands.len())
+                .for_each(|at| add(at, Update, Extent::Fixed(4)));
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::WgmmaFence | PipelineOp::Commit(_) | PipelineOp::Wait { .. } => {
+            Synchronisation::AsyncCopy
+        }
+        PipelineOp::ProxyFence { .. } => Synchronisation::Ordering,
+        PipelineOp::ClusterArrive { .. } | PipelineOp::ClusterWait => Synchronisation::Barrier,
+        PipelineOp::ClusterSize(_) | PipelineOp::MapShared | PipelineOp::RankOf => return None,
+    })
 }
 
 fn arithmetic_claim(op: BinaryOp, right: Value) -> Option<Claim> {

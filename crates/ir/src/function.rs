@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{EntityRef, GlobalId, Loc, Op, PrimaryMap, Shape, Type, handle};
+use crate::{EntityRef, EntitySet, GlobalId, Loc, Op, PrimaryMap, Shape, Type, handle};
 
 handle!(/** An SSA value of one function. */ Value, "v");
 handle!(/** A basic block of one function. */ BlockId, "b");
@@ -152,6 +152,18 @@ impl Function {
             Origin::Constant(bits) => Some(bits),
             Origin::Global(_) | Origin::Slot(_) | Origin::Param | Origin::Result => None,
         }
+    }
+
+    /// Those that an instruction or the end of a block reads.
+    pub fn used_values(&self) -> EntitySet<Value> {
+        let mut used = EntitySet::new();
+        let mut add = |values: &[Value]| values.iter().for_each(|&value| _ = used.insert(value));
+        for block in self.blocks.values() {
+            block.insts.iter().for_each(|inst| add(&inst.op.operands()));
+            block.terminator.edges().iter().for_each(|edge| add(&edge.args));
+            add(block.terminator.operands());
+        }
+        used
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

@@ -18,6 +18,8 @@ pub struct Kernel {
     pub required_local_size: Option<[u64; 3]>,
     /// From `__launch_bounds__`.
     pub max_group_threads: Option<u64>,
+    /// From `__cluster_dims__`.
+    pub cluster_size: Option<[u64; 3]>,
     /// A library's header defines it, as CUB's and Thrust's do their own kernels.
     pub in_library: bool,
     pub loc: Loc,

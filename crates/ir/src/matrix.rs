@@ -14,6 +14,9 @@ pub enum Element {
     S8,
     U8,
     S32,
+    /// The 8-bit floats, by their bits of exponent and of fraction.
+    E4M3,
+    E5M2,
     F16,
     BF16,
     /// An `F32` whose low 13 bits are ignored.
@@ -36,18 +39,23 @@ pub struct MatrixProduct {
 impl Element {
     pub fn in_a_word(self) -> usize {
         match self {
-            Self::S8 | Self::U8 => 4,
+            Self::S8 | Self::U8 | Self::E4M3 | Self::E5M2 => 4,
             Self::F16 | Self::BF16 => 2,
             Self::S32 | Self::TF32 | Self::F32 => 1,
         }
     }
 
-    fn read(self, word: u64, index: usize) -> f64 {
+    /// The element of this index in a word.
+    pub fn read(self, word: u64, index: usize) -> f64 {
         let bits = word >> (index * 32 / self.in_a_word());
         match self {
             Self::S8 => (bits as i8).into(),
             Self::U8 => (bits as u8).into(),
             Self::S32 => (bits as i32).into(),
+            // It has no infinity, and is otherwise an `F16` with one bit less of exponent.
+            Self::E4M3 if bits & 0x7f == 0x7f => f64::NAN,
+            Self::E4M3 => 256.0 * float_value(Type::F16, (bits & 0x80) << 8 | (bits & 0x7f) << 7),
+            Self::E5M2 => float_value(Type::F16, (bits & 0xff) << 8),
             Self::F16 => float_value(Type::F16, bits),
             Self::BF16 => float_value(Type::F32, bits << 16),
             Self::TF32 => float_value(Type::F32, bits & !0x1fff),

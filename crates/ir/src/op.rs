@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
 use crate::{
-    BinaryOp, Cast, Comparison, FunctionId, ImageGeometry, MathFn, MatrixProduct, SlotId, Space,
-    TileOp, Type, UnaryOp, Value, Values, eval,
+    BinaryOp, Cast, Comparison, FunctionId, ImageGeometry, MathFn, MatrixProduct, PipelineOp,
+    SlotId, Space, TileOp, Type, UnaryOp, Value, Values, eval,
 };
 
 /// The bit of a barrier's flags that orders local memory; OpenCL's `CLK_LOCAL_MEM_FENCE`.
@@ -41,6 +41,8 @@ pub enum Op {
         align: u32,
         /// Only a precondition reads this. It is no access: it cannot race or be out of bounds.
         ghost: bool,
+        /// It reads past the caches that may hold an old value.
+        volatile: bool,
     },
     /// Writes values of one type other than `I1` to consecutive addresses.
     Store {
@@ -139,6 +141,8 @@ pub enum Op {
     /// `cp.async.wait_group`: waits for all of the thread's batches but the newest, of which the
     /// `I32` gives the number.
     CpAsyncWait(Value),
+    /// An `mbarrier`, a bulk copy, `wgmma` or a cluster.
+    Pipeline(PipelineOp, Values),
 
     /// Four results, the channels. Coordinates are `I32` or `F32`, one for each dimension of the
     /// geometry and one for an array's layer. The sampler is an `I32` of `CLK_*` flags.
@@ -235,6 +239,7 @@ pub enum Query {
 pub enum Scope {
     Warp,
     Group,
+    Cluster,
     Device,
 }
 
@@ -299,6 +304,10 @@ pub enum Collective {
     Ldmatrix {
         transposed: bool,
     },
+    /// The inverse, in `stmatrix`: an `I32` operand for each matrix, and four results.
+    Stmatrix {
+        transposed: bool,
+    },
     /// PTX's `mma`.
     Mma(MatrixProduct),
     Reduce(Combiner),
@@ -311,7 +320,7 @@ impl Collective {
     /// exited. Otherwise it is enough that those that are left are at one of the same kind.
     pub fn is_aligned(self) -> bool {
         match self {
-            Self::Agree | Self::Ldmatrix { .. } | Self::Mma(_) => true,
+            Self::Agree | Self::Ldmatrix { .. } | Self::Stmatrix { .. } | Self::Mma(_) => true,
             Self::Shuffle
             | Self::Ballot
             | Self::ActiveMask
@@ -405,6 +414,7 @@ impl Op {
             | Self::Fill { to: a, byte: b, bytes: c } => smallvec![*a, *b, *c],
             Self::Math(_, values)
             | Self::TextureRead(values)
+            | Self::Pipeline(_, values)
             | Self::Tile(_, values)
             | Self::Call(_, values) => values.clone(),
             Self::Store { pointer, values, .. }
@@ -469,6 +479,7 @@ impl Op {
             | Self::Fill { to: a, byte: b, bytes: c } => [a, b, c].into_iter().for_each(each),
             Self::Math(_, values)
             | Self::TextureRead(values)
+            | Self::Pipeline(_, values)
             | Self::Tile(_, values)
             | Self::Call(_, values) => {
                 values.iter_mut().for_each(each);

@@ -139,6 +139,7 @@ fn mnemonic(op: &Op) -> String {
         Op::AsyncCopy(copy) => format!("AsyncCopy size={}", copy.element_size),
         Op::NamedBarrier { waits, .. } => format!("NamedBarrier waits={waits}"),
         Op::CpAsync { bytes, .. } => format!("CpAsync bytes={bytes}"),
+        Op::Pipeline(op, _) => format!("{op:?}"),
         Op::CpAsyncCommit => "CpAsyncCommit".into(),
         Op::CpAsyncWait(_) => "CpAsyncWait".into(),
         Op::AsyncWait { .. } => "AsyncWait".into(),

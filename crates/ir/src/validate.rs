@@ -180,6 +180,9 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
                     Collective::Ldmatrix { .. } => {
                         operands[..] == [I32; 4] && to.len() <= 4 && are_words(&to)
                     }
+                    Collective::Stmatrix { .. } => {
+                        to[..] == [I32; 4] && operands.len() <= 4 && are_words(&operands)
+                    }
                     Collective::Mma(product) => {
                         let [a, b, c] = product.words();
                         (operands.len(), to.len()) == (a + b + c, c)
@@ -190,6 +193,9 @@ fn is_well_typed(module: &Module, function: &Function, inst: &Inst) -> bool {
                     | Collective::InclusiveScan(_)
                     | Collective::ExclusiveScan(_) => to.len() == 1 && operands == to,
                 }
+        }
+        Op::Pipeline(op, _) => {
+            is(&op.operand_types(from.get(2..).unwrap_or_default()), op.result_type().as_slice())
         }
         Op::AsyncCopy(_) => is(&[Ptr, Ptr, I64, I64, I64, I64], &[I64]),
         Op::AsyncWait { .. } => is(&[I32, Ptr], &[]),

@@ -91,7 +91,7 @@ fn a_value_steers_if_it_feeds_an_address() {
     let [index, unused] =
         [0, 1].map(|axis| append(module, 0, Op::Query(Query::LocalId, axis), Type::I64));
     let pointer = append(module, 0, Op::Cast(Cast::IntToPtr, index), Type::Ptr);
-    append(module, 0, Op::Load { pointer, align: 1, ghost: false }, Type::I8);
+    append(module, 0, Op::Load { pointer, align: 1, ghost: false, volatile: false }, Type::I8);
     let steering = Steering::of(module, FunctionId::new(0));
     assert_eq!(
         [index, unused].map(|value| steering.contains(FunctionId::new(0), value)),

@@ -57,6 +57,8 @@ pub struct Grid {
     pub axes: [Axis; 3],
     /// The user gave no group size, so a defect that only some sizes show is not a failure.
     pub local_size_is_guessed: bool,
+    /// The blocks of a cluster, if the launch tells. A kernel's `__cluster_dims__` comes first.
+    pub cluster_size: Option<[u64; 3]>,
 }
 
 /// One dimension of a grid.

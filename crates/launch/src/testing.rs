@@ -56,6 +56,7 @@ pub fn module(signature: &str) -> Module {
         params,
         required_local_size: None,
         max_group_threads: None,
+        cluster_size: None,
         in_library: false,
         loc,
         end: loc,

@@ -15,6 +15,7 @@ mod explain;
 mod group_sizes;
 mod ladder;
 mod obligation;
+mod pipeline;
 mod premises;
 mod requires;
 mod runner;

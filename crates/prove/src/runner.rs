@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use kp_exec::{HandOver, Program, Run};
+use kp_exec::{HandOver, Program, Run, Trace};
 use kp_ir::Space;
 use kp_ir::analysis::{reachable_functions, reachable_globals};
 use kp_launch::{Length, Setup, Witness};
@@ -54,9 +54,14 @@ impl<'a> Runner<'a> {
     }
 
     /// As that, for one order of the groups.
-    pub fn run_in_order(&self, order: &HandOver, steps: u64) -> Run {
+    pub fn run_in_order(&self, order: &HandOver, steps: u64) -> Trace {
         let Subject { setup, checks, .. } = self.subject;
         self.program().run_in_order(&self.for_proof(setup), order, &self.options(checks, steps))
+    }
+
+    /// As that, for just the cluster of one group.
+    pub fn run_cluster(&self, setup: &Setup, group: [u64; 3], checks: Checks, steps: u64) -> Trace {
+        self.program().run_cluster(&self.for_proof(setup), group, &self.options(checks, steps))
     }
 
     /// A buffer whose size was lost may be empty, so a run that accesses it proves no bounds.

@@ -40,6 +40,10 @@ impl Subject<'_> {
         }
     }
 
+    pub fn cluster_size(&self) -> Option<[u64; 3]> {
+        self.kernel.cluster_size.or(self.setup.grid.cluster_size)
+    }
+
     /// The integer that is as wide as a pointer.
     pub fn address_type(&self) -> Type {
         if self.module.target.pointer_bits == 32 { Type::I32 } else { Type::I64 }

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use kp_ir::analysis::{Steering, reachable_functions};
+use kp_ir::analysis::{Flow, Steering, polls, reachable_functions};
 use kp_ir::{BinaryOp, Cast, Collective, Function, Inst, Kernel, Module, Op, Query, Scope, TileOp};
+use kp_ir::{Loc, PipelineOp, Value};
 use kp_report::Premise;
 
 use crate::suspects::Suspects;
@@ -44,7 +45,15 @@ pub struct Features {
     /// A precondition that speaks of a second thread.
     pub other_thread: bool,
     pub cp_async: bool,
-    /// The most batches of `cp.async` that a wait leaves pending.
+    pub named_barriers: bool,
+    /// An `mbarrier`, a bulk copy, `wgmma` or a cluster.
+    pub pipelines: bool,
+    pub wgmma: bool,
+    /// A loop that may repeat an atomic operation until a flag changes.
+    pub polls: bool,
+    /// The places of the atomic operations whose results are used.
+    pub observed_atomics: BTreeSet<Loc>,
+    /// The most batches of copies or products that a wait leaves pending.
     pub pending_batches: u64,
     /// What it asks about the launch, each with its dimension.
     queries: Vec<(Query, u8)>,
@@ -55,6 +64,7 @@ impl Survey {
         let (steering, mut uses) = (Steering::of(module, kernel.function), Features::default());
         for id in reachable_functions(module, kernel.function) {
             let function = &module.functions[id];
+            uses.add_signals(function);
             for inst in function.insts() {
                 uses.add(kernel, function, inst, || steering.contains(id, inst.results[0]));
             }
@@ -108,12 +118,19 @@ impl Features {
                 self.warps |= mask.is_some();
                 self.active_mask |= op == Collective::ActiveMask;
             }
+            Op::NamedBarrier { .. } => self.named_barriers = true,
+            Op::Pipeline(op, ref operands) => {
+                self.pipelines = true;
+                self.wgmma |= matches!(op, PipelineOp::Wgmma(_));
+                self.premises
+                    .extend(matches!(op, PipelineOp::Test { .. }).then_some(Premise::LanesKeepUp));
+                if let PipelineOp::Wait { .. } = op {
+                    self.leave_pending(function, operands[0]);
+                }
+            }
             Op::TextureRead(_) => self.textures = true,
             Op::CpAsync { .. } => self.cp_async = true,
-            Op::CpAsyncWait(count) => {
-                let count = function.constant(count).unwrap_or(GUESSED_PENDING_BATCHES);
-                self.pending_batches = self.pending_batches.max(count);
-            }
+            Op::CpAsyncWait(count) => self.leave_pending(function, count),
             Op::Assume(_) => {
                 self.preconditions = true;
                 // The launch's preconditions stand at the kernel's own place, and it lists them itself.
@@ -160,8 +177,7 @@ impl Features {
             | Op::CheckMember { .. }
             | Op::Declare(_)
             | Op::Release(_)
-            | Op::Barrier { scope: Scope::Warp | Scope::Group, .. }
-            | Op::NamedBarrier { .. }
+            | Op::Barrier { scope: Scope::Warp | Scope::Group | Scope::Cluster, .. }
             | Op::Fence { .. }
             | Op::AsyncCopy(_)
             | Op::AsyncWait { .. }
@@ -175,6 +191,23 @@ impl Features {
         }
         self.inexact_floats |= is_inexact;
         self.inexact_steering |= is_inexact && steers();
+    }
+
+    fn leave_pending(&mut self, function: &Function, count: Value) {
+        let count = function.constant(count).unwrap_or(GUESSED_PENDING_BATCHES);
+        self.pending_batches = self.pending_batches.max(count);
+    }
+
+    fn add_signals(&mut self, function: &Function) {
+        let atomics =
+            Vec::from_iter(function.insts().filter(|it| matches!(it.op, Op::Atomic { .. })));
+        if !atomics.is_empty() {
+            let used = function.used_values();
+            let observed =
+                atomics.iter().filter(|it| it.results.iter().any(|&it| used.contains(it)));
+            self.observed_atomics.extend(observed.map(|it| it.loc));
+            self.polls |= !polls(function, &Flow::of(function)).is_empty();
+        }
     }
 
     /// Returns whether a device may round the result otherwise.

@@ -25,11 +25,13 @@ pub enum Defect {
     Mismatch,
     /// The host code misuses the runtime.
     Api,
+    /// A wait can never end.
+    Deadlock,
 }
 
 impl Defect {
     /// Each kind with the name that reports and `--check` use.
-    pub const NAMES: [(Self, &str); 13] = [
+    pub const NAMES: [(Self, &str); 14] = [
         (Self::Race, "race"),
         (Self::Divergence, "divergence"),
         (Self::Bounds, "bounds"),
@@ -43,6 +45,7 @@ impl Defect {
         (Self::Launch, "launch"),
         (Self::Mismatch, "mismatch"),
         (Self::Api, "api"),
+        (Self::Deadlock, "deadlock"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -67,7 +70,8 @@ impl Checks {
         .with(Defect::Uninitialized)
         .with(Defect::Misaligned)
         .with(Defect::Dangling)
-        .with(Defect::Launch);
+        .with(Defect::Launch)
+        .with(Defect::Deadlock);
 
     #[must_use]
     pub const fn with(self, defect: Defect) -> Self {

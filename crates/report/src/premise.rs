@@ -49,6 +49,8 @@ pub enum Premise {
     FlagsStartAtZero(Vec<String>),
     /// A Triton program that reads back what it has stored sees it, with no barrier between.
     TileOrder,
+    /// Lanes that reach an operation on an `mbarrier` together are not a whole phase apart.
+    LanesKeepUp,
 }
 
 impl fmt::Display for Premise {
@@ -71,6 +73,10 @@ impl fmt::Display for Premise {
             Self::SameRounding => f.write_str(
                 "where floating-point results decide an address or a branch, \
                  the device rounds them as kernelproof does",
+            ),
+            Self::LanesKeepUp => f.write_str(
+                "no lane falls a whole phase of an `mbarrier` behind the lanes of its warp that \
+                 wait or arrive with it",
             ),
             Self::WmmaLayout => {
                 f.write_str("the lanes share a `wmma` fragment as on compute capability 9.0")

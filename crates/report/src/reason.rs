@@ -107,7 +107,7 @@ impl Reason {
 }
 
 impl Undetermined {
-    fn cause(&self) -> Cause {
+    pub(crate) fn cause(&self) -> Cause {
         match self {
             Self::Unmodelled(_)
             | Self::UnmodelledValue { .. }
@@ -116,12 +116,18 @@ impl Undetermined {
             | Self::BarrierSchedule(_)
             | Self::WarpAtSeveralBarriers
             | Self::BarrierOfPartialWarps
+            | Self::PhaseSchedule(_)
+            | Self::BarrierCount(_)
+            | Self::UnknownClusterSize
+            | Self::UnmodelledLayout
+            | Self::Stuck
             | Self::BarrierZeroInTwoForms => Cause::Unmodelled,
             Self::OpenValue(_)
             | Self::OpenLoopEnd
             | Self::OpenBranchWhileWaiting
             | Self::OpenMeeting
             | Self::OpenHandOver
+            | Self::OpenTest
             | Self::OpenRead(_)
             | Self::Possible(_) => Cause::Untracked,
             Self::MemoryOverMiB(_) => Cause::Memory,

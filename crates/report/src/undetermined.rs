@@ -40,6 +40,17 @@ pub enum Undetermined {
     WarpAtSeveralBarriers,
     BarrierOfPartialWarps,
     BarrierZeroInTwoForms,
+    /// The phase of the named `mbarrier` that an arrival or a wait meets depends on the schedule.
+    PhaseSchedule(String),
+    /// An operation on the named `mbarrier` takes one of its counts out of range.
+    BarrierCount(String),
+    /// A test of an `mbarrier` may succeed or fail, and the thread does more than try again.
+    OpenTest,
+    UnknownClusterSize,
+    /// A tensor map or a matrix descriptor is not of a kind that has a model.
+    UnmodelledLayout,
+    /// Threads wait for ever, and `deadlock` is not checked.
+    Stuck,
 
     TooManyGroupsAtGridBarrier,
     CallsDeeperThan(usize),
@@ -87,6 +98,8 @@ pub enum Refusal {
     ObjectOfBytes(u64),
     MemoryOfMiB(u64),
     DriverCrashed,
+    /// The grid is not made of whole clusters of this size.
+    PartialCluster([u64; 3]),
 }
 
 /// Something that a run chooses, and that a device may choose otherwise.
@@ -135,6 +148,24 @@ impl fmt::Display for Undetermined {
             Self::BarrierZeroInTwoForms => {
                 f.write_str("warps meet at `bar.sync 0` and at `__syncthreads`")
             }
+            Self::PhaseSchedule(name) => write!(
+                f,
+                "which phase of `{name}` this meets depends on the schedule, since nothing keeps the \
+                 barrier from being a phase ahead or behind"
+            ),
+            Self::BarrierCount(name) => {
+                write!(f, "`{name}` gets more arrivals or bytes than a phase can count")
+            }
+            Self::OpenTest => f.write_str(
+                "a test of an `mbarrier` may fail, and the thread then does more than try again",
+            ),
+            Self::UnknownClusterSize => f.write_str(
+                "the size of a cluster is not known, since the kernel has no `__cluster_dims__`",
+            ),
+            Self::UnmodelledLayout => f.write_str(
+                "a tensor map or a matrix descriptor is invalid, or has a layout that has no model",
+            ),
+            Self::Stuck => f.write_str("threads wait here for ever"),
             Self::TooManyGroupsAtGridBarrier => {
                 f.write_str("too many groups would have to run to pass a grid barrier")
             }
@@ -187,6 +218,9 @@ impl fmt::Display for Refusal {
             }
             Self::MemoryOfMiB(size) => {
                 write!(f, "the launch needs {size} MiB of memory, which is too much")
+            }
+            Self::PartialCluster([x, y, z]) => {
+                write!(f, "the grid is not made of whole clusters of ({x},{y},{z}) blocks")
             }
             Self::DriverCrashed => f.write_str("the driver crashed"),
         }

@@ -14,6 +14,10 @@ pub enum Unproved {
     Open { goal: Goal, obstacle: Obstacle },
     /// The kernel could not be summarised, because of this construct.
     Unmodelled { construct: Construct, at: Location },
+    /// A run of a pipeline with a few tiles, and with all data unknown, ended here.
+    Pipeline { what: crate::Undetermined, at: Location },
+    /// This step of a pipeline depends on the launch in a way that no few runs stand for.
+    IrregularPipeline { at: Location },
     /// The prover does not decide this kind of defect.
     NoMethod(Defect),
     /// The kernel takes too many steps to summarise.
@@ -75,6 +79,8 @@ pub enum Goal {
     Assertion { at: Location },
     /// No thread reaches a construct that has no model.
     Unreached { construct: Construct, at: Location },
+    /// A loop that only polls a flag ends.
+    WaitEnds { at: Location },
     /// A pointer points into an object that the prover knows.
     KnownPointer { at: Location },
 }
@@ -119,6 +125,8 @@ pub enum Construct {
     CopyAcrossIterations,
     GridBarrierAmongCopies,
     VaryingEventCount,
+    ClusterOfUnknownSize,
+    UnknownTensorMap,
     /// One that the front end has no model of either, as it describes it.
     Other(String),
 }
@@ -144,6 +152,8 @@ impl Unproved {
             },
             Self::Unmodelled { .. } | Self::NoMethod(_) => Cause::Unmodelled,
             Self::Padded { .. } | Self::PastCount { .. } => Cause::Padding,
+            Self::Pipeline { what, .. } => what.cause(),
+            Self::IrregularPipeline { .. } => Cause::Untracked,
             Self::TooLarge => Cause::TooLarge,
             Self::NoInput | Self::BrokenPrecondition { .. } => Cause::Precondition,
             Self::Overflow { .. } | Self::WideFactor { .. } => Cause::Overflow,
@@ -198,6 +208,13 @@ Obstacle::WrapAround => f.write_str(
             Self::Unmodelled { construct, at } => {
                 write!(f, "{construct} at {} has no model", Line(at))
             }
+            Self::Pipeline { what, at } => write!(f, "in the pipeline at {}, {what}", Line(at)),
+            Self::IrregularPipeline { at } => write!(
+                f,
+                "cannot show that the pipeline at {} works for every launch: it depends on more \
+                 than the thread, the stage and one count of tiles; give the launch's sizes",
+                Line(at)
+            ),
             Self::NoMethod(defect) => write!(f, "only `run` checks `{}`", defect.name()),
             Self::TooLarge => f.write_str("the kernel is too large to summarise"),
             Self::NoInput => f.write_str("cannot find an input that meets the preconditions"),
@@ -305,6 +322,7 @@ impl fmt::Display for Goal {
             Self::Unreached { construct, at } => {
                 write!(f, "no thread gets to {}, where there is {construct}", Line(at))
             }
+            Self::WaitEnds { at } => write!(f, "the wait at {} ends", Line(at)),
             Self::KnownPointer { at } => {
                 write!(f, "the pointer used at {} points into a known object", Line(at))
             }
@@ -332,6 +350,8 @@ impl fmt::Display for Construct {
             Self::PartialNamedBarrier => "a named barrier for part of a group",
             Self::CopyAcrossIterations => "an asynchronous copy that outlasts its iteration",
             Self::GridBarrierAmongCopies => "a barrier of the grid among asynchronous copies",
+            Self::ClusterOfUnknownSize => "a cluster whose size no `__cluster_dims__` gives",
+            Self::UnknownTensorMap => "a tensor map that the host code does not fix",
             Self::VaryingEventCount => "waiting for a varying number of events",
             Self::Other(description) => description,
         })

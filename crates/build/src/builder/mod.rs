@@ -45,6 +45,8 @@ enum Definition {
     Cast(Cast, Value),
     Offset(Value, u64),
     Step(Value),
+    /// It stands for what lies behind this pointer, which was left there.
+    InPlace(Value),
 }
 
 pub struct Builder {
@@ -331,10 +333,34 @@ impl Builder {
 
     pub fn load(&mut self, pointer: Value, ty: Type, count: usize, align: u64) -> Values {
         let types: smallvec::SmallVec<[Type; 16]> = smallvec![ty; count];
-        self.emit(Op::Load { pointer, align: align as u32, ghost: false }, &types)
+        self.emit(Op::Load { pointer, align: align as u32, ghost: false, volatile: false }, &types)
+    }
+
+    /// The pointer through which the current block has loaded `value` alone, if it has.
+    pub fn source_of(&self, value: Value) -> Option<Value> {
+        let mut insts = self.function.blocks[self.block].insts.iter().rev();
+        let inst = insts.find(|inst| inst.results[..] == [value])?;
+        if let Op::Load { pointer, .. } = inst.op { Some(pointer) } else { None }
+    }
+
+    /// As [`Self::source_of`], for an operand that an instruction works on where it lies. Neither the
+    /// load is an access, nor a store that puts the value back.
+    pub fn leave_in_place(&mut self, value: Value) -> Option<Value> {
+        let pointer = self.source_of(value)?;
+        let mut insts = self.function.blocks[self.block].insts.iter_mut().rev();
+        insts.find(|inst| inst.results[..] == [value])?.op =
+            Op::Load { pointer, align: 1, ghost: true, volatile: false };
+        self.definitions[value] = Some(Definition::InPlace(pointer));
+        Some(pointer)
     }
 
     pub fn store(&mut self, pointer: Value, values: &[Value], align: u64) -> Values {
+        if let &[value] = values
+            && let Some(Definition::InPlace(place)) = self.definitions[value]
+            && self.base_of(place) == self.base_of(pointer)
+        {
+            return Values::new();
+        }
         self.effect(Op::Store { pointer, values: values.into(), align: align as u32 })
     }
 

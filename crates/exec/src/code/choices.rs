@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use kp_ir::analysis::Steering;
-use kp_ir::{BinaryOp, Collective, Language, Module, Op, Order, Query, Scope, Synchronisation};
+use kp_ir::{
+    BinaryOp, Collective, Language, Module, Op, Order, PipelineOp, Query, Scope, Synchronisation,
+};
 use kp_report::{Choice, Premise};
 
 use super::{Code, Meeting, Site, Step};
@@ -35,6 +37,7 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         Op::Atomic { order, .. } if site.is_observed || has_fence || order != Order::Relaxed => {
             Choice::AtomicOrder
         }
+        Op::Pipeline(PipelineOp::Test { .. }, _) => Choice::Premise(Premise::LanesKeepUp),
         Op::TextureRead(_) => Choice::Texels,
         Op::Barrier { scope: Scope::Device, .. } => Choice::Premise(Premise::CooperativeLaunch),
         Op::Premise(kp_ir::Premise::WmmaLayout) => Choice::Premise(Premise::WmmaLayout),
@@ -74,6 +77,7 @@ fn of_instruction(op: &Op, site: &Site, has_fence: bool) -> Option<Choice> {
         | Op::CpAsync { .. }
         | Op::CpAsyncCommit
         | Op::CpAsyncWait(_)
+        | Op::Pipeline(..)
         | Op::ImageRead { .. }
         | Op::ImageWrite { .. }
         | Op::ImageQuery(..)

@@ -1,6 +1,6 @@
 //! Turns a function's blocks into steps. Block parameters become moves on the edges.
 
-use kp_ir::analysis::{Definitions, Flow, LoopId};
+use kp_ir::analysis::{Definitions, Flow, LoopId, polls};
 use kp_ir::{
     BlockId, Edge, EntityRef, Function, FunctionId, Inst, Language, Loc, Module, Origin,
     SecondaryMap, Synchronisation, Terminator, Type, Value,
@@ -47,6 +47,7 @@ pub fn lay_out<'m>(
         seeds_swap: false,
         is_observed: false,
         takes_whoever: false,
+        is_spin: false,
         is_element: false,
     };
     let mut layout = Layout {
@@ -68,23 +69,27 @@ pub fn lay_out<'m>(
     };
     let definitions = Definitions::of(function);
     let seeds = definitions.swap_seeds(&flow);
+    let polls = polls(function, &flow);
     for (position, &block) in flow.order.iter().enumerate() {
         layout.starts[block] = layout.next_pc();
         let around = flow.innermost_loop[block].map(|id| layout.loop_index(id));
         let insts = &function.blocks[block].insts;
         for (index, inst) in insts.iter().enumerate() {
             let mut pairs = insts[index.saturating_sub(1)..].windows(2).take(1 + index.min(1));
+            let poll = polls.iter().find(|it| std::ptr::eq(it.test(), inst));
             layout.site = Site {
                 is_element: has_vector_operators
                     && pairs.any(|pair| are_elements(&pair[0], &pair[1])),
                 loc: inst.loc,
                 around,
                 seeds_swap: inst.results.first().is_some_and(|&result| seeds.contains(result)),
+                is_spin: poll.is_some_and(|it| it.is_barrier_wait()),
                 is_observed: survey.is_observed(id, inst),
                 takes_whoever: Meeting::of_warp(&inst.op)
                     .is_some_and(|(mask, _)| definitions.is_active_mask(mask)),
             };
-            layout.emit(Step::Inst(inst));
+            let pc = layout.emit(Step::Inst(inst));
+            layout.code.polls.extend(poll.map(|it| (pc, it.clone())));
         }
         layout.site = Site { loc: function.blocks[block].loc, around, ..plain };
         layout.terminate(block);

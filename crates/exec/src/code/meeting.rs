@@ -63,6 +63,7 @@ impl<'m> Meeting<'m> {
             | Op::CpAsync { .. }
             | Op::CpAsyncCommit
             | Op::CpAsyncWait(_)
+            | Op::Pipeline(..)
             | Op::ImageRead { .. }
             | Op::ImageWrite { .. }
             | Op::ImageQuery(..)

@@ -11,9 +11,9 @@ mod layout;
 mod meeting;
 mod survey;
 
-use kp_ir::analysis::reachable_functions;
+use kp_ir::analysis::{Poll, reachable_functions};
 use kp_ir::{
-    EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, Scope, SlotId,
+    EntityRef, Function, FunctionId, GlobalId, Inst, Loc, Module, Op, PipelineOp, Scope, SlotId,
     Synchronisation, Type, Value,
 };
 use rustc_hash::FxHashMap;
@@ -63,6 +63,8 @@ pub struct Site {
     pub is_observed: bool,
     /// It is a warp operation whose mask is just the lanes that happen to be there.
     pub takes_whoever: bool,
+    /// It is a test of an `mbarrier` that is repeated until it succeeds.
+    pub is_spin: bool,
     /// It is arithmetic on one element of an OpenCL vector.
     pub is_element: bool,
 }
@@ -135,6 +137,11 @@ pub struct Code<'m> {
     objects: FxHashMap<GlobalId, ObjectId>,
     /// The ways in which its fences and atomic operations can meet.
     pub channels: Vec<Channel>,
+    /// It has `mbarrier`s, bulk copies, `wgmma` or clusters, so barriers alone order little.
+    pub is_pipelined: bool,
+    pub has_wgmma: bool,
+    /// The atomic operations that a loop may repeat until a flag changes.
+    pub polls: FxHashMap<Pc, Poll<'m>>,
 }
 
 impl<'m> Code<'m> {
@@ -148,8 +155,17 @@ impl<'m> Code<'m> {
             let routine = layout::lay_out(&mut code, module, id, &survey);
             code.routines.push(routine);
         }
-        let has_warp_scope = code.ops().any(|op| ordering_scope(op) == Some(Scope::Warp));
-        code.channels = channels(has_warp_scope, module.target.memory_model().orders_spaces_apart);
+        let has_scope = |scope| code.ops().any(|op| ordering_scope(op) == Some(scope));
+        let (has_warp_scope, has_cluster_scope) =
+            (has_scope(Scope::Warp), has_scope(Scope::Cluster));
+        let is_pipelined = has_cluster_scope || code.ops().any(|op| matches!(op, Op::Pipeline(..)));
+        let has_wgmma = code.ops().any(|op| matches!(op, Op::Pipeline(PipelineOp::Wgmma(_), _)));
+        (code.is_pipelined, code.has_wgmma) = (is_pipelined, has_wgmma);
+        code.channels = channels(
+            has_warp_scope,
+            has_cluster_scope,
+            module.target.memory_model().orders_spaces_apart,
+        );
         code
     }
 
@@ -197,6 +213,8 @@ fn ordering_scope(op: &Op) -> Option<Scope> {
     // The narrowest scope only adds channels, so it is safe for any other instruction that orders.
     Some(if let Op::Fence { scope, .. } | Op::Atomic { scope, .. } = *op {
         scope
+    } else if let Op::Pipeline(..) = op {
+        Scope::Group
     } else {
         Scope::Warp
     })

@@ -2,8 +2,7 @@
 
 use kp_ir::analysis::reachable_globals;
 use kp_ir::{
-    EntitySet, Function, FunctionId, GlobalId, Inst, Module, Op, SecondaryMap, Synchronisation,
-    Value,
+    EntitySet, FunctionId, GlobalId, Inst, Module, Op, SecondaryMap, Synchronisation, Value,
 };
 
 use super::Meeting;
@@ -27,7 +26,7 @@ impl Survey {
             used: SecondaryMap::new(),
         };
         for &id in functions {
-            survey.used[id] = used_values(&module.functions[id]);
+            survey.used[id] = module.functions[id].used_values();
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -61,17 +60,6 @@ impl Survey {
         inst.op.effects().synchronisation == Some(Synchronisation::Ordering)
             && inst.results.iter().any(|&result| self.used[function].contains(result))
     }
-}
-
-fn used_values(function: &Function) -> EntitySet<Value> {
-    let mut used = EntitySet::new();
-    let mut add = |values: &[Value]| values.iter().for_each(|&value| _ = used.insert(value));
-    for block in function.blocks.values() {
-        block.insts.iter().for_each(|inst| add(&inst.op.operands()));
-        block.terminator.edges().iter().for_each(|edge| add(&edge.args));
-        add(block.terminator.operands());
-    }
-    used
 }
 
 /// Whether neighbouring instructions look like one operation on two elements of a vector.

@@ -101,7 +101,7 @@ impl Executor<'_> {
         request: Request,
         mut body: impl FnMut(&mut Self, &Target) -> Flow,
     ) -> Flow {
-        let pointers = self.group.read(address);
+        let pointers = self.pointers(address);
         if pointers.is_clean()
             && let Some(target) = self.target_of(&pointers.bits, request.bytes)
         {
@@ -110,6 +110,20 @@ impl Executor<'_> {
             return body(self, &target);
         }
         self.access_by_class(address, &pointers, request, &mut body)
+    }
+
+    /// Checks an access that one pointer stands for in all active lanes. Returns whether it is valid.
+    pub(super) fn span(&mut self, bits: u64, request: Request) -> Flow<bool> {
+        let fault = self.fault(self.group.active.lanes[0], bits, request.bytes);
+        let offsets = Row::Same(pointer::offset(bits) as u64);
+        let is_valid = fault == Fault::None;
+        let target =
+            Target { object: pointer::object(bits), offsets, is_valid, is_observed: is_valid };
+        self.judge(fault, &target, &request, &Column::same(bits))?;
+        match !is_valid && self.launch.is_proof() {
+            true => Err(self.undetermined(Undetermined::Possible(Defect::Bounds))),
+            false => Ok(is_valid),
+        }
     }
 
     /// What only a whole program needs of an access: its footprint, and whether the API allows it.
@@ -219,8 +233,7 @@ impl Executor<'_> {
             u64::from(pointer::object(bits).0) << 8 | fault as u64
         });
         self.for_each_class(&classes, |executor, class| {
-            let (pointers, fault) =
-                (executor.group.read(address), Fault::ALL[class as usize & 0xff]);
+            let (pointers, fault) = (executor.pointers(address), Fault::ALL[class as usize & 0xff]);
             let target = Target {
                 object: ObjectId((class >> 8) as u32),
                 offsets: pointers.bits.map(|bits| pointer::offset(bits) as u64),
@@ -447,7 +460,7 @@ impl Executor<'_> {
                     self.object(id).separate(blueprint.size.unwrap_or(0), width);
                 }
             }
-            Space::Local => self.group.patience.changed_for_lanes = true,
+            Space::Local => self.note_local_change(),
             Space::Global | Space::Constant => {
                 self.note_global_change();
                 value = self.deliver(id, value)?;
@@ -459,9 +472,13 @@ impl Executor<'_> {
         Ok(())
     }
 
+    pub(super) fn note_local_change(&mut self) {
+        (self.group.patience.changed_for_lanes, self.group.patience.has_changed) = (true, true);
+    }
+
     pub(super) fn note_global_change(&mut self) {
-        let patience = &mut self.group.patience;
-        (patience.changed_for_lanes, patience.changed_for_groups) = (true, true);
+        self.note_local_change();
+        self.group.patience.changed_for_groups = true;
     }
 
     /// What a run stores in global memory is its result, so it must have a model. Taint stays only

@@ -1,7 +1,6 @@
 //! Atomic operations and fences.
 
 use kp_ir::{AtomicOp, BinaryOp, FENCE_ALL, FENCE_LOCAL, Order, Scope, Space, Type, Value, eval};
-use kp_report::Undetermined;
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
@@ -35,6 +34,14 @@ impl Atomic {
         }
     }
 
+    fn takes_ticket(self) -> bool {
+        use AtomicOp::{Update, WrappingDecrement, WrappingIncrement};
+        matches!(
+            self.op,
+            Update(BinaryOp::Add | BinaryOp::Sub) | WrappingIncrement | WrappingDecrement
+        )
+    }
+
     fn commuting(self, ty: Type) -> Option<Commuting> {
         use BinaryOp::{Add, And, Or, SMax, SMin, Sub, UMax, UMin, Xor};
         let AtomicOp::Update(op) = self.op else { return None };
@@ -57,10 +64,17 @@ impl Executor<'_> {
             return Ok(());
         };
         let size = ty.size(self.launch.module.target.pointer_bits);
+        if atomic.scope == Scope::Cluster {
+            self.cluster_size()?;
+        }
+        if self.launch.hand_over().is_some()
+            && self.stops_for_signal(atomic.op, ty, address, operands)?
+        {
+            return Ok(());
+        }
         let (_, writes) = atomic.accesses();
         let kind = Kind::Atomic { scope: atomic.scope, writes };
         self.access(address, Request::new(kind, size, size), |executor, target| {
-            executor.count_signal(atomic, target)?;
             let mut columns: SmallVec<[Column; 2]> = SmallVec::new();
             for &operand in operands {
                 let column = executor.use_as_result(target, executor.group.read(operand))?;
@@ -79,6 +93,7 @@ impl Executor<'_> {
                 let compares = atomic.op == AtomicOp::CompareExchange;
                 writes && (!compares || old.bits.get(index) == columns[0].bits.get(index))
             });
+            executor.note_futile_polls(atomic.op, ty, operands, target, &old);
             if ty == Type::Ptr {
                 old = executor.provenance.pointer_at(executor.group.pc, old, None);
             }
@@ -116,7 +131,9 @@ impl Executor<'_> {
         let blueprint = self.launch.blueprint(id);
         match blueprint.space {
             Space::Private => self.object(id).separate(blueprint.size.unwrap_or(0), width),
-            Space::Local => {}
+            Space::Local => {
+                self.group.patience.polled_groups |= !self.group.cluster.peers.is_empty()
+            }
             Space::Global | Space::Constant => {
                 self.take_turn(id, atomic, ty)?;
                 self.group.patience.polled_groups = true;
@@ -152,9 +169,9 @@ impl Executor<'_> {
             old = Column::new(old.bits, taint, object.cause);
         }
         match blueprint.space {
-            Space::Local => self.group.patience.changed_for_lanes |= changed,
+            Space::Local if changed => self.note_local_change(),
             Space::Global | Space::Constant if changed => self.note_global_change(),
-            Space::Global | Space::Constant | Space::Private => {}
+            Space::Local | Space::Global | Space::Constant | Space::Private => {}
         }
         Ok(old)
     }
@@ -180,21 +197,6 @@ impl Executor<'_> {
             && (!self.launch.is_proof() || self.launch.hand_over().is_some())
     }
 
-    /// With one access to the flags in each group, the order of the groups is the whole schedule.
-    fn count_signal(&mut self, atomic: Atomic, target: &Target) -> Flow {
-        if !self.launch.is_flag(target.object) {
-            return Ok(());
-        }
-        let group = &mut self.group;
-        let is_first = !std::mem::replace(&mut group.has_signalled, true);
-        // Whether a compare-and-swap writes may depend on an unknown value too.
-        let is_certain = !group.has_guessed && atomic.op != AtomicOp::CompareExchange;
-        match is_first && is_certain && group.active.count() == 1 {
-            true => Ok(()),
-            false => Err(self.undetermined(Undetermined::OpenHandOver)),
-        }
-    }
-
     /// Lets each lane in turn acquire, and release if it `wrote`.
     fn synchronise(
         &mut self,
@@ -207,15 +209,16 @@ impl Executor<'_> {
         if !self.follows_chains() || is_open || !target.is_valid || space == Space::Private {
             return;
         }
-        let (reads, writes) = atomic.accesses();
-        // The last-block idiom of NVIDIA's programming guide has no fence on the reader's side. A
-        // thread that ignores the result cannot know whom it came after, so it gets no such favour.
-        let is_lenient = writes
-            && !self.launch.is_proof()
+        let (reads, _) = atomic.accesses();
+        // The last-block idiom of NVIDIA's programming guide has no fence after the ticket. A thread
+        // that ignores the result cannot know whom it came after, so it gets no such favour.
+        let is_lenient = atomic.takes_ticket()
             && self.launch.code.site(self.group.pc).is_observed
             && !self.launch.options.semantics.same_value_writes_race;
         let (model, is_local) = (self.launch.module.target.memory_model(), space == Space::Local);
-        let scope = if is_local { atomic.scope.min(Scope::Group) } else { atomic.scope };
+        let is_alone = self.group.cluster.peers.is_empty();
+        let scope =
+            if is_local && is_alone { atomic.scope.min(Scope::Group) } else { atomic.scope };
         let flags = match (model.orders_spaces_apart, is_local) {
             (true, true) => FENCE_LOCAL,
             (true, false) => FENCE_ALL & !FENCE_LOCAL,
@@ -248,14 +251,19 @@ impl Executor<'_> {
         }
     }
 
-    pub(super) fn fence(&mut self, scope: Scope, order: Order, flags: Value) {
+    pub(super) fn fence(&mut self, scope: Scope, order: Order, flags: Value) -> Flow {
+        if scope == Scope::Cluster {
+            self.cluster_size()?;
+        }
         // A fence that may not happen orders nothing.
-        if self.follows_chains() && !self.group.has_guessed {
+        if (self.follows_chains() || self.launch.code.is_pipelined) && self.group.doubtful.is_none()
+        {
             let (flags, group) = (self.group.read(flags).bits, &mut self.group);
             for (index, &lane) in group.active.lanes.iter().enumerate() {
                 let link = Link { scope, order, flags: flags.get(index), is_fence: true };
                 group.clocks.fence(lane, link, &self.launch.code.channels);
             }
         }
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::value::{Column, Row};
 
 /// Lanes that wait at one execution of one instruction.
 pub struct Arrival<'a> {
-    path: Path<'a>,
+    pub path: Path<'a>,
     /// Names that execution: for each call from the outermost, each loop with its iteration, then
     /// the step. Earlier executions have lesser names.
     instance: Vec<u64>,

@@ -58,6 +58,15 @@ impl Exchange<'_> {
                     |row| operand(8 * number + row, lane / 8) >> (lane / 4 % 2 * 16) & 0xffff;
                 half(lane % 4 * 2) | half(lane % 4 * 2 + 1) << 16
             }),
+            Collective::Stmatrix { transposed } => self.mix(party, |lane, operand| {
+                let (matrix, row) = ((lane / 8).min(party.operands.len() - 1), lane % 8);
+                if !transposed {
+                    return operand(4 * row + number, matrix);
+                }
+                let mut half =
+                    |column| operand(4 * column + row / 2, matrix) >> (row % 2 * 16) & 0xffff;
+                half(2 * number) | half(2 * number + 1) << 16
+            }),
             Collective::Mma(product) if self.launch.is_proof() && product.sum != Element::S32 => {
                 Column::tainted(Type::I32.mask(), Cause::Unknown)
             }

@@ -124,7 +124,8 @@ impl Executor<'_> {
         let address = self.group.read(address);
         let inside = address.bits.map(|bits| {
             let object = pointer::object(bits);
-            u64::from(object != ObjectId::NONE && self.launch.blueprint(object).space == space)
+            let is_own = object != ObjectId::NONE && self.owner_of(object).is_none();
+            u64::from(is_own && self.launch.blueprint(object).space == space)
         });
         self.group.write(result, Column::smeared(inside, 1, [&address]));
     }

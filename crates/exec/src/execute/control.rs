@@ -32,7 +32,7 @@ impl Patience {
 
 impl<'a> Executor<'a> {
     /// Runs the group until it ends or has to wait for others.
-    pub fn resume(&mut self) -> Flow<Pause> {
+    pub(super) fn resume_group(&mut self) -> Flow<Pause> {
         let (steps, refuses_unset) = (&self.launch.code.steps, self.launch.proves_initialized());
         loop {
             while let Some(step) = steps.get(self.group.next as usize) {
@@ -80,7 +80,9 @@ impl<'a> Executor<'a> {
 
     fn choose_path(&mut self) -> Flow<Option<Pause>> {
         let patience = &mut self.group.patience;
-        if patience.is_spent() {
+        if self.group.signals.pending.is_some() {
+            return Ok(Some(Pause::AtSignal));
+        } else if patience.is_spent() {
             (patience.idle_polls, patience.iterations) = (0, 0);
             return Ok(Some(Pause::Stalled));
         }
@@ -92,6 +94,10 @@ impl<'a> Executor<'a> {
                 for path in std::mem::take(&mut self.group.asleep) {
                     self.group.make_ready(path);
                 }
+            } else if !self.group.block.blocked.is_empty() {
+                return Ok(Some(Pause::Blocked));
+            } else if !self.group.block.gathering.is_empty() {
+                self.abandon_product()?;
             } else if !self.group.in_warp_operation.is_empty() {
                 self.abandon_warp_operation()?;
             } else if self.group.named.holds_lanes() {
@@ -163,12 +169,13 @@ impl<'a> Executor<'a> {
     }
 
     fn take_both_sides(&mut self, leaves_loop: bool) -> Flow {
-        self.group.has_guessed = true;
         self.group.patience.open_exits += u32::from(leaves_loop);
         if self.group.patience.open_exits > MAX_OPEN_EXITS {
             return Err(self.undetermined(Undetermined::OpenLoopEnd));
         }
-        if self.group.is_tangled {
+        // Within one call, the earliest path still brings the two sides together again.
+        let code = self.launch.code;
+        if self.group.is_tangled && !(code.is_pipelined && code.routines.len() == 1) {
             return Err(self.undetermined(Undetermined::OpenBranchWhileWaiting));
         }
         Ok(())

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use kp_ir::Space;
+use kp_ir::{Op, Space};
 
 use super::access::Target;
-use super::pipeline::Pending;
+use super::cp_async::Pending;
 use super::{Flow, Group, Restart};
 use crate::memory::{Background, Block, ObjectId, Pattern, Plane};
-use crate::race::{Collision, History, Kind, Realm, Record, Screen, Sequences, Suspects, Visit};
+use crate::race::{
+    After, Agent, Aspect, Collision, History, Kind, Realm, Record, Screen, Sequences, Start,
+    Suspects, Visit,
+};
 use crate::schedule::{Pass, Watch};
 use crate::value::{Cause, Column};
 
@@ -27,13 +30,31 @@ pub struct Access<'c> {
     /// What a plain write stores: packed numbers of `size` bytes, one after another.
     pub values: &'c [Column],
     pub size: usize,
-    /// The lane of the async copy that makes it, if the active lanes do not.
-    pub by: Option<u32>,
+    pub by: By,
+}
+
+/// Who makes an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum By {
+    Lanes,
+    /// The async copy of a group that has this lane.
+    GroupCopy(u32),
+    /// For each active lane, its [`Agent::Copies`].
+    CpAsync,
+}
+
+/// What a bulk copy or a `wgmma` does at each offset of a target.
+pub struct AgentAccess<'k> {
+    pub kind: Kind,
+    pub bytes: u64,
+    /// Its lane.
+    pub agent: u32,
+    pub start: &'k Start<'k>,
 }
 
 impl<'c> Access<'c> {
     pub fn new(kind: Kind, bytes: u64) -> Self {
-        Self { kind, skip: 0, bytes, values: &[], size: 1, by: None }
+        Self { kind, skip: 0, bytes, values: &[], size: 1, by: By::Lanes }
     }
 
     pub fn storing(values: &'c [Column], size: usize) -> Self {
@@ -48,6 +69,8 @@ pub struct Race {
     pub lane: u32,
     pub kind: Kind,
     pub earlier: Collision,
+    /// Nothing else keeps the two from being ordered.
+    pub lacks_proxy_fence: bool,
 }
 
 /// What a worker keeps about global memory from one group to the next.
@@ -141,7 +164,7 @@ impl<'a> Detector<'a> {
         let touch = (&group.stamps, realm, access.kind);
         let is_shared = screen.touch(touch, &group.active.lanes, offsets, access.bytes, &mut cells);
         // The screen knows nothing of how long a copy lasts.
-        if access.by.is_some() {
+        if access.by != By::Lanes {
             self.suspects.insert(id, offsets.get(0) as i64, access.bytes);
         } else if cells.is_empty() {
             return Ok(());
@@ -172,9 +195,16 @@ impl<'a> Detector<'a> {
         let (id, lanes) = (target.object, group.active.lanes.clone());
         let time = group.clocks.tick();
         let semantics = self.pass.launch.options.semantics;
+        let op = self.pass.launch.code.inst(group.pc).map(|inst| &inst.op);
+        let is_cached =
+            access.kind == Kind::Read && !matches!(op, Some(Op::Load { volatile: true, .. }));
         let mut collisions = Vec::new();
         for (index, &lane) in lanes.iter().enumerate() {
-            let lane = access.by.unwrap_or(lane);
+            let (lane, thread) = match access.by {
+                By::Lanes => (lane, lane),
+                By::GroupCopy(copy) => (copy, copy),
+                By::CpAsync => (Agent::Copies.lane(lane), lane),
+            };
             let start = target.offsets.get(index) as i64 + access.skip;
             let end = start + access.bytes as i64;
             let mut made = None;
@@ -182,8 +212,9 @@ impl<'a> Detector<'a> {
                 if watched.is_some_and(|words| !words.contains(id, word)) {
                     continue;
                 }
-                let mut record = *made.get_or_insert_with(|| {
-                    Self::new_record(group, lane, time, access.kind, (id, start))
+                let mut record = *made.get_or_insert_with(|| Record {
+                    lane,
+                    ..Self::new_record(group, thread, time, access.kind, (id, start))
                 });
                 let mut visit = Visit { pc: group.pc, kind: access.kind, bytes: 0 };
                 for at in start.max(word << 2)..end.min((word + 1) << 2) {
@@ -202,7 +233,11 @@ impl<'a> Detector<'a> {
                     if realm == Realm::Local { &mut group.history } else { &mut self.history };
                 history.add(
                     (id, word),
-                    (visit, record),
+                    (
+                        visit,
+                        record,
+                        if is_cached { After::Cached(thread) } else { After::Lane(thread) },
+                    ),
                     (&group.clocks, realm, &semantics),
                     &mut collisions,
                 );
@@ -210,10 +245,61 @@ impl<'a> Detector<'a> {
             // An access races with an instruction once, however many words they share.
             collisions.sort_by_key(|collision| collision.visit.pc);
             collisions.dedup_by_key(|collision| collision.visit.pc);
-            let race = |earlier| Race { at: (id, start), realm, lane, kind: access.kind, earlier };
+            let race = |earlier| Race {
+                at: (id, start),
+                realm,
+                lane,
+                kind: access.kind,
+                earlier,
+                lacks_proxy_fence: false,
+            };
             self.found.extend(collisions.drain(..).map(race));
         }
         Ok(())
+    }
+
+    /// Only a pass that keeps the history of everything has agents.
+    pub fn show_agent(&mut self, group: &mut Group, target: &Target, access: &AgentAccess) {
+        let (id, &AgentAccess { kind, bytes, agent: lane, start }) = (target.object, access);
+        let time = group.clocks.tick();
+        if self.grain(id, kind.writes().then_some(MAX_GRAIN)).is_none() {
+            return;
+        }
+        let variables = group.variable_values(group.active.lanes[0]);
+        let record = Record {
+            group: group.place as u32,
+            lane,
+            time,
+            unequal: 0xf,
+            variables,
+            ..Record::default()
+        };
+        let (realm, history) = match self.pass.launch.blueprint(id).space {
+            Space::Local => (Realm::Local, &mut group.history),
+            Space::Global | Space::Constant | Space::Private => (Realm::Global, &mut self.history),
+        };
+        let (context, mut collisions) =
+            ((&group.clocks, realm, &self.pass.launch.options.semantics), Vec::new());
+        for first in target.offsets.entries().iter().map(|&at| at as i64) {
+            let end = first + bytes as i64;
+            for word in first >> 2..=(end - 1) >> 2 {
+                let covered =
+                    (first.max(word << 2)..end.min((word + 1) << 2)).map(|at| 1 << (at & 3));
+                let visit = Visit { pc: group.pc, kind, bytes: covered.sum() };
+                history.add(
+                    (id, word),
+                    (visit, record, After::Start(start)),
+                    context,
+                    &mut collisions,
+                );
+            }
+        }
+        collisions.sort_by_key(|collision| collision.visit.pc);
+        collisions.dedup_by_key(|collision| collision.visit.pc);
+        self.found.extend(collisions.into_iter().map(|earlier| {
+            let lacks_proxy_fence = start.knows(earlier.record.moment(), Aspect::All);
+            Race { at: (id, earlier.offset), realm, lane, kind, earlier, lacks_proxy_fence }
+        }));
     }
 
     fn new_record(

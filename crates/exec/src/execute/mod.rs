@@ -11,14 +11,16 @@ mod barrier;
 mod collective;
 mod compute;
 mod control;
+mod cp_async;
 mod detector;
 mod group;
 mod named;
 mod objects;
-mod pipeline;
 mod pixels;
 mod printf;
 mod races;
+mod signals;
+mod sync;
 mod textures;
 mod tiles;
 mod transfer;
@@ -42,7 +44,7 @@ use crate::names::Names;
 use crate::output::Output;
 use crate::schedule::Pass;
 use crate::value::Row;
-use crate::{End, Footprint};
+use crate::{BarrierCounts, End, Footprint};
 
 /// Why a pass cannot go on.
 #[derive(Debug)]
@@ -85,6 +87,10 @@ pub enum Pause {
     /// It seems to wait for another group.
     Stalled,
     AtGridBarrier,
+    /// It waits for an `mbarrier` or for its cluster.
+    Blocked,
+    /// It has stopped before a [`Signal`](crate::Signal).
+    AtSignal,
 }
 
 /// One worker's machine.
@@ -99,6 +105,9 @@ pub struct Executor<'a> {
     pub footprints: FxHashMap<ObjectId, Footprint>,
     pub log: Log,
     pub output: Output,
+    /// How the run ends if nothing stops it: it does not speak for every schedule.
+    pub first_doubt: Option<End>,
+    pub final_counts: BarrierCounts,
     names: Names<'a>,
     provenance: Provenance<'a>,
     wild_reads: objects::WildReads,
@@ -118,6 +127,8 @@ impl<'a> Executor<'a> {
             footprints: FxHashMap::default(),
             log: Log::default(),
             output: Output::default(),
+            first_doubt: None,
+            final_counts: BarrierCounts::default(),
             names: Names(launch),
             provenance: Provenance::new(launch),
             wild_reads: objects::WildReads::default(),
@@ -158,7 +169,7 @@ impl<'a> Executor<'a> {
             Op::Uninitialized(_) => self.uninitialized(results),
             &Op::Offset(base, bytes) => self.offset(base, bytes, results[0]),
             &Op::InSpace(space, pointer) => self.in_space(space, pointer, results[0]),
-            &Op::Load { pointer, align, ghost } => self.load(pointer, align, ghost, results)?,
+            &Op::Load { pointer, align, ghost, .. } => self.load(pointer, align, ghost, results)?,
             Op::Store { pointer, values, align } => self.store(*pointer, values, *align)?,
             &Op::Copy { to, from, bytes, align } => self.copy(to, from, bytes, align.into())?,
             &Op::Fill { to, byte, bytes } => self.fill(to, byte, bytes)?,
@@ -195,7 +206,8 @@ impl<'a> Executor<'a> {
             &Op::CpAsync { to, from, read, bytes } => self.start_copy(to, from, read, bytes)?,
             Op::CpAsyncCommit => self.commit_copies()?,
             &Op::CpAsyncWait(newest) => self.await_copies(newest)?,
-            &Op::Fence { scope, order, flags } => self.fence(scope, order, flags),
+            Op::Pipeline(op, operands) => self.pipeline(inst, *op, operands)?,
+            &Op::Fence { scope, order, flags } => self.fence(scope, order, flags)?,
             Op::ImageRead { image, geometry, sampler, coordinates } => {
                 self.read_image(*image, *geometry, *sampler, coordinates, results)?;
             }

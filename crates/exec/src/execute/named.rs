@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 
 use kp_ir::{FENCE_ALL, Value};
-use kp_report::{Undetermined, ValueUse};
+use kp_report::{Defect, Undetermined, ValueUse};
 
 use super::group::Path;
+use super::verdicts::Draft;
 use super::{Executor, Flow};
 use crate::lanes::Mask;
-use crate::race::Past;
+use crate::race::{Aspect, Moment, Past};
 use crate::value::Row;
 
 #[derive(Default)]
@@ -39,15 +40,27 @@ struct Barrier<'a> {
     /// The arrivals since it last opened, and those that opened it then.
     arrived: Arrivals,
     earlier: Arrivals,
+    /// The same two, as moments of the group's clock.
+    moments: [Vec<Moment>; 2],
     /// What the warps that have arrived know.
     seen: Arrivals,
     past: Past,
     waiting: Vec<Path<'a>>,
 }
 
-impl NamedBarriers<'_> {
+impl<'a> NamedBarriers<'a> {
     pub fn holds_lanes(&self) -> bool {
         !self.gathering.is_empty() || self.barriers.values().any(|it| !it.waiting.is_empty())
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = &Path<'a>> {
+        let at_barriers = self.barriers.values().flat_map(|it| &it.waiting);
+        self.gathering.iter().map(|it| &it.1).chain(at_barriers)
+    }
+
+    /// For each barrier that is partly full, its name and how many warps have arrived.
+    pub fn counts(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.barriers.iter().map(|(&name, it)| (name, it.arrived.len())).filter(|it| it.1 > 0)
     }
 
     /// After a barrier of the whole group, every warp knows of every arrival.
@@ -173,8 +186,11 @@ impl<'a> Executor<'a> {
         let NamedBarriers { barriers, seen, .. } = &mut self.group.named;
         let (barrier, seen) =
             (barriers.entry(request.name).or_default(), seen.entry(warp).or_default());
+        let clocks = &self.group.clocks;
         let is_in_turn = !barrier.arrived.contains_key(&warp)
-            && barrier.earlier.iter().all(|(other, count)| seen.get(other) >= Some(count));
+            && (barrier.earlier.iter().all(|(other, count)| seen.get(other) >= Some(count))
+                || barrier.moments[1].iter().all(|&it| clocks.knows(lanes[0], it, Aspect::Order)));
+        barrier.moments[0].push(Moment { group: clocks.group, lane: lanes[0], time: clocks.time });
         let agrees = barrier.arrived.is_empty() || barrier.threads == threads;
         *seen.entry(warp).or_default() += 1;
         barrier.arrived.insert(warp, seen[&warp]);
@@ -209,8 +225,9 @@ impl<'a> Executor<'a> {
 
     fn open_named(&mut self, name: u64) {
         let Some(barrier) = self.group.named.barriers.get_mut(&name) else { return };
-        let Barrier { arrived, seen, past, waiting, .. } = std::mem::take(barrier);
-        barrier.earlier = arrived;
+        let Barrier { arrived, seen, past, waiting, moments: [moments, _], .. } =
+            std::mem::take(barrier);
+        (barrier.earlier, barrier.moments[1]) = (arrived, moments);
         let lanes = self.lanes_of(&waiting);
         for warp in self.warps_of(&lanes) {
             learn(self.group.named.seen.entry(warp).or_default(), &seen);
@@ -241,6 +258,12 @@ impl<'a> Executor<'a> {
                 return Err(self.undetermined(Undetermined::BarrierZeroInTwoForms));
             }
             self.diverge(|executor| executor.divergence(&what))?;
+            if self.launch.checks(Defect::Deadlock) {
+                self.deadlock(|executor| Draft {
+                    notes: vec![what.clone()],
+                    ..executor.divergence(&what)
+                })?;
+            }
             self.open_named(name);
         }
         self.group.suspend();

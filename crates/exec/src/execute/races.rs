@@ -21,6 +21,23 @@ impl Executor<'_> {
         {
             self.check_pending_copies(target, &access)?;
         }
+        if self.launch.code.is_pipelined {
+            return self.observe_in_pipeline(target, access);
+        }
+        self.observe_plainly(target, access)
+    }
+
+    #[cold]
+    fn observe_in_pipeline(&mut self, target: &Target, access: Access) -> Flow {
+        if self.launch.code.has_wgmma {
+            self.touch_registers(target, &access)?;
+        }
+        self.observe_plainly(target, access)?;
+        self.note_visit(target.object, &self.group.active.lanes.clone())
+    }
+
+    #[inline]
+    fn observe_plainly(&mut self, target: &Target, access: Access) -> Flow {
         let has_sequences =
             || !(self.group.sequences.is_empty() && self.detector.sequences.is_empty());
         if access.kind == Kind::Write && has_sequences() && target.is_valid {
@@ -36,7 +53,9 @@ impl Executor<'_> {
     }
 
     #[cold]
-    fn report_races(&mut self) -> Flow {
+    pub(super) fn report_races(&mut self) -> Flow {
+        // A pipeline's history is kept for the sake of its barriers, whatever is checked.
+        self.detector.found.retain(|_| self.launch.checks(Defect::Race));
         std::mem::take(&mut self.detector.found).into_iter().try_for_each(|race| {
             let steps = [self.group.pc, race.earlier.visit.pc];
             self.record(Defect::Race, steps, 1, |executor| executor.describe_race(&race))
@@ -44,7 +63,7 @@ impl Executor<'_> {
     }
 
     fn describe_race(&self, race: &Race) -> Draft {
-        let &Race { at: (id, start), realm, lane, kind, ref earlier } = race;
+        let &Race { at: (id, start), realm, lane, kind, ref earlier, .. } = race;
         let (pc, record) = (earlier.visit.pc, &earlier.record);
         let (own, other) = (words_for(kind), words_for(earlier.visit.kind));
         let message =
@@ -62,7 +81,10 @@ impl Executor<'_> {
             self.names.location(self.group.pc, self.group.label(lane, &action)),
             self.names.location(pc, format!("{name} {} it{variables}", other.1)),
         ];
-        let mut notes = vec![self.why_unordered(realm, lane, earlier)];
+        let mut notes = vec![
+            self.missing_in_pipeline(race)
+                .unwrap_or_else(|| self.why_unordered(realm, lane, earlier)),
+        ];
         let is_wait = |&pc: &Pc| {
             matches!(self.launch.code.inst(pc), Some(Inst { op: Op::CpAsyncWait(_), .. }))
         };
@@ -71,10 +93,18 @@ impl Executor<'_> {
         }
         match (kind, earlier.visit.kind) {
             (Kind::Atomic { scope: a, .. }, Kind::Atomic { scope: b, .. }) => {
-                let scope = if a.min(b) == Scope::Warp { "a warp" } else { "a group" };
+                let scope = match a.min(b) {
+                    Scope::Warp => "a warp",
+                    Scope::Group => "a group",
+                    Scope::Cluster | Scope::Device => "a cluster",
+                };
                 notes.push(format!("both are atomic, but only within {scope}"));
             }
-            (Kind::Write, Kind::Write) if record.unequal != 0 && !self.launch.is_proof() => {
+            (Kind::Write, Kind::Write)
+                if record.unequal != 0
+                    && record.lane < Clocks::FIRST_COPY
+                    && !self.launch.is_proof() =>
+            {
                 notes.push(
                     "an uninitialised or unspecified value does not count as the same as another"
                         .into(),
@@ -88,11 +118,20 @@ impl Executor<'_> {
     fn why_unordered(&self, realm: Realm, lane: u32, earlier: &Collision) -> String {
         let (group, record, pc) = (&self.group, &earlier.record, earlier.visit.pc);
         let (first, second) = (self.names.line_of(pc), self.names.line_of(group.pc));
+        let cluster = |place: u64| place / self.launch.blocks_together();
         if self.launch.module.runs_tiles() {
             match u64::from(record.group) == group.place {
                 true => "the lanes of one store take effect in any order".into(),
                 false => "the programs of a launch run in any order".into(),
             }
+        } else if u64::from(record.group) != group.place
+            && cluster(record.group.into()) == cluster(group.place)
+        {
+            format!("no barrier of the cluster lies between line {first} and line {second}")
+        } else if group.clocks.is_offered(record, lane) {
+            format!(
+                "line {first} is released, but no fence follows the atomic operation that should acquire it"
+            )
         } else if u64::from(record.group) != group.place {
             "the threads are in different groups, which a barrier does not order".into()
         } else if record.lane >= Clocks::FIRST_COPY {

@@ -5,7 +5,7 @@ use kp_report::{Undetermined, ValueUse};
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
-use super::detector::Access;
+use super::detector::{Access, By};
 use super::{Executor, Flow};
 use crate::lanes::Mask;
 use crate::memory::all_bits;
@@ -48,6 +48,10 @@ impl Executor<'_> {
                 let is_unsteady = (is_seed || ghost) && executor.launch.is_proof();
                 for (&result, skip) in results.iter().zip((0..).step_by(size)) {
                     let mut column = executor.fetch(target, skip, size);
+                    // Another cluster may use the value where this one does not.
+                    if executor.launch.is_sample() && !ghost {
+                        executor.refuse_unset(&column)?;
+                    }
                     if is_unsteady {
                         let cause =
                             if ghost { Cause::Unknown } else { Cause::Unknown.max(column.cause) };
@@ -115,7 +119,12 @@ impl Executor<'_> {
                 executor.access(to, Request::new(Kind::Write, bytes, align), |executor, target| {
                     let offsets =
                         executor.group.read(from).bits.map(|bits| pointer::offset(bits) as u64);
-                    executor.move_bytes(target, &Target { offsets, ..source.clone() }, bytes, None)
+                    executor.move_bytes(
+                        target,
+                        &Target { offsets, ..source.clone() },
+                        bytes,
+                        By::Lanes,
+                    )
                 })
             })
         })
@@ -155,13 +164,13 @@ impl Executor<'_> {
         self.spend()
     }
 
-    /// `memmove`, by the active lanes or else by the async copy with the lane `by`.
+    /// `memmove`, with the checks of its two accesses.
     pub(super) fn move_bytes(
         &mut self,
         target: &Target,
         source: &Target,
         bytes: u64,
-        by: Option<u32>,
+        by: By,
     ) -> Flow {
         let bytes = self.reach(target, bytes)?.max(self.reach(source, bytes)?);
         let size =
@@ -238,7 +247,7 @@ impl Executor<'_> {
                                     },
                                 );
                                 let by = if piece == 0 { by } else { others_by };
-                                executor.move_bytes(&to, &from, bytes, Some(by))
+                                executor.move_bytes(&to, &from, bytes, By::GroupCopy(by))
                             })
                         },
                     )

@@ -17,7 +17,7 @@ use crate::{End, Site};
 const MAX_SPARSE_BYTES: [u64; 2] = [192 << 20, 8 << 30];
 
 impl Executor<'_> {
-    pub(super) fn loc(&self) -> Loc {
+    pub fn loc(&self) -> Loc {
         self.launch.code.site(self.group.pc).loc
     }
 

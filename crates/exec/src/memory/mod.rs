@@ -7,6 +7,7 @@ mod pattern;
 mod plane;
 mod provenance;
 mod residence;
+mod shared;
 
 pub use addresses::NarrowAddresses;
 pub use block::Block;
@@ -15,3 +16,4 @@ pub use pattern::{Background, Pattern, garbage};
 pub use plane::{Piece, Plane};
 pub use provenance::Provenance;
 pub use residence::Residence;
+pub use shared::SharedMemory;

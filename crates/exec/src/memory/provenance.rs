@@ -79,12 +79,13 @@ impl<'a> Provenance<'a> {
 
     /// Turns packed pointers into addresses within shared memory, where each object has a window.
     pub fn shared_address_of(&mut self, pc: Pc, pointers: Column) -> Column {
-        let mut column = self.address_of(pc, pointers.clone());
+        let (mut column, memory) =
+            (self.address_of(pc, pointers.clone()), &self.launch.shared_memory);
         if self.launch.narrow.is_none() {
-            column.bits = pointers.bits.map(pointer::to_shared);
-            let lost = column.bits.zip(&pointers.bits, |address, bits| {
-                u64::from(pointer::from_shared(address) != bits)
-            });
+            column.bits = pointers.bits.map(|bits| memory.address(bits));
+            let lost = column
+                .bits
+                .zip(&pointers.bits, |address, bits| u64::from(memory.pointer(address) != bits));
             column.spoil(&lost, u64::MAX, self.launch.no_model(pc));
         }
         column
@@ -94,9 +95,9 @@ impl<'a> Provenance<'a> {
         if self.launch.narrow.is_none() {
             addresses.bits = addresses.bits.map(|address| match &self.launch.residence {
                 Some(residence) if address >> 32 == 0 => {
-                    residence.address(pointer::from_shared(address))
+                    residence.address(self.launch.shared_memory.pointer(address))
                 }
-                _ => pointer::from_shared(address),
+                _ => self.launch.shared_memory.pointer(address),
             });
         }
         let mut column = self.pointer_at(pc, addresses, None);

@@ -10,7 +10,7 @@ use std::num::NonZeroU32;
 use kp_ir::{FENCE_ALL, FENCE_GLOBAL, FENCE_LOCAL, Order, ReleaseSequence, Scope};
 
 use super::Clocks;
-use super::knowledge::Knowledge;
+use super::knowledge::{Aspect, Knowledge};
 use super::sequence::{Address, Sequences, Thread};
 
 /// What both a release and an acquire must be.
@@ -28,8 +28,15 @@ pub type Channel = (Scope, Pairing);
 pub type Offers = BTreeMap<Channel, Knowledge>;
 
 /// The channels that a kernel could tell apart.
-pub fn channels(has_warp_scope: bool, has_separate_memories: bool) -> Vec<Channel> {
-    let scopes = &[Scope::Warp, Scope::Group, Scope::Device][usize::from(!has_warp_scope)..];
+pub fn channels(
+    has_warp_scope: bool,
+    has_cluster_scope: bool,
+    has_separate_memories: bool,
+) -> Vec<Channel> {
+    let mut scopes = vec![Scope::Warp, Scope::Group, Scope::Cluster, Scope::Device];
+    scopes.retain(|&it| {
+        (it != Scope::Warp || has_warp_scope) && (it != Scope::Cluster || has_cluster_scope)
+    });
     let pairings = [Pairing::Any, Pairing::Fences, Pairing::Sequential];
     let pairings = &pairings[..if has_separate_memories { pairings.len() } else { 1 }];
     scopes.iter().flat_map(|&scope| pairings.iter().map(move |&it| (scope, it))).collect()
@@ -108,14 +115,19 @@ impl Clocks {
     }
 
     fn thread(&self, lane: u32) -> Thread {
-        Thread { group: self.group, warp: lane / self.warp_size, lane }
+        Thread {
+            cluster: self.group / self.cluster_blocks,
+            group: self.group,
+            warp: lane / self.warp_size,
+            lane,
+        }
     }
 
-    /// An atomic read, which `is_fenced` if it counts as followed by a fence of its scope.
+    /// An atomic read, which `is_ticket` if it orders all but plain reads even with no fence.
     pub fn acquire(
         &mut self,
         AtomicAccess { lane, address, bytes, link, rule }: AtomicAccess,
-        is_fenced: bool,
+        is_ticket: bool,
         channels: &[Channel],
         sequences: &mut Sequences,
     ) {
@@ -131,9 +143,11 @@ impl Clocks {
             else {
                 continue;
             };
-            if link.acquires(channel) || is_fenced && channel.1 != Pairing::Sequential {
+            if link.acquires(channel) {
                 self.learn(lane, found);
                 continue;
+            } else if is_ticket && channel.1 != Pairing::Sequential {
+                self.learn(lane, &found.mirrored(Aspect::Unfenced));
             }
             let offered = self.lane(lane).offered.remove(&channel).unwrap_or_default();
             let offered = self.join(&offered, found);

@@ -5,14 +5,14 @@
 
 use std::num::NonZeroU32;
 
-use kp_ir::FENCE_ALL;
+use kp_ir::{FENCE_ALL, Order, Scope};
 use kp_launch::Semantics;
 use rustc_hash::FxHashMap;
 
-use super::chain::{Channel, Offers};
-use super::knowledge::Knowledge;
+use super::chain::{Channel, Offers, Pairing};
+use super::knowledge::{Aspect, Knowledge};
 use super::sequence::Address;
-use super::{Realm, Record};
+use super::{Agent, Moment, Realm, Record};
 
 /// What a lane knows, or several together.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,10 @@ pub struct Clocks {
     pub time: u64,
     pub last_barrier: u64,
     pub warp_size: u32,
+    /// Groups are in one cluster if their numbers agree when divided by this.
+    pub cluster_blocks: u32,
     pub lockstep: Option<u32>,
+    pub has_pipelines: bool,
     /// The time of the last barrier at which every lane fenced each realm.
     floors: [u64; 3],
     /// Each lane's own such time, once lanes have passed a barrier with different flags.
@@ -56,12 +59,23 @@ pub struct Clocks {
 impl Clocks {
     /// Async copy `i` makes its accesses as lane `FIRST_COPY + i`.
     pub const FIRST_COPY: u32 = 1 << 24;
+    /// See [`Agent::lane`].
+    pub(super) const FIRST_AGENT: u32 = 1 << 30;
     pub(super) const FIRST_ALIAS: u32 = 1 << 31;
 
     pub fn new(group: u32, width: usize, warp_size: u32, semantics: &Semantics) -> Self {
         let lockstep = semantics.lockstep.filter(|&unit| unit > 1);
         let shares_fences = !semantics.same_value_writes_race;
-        Self { group, time: 1, warp_size, lockstep, width, shares_fences, ..Self::default() }
+        Self {
+            group,
+            time: 1,
+            warp_size,
+            cluster_blocks: 1,
+            lockstep,
+            width,
+            shares_fences,
+            ..Self::default()
+        }
     }
 
     pub fn tick(&mut self) -> u64 {
@@ -79,7 +93,7 @@ impl Clocks {
     /// Whether `earlier` happens before what `lane` does now.
     pub fn orders(&self, earlier: &Record, lane: u32, realm: Realm) -> bool {
         let is_ours = earlier.group == self.group;
-        if is_ours {
+        if is_ours && Agent::of(earlier.lane).is_none() {
             if let Some(copy) = earlier.lane.checked_sub(Self::FIRST_COPY) {
                 return earlier.lane == lane || self.copies[copy as usize].is_none();
             }
@@ -93,11 +107,18 @@ impl Clocks {
                 return true;
             }
         }
+        self.has_learnt(earlier, lane, realm, Aspect::All)
+    }
+
+    /// Whether something other than a barrier has told `lane` of `earlier`, in just that aspect.
+    pub fn has_learnt(&self, earlier: &Record, lane: u32, realm: Realm, aspect: Aspect) -> bool {
+        let is_ours = earlier.group == self.group;
         let knows = |state: &Lane| {
-            let (floor, own) = state.known.times(earlier.group, earlier.lane);
+            let (floor, own) = state.known.times(earlier.group, aspect, earlier.lane);
             // A group's barriers do not end its async copies.
             let is_floored = !is_ours && earlier.lane < Self::FIRST_COPY;
-            let of_alias = |alias: NonZeroU32| state.known.times(earlier.group, alias.get()).1;
+            let of_alias =
+                |alias: NonZeroU32| state.known.times(earlier.group, aspect, alias.get()).1;
             earlier.time < own[realm as usize]
                 || is_floored && earlier.time < floor
                 || earlier.alias.is_some_and(|alias| earlier.time < of_alias(alias)[realm as usize])
@@ -107,6 +128,84 @@ impl Clocks {
         }
         // Any thread may carry out a copy, so it starts after what all of them know.
         !self.lanes.is_empty() && self.lanes.iter().all(knows)
+    }
+
+    /// Whether `lane` knows of a moment, at least in that aspect. Only a kernel with pipelines asks.
+    pub fn knows(&self, lane: u32, moment: Moment, aspect: Aspect) -> bool {
+        let is_plain = moment.lane == lane
+            || moment.lane < Self::FIRST_COPY && moment.time < self.floors[Realm::Global as usize];
+        self.has_pipelines
+            && (moment.group == self.group && is_plain
+                || self.lanes.get(lane as usize).is_some_and(|it| it.known.covers(moment, aspect)))
+    }
+
+    /// Whether a fence of `lane` would order `earlier` before what it does next.
+    pub fn is_offered(&self, earlier: &Record, lane: u32) -> bool {
+        let mut offers =
+            self.lanes.get(lane as usize).into_iter().flat_map(|it| it.offered.values());
+        offers.any(|it| it.covers(earlier.moment(), Aspect::All))
+    }
+
+    pub fn has_heard_of(&self, lane: u32, group: u32) -> bool {
+        self.lanes.get(lane as usize).is_some_and(|it| it.known.mentions(group))
+    }
+
+    /// Everything that happens before what one of `members` does next. They are in rising order.
+    pub fn past_of_all(&mut self, members: &[u32]) -> Knowledge {
+        if members.is_empty() {
+            return Knowledge::default();
+        }
+        let now = self.tick();
+        let own = match members.len() == self.width {
+            true => Knowledge::of(self.group, now, std::iter::empty(), now),
+            false => Knowledge::of(
+                self.group,
+                self.floors[Realm::Global as usize],
+                members.iter().copied(),
+                now,
+            ),
+        };
+        let states = members.iter().filter_map(|&lane| self.lanes.get(lane as usize));
+        Knowledge::join_all(states.map(|it| &it.known)).join(&own)
+    }
+
+    /// What an arrival of this order and scope tells a thread that is as far away as `reach`.
+    pub fn release_of(
+        &mut self,
+        members: &[u32],
+        order: Order,
+        scope: Scope,
+        reach: Scope,
+    ) -> Knowledge {
+        let past = self.past_of_all(members);
+        if order.releases() && scope >= reach {
+            return past;
+        }
+        let states = members.iter().filter_map(|&lane| self.lanes.get(lane as usize));
+        let fenced = states.flat_map(|it| &it.fenced).filter(|it| it.0.0 >= reach).map(|it| it.1);
+        let weak = past.weakened(if order.releases() { Aspect::Reads } else { Aspect::Order });
+        weak.join(&Knowledge::join_all(fenced))
+    }
+
+    /// A wait that does not acquire leaves the rest to a later fence.
+    pub fn acquire_from(&mut self, members: &[u32], released: &Knowledge, order: Order) {
+        let learnt =
+            if order.acquires() { released.clone() } else { released.weakened(Aspect::Order) };
+        for &lane in members {
+            self.learn(lane, &learnt);
+            if !order.acquires() {
+                let offer =
+                    self.lane(lane).offered.entry((Scope::Group, Pairing::Any)).or_default();
+                *offer = offer.join(released);
+            }
+        }
+    }
+
+    pub fn proxy_fence(&mut self, members: &[u32], aspects: &[Aspect]) {
+        for &lane in members {
+            let past = self.past_of_all(&[lane]);
+            aspects.iter().for_each(|&aspect| self.learn(lane, &past.mirrored(aspect)));
+        }
     }
 
     /// A barrier orders the earlier accesses of each lane whose `flags` name their realm.
@@ -198,7 +297,7 @@ impl Clocks {
         &mut self.lanes[lane as usize]
     }
 
-    pub(super) fn learn(&mut self, lane: u32, more: &Knowledge) {
+    pub fn learn(&mut self, lane: u32, more: &Knowledge) {
         let known = std::mem::take(&mut self.lane(lane).known);
         self.lane(lane).known = self.join(&known, more);
     }

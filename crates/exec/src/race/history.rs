@@ -10,7 +10,7 @@ use kp_launch::Semantics;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Clocks, Kind, Realm};
+use super::{Agent, Aspect, Clocks, Kind, Realm, Start};
 use crate::code::Pc;
 use crate::memory::ObjectId;
 
@@ -73,6 +73,16 @@ pub struct Collision {
     pub offset: i64,
 }
 
+/// What a new access comes after.
+#[derive(Clone, Copy)]
+pub enum After<'a> {
+    /// The past of this lane, of a thread or of a group's copy.
+    Lane(u32),
+    /// Likewise, for a plain read, which may be served from a cache.
+    Cached(u32),
+    Start(&'a Start<'a>),
+}
+
 /// The like accesses to one word, oldest first.
 struct Trace {
     visit: Visit,
@@ -107,12 +117,12 @@ impl History {
     pub fn add(
         &mut self,
         word: (ObjectId, i64),
-        (visit, mut record): (Visit, Record),
+        (visit, mut record, after): (Visit, Record, After),
         (clocks, realm, semantics): (&Clocks, Realm, &Semantics),
         collisions: &mut Vec<Collision>,
     ) {
         let traces = self.words.entry(word).or_default();
-        let judge = Judge { word: word.1, visit, record, clocks, realm, semantics };
+        let judge = Judge { word: word.1, visit, record, after, clocks, realm, semantics };
         collisions.extend(traces.iter().filter_map(|trace| judge.collision(trace)));
 
         let index = traces.iter().position(|trace| trace.visit == visit).unwrap_or_else(|| {
@@ -134,12 +144,26 @@ struct Judge<'a> {
     word: i64,
     visit: Visit,
     record: Record,
+    after: After<'a>,
     clocks: &'a Clocks,
     realm: Realm,
     semantics: &'a Semantics,
 }
 
 impl Judge<'_> {
+    fn follows(&self, earlier: &Record, kind: Kind) -> bool {
+        match self.after {
+            After::Lane(lane) | After::Cached(lane) => {
+                let is_direct = matches!(self.after, After::Lane(_));
+                self.clocks.orders(earlier, lane, self.realm)
+                    || (is_direct || self.realm == Realm::Local)
+                        && self.clocks.has_learnt(earlier, lane, self.realm, Aspect::Unfenced)
+                    || self.clocks.knows(lane, earlier.moment(), earlier.needs(kind))
+            }
+            After::Start(start) => start.follows(earlier, kind, self.realm),
+        }
+    }
+
     /// The records before `end` that do not happen before the new access, newest first.
     fn unordered<'t>(&self, trace: &'t Trace, mut end: usize) -> impl Iterator<Item = &'t Record> {
         std::iter::from_fn(move || {
@@ -147,12 +171,16 @@ impl Judge<'_> {
                 end -= 1;
                 let is_ignored =
                     self.semantics.only_intra_group && earlier.group != self.record.group;
-                if !is_ignored && !self.clocks.orders(earlier, self.record.lane, self.realm) {
+                if !is_ignored && !self.follows(earlier, trace.visit.kind) {
                     return Some(earlier);
                 }
-                if earlier.leads && !is_ignored && earlier.lane < Clocks::FIRST_COPY {
+                let is_group_copy =
+                    earlier.lane >= Clocks::FIRST_COPY && Agent::of(earlier.lane).is_none();
+                if earlier.leads && !is_ignored && !is_group_copy {
                     end = 0;
-                } else if self.clocks.is_behind_barrier(earlier, self.realm) {
+                } else if !matches!(self.after, After::Start(_))
+                    && self.clocks.is_behind_barrier(earlier, self.realm)
+                {
                     end = end.min(trace.group_run as usize);
                 }
             }
@@ -176,14 +204,18 @@ impl Judge<'_> {
         let last = trace.records.last()?;
         let end = match shared_scope {
             Some(Scope::Device) => 0,
-            Some(Scope::Group) if last.group == new.group => trace.group_run as usize,
+            Some(Scope::Group | Scope::Cluster) if last.group == new.group => {
+                trace.group_run as usize
+            }
             None if tolerates && last.difference(new) & overlap == 0 => trace.value_run as usize,
-            Some(Scope::Group | Scope::Warp) | None => trace.records.len(),
+            Some(Scope::Cluster | Scope::Group | Scope::Warp) | None => trace.records.len(),
         };
         self.unordered(trace, end).find_map(|earlier| {
             let together =
                 |unit: u32| earlier.group == new.group && earlier.lane / unit == new.lane / unit;
+            let cluster = |record: &Record| record.group / self.clocks.cluster_blocks;
             let bytes = match shared_scope {
+                Some(Scope::Cluster) if cluster(earlier) == cluster(new) => 0,
                 Some(Scope::Group) if earlier.group == new.group => 0,
                 Some(Scope::Warp) if together(self.clocks.warp_size) => 0,
                 None if tolerates

@@ -5,18 +5,23 @@
 //! runs again with a [`History`] of just those cells, which knows every rule and can describe both
 //! accesses. Neither depends on the order in which lanes or groups happen to run.
 
+mod agent;
 mod chain;
 mod clock;
 mod history;
 mod knowledge;
+mod phases;
 mod screen;
 mod sequence;
 
 use kp_ir::Scope;
 
+pub use agent::{Agent, Moment, Start};
 pub use chain::{AtomicAccess, Channel, Link, channels};
 pub use clock::{Clocks, Lane as Past};
-pub use history::{Collision, History, Record, Visit};
+pub use history::{After, Collision, History, Record, Visit};
+pub use knowledge::{Aspect, Knowledge};
+pub use phases::{Arrival, Doubt, Event, Mbarrier};
 pub use screen::{Screen, Stamps, Suspects};
 pub use sequence::Sequences;
 

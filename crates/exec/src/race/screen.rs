@@ -120,7 +120,7 @@ impl Screen<'_> {
         let (now, ever) = match kind {
             Kind::Read => (READ, READ),
             Kind::Write | Kind::Atomic { scope: Scope::Warp, .. } => (WRITE, WRITE),
-            Kind::Atomic { scope: Scope::Group, .. } => (ATOMIC, WRITE),
+            Kind::Atomic { scope: Scope::Group | Scope::Cluster, .. } => (ATOMIC, WRITE),
             Kind::Atomic { scope: Scope::Device, .. } => (ATOMIC, ATOMIC),
         };
         let touch = Touch {

@@ -21,6 +21,7 @@ pub type Address = (ObjectId, i64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Thread {
+    pub cluster: u32,
     pub group: u32,
     pub warp: u32,
     pub lane: u32,
@@ -33,6 +34,7 @@ impl Thread {
     fn audience(self, channel: Channel) -> Audience {
         match channel.0 {
             Scope::Device => (channel, None, None),
+            Scope::Cluster => (channel, Some(self.cluster), None),
             Scope::Group => (channel, Some(self.group), None),
             Scope::Warp => (channel, Some(self.group), Some(self.warp)),
         }

@@ -5,6 +5,7 @@
 //! suspects. Most launches need one pass.
 
 mod pass;
+mod signals;
 mod worker;
 
 use kp_ir::Space;
@@ -13,11 +14,10 @@ use kp_report::{Defect, Refusal};
 pub use pass::{Commuting, Pass, Watch};
 
 use crate::execute::Restart;
-use crate::geometry::point;
 use crate::launch::{Launch, Mode};
 use crate::log::Log;
 use crate::race::Suspects;
-use crate::{End, Run};
+use crate::{End, Run, Trace};
 use pass::{Plan, Yield};
 
 /// The most threads that a replay starts in order to get past a barrier of the whole grid.
@@ -32,13 +32,26 @@ pub fn run(mut launch: Launch) -> Run {
         return Run::refused(reason);
     }
     let mut plan = Plan::new(&launch);
-    let mut watch = if launch.checks(Defect::Race) { Watch::Screen } else { Watch::Nothing };
+    let mut watch = match launch.checks(Defect::Race) {
+        // The screen would suspect every stage of a pipeline.
+        _ if launch.code.is_pipelined => Watch::Everything,
+        true => Watch::Screen,
+        false => Watch::Nothing,
+    };
     let mut result = complete(&mut launch, &mut plan, &mut watch);
     let suspects = std::mem::take(&mut result.suspects);
     if !launch.is_proof() || result.end == End::Finished {
         examine(&mut launch, &mut plan, suspects, &mut result);
     }
     conclude(&launch, result)
+}
+
+/// One of the many small runs of a proof, which keeps the history of all that it writes.
+pub fn trace(mut launch: Launch) -> Trace {
+    let mut plan = Plan::new(&launch);
+    let Yield { end, final_counts, turns, .. } =
+        complete(&mut launch, &mut plan, &mut Watch::Everything);
+    Trace { end, final_counts, turns }
 }
 
 /// Adds the races among `suspects` to the result of the pass that suspected them. If that pass could
@@ -67,10 +80,10 @@ fn complete(launch: &mut Launch, plan: &mut Plan, watch: &mut Watch) -> Yield {
             Err(Restart::WithHistory) => *watch = Watch::Everything,
             Err(Restart::WithAllGroups) => {
                 let named = launch.chosen.take().unwrap_or_default();
-                let groups = launch.geometry.groups();
-                let all = (0..launch.geometry.group_count()).map(|id| point(id, groups));
+                let all = (0..launch.geometry.group_count()).map(|number| launch.in_grid(number));
                 let others = all.filter(|id| !named.contains(id));
-                launch.chosen = Some(named.iter().copied().chain(others).collect());
+                let chosen = named.iter().copied().chain(others).collect();
+                launch.chosen = Some(chosen);
             }
         }
     }

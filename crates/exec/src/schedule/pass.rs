@@ -14,7 +14,7 @@ use crate::launch::{Launch, Mode};
 use crate::log::Log;
 use crate::memory::{Block, Object, ObjectId, Piece, Plane};
 use crate::race::Suspects;
-use crate::{Effect, End, Footprint};
+use crate::{BarrierCounts, Effect, End, Footprint, Turn};
 
 /// A worker takes groups in runs of about this many threads, so that two rarely share a cache line.
 const THREADS_AT_A_TIME: u64 = 1 << 13;
@@ -53,6 +53,7 @@ impl Plan {
             launch.blueprints.iter().filter(|o| matches!(o.space, Space::Global | Space::Constant));
         let is_parallel = matches!(launch.mode, Mode::Run)
             && launch.options.max_steps.is_none()
+            && !launch.code.is_pipelined
             && shared.all(|object| object.is_dense);
         let jobs = (launch.options.jobs.max(1) as u64).min(launch.group_count());
         let workers = if is_parallel { jobs as usize } else { 1 };
@@ -95,6 +96,8 @@ pub struct Yield {
     pub output: String,
     pub buffers: Vec<Option<Vec<u8>>>,
     pub effects: Vec<Effect>,
+    pub final_counts: BarrierCounts,
+    pub turns: Vec<Turn>,
 }
 
 impl Pass<'_> {
@@ -199,7 +202,8 @@ fn gather(launch: &Launch, end: End, shares: Vec<Share>) -> Yield {
     let (mut log, mut suspects) = (Log::default(), Suspects::default());
     let mut printed = Vec::new();
     let mut blocks = vec![None; launch.setup.buffers.len()];
-    let mut remains = Vec::new();
+    let turns = shares[0].turns.clone();
+    let (mut remains, final_counts) = (Vec::new(), shares[0].final_counts.clone());
     for share in shares {
         remains.extend(share.remains);
         log.add(share.log, |_| true);
@@ -220,7 +224,16 @@ fn gather(launch: &Launch, end: End, shares: Vec<Share>) -> Yield {
         });
     let output: Vec<u8> = printed.into_iter().flat_map(|(_, text)| text).collect();
     let output = String::from_utf8_lossy(&output).into_owned();
-    Yield { end, log, suspects, output, buffers: buffers.collect(), effects: effects(remains) }
+    Yield {
+        end,
+        log,
+        suspects,
+        output,
+        buffers: buffers.collect(),
+        effects: effects(remains),
+        final_counts,
+        turns,
+    }
 }
 
 /// Workers that touch one resident share its planes, so the last to let go of a piece gives it.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use kp_launch::Storage;
 
 use super::Pass;
-use crate::Footprint;
 use crate::execute::{Executor, Flow, Group, Pause, Restart, Stop};
 use crate::log::Log;
 use crate::memory::{Block, Object, ObjectId, Piece, Taint};
 use crate::race::Suspects;
+use crate::{BarrierCounts, Footprint, Turn};
 
 /// The most threads that may be resident at once.
 const MAX_RESIDENT_THREADS: usize = 1 << 20;
@@ -30,6 +30,8 @@ pub struct Share {
     pub buffers: Vec<Option<Arc<Block>>>,
     /// In their place, on a device.
     pub remains: Vec<Remains>,
+    pub final_counts: BarrierCounts,
+    pub turns: Vec<Turn>,
 }
 
 /// What a worker has of a resident that it touched.
@@ -60,7 +62,13 @@ pub fn work<'a>(pass: &'a Pass<'a>, index: usize) -> Share {
         stalled: VecDeque::new(),
         at_grid_barrier: vec![],
     };
-    let stop = worker.run().err().map(|stop| *stop);
+    let mut turns = Vec::new();
+    let flow = match pass.launch.hand_over() {
+        Some(order) => super::signals::run(&mut worker.executor, order, &mut turns),
+        None => worker.run(),
+    };
+    let stop = flow.err().map(|stop| *stop);
+    let stop = stop.or(worker.executor.first_doubt.take().map(Stop::End));
     if stop.is_some() {
         pass.abandon();
     }
@@ -80,6 +88,8 @@ pub fn work<'a>(pass: &'a Pass<'a>, index: usize) -> Share {
         stop,
         buffers,
         remains,
+        turns,
+        final_counts: std::mem::take(&mut executor.final_counts),
         log: std::mem::take(&mut executor.log),
         suspects: std::mem::take(&mut executor.detector.suspects),
         finer_grains: std::mem::take(&mut executor.detector.finer_grains),
@@ -93,8 +103,9 @@ impl<'a> Worker<'a> {
         loop {
             let residents = self.stalled.len() + self.at_grid_barrier.len();
             let has_room = residents * self.pass.launch.geometry.width() < MAX_RESIDENT_THREADS;
-            if let Some(place) = has_room.then(|| self.next_place()).flatten() {
-                self.executor.group.start(place, self.pass.watch.keeps_history());
+            let place = has_room.then(|| self.next_place()).flatten();
+            if let Some(place) = place {
+                self.executor.start(place);
                 self.resume()?;
             } else if self.stalled.is_empty() {
                 if self.at_grid_barrier.is_empty() {
@@ -104,28 +115,49 @@ impl<'a> Worker<'a> {
                 self.executor.pass_grid_barrier(&mut self.at_grid_barrier, all_started)?;
                 self.stalled.extend(self.at_grid_barrier.drain(..));
             }
-            for _ in 0..self.stalled.len() {
-                let Some(group) = self.stalled.pop_front() else { break };
+            let count = self.stalled.len();
+            for _ in 0..count {
+                let Some(mut group) = self.stalled.pop_front() else { break };
+                (group.patience.has_changed, group.signals.futile) = (false, None);
                 self.executor.group = group;
                 self.resume()?;
+            }
+            if has_room
+                && place.is_none()
+                && self.stalled.len() == count
+                && self.stalled.iter().all(Group::spins_in_vain)
+                && let Some(first) = self.stalled.pop_front()
+            {
+                self.executor.group = first;
+                return self.executor.report_spin(count);
             }
         }
     }
 
+    /// The first block of a cluster stands for all.
     fn next_place(&mut self) -> Option<u64> {
-        if self.taken.is_empty() {
-            self.taken = self.pass.take_groups(self.index);
+        loop {
+            if self.taken.is_empty() {
+                self.taken = self.pass.take_groups(self.index);
+            }
+            let place = self.taken.next()?;
+            if place.is_multiple_of(self.pass.launch.blocks_together()) {
+                return Some(place);
+            }
         }
-        self.taken.next()
     }
 
     fn resume(&mut self) -> Flow {
         match self.executor.resume()? {
             Pause::Finished => {}
-            Pause::Stalled | Pause::AtGridBarrier if self.pass.is_parallel() => {
+            Pause::Stalled | Pause::Blocked | Pause::AtSignal | Pause::AtGridBarrier
+                if self.pass.is_parallel() =>
+            {
                 return Err(Restart::InOrder.into());
             }
-            Pause::Stalled => self.stalled.push_back(self.executor.set_group_aside()),
+            Pause::Stalled | Pause::Blocked | Pause::AtSignal => {
+                self.stalled.push_back(self.executor.set_group_aside())
+            }
             Pause::AtGridBarrier => self.at_grid_barrier.push(self.executor.set_group_aside()),
         }
         Ok(())

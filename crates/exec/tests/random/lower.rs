@@ -37,6 +37,7 @@ pub fn lower(program: &Program) -> Module {
         params: vec![param("input", 0), param("output", 1)],
         required_local_size: None,
         max_group_threads: None,
+        cluster_size: None,
         in_library: false,
         loc,
         end: loc,
@@ -183,7 +184,7 @@ impl Builder {
             Expr::Group => self.pure(Op::Query(Query::GroupId, 0), Type::I64),
             Expr::Input(index) => {
                 let pointer = self.address(self.buffers[0], index, 1);
-                self.pure(Op::Load { pointer, align: 1, ghost: false }, Type::I8)
+                self.pure(Op::Load { pointer, align: 1, ghost: false, volatile: false }, Type::I8)
             }
             Expr::Binary(op, a, b) => {
                 let (a, b) = (self.expr(a), self.expr(b));
@@ -253,8 +254,11 @@ impl Builder {
             Statement::SetData(index, value) => self.variables[GUIDES + index] = self.expr(value),
             Statement::Load(index, element) => {
                 let (pointer, ty) = self.element(element);
-                let value =
-                    self.emit(Op::Load { pointer, align: 1, ghost: false }, &[ty], element.line);
+                let value = self.emit(
+                    Op::Load { pointer, align: 1, ghost: false, volatile: false },
+                    &[ty],
+                    element.line,
+                );
                 self.variables[GUIDES + index] = self.resize(value[0], Type::I32);
             }
             Statement::Store(element, value) => {

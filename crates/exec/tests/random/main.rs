@@ -59,6 +59,7 @@ fn setup(program: &program::Program, input: Contents) -> Setup {
             dimensions: 1,
             axes: [x, Axis::UNIT, Axis::UNIT],
             local_size_is_guessed: false,
+            cluster_size: None,
         },
         bindings: (0..2).map(|index| Binding::Buffer { index, offset: 0 }).collect(),
         buffers: vec![

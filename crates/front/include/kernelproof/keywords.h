@@ -8,7 +8,11 @@
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((device, section("managed")))
 #define __grid_constant__
+#ifdef __CUDA_ARCH__
+#define __cluster_dims__(...) __VA_OPT__(__attribute__((annotate("kp.cluster_dims", __VA_ARGS__))))
+#else
 #define __cluster_dims__(...)
+#endif
 #define __maxnreg__(...)
 #define __inline_hint__
 #define __nv_pure__

@@ -35,10 +35,11 @@ __KP_ENUM(Limit, LimitStackSize, LimitPrintfFifoSize, LimitMallocHeapSize, Limit
 __KP_ENUM(MemoryType, MemoryTypeUnregistered, MemoryTypeHost, MemoryTypeDevice, MemoryTypeManaged)
 __KP_ENUM(MemPoolAttr, MemPoolAttrReleaseThreshold = 4)
 __KP_ENUM(FuncAttribute, FuncAttributeMaxDynamicSharedMemorySize = 8,
-          FuncAttributePreferredSharedMemoryCarveout)
+          FuncAttributePreferredSharedMemoryCarveout, FuncAttributeNonPortableClusterSizeAllowed = 14)
 __KP_ENUM(SharedCarveout, SharedmemCarveoutDefault, SharedmemCarveoutMaxShared, SharedmemCarveoutMaxL1)
-__KP_ENUM(LaunchAttributeID, LaunchAttributeCooperative, LaunchAttributePriority,
-          LaunchAttributeClusterDimension, LaunchAttributeProgrammaticStreamSerialization)
+__KP_ENUM(LaunchAttributeID, LaunchAttributeIgnore, LaunchAttributeCooperative = 2,
+          LaunchAttributeClusterDimension = 4, LaunchAttributeProgrammaticStreamSerialization = 6,
+          LaunchAttributePriority = 8)
 __KP_ENUM(FuncCache, FuncCachePreferNone, FuncCachePreferShared, FuncCachePreferL1,
           FuncCachePreferEqual)
 __KP_ENUM(DeviceAttr, DevAttrMaxThreadsPerBlock = 1, DevAttrMaxBlockDimX, DevAttrMaxBlockDimY,
@@ -106,7 +107,8 @@ struct __KP_API(FuncAttributes) {
 };
 struct __KP_API(LaunchAttribute) {
   __KP_API(LaunchAttributeID) id;
-  union {
+  union alignas(8) {
+    char pad[64];
     int cooperative, priority, programmaticStreamSerializationAllowed;
     struct { unsigned x, y, z; } clusterDim;
   } val;

@@ -128,6 +128,7 @@ impl Steering {
             | Op::WarpBarrier { .. }
             | Op::NamedBarrier { .. }
             | Op::CpAsync { .. }
+            | Op::Pipeline(..)
             | Op::AsyncCopy(_)
             | Op::AsyncWait { .. }
             | Op::Assert(_)

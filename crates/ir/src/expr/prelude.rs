@@ -104,8 +104,10 @@ impl Start<'_> {
     fn assume_cell(&mut self, base: Value, offset: i64, value: Value) {
         let offset = self.value(Type::I64, Origin::Constant(offset.cast_unsigned()));
         let pointer = self.push(Op::Offset(base, offset), Type::Ptr);
-        let held =
-            self.push(Op::Load { pointer, align: 1, ghost: true }, self.function.type_of(value));
+        let held = self.push(
+            Op::Load { pointer, align: 1, ghost: true, volatile: false },
+            self.function.type_of(value),
+        );
         let is_equal = self.push(Op::Compare(Comparison::Eq, held, value), Type::I1);
         self.assume(is_equal);
     }

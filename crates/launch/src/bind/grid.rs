@@ -41,7 +41,7 @@ pub(super) fn bind(
     let used = axes.iter().rposition(|axis| axis.global_size() != Some(1)).map_or(1, |d| d + 1);
     let dimensions = written.fold(used, usize::max) as u8;
     let local_size_is_guessed = local.is_none() && !sizes.driver_picks_local;
-    let mut grid = Grid { dimensions, axes, local_size_is_guessed };
+    let mut grid = Grid { dimensions, axes, local_size_is_guessed, cluster_size: None };
     if purpose == Purpose::Run {
         make_concrete(&mut grid, local.is_none(), assumptions)?;
     }

@@ -2,7 +2,7 @@
 
 use kp_build::Builder;
 use kp_ir::BinaryOp::{Add, Mul, Sub, UDiv, UMin, URem};
-use kp_ir::{Comparison, Op, Query, Type, Value};
+use kp_ir::{Comparison, Op, PipelineOp, Query, Type, Value};
 
 use super::Rule::Whole;
 use super::{Call, Expansion, Table, one};
@@ -97,6 +97,19 @@ pub fn special_register(b: &mut Builder, name: &str, warp_size: u64) -> Option<V
         "nctaid" => Query::NumGroups,
         "dynamic_smem_size" => Query::SharedBytes,
         "laneid" => return Some(lane(b, warp_size)),
+        "clusterid" | "nclusterid" | "cluster_ctaid" | "cluster_nctaid" => {
+            return Some(of_cluster(b, name, "xyz".find(axis)? as u8));
+        }
+        "cluster_ctarank" | "cluster_nctarank" => {
+            let is_rank = name == "cluster_ctarank";
+            let start = b.constant(Type::I32, (!is_rank).into());
+            return Some((0..3).rev().fold(start, |outer, axis| {
+                let [size, id] =
+                    ["cluster_nctaid", "cluster_ctaid"].map(|it| of_cluster(b, it, axis));
+                let before = b.binary(Mul, outer, size);
+                if is_rank { b.binary(Add, before, id) } else { before }
+            }));
+        }
         "warpsize" => return Some(b.constant(Type::I32, warp_size)),
         "clock" | "clock64" | "globaltimer" => return Some(b.value(Op::Clock, Type::I64)),
         "smid" | "nsmid" | "warpid" | "nwarpid" => {
@@ -105,6 +118,19 @@ pub fn special_register(b: &mut Builder, name: &str, warp_size: u64) -> Option<V
         _ => return lane_mask(b, name.strip_prefix("lanemask")?, axis, warp_size),
     };
     Some(narrow_query(b, query, "xyz".find(axis)? as u8))
+}
+
+/// A register that tells of clusters along an axis.
+fn of_cluster(b: &mut Builder, name: &str, axis: u8) -> Value {
+    let size = b.value(Op::Pipeline(PipelineOp::ClusterSize(axis), Default::default()), Type::I32);
+    let (op, query) = match name {
+        "clusterid" => (UDiv, Query::GroupId),
+        "nclusterid" => (UDiv, Query::NumGroups),
+        "cluster_ctaid" => (URem, Query::GroupId),
+        _ => return size,
+    };
+    let blocks = narrow_query(b, query, axis);
+    b.binary(op, blocks, size)
 }
 
 /// PTX writes `lanemask_lt`, and LLVM `lanemask.lt`.

@@ -219,6 +219,23 @@ impl<'t> Module<'t> {
         })
     }
 
+    /// What our `__cluster_dims__` has annotated a kernel with. Sizes that are left out are 1.
+    pub fn cluster_size(&self, name: &str) -> Option<[u64; 3]> {
+        self.variables.get("llvm.global.annotations")?.split('{').find_map(|entry| {
+            let [function, key, _, arguments] = symbols(entry).collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            (function == name && self.variables.get(key)?.contains("\"kp.cluster_dims"))
+                .then_some(())?;
+            let (_, numbers) = self.variables.get(arguments)?.rsplit_once('{')?;
+            let mut numbers = numbers.split('}').next()?.split(',');
+            Some(
+                [(); 3]
+                    .map(|()| numbers.next().and_then(|it| Node::integer(it.trim())).unwrap_or(1)),
+            )
+        })
+    }
+
     /// A node that does not exist reads as one with nothing in it.
     pub fn node(&self, id: NodeId) -> Node<'t> {
         Node::new(self.nodes.get(id as usize).copied().unwrap_or(""))

@@ -1,15 +1,17 @@
 //! The PTX instructions that access memory.
 
-use kp_ir::{AtomicOp, BinaryOp, Collective, Comparison, Op, Order, Scope, Type, Value, Values};
+use kp_ir::{
+    AtomicOp, BinaryOp, Collective, Comparison, Op, Order, PipelineOp, Scope, Type, Value, Values,
+};
+use smallvec::smallvec;
 
 use super::syntax::{Statement, elements, number};
 use super::{Machine, WARP_SIZE, operand_type};
 use crate::builtins::{lane, shared_pointer};
 
-/// `None` for a cluster, which has no model.
-pub fn scope(statement: &Statement) -> Option<Scope> {
-    let scope = if statement.has("cta") { Scope::Group } else { Scope::Device };
-    (!statement.has("cluster")).then_some(scope)
+pub fn scope(statement: &Statement) -> Scope {
+    let scopes = [("cta", Scope::Group), ("cluster", Scope::Cluster)];
+    scopes.into_iter().find(|it| statement.has(it.0)).map_or(Scope::Device, |it| it.1)
 }
 
 /// `None` for a weak access. PTX defines a volatile one as relaxed, at the scope of the system.
@@ -26,7 +28,7 @@ pub fn ordering(statement: &Statement) -> Option<Order> {
     orders.into_iter().find(|(name, _)| statement.has(name)).map(|(_, order)| order)
 }
 
-fn update(statement: &Statement, ty: Type, signed: bool) -> Option<AtomicOp> {
+pub fn update(statement: &Statement, ty: Type, signed: bool) -> Option<AtomicOp> {
     use AtomicOp::Update;
     use BinaryOp::*;
     statement.words.iter().find_map(|&word| match (word, ty.is_float()) {
@@ -46,14 +48,14 @@ fn update(statement: &Statement, ty: Type, signed: bool) -> Option<AtomicOp> {
 }
 
 /// Without the cache policy that may come last.
-fn sources<'o, 't>(statement: &Statement, operands: &'o [&'t str]) -> Option<&'o [&'t str]> {
+pub fn sources<'o, 't>(statement: &Statement, operands: &'o [&'t str]) -> Option<&'o [&'t str]> {
     let policies = usize::from(statement.words.contains(&"L2::cache_hint"));
     operands.get(..operands.len().checked_sub(policies)?)
 }
 
 impl Machine<'_, '_> {
     /// `[register]` or `[register + number]`, in shared memory or else as a whole pointer.
-    fn address(&mut self, operand: &str, is_shared: bool) -> Option<Value> {
+    pub fn address(&mut self, operand: &str, is_shared: bool) -> Option<Value> {
         let inside = operand.strip_prefix('[')?.strip_suffix(']')?;
         let (register, offset) = inside.split_once('+').unwrap_or((inside, "0"));
         let base = *self.registers.get(register.trim())?;
@@ -74,6 +76,10 @@ impl Machine<'_, '_> {
             (["async", "wait_all"], []) => {
                 self.b.effect(Op::CpAsyncCommit);
                 Op::CpAsyncWait(self.b.constant(Type::I32, 0))
+            }
+            (["async", "mbarrier", "arrive", ..], [barrier]) => {
+                let op = PipelineOp::ArriveAfterCopies { counts: statement.has("noinc") };
+                Op::Pipeline(op, smallvec![self.address(barrier, statement.has("shared"))?])
             }
             (["async", "ca" | "cg", ..], [to, from, size, rest @ ..]) => {
                 let size = self.read(size, Type::I32)?;
@@ -114,9 +120,8 @@ impl Machine<'_, '_> {
         // In a vector, `_` stands for an element that is not accessed.
         let has_gap =
             |vector: &&str| vector.starts_with('{') && elements(vector).any(|it| it == "_");
-        let is_plain =
-            ["param", "async", "bulk", "cluster"].iter().all(|word| !statement.has(word))
-                && !statement.operands.iter().any(has_gap);
+        let is_plain = ["param", "bulk"].iter().all(|word| !statement.has(word))
+            && !statement.operands.iter().any(has_gap);
         let pointer = self.address(address, statement.has("shared")).filter(|_| is_plain)?;
         let sources = sources.iter().flat_map(|source| elements(source));
         let operands: Values = sources.map(|source| self.read_or_arbitrary(source, ty)).collect();
@@ -142,7 +147,7 @@ impl Machine<'_, '_> {
                 // Each element of a vector is an atomic operation of its own.
                 let lanes = if destination.is_empty() { given } else { count };
                 (given == needed * lanes).then_some(())?;
-                let (scope, order) = (scope(statement)?, order.unwrap_or(Order::Relaxed));
+                let (scope, order) = (scope(statement), order.unwrap_or(Order::Relaxed));
                 let results = if op == AtomicOp::Store { &[][..] } else { &[ty] };
                 let element = |lane: usize| {
                     let pointer = self.b.offset(pointer, lane as u64 * size);
@@ -161,12 +166,28 @@ impl Machine<'_, '_> {
         Some(())
     }
 
-    /// Eight lanes for each matrix give the addresses of its rows, of 16 bytes each.
-    fn load_matrices(&mut self, statement: &Statement, row: Value, count: usize) -> Option<Values> {
+    /// Eight lanes for each of `count` matrices give the addresses of its rows, of 16 bytes each.
+    fn gives_row(&mut self, statement: &Statement, count: usize) -> Option<Value> {
         let matrices = statement.words.iter().find_map(|word| number(word.strip_prefix('x')?))?;
         (statement.has("m8n8") && matrices == count as u64 && count <= 4).then_some(())?;
-        let (lane, nothing) = (lane(self.b, WARP_SIZE), self.b.constant(Type::I32, 0));
-        let gives_row = self.b.compare(Comparison::ULt, lane, matrices * 8);
+        let lane = lane(self.b, WARP_SIZE);
+        Some(self.b.compare(Comparison::ULt, lane, matrices * 8))
+    }
+
+    pub fn store_matrices(&mut self, statement: &Statement, row: &str, words: &str) -> Option<()> {
+        let row = self.address(row, statement.has("shared"))?;
+        let words: Values =
+            elements(words).map(|it| self.read(it, Type::I32)).collect::<Option<_>>()?;
+        let gives_row = self.gives_row(statement, words.len())?;
+        let op = Collective::Stmatrix { transposed: statement.has("trans") };
+        let words = self.whole_warp(op, words, &[Type::I32; 4]);
+        self.b.when(gives_row, &[], |b| b.store(row, &words, 16));
+        Some(())
+    }
+
+    fn load_matrices(&mut self, statement: &Statement, row: Value, count: usize) -> Option<Values> {
+        let (gives_row, nothing) =
+            (self.gives_row(statement, count)?, self.b.constant(Type::I32, 0));
         let words = self.b.when(gives_row, &[nothing; 4], |b| b.load(row, Type::I32, 4, 16));
         let op = Collective::Ldmatrix { transposed: statement.has("trans") };
         Some(self.whole_warp(op, words, &vec![Type::I32; count]))

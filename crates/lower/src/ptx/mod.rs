@@ -1,16 +1,22 @@
 //! Inline PTX, judged instruction by instruction: LLVM takes `asm("ld.global...")` to be pure.
 //!
-//! Accesses, barriers, fences, exchanges within a warp and common arithmetic have a model. Another
+//! Accesses, barriers, fences, copies, matrix products, exchanges within a warp and common arithmetic
+//! have a model. Another
 //! instruction that only computes gives arbitrary results, and still needs its warp if it is `.sync`.
 //! Any other makes the whole statement unmodelled.
 
+mod branch;
+mod bulk;
+mod cluster;
 mod compute;
+mod mbarrier;
 mod memory;
 mod syntax;
 mod warp;
+mod wgmma;
 
 use kp_build::Builder;
-use kp_ir::{Cast, Comparison, Op, Order, Type, Value, Values};
+use kp_ir::{Cast, Comparison, Op, Order, PipelineOp, Space, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use syntax::{Statement, elements, number};
 
@@ -59,12 +65,18 @@ pub fn expand(
         for (operand, &value) in tied.into_iter().chain([position]).zip(argument.iter().cycle()) {
             machine.registers.insert(format!("${operand}"), value);
         }
+        // An empty statement only keeps the compiler from moving uses of its operands.
+        if let (Some(_), "", &[value]) = (tied, text.trim(), &argument[..]) {
+            machine.b.leave_in_place(value);
+        }
     }
-    for statement in syntax::statements(&text) {
+    let statements = Vec::from_iter(syntax::statements(&text));
+    let mut labels = branch::Labels::of(&statements);
+    for statement in &statements {
         let writes_memory_operand = assembly.constraints.contains('*');
-        machine.guarded(&statement).filter(|()| !writes_memory_operand).ok_or_else(|| {
-            Unsupported(format!("the inline assembly `{}`", statement.words.join(".")))
-        })?;
+        machine.step(statement, &mut labels).filter(|()| !writes_memory_operand).ok_or_else(
+            || Unsupported(format!("the inline assembly `{}`", statement.words.join("."))),
+        )?;
     }
     let outputs = results.iter().enumerate();
     Ok(outputs.map(|(at, &ty)| machine.read_or_arbitrary(&format!("${at}"), ty)).collect())
@@ -133,12 +145,15 @@ impl Machine<'_, '_> {
         output.copied().or(held.filter(|&ty| ty == Type::I1)).unwrap_or(Type::I64)
     }
 
+    fn pipeline(&mut self, op: PipelineOp, operands: &[Value]) -> Values {
+        self.b.emit(Op::Pipeline(op, operands.into()), op.result_type().as_slice())
+    }
+
     fn guarded(&mut self, statement: &Statement) -> Option<()> {
         let Some((predicate, wanted)) = statement.guard else { return self.run(statement) };
         let predicate = self.read_or_arbitrary(predicate, Type::I1);
         let runs = self.b.compare(Comparison::Eq, predicate, u64::from(wanted));
-        let first = statement.operands.first().filter(|first| !first.starts_with('['));
-        let written: Vec<&str> = first.into_iter().flat_map(|first| elements(first)).collect();
+        let written = statement.written();
         let current = |this: &mut Machine| -> Values {
             written
                 .iter()
@@ -161,12 +176,27 @@ impl Machine<'_, '_> {
 
     fn run(&mut self, statement: &Statement) -> Option<()> {
         match (statement.words[0], &statement.operands[..]) {
+            ("st" | "red", _) if statement.has("async") => self.store_async(statement)?,
             ("ld" | "ldu" | "st" | "atom" | "red" | "ldmatrix", _) => self.access(statement)?,
+            ("stmatrix", [row, words]) => self.store_matrices(statement, row, words)?,
+            ("mbarrier", _) => self.mbarrier(statement)?,
+            ("wgmma", _) => self.wgmma(statement)?,
+            ("mapa" | "getctarank", _) => self.in_cluster(statement)?,
+            ("barrier", []) if statement.has("cluster") => self.cluster_barrier(statement)?,
+            ("elect", [to, mask]) => self.elect(to, mask)?,
+            ("setmaxnreg", _) => _ = self.meet(statement)?,
+            ("cp", _) if statement.has("bulk") => self.bulk_copy(statement)?,
             ("cp", _) => self.copy(statement)?,
             ("bar" | "barrier", _) => self.barrier(statement)?,
+            ("fence", []) if statement.has("proxy") && statement.has("async") => {
+                let (shared, global) = (!statement.has("global"), !statement.has("shared"));
+                self.pipeline(PipelineOp::ProxyFence { shared, global }, &[]);
+            }
+            // An `mbarrier` needs only to be initialised earlier, and a tensor map is read as data.
+            ("fence", _) if statement.has("mbarrier_init") || statement.has("tensormap") => {}
             ("membar" | "fence", []) if !statement.has("proxy") => {
                 let order = memory::ordering(statement).unwrap_or(Order::AcquireRelease);
-                let (scope, flags) = (memory::scope(statement)?, self.b.all_memory());
+                let (scope, flags) = (memory::scope(statement), self.b.all_memory());
                 self.b.effect(Op::Fence { scope, order, flags });
             }
             ("exit", []) => _ = self.b.effect(Op::Exit),
@@ -175,6 +205,15 @@ impl Machine<'_, '_> {
                 self.b.effect(Op::Assert(never));
             }
             ("prefetch" | "prefetchu" | "nanosleep", _) => {}
+            // Launches do not overlap here, so the one before has ended.
+            ("griddepcontrol", []) => {}
+            ("isspacep", [to, address]) => {
+                let spaces = [("shared", Space::Local), ("global", Space::Global)];
+                let (_, space) = spaces.into_iter().find(|it| statement.has(it.0))?;
+                let pointer = self.read(address, Type::Ptr)?;
+                let is_there = self.b.value(Op::InSpace(space, pointer), Type::I1);
+                self.write(to, &[is_there]);
+            }
             ("cvta", [to, from]) => {
                 let mut address = self.read(from, Type::I64)?;
                 if statement.has("shared") && statement.has("to") {

@@ -3,6 +3,8 @@
 use kp_ir::Type;
 
 pub struct Statement<'t> {
+    /// Those that stand before it.
+    pub labels: Vec<&'t str>,
     /// The predicate register, and whether it must be true.
     pub guard: Option<(&'t str, bool)>,
     /// The opcode and its modifiers: `ld`, `global`, `v2`, `f32`.
@@ -10,7 +12,14 @@ pub struct Statement<'t> {
     pub operands: Vec<&'t str>,
 }
 
-impl Statement<'_> {
+impl<'t> Statement<'t> {
+    /// The registers that it may write.
+    pub fn written(&self) -> Vec<&'t str> {
+        let writes = !matches!(self.words[0], "bra" | "wgmma");
+        let first = self.operands.first().filter(|first| writes && !first.starts_with('['));
+        first.into_iter().flat_map(|first| elements(first)).collect()
+    }
+
     pub fn has(&self, modifier: &str) -> bool {
         self.words[1..].iter().any(|word| word.split("::").next() == Some(modifier))
     }
@@ -19,7 +28,8 @@ impl Statement<'_> {
 /// Without comments.
 pub fn clean(text: &str) -> String {
     let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default());
-    let text = lines.collect::<Vec<_>>().join(" ");
+    // `%=` makes a label unique among copies of the statement, and `$$` is a dollar sign.
+    let text = lines.collect::<Vec<_>>().join(" ").replace("${:uid}", "").replace("$$", "_");
     let mut parts = text.split("/*");
     let first = parts.next().into_iter();
     first.chain(parts.map(|part| part.split_once("*/").map_or("", |(_, rest)| rest))).collect()
@@ -46,14 +56,29 @@ pub fn shadows_a_register(text: &str) -> bool {
     false
 }
 
-/// Scopes and declarations are left out. A label stays part of the opcode, which makes it unknown.
+/// Scopes and declarations are left out. Labels with nothing after them get an empty opcode.
 pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
-    let is_frame = |next: char| next.is_whitespace() || matches!(next, '{' | '}');
-    let texts = text.split(';').map(move |text| text.trim_start_matches(is_frame).trim_end());
-    texts.filter(|text| !text.is_empty() && !text.starts_with(".reg")).map(statement)
+    text.split(';').map(statement).filter(|it| !it.labels.is_empty() || !it.words[0].is_empty())
+}
+
+/// The label that the text starts with, and the rest.
+fn label(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_once(':')?;
+    let is_name = name.trim_end().chars().all(|it| it.is_ascii_alphanumeric() || "_%".contains(it));
+    (is_name && !rest.starts_with(':')).then_some((name.trim_end(), rest))
 }
 
 fn statement(mut text: &str) -> Statement<'_> {
+    let is_frame = |next: char| next.is_whitespace() || matches!(next, '{' | '}');
+    let mut labels = Vec::new();
+    text = text.trim_start_matches(is_frame).trim_end();
+    while let Some((name, rest)) = label(text) {
+        labels.push(name);
+        text = rest.trim_start_matches(is_frame);
+    }
+    if text.starts_with(".reg") {
+        text = "";
+    }
     fn first_word(text: &str) -> (&str, &str) {
         let end = text.find(|next: char| next.is_whitespace() || "{[$".contains(next));
         text.split_at(end.unwrap_or(text.len()))
@@ -72,7 +97,7 @@ fn statement(mut text: &str) -> Statement<'_> {
         next == ',' && depth == 0
     });
     let operands = operands.map(str::trim).filter(|operand| !operand.is_empty()).collect();
-    Statement { guard, words: opcode.split('.').collect(), operands }
+    Statement { labels, guard, words: opcode.split('.').collect(), operands }
 }
 
 /// The registers of `{a, b}` or `a|b`, or the one that the operand is.

@@ -1,14 +1,18 @@
 //! The PTX instructions at which threads meet: barriers, and exchanges within a warp.
 
 use kp_ir::BinaryOp::*;
-use kp_ir::{Collective, Combiner, Comparison, Element, MatrixProduct, Op, Type, Value, Values};
+use kp_ir::{
+    Collective, Combiner, Comparison, Element, MatrixProduct, Op, Type, UnaryOp, Value, Values,
+};
 use smallvec::smallvec;
 
 use super::syntax::{Statement, elements};
 use super::{Machine, WARP_SIZE, named_type};
 use crate::builtins::{exchange, lane, vote};
 
-const ELEMENTS: [(&str, Element); 7] = [
+const ELEMENTS: [(&str, Element); 9] = [
+    ("e4m3", Element::E4M3),
+    ("e5m2", Element::E5M2),
     ("s8", Element::S8),
     ("u8", Element::U8),
     ("s32", Element::S32),
@@ -18,9 +22,12 @@ const ELEMENTS: [(&str, Element); 7] = [
     ("f32", Element::F32),
 ];
 
+pub fn element(name: &str) -> Option<Element> {
+    Some(ELEMENTS.iter().find(|known| known.0 == name)?.1)
+}
+
 fn matrix_product(words: &[&str]) -> Option<MatrixProduct> {
     let ["mma", "sync", "aligned", shape, "row", "col", d, a, b, c] = *words else { return None };
-    let element = |name| Some(ELEMENTS.iter().find(|known| known.0 == name)?.1);
     let (a, b, sum) = (element(a)?, element(b)?, element(c).filter(|_| c == d)?);
     let (rows, length) = shape.strip_prefix('m')?.split_once("n8k")?;
     let height = ["8", "16"].iter().position(|&known| known == rows)? as u8 + 1;
@@ -39,6 +46,17 @@ impl Machine<'_, '_> {
     pub fn whole_warp(&mut self, op: Collective, operands: Values, results: &[Type]) -> Values {
         let mask = Some(self.b.constant(Type::I64, u32::MAX.into()));
         self.b.emit(Op::Collective { op, mask, operands }, results)
+    }
+
+    /// The manual promises only the same leader for the same mask. A device takes the lowest lane.
+    pub fn elect(&mut self, to: &str, mask: &str) -> Option<()> {
+        let (mask, here) = (self.mask(mask)?, self.b.constant(Type::I1, 1));
+        exchange(self.b, Collective::Ballot, Some(mask), smallvec![here]);
+        let leader = self.b.unary(UnaryOp::TrailingZeros, mask);
+        let (leader, own) = (self.b.resize(leader, Type::I32, false), lane(self.b, WARP_SIZE));
+        let is_leader = self.b.compare(Comparison::Eq, own, leader);
+        self.write(to, &[leader, is_leader]);
+        Some(())
     }
 
     pub fn barrier(&mut self, statement: &Statement) -> Option<()> {

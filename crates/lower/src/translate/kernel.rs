@@ -99,6 +99,7 @@ impl<'t> Translator<'_, '_, 't> {
             params,
             required_local_size: required.flatten().collect::<Vec<_>>().try_into().ok(),
             max_group_threads: self.unit.source.max_threads(symbol, self.source),
+            cluster_size: self.unit.source.cluster_size(symbol),
             in_library: self.unit.places.is_in_library(loc),
             loc,
             end: self.unit.places.last_line(self.unit.source, loc, &places),

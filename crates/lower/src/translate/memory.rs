@@ -79,7 +79,7 @@ impl<'t> Translator<'_, '_, 't> {
             }
             _ => None,
         };
-        self.read(pointer, ty, align, lanes)
+        self.read_as(pointer, ty, align, lanes, instruction.is_volatile)
     }
 
     /// Lanes that are not wanted come out undefined.
@@ -90,6 +90,17 @@ impl<'t> Translator<'_, '_, 't> {
         align: u64,
         lanes: Option<LaneSet>,
     ) -> Result<Values, Failure> {
+        self.read_as(pointer, ty, align, lanes, false)
+    }
+
+    fn read_as(
+        &mut self,
+        pointer: Value,
+        ty: &Ty,
+        align: u64,
+        lanes: Option<LaneSet>,
+        volatile: bool,
+    ) -> Result<Values, Failure> {
         let fields = stored_fields(ty)?;
         let mut loaded = vec![None; fields.len()];
         for run in self.runs(&fields, lanes) {
@@ -97,7 +108,7 @@ impl<'t> Translator<'_, '_, 't> {
             let pointer = self.builder.offset(pointer, offset);
             let (align, ghost) = (align_at(align, offset) as u32, self.in_precondition);
             let types: smallvec::SmallVec<[Type; 16]> = smallvec![ty.max(Type::I8); run.len()];
-            let values = self.builder.emit(Op::Load { pointer, align, ghost }, &types);
+            let values = self.builder.emit(Op::Load { pointer, align, ghost, volatile }, &types);
             run.zip(values)
                 .for_each(|(at, value)| loaded[at] = Some(self.builder.reinterpret(value, ty)));
         }

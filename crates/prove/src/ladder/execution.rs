@@ -50,8 +50,12 @@ impl<'a> Execution<'a> {
         }
         let has_true_phases = checks.contains(Defect::Race)
             && checks.contains(Defect::Divergence)
-            && !reachable_insts(module, kernel.function)
-                .any(|inst| matches!(inst.op, Op::WarpBarrier { .. } | Op::NamedBarrier { .. }));
+            && !reachable_insts(module, kernel.function).any(|inst| {
+                matches!(
+                    inst.op,
+                    Op::WarpBarrier { .. } | Op::NamedBarrier { .. } | Op::Pipeline(..)
+                )
+            });
         if (has_true_phases || !summary.presumes_race_freedom)
             && summary.accesses.iter().all(|access| access.object != ObjectId::UNKNOWN)
         {

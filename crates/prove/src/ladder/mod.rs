@@ -155,6 +155,7 @@ impl Ladder<'_> {
             match step {
                 Step::ReplayExample => round.replay_example(),
                 Step::Algebra => round.generate(),
+                Step::Pipelines => round.sample_pipelines(&inputs),
                 Step::OrdinaryLaunches => round.try_ordinary_launches(&inputs),
                 Step::Execution => round.execute(),
                 Step::SplitSigns => {
@@ -167,7 +168,7 @@ impl Ladder<'_> {
                 Step::LongReplays => round.resume_replays(),
                 Step::Z3UnlessSignsMatter if !round.signed_divisors().is_empty() => {}
                 Step::Z3 | Step::Z3UnlessSignsMatter => round.ask_solver(),
-                Step::GroupOrders => round.try_group_orders(),
+                Step::GroupOrders => round.try_group_orders(&inputs),
                 Step::ProposeRemedies => round.propose_remedies(),
             }
             if round.is_proved() {

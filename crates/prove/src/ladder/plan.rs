@@ -33,6 +33,8 @@ pub enum Step {
     ReplayExample,
     /// Generates the obligations and gives each to the algebra. Its solutions are replayed.
     Algebra,
+    /// Runs one cluster of a pipeline with a few counts of tiles, for what the summary has left out.
+    Pipelines,
     /// Replays a few ordinary launches, which owe nothing to a solver.
     OrdinaryLaunches,
     /// Runs a concrete launch with all else unknown.
@@ -46,7 +48,7 @@ pub enum Step {
     Z3,
     /// As `Z3`, but not where the first advice is to fix the signs of divisors, whatever Z3 says.
     Z3UnlessSignsMatter,
-    /// Runs a few groups that signal through flags in each of their orders.
+    /// Runs a few groups that signal through flags in each order of their signals.
     GroupOrders,
     /// Looks for conditions on the inputs that would settle the first open obligation.
     ProposeRemedies,
@@ -63,6 +65,8 @@ pub enum Refinement {
     NarrowTiles,
     /// Take no order from `__syncwarp`, and so do without its lanes all being there.
     IgnoreWarpBarriers,
+    /// Leave named barriers for part of a group to runs, as those of a pipeline are.
+    SampleNamedBarriers,
     /// Unroll longer loops, and search for invariants of the others.
     Thorough,
 }
@@ -72,9 +76,11 @@ pub const FIRST_STRATEGY: Strategy = Strategy {
     tile_size: Some(u32::MAX),
     follow_butterflies: false,
     thorough: false,
+    samples_named_barriers: false,
 };
 
 const ALL_REFINEMENTS: &[Refinement] = &[
+    Refinement::SampleNamedBarriers,
     Refinement::AllowRaces,
     Refinement::FollowButterflies,
     Refinement::NarrowTiles,
@@ -87,6 +93,7 @@ pub const VERDICT: Plan = Plan {
     seeks: Seeks { proof: true, witnesses: true },
     steps: &[
         Step::Algebra,
+        Step::Pipelines,
         Step::OrdinaryLaunches,
         Step::Execution,
         Step::SplitSigns,
@@ -101,7 +108,7 @@ pub const VERDICT: Plan = Plan {
 /// The verdict for one combination of signs. The executor cannot assume a sign, so it proves nothing.
 pub const SIGN_CASE: Plan = Plan {
     seeks: Seeks { proof: true, witnesses: true },
-    steps: &[Step::Algebra, Step::OrdinaryLaunches, Step::LongReplays, Step::Z3],
+    steps: &[Step::Algebra, Step::Pipelines, Step::OrdinaryLaunches, Step::LongReplays, Step::Z3],
     refinements: ALL_REFINEMENTS,
     last_execution: None,
 };
@@ -109,7 +116,7 @@ pub const SIGN_CASE: Plan = Plan {
 /// A proof and nothing else.
 pub const PROOF: Plan = Plan {
     seeks: Seeks { proof: true, witnesses: false },
-    steps: &[Step::Algebra, Step::Execution, Step::Z3],
+    steps: &[Step::Algebra, Step::Pipelines, Step::Execution, Step::Z3],
     refinements: ALL_REFINEMENTS,
     last_execution: None,
 };
@@ -163,6 +170,9 @@ impl Refinement {
                 (needs_every_lane && !last.follow_butterflies)
                     .then_some(Strategy { tile_size: None, ..last })
             }
+            Self::SampleNamedBarriers => (subject.survey.uses.named_barriers
+                && !summary.has_pipelines)
+                .then_some(Strategy { samples_named_barriers: true, ..last }),
             Self::Thorough => {
                 (!summary.loops.is_empty()).then_some(Strategy { thorough: true, ..last })
             }

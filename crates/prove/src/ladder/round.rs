@@ -9,6 +9,7 @@ use super::{Doubt, Ladder, hand_over, signs};
 use crate::advice::Hints;
 use crate::algebra::{Answer, Query};
 use crate::obligation::{Concern, Obligation, Sink, claim, kinds};
+use crate::pipeline;
 use crate::smt::Theory;
 use crate::summary::Summary;
 use crate::term::{self, Cond, Map, Model, Role, atoms_of};
@@ -43,6 +44,8 @@ pub(super) struct Round<'r, 'a> {
     /// All obligations of the kinds that are hard to execute have been looked at.
     has_early_kinds: bool,
     shortcuts: Map<Query, bool>,
+    /// What the summary has left to runs is not proved, for this reason if they were tried.
+    unsampled: Option<Option<Unproved>>,
 }
 
 /// How much of the kernel the obligations that are not open speak for.
@@ -90,13 +93,14 @@ impl<'r, 'a> Round<'r, 'a> {
             coverage: Coverage::Partial,
             has_early_kinds: false,
             shortcuts,
+            unsampled: summary.has_pipelines.then_some(None),
         }
     }
 
     pub fn is_proved(&self) -> bool {
         match self.coverage {
             Coverage::Partial => false,
-            Coverage::Complete => self.open.is_empty(),
+            Coverage::Complete => self.open.is_empty() && self.unsampled.is_none(),
             Coverage::Executed => true,
         }
     }
@@ -116,7 +120,8 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     pub fn doubt(&self) -> Doubt {
-        Doubt { reason: self.worst().map(Open::reason), shortage: term::shortage() }
+        let reason = self.worst().map(Open::reason).or(self.unsampled.clone().flatten());
+        Doubt { reason, shortage: term::shortage() }
     }
 
     /// The open obligation that says most of why there is no proof.
@@ -142,8 +147,9 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// `inputs` describes the launches that the preconditions allow.
     pub fn try_ordinary_launches(&mut self, inputs: &Query) {
-        for open in &self.open {
-            let concern = open.obligation.concern.unwrap_or(Defect::Race.into());
+        let concerns = self.open.iter().map(|open| open.obligation.concern);
+        for concern in concerns.chain(self.unsampled.iter().map(|_| None)) {
+            let concern = concern.unwrap_or(Defect::Race.into());
             self.ladder.witnesses.guess(self.summary, inputs, concern);
         }
     }
@@ -212,18 +218,42 @@ impl<'r, 'a> Round<'r, 'a> {
         }
     }
 
-    pub fn try_group_orders(&mut self) {
+    pub fn try_group_orders(&mut self, inputs: &Query) {
         let Ladder { subject, runner, .. } = *self.ladder;
-        if !self.ladder.has_witness()
-            && let Some(premises) = hand_over::prove(subject, self.summary, runner)
+        match (!self.ladder.has_witness())
+            .then(|| hand_over::prove(subject, self.summary, runner))
+            .flatten()
         {
-            (self.premises, self.coverage) = (premises, Coverage::Executed);
+            Some(hand_over::Finding::Proved(premises)) => {
+                (self.premises, self.coverage) = (premises, Coverage::Executed);
+            }
+            Some(hand_over::Finding::Suspected(order)) => {
+                self.ladder.witnesses.replay_order(self.summary, inputs, order);
+            }
+            None => {}
         }
+    }
+
+    pub fn sample_pipelines(&mut self, inputs: &Query) {
+        let Ladder { subject, runner, explanation, .. } = *self.ladder;
+        if self.unsampled.is_none() || self.ladder.has_witness() || term::shortage().is_some() {
+            return;
+        }
+        self.premises
+            .extend(subject.survey.uses.shared_addresses.then_some(Premise::AnySharedLayout));
+        let failure = pipeline::prove(subject, self.summary, inputs, runner, explanation).err();
+        self.unsampled = failure.map(|pipeline::Failure { reason, suspect }| {
+            explanation.note(|| format!("no proof from runs: {reason}"));
+            if let Some(model) = suspect.filter(|_| self.ladder.plan.seeks.witnesses) {
+                self.ladder.witnesses.replay_suspect(self.summary, *model);
+            }
+            Some(reason)
+        });
     }
 
     pub fn execute(&mut self) {
         if self.coverage != Coverage::Executed
-            && !self.open.is_empty()
+            && (!self.open.is_empty() || self.unsampled.is_some())
             && !self.ladder.has_witness()
         {
             let execution = &mut self.ladder.execution;

@@ -52,7 +52,7 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
         let (level, together) = match scope {
             Scope::Warp => (Level::Thread, differ(inputs, Level::Thread) & in_one_warp & *awaits),
             Scope::Group => (Level::Thread, differ(inputs, Level::Thread)),
-            Scope::Device => {
+            Scope::Cluster | Scope::Device => {
                 (Level::Group, differ(inputs, Level::Thread) | differ(inputs, Level::Group))
             }
         };
@@ -64,7 +64,7 @@ pub fn generate(summary: &Summary, subject: Subject<'_>, sink: &mut dyn Sink) ->
             let at = subject.place(site.loc);
             let goal = match scope {
                 Scope::Warp => Goal::UniformWarpOperation { at },
-                Scope::Group | Scope::Device => Goal::UniformBarrier { at },
+                Scope::Group | Scope::Cluster | Scope::Device => Goal::UniformBarrier { at },
             };
             let defect = (*tolerates_exit || !is_optional).then_some(Defect::Divergence);
             Obligation {

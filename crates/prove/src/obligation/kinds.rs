@@ -40,6 +40,7 @@ pub fn method(defect: Defect) -> Option<Method> {
         | Defect::Overflow
         | Defect::Misaligned
         | Defect::Dangling
+        | Defect::Deadlock
         | Defect::Launch => Some(Method { pairs: None, rests_on: &[] }),
         Defect::Division | Defect::Conversion | Defect::Mismatch | Defect::Api => None,
     }
@@ -63,6 +64,7 @@ pub fn requirement(requirement: &Requirement, at: Location) -> (Option<Defect>, 
         Requirement::Alive(object) => (Some(Defect::Dangling), Goal::Alive { object, at }),
         Requirement::OnDevice(object) => (Some(Defect::Launch), Goal::OnDevice { object, at }),
         Requirement::InOwnMask => (Some(Defect::Divergence), Goal::InOwnMask { at }),
+        Requirement::WaitEnds => (Some(Defect::Deadlock), Goal::WaitEnds { at }),
         Requirement::Unreached(construct) => (None, Goal::Unreached { construct, at }),
     }
 }

@@ -87,6 +87,7 @@ fn classes(summary: &Summary) -> Vec<Vec<Vec<Member<'_>>>> {
             copy,
             &access.pending,
             &access.progress,
+            access.lasts.then_some(site.order),
         );
         let classes = &mut by_object[access.object.0];
         let class = *index.entry(key).or_insert_with(|| {
@@ -125,7 +126,7 @@ impl<'a> Generator<'a> {
         };
         (a.kind.writes() || b.kind.writes())
             && !(is_atomic(a) && is_atomic(b))
-            && (phases[0].may_equal(phases[1]) || self.involves_lasting(a, b))
+            && (phases[0].may_equal(phases[1]) || self.involves_lasting(a, b) || a.lasts || b.lasts)
     }
 
     /// Whether a copy of a single thread takes part, within a group.
@@ -153,8 +154,8 @@ impl<'a> Generator<'a> {
 
     /// A copy can race with any thread of its group, even with the one that started it.
     fn threads(&self, a: &Access, b: &Access) -> Cond {
-        if self.same_group && (a.copy.is_some() || b.copy.is_some()) || self.involves_lasting(a, b)
-        {
+        let is_copy = |it: &Access| it.copy.is_some() || it.lasts;
+        if self.same_group && (is_copy(a) || is_copy(b)) || self.involves_lasting(a, b) {
             Cond::TRUE
         } else {
             self.distinct
@@ -214,6 +215,11 @@ impl<'a> Generator<'a> {
 
     /// Holds if nothing orders the first thread's `a` and the second thread's `b`.
     fn unordered(&mut self, a: &Access, b: &Access, same_site: bool) -> Vec<Cond> {
+        if a.lasts || b.lasts {
+            let counters = self.summary.counters(&a.site).into_iter();
+            let same_iteration = Cond::all(counters.map(|k| k.equals(self.mirror.term(k))));
+            return vec![self.distinct | !(Cond::from(same_site) & same_iteration)];
+        }
         if !self.same_group {
             return vec![a.phases.launch.equals(&b.phases.launch.rewrite(&mut self.mirror))];
         }
@@ -274,7 +280,7 @@ impl<'a> Generator<'a> {
         let threads = self.threads(a, b);
         let mut goal = vec![self.overlap(first, second), threads];
         let unordered = self.unordered(a, b, is_diagonal);
-        if self.involves_lasting(a, b) {
+        if self.involves_lasting(a, b) && !(a.lasts || b.lasts) {
             let (forward, reversed) = (self.outlasts(a, b), self.outlasts(b, a));
             goal.push(
                 (Cond::all(unordered) & self.distinct) | forward | self.mirror.cond(reversed),

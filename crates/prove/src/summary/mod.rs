@@ -34,6 +34,7 @@ mod recorder;
 mod recurrence;
 mod scalar;
 mod state;
+mod steps;
 mod sync;
 pub mod unset;
 mod walk;
@@ -58,6 +59,7 @@ pub use copy::cp_async::Progress;
 pub use inputs::{Input, InputKind, Inputs};
 pub use object::{Object, ObjectId};
 pub use phase::Phase;
+pub use steps::Step;
 use walk::{Stop, Walker};
 
 /// Choices that trade the size of a summary for its precision. Each gives a sound summary.
@@ -72,6 +74,8 @@ pub struct Strategy {
     pub follow_butterflies: bool,
     /// Unroll every short loop, and search for inductive facts about the others.
     pub thorough: bool,
+    /// Treat named barriers as a pipeline, also in a kernel that has no other.
+    pub samples_named_barriers: bool,
 }
 
 pub struct Summary {
@@ -91,6 +95,9 @@ pub struct Summary {
     /// The preconditions that no branch or loop surrounds.
     pub preconditions: Vec<Cond>,
     pub tickets: Vec<Ticket>,
+    /// Shared memory and waits are left out of all the above, and are just these steps.
+    pub has_pipelines: bool,
+    pub steps: Vec<Step>,
     pub unset: unset::Unset,
     /// The shared objects whose contents are used.
     loaded: Set<ObjectId>,
@@ -164,6 +171,8 @@ pub struct Access {
     pub pending: Vec<u32>,
     /// `None` if no thread starts copies of its own.
     pub progress: Option<Progress>,
+    /// A bulk copy makes it, and it is taken to last for ever.
+    pub lasts: bool,
 }
 
 /// The last barrier before an access that orders its memory, for each set of threads.
@@ -221,6 +230,8 @@ pub enum Requirement {
     OnDevice(String),
     /// The mask of a warp operation names the thread that runs it.
     InOwnMask,
+    /// No thread gets to a loop that only a change to a flag can end.
+    WaitEnds,
     /// A construct that has no model is never reached.
     Unreached(Construct),
 }
@@ -334,6 +345,8 @@ impl Summary {
             facts: Vec::new(),
             preconditions: Vec::new(),
             tickets: Vec::new(),
+            has_pipelines: false,
+            steps: Vec::new(),
             unset: unset::Unset::default(),
             loaded: Set::default(),
             has_shuffles: false,

@@ -57,6 +57,10 @@ pub struct Object {
 }
 
 impl Object {
+    pub fn is_unknown_in_runs(&self) -> bool {
+        self.is_arbitrary
+    }
+
     pub(super) fn new(name: &str, space: Space, size: Length, shape: Option<&Shape>) -> Self {
         let scalar =
             shape.and_then(|shape| shape.scalar).unwrap_or(Scalar { ty: Type::I32, signed: true });

@@ -49,6 +49,7 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(subject: Subject<'a>, strategy: Strategy, mut summary: Summary) -> Self {
         summary.tile_size = summary.tile_size.min(strategy.tile_size.unwrap_or(u32::MAX));
+        summary.has_pipelines = subject.survey.uses.pipelines || strategy.samples_named_barriers;
         Self {
             subject,
             strategy,

@@ -211,6 +211,28 @@ impl<'a> Witnesses<'a> {
         }
     }
 
+    /// Replays a launch on which a run with unknown data has met a possible defect.
+    pub fn replay_suspect(&mut self, summary: &Summary, model: Model) {
+        self.aim = None;
+        let known = self.shown.len();
+        for filling in FILLINGS.into_iter().take(2) {
+            if self.shown.len() == known {
+                let witness = self.witness(summary, &mut model.clone(), false, filling);
+                self.replay(summary, &witness, LONG_REPLAY);
+            }
+        }
+    }
+
+    /// Replays all groups of a concrete grid, which start in this order.
+    pub fn replay_order(&mut self, summary: &Summary, inputs: &Query, groups: Vec<[u64; 3]>) {
+        if let Answer::Satisfiable(mut model) = inputs.solve(FUEL) {
+            self.aim = None;
+            let witness =
+                Witness { groups, ..self.witness(summary, &mut model, false, FILLINGS[0]) };
+            self.replay(summary, &witness, EXAMPLE_REPLAY);
+        }
+    }
+
     /// Where the solution needs a word to wrap around, the finding says so.
     fn replay_solution(
         &mut self,

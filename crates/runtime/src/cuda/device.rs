@@ -154,8 +154,10 @@ fn value_of(attribute: i32, target: &Target) -> Option<u64> {
         // managed memory and concurrent access to it, cooperative launches, registering, and pools.
         15 | 19 | 31 | 41 | 78 | 83 | 89 | 91 | 95 | 99 | 115 => 1,
         // A watchdog, being integrated, the compute mode, ECC, places on the bus, TCC, several GPUs
-        // on a board, access to pageable memory, a persisting cache, reserved shared memory, clusters.
-        17 | 18 | 20 | 32..=35 | 50 | 84 | 88 | 108 | 109 | 111 | 120 => 0,
+        // on a board, access to pageable memory, a persisting cache, reserved shared memory.
+        17 | 18 | 20 | 32..=35 | 50 | 84 | 88 | 108 | 109 | 111 => 0,
+        // Clusters.
+        120 => (capability(target)[0] >= 9).into(),
         _ => return None,
     })
 }

@@ -204,8 +204,14 @@ impl<'m> Runtime<'m> {
         let [handle, _, _, _, shared_bytes, array] = process.get::<[u64; 6]>(params)?;
         let [grid, block] = process.get::<[[u32; 3]; 2]>(params + 8)?.map(|it| it.map(u64::from));
         let (shared_bytes, origin) = (unsigned(shared_bytes), self.origin_of(handle, call)?);
-        let configuration =
-            Configuration { handle, grid, block, shared_bytes, is_cooperative: false };
+        let configuration = Configuration {
+            handle,
+            grid,
+            block,
+            shared_bytes,
+            is_cooperative: false,
+            cluster: None,
+        };
         Ok((self.prepare(&configuration, &self.arguments_behind(handle, array)?, &origin)?, origin))
     }
 }

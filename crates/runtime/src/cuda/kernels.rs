@@ -19,6 +19,14 @@ use crate::serve::{Call, int};
 
 /// `cudaFuncAttributeMaxDynamicSharedMemorySize`.
 const MAX_DYNAMIC_SHARED: i32 = 8;
+/// The size of a `cudaLaunchAttribute`, and the numbers of some.
+const ATTRIBUTE_BYTES: usize = 72;
+const COOPERATIVE: u32 = 2;
+const CLUSTER_DIMENSION: u32 = 4;
+const EARLY_START: u32 = 6;
+/// Those for caches, scheduling and priorities.
+const HINTS: [u32; 5] = [0, 1, 5, 8, 14];
+const MAX_CLUSTER_BLOCKS: u64 = 16;
 /// The executor has no registers to count.
 const REGISTERS: i32 = 32;
 const MOST_REAL_MULTIPROCESSORS: u64 = 304;
@@ -58,6 +66,7 @@ pub struct Configuration {
     pub block: [u64; 3],
     pub shared_bytes: u64,
     pub is_cooperative: bool,
+    pub cluster: Option<[u64; 3]>,
 }
 
 impl Configuration {
@@ -84,6 +93,18 @@ impl Configuration {
         {
             let why = format!("{name}{axis} is {size}, and must be from {least} to {most}");
             return refuse(Error::InvalidConfiguration, why);
+        }
+        if let Some(size @ [x, y, z]) = self.cluster.or(kernel.kernel.cluster_size) {
+            let fits = size.into_iter().fold(1, u64::saturating_mul) <= MAX_CLUSTER_BLOCKS
+                && (0..3).all(|d| self.grid[d].is_multiple_of(size[d]))
+                && kernel.kernel.cluster_size.is_none_or(|own| own == size);
+            if !fits {
+                let why = format!(
+                    "clusters of ({x},{y},{z}) blocks must divide the grid, agree with \
+                     `__cluster_dims__`, and have at most {MAX_CLUSTER_BLOCKS} blocks"
+                );
+                return refuse(Error::InvalidConfiguration, why);
+            }
         }
         let room = MULTIPROCESSORS * resident_blocks(kernel, threads, self.shared_bytes);
         if self.is_cooperative && blocks > room {
@@ -147,12 +168,20 @@ fn launch_with_config(runtime: &mut Runtime, call: &Call) -> Status {
     let ([config, handle, array], process) = (call.words(), runtime.context.process);
     let [grid, block] = process.get::<[[u32; 3]; 2]>(config)?.map(|it| it.map(u64::from));
     let [shared_bytes, stream] = process.get::<[u64; 2]>(config + 24)?;
-    // Attributes may ask for clusters, or for an early start.
-    if process.get::<u32>(config + 48)? != 0 {
-        return Err(Failure::Unmodelled);
+    let mut configuration =
+        Configuration { handle, grid, block, shared_bytes, is_cooperative: false, cluster: None };
+    let attributes = (process.get::<u64>(config + 40)?..).step_by(ATTRIBUTE_BYTES);
+    for attribute in attributes.take(process.get::<u32>(config + 48)? as usize) {
+        match (process.get::<u32>(attribute)?, process.get::<[u32; 3]>(attribute + 8)?) {
+            (COOPERATIVE, [is_set, ..]) => configuration.is_cooperative = is_set != 0,
+            (CLUSTER_DIMENSION, size) => configuration.cluster = Some(size.map(u64::from)),
+            // A launch that may start early can race with the one before it.
+            (EARLY_START, [0, ..]) => {}
+            (id, _) if HINTS.contains(&id) => {}
+            _ => return Err(Failure::Unmodelled),
+        }
     }
     let arguments = runtime.arguments_behind(handle, array)?;
-    let configuration = Configuration { handle, grid, block, shared_bytes, is_cooperative: false };
     runtime.launch(call, &configuration, &arguments, stream)
 }
 
@@ -182,8 +211,14 @@ impl<'m> Runtime<'m> {
 
     pub(super) fn launch_with_chevrons(&mut self, call: &Call) -> Status {
         let [handle, x, y, z, block @ .., shared_bytes, stream] = call.words::<9>();
-        let configuration =
-            Configuration { handle, grid: [x, y, z], block, shared_bytes, is_cooperative: false };
+        let configuration = Configuration {
+            handle,
+            grid: [x, y, z],
+            block,
+            shared_bytes,
+            is_cooperative: false,
+            cluster: None,
+        };
         self.launch(call, &configuration, &call.bytes, stream)
     }
 
@@ -193,7 +228,8 @@ impl<'m> Runtime<'m> {
             call.words();
         let [grid, block] = [(grid_xy, grid_z), (block_xy, block_z)]
             .map(|(xy, z)| [xy, xy >> 32, z].map(|it| u64::from(it as u32)));
-        let configuration = Configuration { handle, grid, block, shared_bytes, is_cooperative };
+        let configuration =
+            Configuration { handle, grid, block, shared_bytes, is_cooperative, cluster: None };
         self.launch(call, &configuration, &self.arguments_behind(handle, array)?, stream)
     }
 
@@ -223,7 +259,8 @@ impl<'m> Runtime<'m> {
         bytes: &[u8],
         origin: &Origin,
     ) -> Result<Work<'m>, Failure> {
-        let &Configuration { handle, grid, block, shared_bytes, is_cooperative } = configuration;
+        let &Configuration { handle, grid, block, shared_bytes, is_cooperative, cluster } =
+            configuration;
         let kernel = self.kernel(handle)?;
         let sizes = kernel.kernel.arguments.iter().map(|it| it.size);
         if sizes.clone().sum::<u64>() != bytes.len() as u64 {
@@ -252,8 +289,11 @@ impl<'m> Runtime<'m> {
             offset: Some(0),
         });
         let dimensions = axes.iter().rposition(|it| *it != Axis::UNIT).unwrap_or(0) as u8 + 1;
-        let (grid, arguments) =
-            (Grid { dimensions, axes, local_size_is_guessed: false }, arguments.collect());
+        let cluster_size = cluster.or(Some([1; 3]));
+        let (grid, arguments) = (
+            Grid { dimensions, axes, local_size_is_guessed: false, cluster_size },
+            arguments.collect(),
+        );
         Ok(Work::Launch(Launch { kernel, grid, shared_bytes, arguments }))
     }
 }

@@ -261,7 +261,12 @@ impl<'m> Runtime<'m> {
         self.objects.get::<Queue>(call.word(0))?;
         let kernel = self.objects.beside::<Kernel>(call.word(1), call.word(0))?.clone();
         let origin = Origin { name: kernel.code.name.clone(), ..call.origin.clone() };
-        let one = Grid { dimensions: 1, axes: [Axis::UNIT; 3], local_size_is_guessed: false };
+        let one = Grid {
+            dimensions: 1,
+            axes: [Axis::UNIT; 3],
+            local_size_is_guessed: false,
+            cluster_size: None,
+        };
         let grid = if events == 2 { Ok(one) } else { self.grid(call, &kernel.code) };
         let task = grid.and_then(|grid| self.task(&kernel, grid));
         // A finding is the kernel's, and not the call's.
@@ -303,7 +308,12 @@ impl<'m> Runtime<'m> {
             extent: Extent::Threads(global[d]),
             offset: Some(offset[d]),
         });
-        Ok(Grid { dimensions: dimensions as u8, axes, local_size_is_guessed: false })
+        Ok(Grid {
+            dimensions: dimensions as u8,
+            axes,
+            local_size_is_guessed: false,
+            cluster_size: None,
+        })
     }
 
     fn task(&self, kernel: &Kernel<'m>, grid: Grid) -> Result<Task<'m>, Failure> {

@@ -32,7 +32,7 @@ impl Span {
         Self { pointer, bytes, reach: Some(b.binary(Mul, last, step)), happens: b.truth(count) }
     }
 
-    /// `None` if it has no fixed end: a string, or the pixels of an image.
+    /// `None` if it has no fixed end: a string, a box, or the pixels of an image.
     fn of(b: &mut Builder, inst: &Inst, Access { pointer, extent, .. }: Access) -> Option<Self> {
         let size =
             |b: &Builder, like: Value, count: usize| b.size_of(b.type_of(like)) * count as u64;
@@ -45,14 +45,17 @@ impl Span {
             Extent::Fixed(bytes) => Self::fixed(b, pointer, bytes),
             Extent::Bytes(bytes) => match b.known(bytes) {
                 Some(bytes @ 1..) => Self::fixed(b, pointer, bytes),
-                _ => Self::row(b, pointer, bytes, 1, dense),
+                _ => {
+                    let bytes = b.resize(bytes, Type::I64, false);
+                    Self::row(b, pointer, bytes, 1, dense)
+                }
             },
             Extent::Elements { count, size, stride } => Self::row(b, pointer, count, size, stride),
             Extent::Events(count) => {
                 let count = b.resize(count, Type::I64, true);
                 Self::row(b, pointer, count, b.size_of(Type::Ptr), dense)
             }
-            Extent::String | Extent::Pixels => return None,
+            Extent::String | Extent::Box | Extent::Pixels => return None,
         })
     }
 }
@@ -244,7 +247,7 @@ impl Rewriter<'_> {
                 let back = b.binary_from(Sub, 0, at);
                 let pointer = b.offset(string, back);
                 let bytes = b.emit(
-                    Op::Load { pointer, align: 1, ghost: true },
+                    Op::Load { pointer, align: 1, ghost: true, volatile: false },
                     &vec![Type::I8; size as usize],
                 );
                 let room = limit.and_then(|limit| size.checked_sub(limit));

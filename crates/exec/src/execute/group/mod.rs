@@ -7,14 +7,17 @@ mod variables;
 use std::rc::Rc;
 
 use super::barrier::Arrival;
+use super::cp_async::{Pending, Pipelines};
 use super::named::NamedBarriers;
-use super::pipeline::{Pending, Pipelines};
+use super::signals::Signals;
+use super::sync::{Block, Cluster};
+use crate::BarrierCounts;
 use crate::code::{Pc, Routine};
 use crate::geometry::{point, product};
 use crate::lanes::{Active, Mask};
 use crate::launch::Launch;
 use crate::names::Names;
-use crate::race::{Clocks, History, Record, Screen, Sequences, Stamps};
+use crate::race::{Agent, Clocks, History, Record, Screen, Sequences, Stamps};
 use crate::value::{Cause, Column, Row};
 
 use variables::Variable;
@@ -47,7 +50,9 @@ pub struct Patience {
     /// Since the last poll it has changed memory that other lanes, or other groups, can see.
     pub changed_for_lanes: bool,
     pub changed_for_groups: bool,
-    /// Since then it has looked at memory that other groups may change.
+    /// It has changed either since its turn began.
+    pub has_changed: bool,
+    /// Since the last poll it has looked at memory that other groups may change.
     pub polled_groups: bool,
     /// In a proof, how often some lane may or may not have left a loop since all were certain.
     pub open_exits: u32,
@@ -82,12 +87,11 @@ pub struct Group<'a> {
     pub at_barrier: Vec<Arrival<'a>>,
     pub in_warp_operation: Vec<Path<'a>>,
     pub named: NamedBarriers<'a>,
+    pub block: Block<'a>,
+    pub cluster: Cluster<'a>,
     /// Some lanes have overtaken others, so the layout no longer says which registers they need.
     pub is_tangled: bool,
-    /// In a proof: it has taken both sides of a branch, so what it does from then on may not happen.
-    pub has_guessed: bool,
-    /// In a proof: it has accessed a flag.
-    pub has_signalled: bool,
+    pub signals: Signals,
     /// Since the last barrier lanes have been tangled, so they may be in different iterations.
     pub has_drifted: bool,
     /// A value that is needed at this step or later may belong to an inactive lane.
@@ -138,9 +142,10 @@ impl<'a> Group<'a> {
             at_barrier: Vec::new(),
             in_warp_operation: Vec::new(),
             named: NamedBarriers::default(),
+            block: Block::default(),
+            cluster: Cluster::default(),
             is_tangled: false,
-            has_guessed: false,
-            has_signalled: false,
+            signals: Signals::default(),
             has_drifted: false,
             horizon: Pc::MAX,
             patience: Patience::default(),
@@ -176,7 +181,7 @@ impl<'a> Group<'a> {
         (self.pc, self.next) = (routine.entry, routine.entry);
         self.active = self.everyone.clone();
         (self.is_tangled, self.has_drifted, self.horizon) = (false, false, Pc::MAX);
-        (self.has_guessed, self.has_signalled) = (false, false);
+        self.signals = Signals::default();
         (self.doubtful, self.patience) = (None, Patience::default());
         (self.steps, self.steps_counted, self.events) = (0, 0, 0);
         self.registers.clear();
@@ -191,10 +196,38 @@ impl<'a> Group<'a> {
             self.sequences.clear();
             self.history.clear();
         }
+        if launch.code.is_pipelined {
+            let blocks = launch.blocks_together();
+            (self.block, self.cluster) =
+                (Block::new((place % blocks) as usize, self.width), Cluster::default());
+            (self.clocks.cluster_blocks, self.clocks.has_pipelines) = (blocks as u32, true);
+            self.clocks.has_released = blocks > 1;
+            // A deadlock leaves lanes behind.
+            (self.asleep, self.at_barrier, self.in_warp_operation) = Default::default();
+        }
         for (&param, bits) in routine.function.params().iter().zip(&launch.arguments) {
             let unknown = || Column::tainted(self.type_of(param).mask(), Cause::Unknown);
             self.write(param, bits.map_or_else(unknown, Column::same));
         }
+    }
+
+    /// At the end of a turn: whether it has changed nothing, and all lanes that can run poll in vain.
+    pub fn spins_in_vain(&self) -> bool {
+        let mut running = self.ready.iter().chain(&self.asleep);
+        let all_spin = self
+            .signals
+            .futile
+            .as_ref()
+            .is_some_and(|it| running.all(|path| it.0.covers(&path.mask)));
+        all_spin && !self.patience.has_changed && self.cluster.peers.is_empty()
+    }
+
+    /// For a cluster that has finished.
+    pub fn final_counts(&self) -> BarrierCounts {
+        let blocks = self.cluster.peers.iter().chain([self]);
+        let named =
+            blocks.flat_map(|it| it.named.counts()).map(|(name, warps)| (name, [warps as i64; 4]));
+        BarrierCounts(self.cluster.barriers.counts().into_iter().chain(named).collect())
     }
 
     fn resize(&mut self, size: [u64; 3]) {
@@ -223,7 +256,8 @@ impl<'a> Group<'a> {
     /// "thread 3 `action`, with k = 1", for a lane at the current step.
     pub fn label(&self, lane: u32, action: &str) -> String {
         let names = Names(self.launch);
-        let variables = names.show_variables(self.pc, self.variable_values(lane));
+        let starter = if Agent::of(lane).is_some() { self.active.lanes[0] } else { lane };
+        let variables = names.show_variables(self.pc, self.variable_values(starter));
         format!("{} {action}{variables}", names.actor_name(self.pc, self.id, lane))
     }
 

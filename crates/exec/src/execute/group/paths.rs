@@ -56,6 +56,21 @@ impl<'a> Group<'a> {
         self.ready.insert(0, path);
     }
 
+    /// Lets the blocked lanes try again.
+    pub fn wake(&mut self) {
+        for path in std::mem::take(&mut self.block.blocked) {
+            self.make_ready(path);
+            self.tangle();
+        }
+    }
+
+    /// All that wait for something, those that are blocked first.
+    pub fn waiting_paths(&self) -> Vec<Path<'a>> {
+        let at_barrier = self.at_barrier.iter().map(|it| &it.path);
+        let lists = [&self.block.blocked, &self.block.gathering, &self.in_warp_operation];
+        lists.into_iter().flatten().chain(self.named.waiting()).chain(at_barrier).cloned().collect()
+    }
+
     /// Makes the lanes of `path` the active ones, as if they were running its step.
     pub fn visit(&mut self, path: Path<'a>) {
         (self.frame, self.pc, self.next) = (path.frame, path.pc, path.pc);

@@ -51,6 +51,7 @@ impl<'a> Group<'a> {
     pub fn declare(&mut self, slot: SlotId) {
         let id = self.slot_object(slot);
         let (active, width) = (self.active.clone(), self.width);
+        self.block.registers.forget(id, &active.lanes);
         let (is_owned, blueprint) = (self.owns(id), self.launch.blueprint(id));
         let variable = self.variable(id);
         if is_owned {

@@ -67,6 +67,11 @@ impl<'a> Accesses<'_, 'a> {
         for (cond, id) in self.objects.targets(region.pointer) {
             self.require_live(id, region.guard & cond);
             let (object, guard) = (&self.objects[id], region.guard & cond);
+            if self.recorder.leaves_to_runs(object.space) {
+                // The runs cover each byte of a copy or a fill, if they get its length.
+                self.recorder.step(guard, vec![offset], kind == AccessKind::Read);
+                continue;
+            }
             let is_shared = object.space != Space::Private
                 && id != ObjectId::NULL
                 && self.recorder.probing == 0;
@@ -162,6 +167,7 @@ impl<'a> Accesses<'_, 'a> {
             copy: None,
             pending,
             progress: self.state.pipeline.progress(self.recorder.copies),
+            lasts: false,
         }
     }
 
@@ -171,7 +177,21 @@ impl<'a> Accesses<'_, 'a> {
             .objects
             .targets(pointer)
             .into_iter()
-            .map(|(cond, id)| (cond, self.memory().load(id, offset, ty)))
+            .map(|(cond, id)| {
+                match self.recorder.leaves_to_runs(self.objects[id].space)
+                    && self.objects[id].space == Space::Local
+                {
+                    true => (
+                        cond,
+                        self.recorder.arbitrary(
+                            "what a pipeline's shared memory holds",
+                            ty,
+                            Level::Thread,
+                        ),
+                    ),
+                    false => (cond, self.memory().load(id, offset, ty)),
+                }
+            })
             .collect();
         Val::first_of(values.into_iter())
             .unwrap_or_else(|| self.recorder.arbitrary("a load", ty, Level::Thread))
@@ -256,7 +276,7 @@ impl<'a> Accesses<'_, 'a> {
         );
         let (offset, bytes) = (self.recorder.offset_of(from), bytes.term);
         let source = match self.objects.targets(from)[..] {
-            [(_, object)] => self
+            [(_, object)] if !self.recorder.leaves_to_runs(self.objects[object].space) => self
                 .memory()
                 .contents(object)
                 .filter(|contents| !contents.has_copies())

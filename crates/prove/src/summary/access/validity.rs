@@ -73,7 +73,7 @@ impl Accesses<'_, '_> {
         // A wrap-around does not change the low bits, so the offset need not be read exactly.
         let offset = pointer.offset.term;
         for (cond, id) in self.objects.targets(pointer) {
-            if id <= ObjectId::UNKNOWN {
+            if id <= ObjectId::UNKNOWN || self.recorder.leaves_to_runs(self.objects[id].space) {
                 continue;
             }
             let (guard, object) = (guard & cond, &self.objects[id]);

@@ -18,6 +18,8 @@ use crate::term::{
 
 const PROOF_FUEL: u64 = 30_000;
 const MAX_RING_GUESSES: usize = 3;
+/// The most iterations after which the stage and the phase of a pipeline are sought to repeat.
+const MAX_CYCLE: usize = 34;
 
 pub struct ClosedForm {
     pub counter: Term,
@@ -119,8 +121,11 @@ impl Recurrences<'_, '_> {
         }
         for &index in &order {
             forms[index] = forms[index].or_else(|| self.geometric(probe, &probe.variables[index]));
-            forms[index] = forms[index].or_else(|| alternating(probe, index));
+            forms[index] = forms[index].or_else(|| cyclic(probe, index, 2));
             forms[index] = forms[index].or_else(|| self.circular(probe, &probe.variables[index]));
+        }
+        for &index in order.iter().filter(|_| self.recorder.summary.has_pipelines) {
+            forms[index] = forms[index].or_else(|| cyclic(probe, index, MAX_CYCLE));
         }
         while let Some((index, form)) =
             order.iter().find_map(|&index| Some((index, delayed(probe, index, &forms)?)))
@@ -386,8 +391,8 @@ fn common_factor(term: Term, is_invariant: impl Fn(Uses) -> bool + Copy) -> (Ter
     (unit, rest)
 }
 
-/// Variables that are back at their first values after two iterations, as in double buffering.
-fn alternating(probe: &Probe, index: usize) -> Option<Word> {
+/// Variables that are back at earlier values within `limit` iterations, as in double buffering.
+fn cyclic(probe: &Probe, index: usize, limit: usize) -> Option<Word> {
     let mut involved = vec![index];
     let mut next = 0;
     while let Some(&index) = involved.get(next) {
@@ -404,15 +409,26 @@ fn alternating(probe: &Probe, index: usize) -> Option<Word> {
         );
         variables.iter().map(|each| now.term(each.next.term)).collect::<Vec<_>>()
     };
-    let even: Vec<Term> = variables.iter().map(|each| each.first.term).collect();
-    let odd = advance(&even);
-    let repeats = !odd.iter().any(|term| probe.varies(term.uses())) && advance(&odd) == even;
-    repeats.then(|| {
-        Word::new(
-            Term::ite(probe.counter.modulo(2).equals(0), even[0], odd[0]),
-            variables[0].range(),
-        )
-    })
+    let mut states = vec![Vec::from_iter(variables.iter().map(|each| each.first.term))];
+    let lead = loop {
+        let next = advance(states.last()?);
+        let is_plain =
+            |term: &Term| !probe.varies(term.uses()) && (limit == 2 || term.height() <= 4);
+        match states.iter().position(|state| *state == next) {
+            Some(lead) if lead == 0 || limit > 2 => break lead,
+            None if states.len() < limit && next.iter().all(is_plain) => states.push(next),
+            Some(_) | None => return None,
+        }
+    };
+    let place = (probe.counter - lead as u64).modulo((states.len() - lead) as u64);
+    let (last, others) = states.split_last()?;
+    let value = others.iter().enumerate().rfold(last[0], |later, (at, state)| {
+        let is_here = at
+            .checked_sub(lead)
+            .map_or(probe.counter.at_most(at as u64), |it| place.equals(it as u64));
+        Term::ite(is_here, state[0], later)
+    });
+    Some(Word::new(value, variables[0].range()))
 }
 
 /// A variable whose next value depends only on variables with a form is one iteration behind them.

@@ -142,6 +142,7 @@ impl<'a> Synchronisation<'_, 'a> {
             | Collective::Agree
             | Collective::Match
             | Collective::Ldmatrix { .. }
+            | Collective::Stmatrix { .. }
             | Collective::Mma(_)
             | Collective::InclusiveScan(_)
             | Collective::ExclusiveScan(_) => None,
@@ -180,6 +181,7 @@ impl<'a> Synchronisation<'_, 'a> {
             | Collective::Agree
             | Collective::Reduce(_)
             | Collective::Ldmatrix { .. }
+            | Collective::Stmatrix { .. }
             | Collective::Mma(_)
             | Collective::InclusiveScan(_)
             | Collective::ExclusiveScan(_) => {}

@@ -1,5 +1,6 @@
 //! The meaning of each instruction for the summary.
 
+use kp_ir::analysis::Poll;
 use kp_ir::{AtomicOp, BinaryOp, Inst, Op, Scope, Type, Value};
 use kp_report::Construct;
 use smallvec::SmallVec;
@@ -41,6 +42,17 @@ impl<'a> Walker<'a> {
         }
         if let Op::Load { align, ghost: false, .. } | Op::Store { align, .. } = inst.op {
             self.accesses().require_aligned(pointer(0), align.into(), Cond::TRUE);
+        }
+        if matches!(
+            inst.op,
+            Op::Barrier { .. }
+                | Op::WarpBarrier { .. }
+                | Op::NamedBarrier { .. }
+                | Op::Fence { .. }
+                | Op::CpAsyncCommit
+                | Op::CpAsyncWait(_)
+        ) {
+            self.recorder.step(Cond::TRUE, terms(), false);
         }
         let results = match &inst.op {
             Op::Unary(op, _) => one(Function::Unary(*op, ty).apply(&terms()).into()),
@@ -131,6 +143,9 @@ impl<'a> Walker<'a> {
             Op::Atomic { op, scope, operands, .. } => {
                 let ty = types.first().copied().unwrap_or_else(|| function.type_of(operands[0]));
                 let size = ty.size(subject.module.target.pointer_bits);
+                if frame.poll(inst).is_some_and(Poll::is_unbounded) {
+                    self.recorder.require(Cond::FALSE, Requirement::WaitEnds);
+                }
                 self.accesses().require_aligned(pointer(0), size, Cond::TRUE);
                 let old =
                     self.accesses().run_atomic(*op, *scope, pointer(0), ty, args.get(1).copied());
@@ -168,11 +183,16 @@ impl<'a> Walker<'a> {
                     &types,
                 )
             }
+            Op::NamedBarrier { .. } if self.recorder.summary.has_pipelines => Vec::new(),
             Op::NamedBarrier { waits, .. } => {
                 self.synchronisation().run_named_barrier(word(0), word(1), *waits)
             }
             Op::CpAsync { bytes, .. } => {
                 self.copies().start_thread_copy(pointer(0), pointer(1), word(2), *bytes)
+            }
+            Op::Pipeline(op, _) => {
+                let is_wait = frame.poll(inst).is_some_and(Poll::is_barrier_wait);
+                self.accesses().run_pipeline(*op, &args, is_wait)
             }
             Op::CpAsyncCommit => self.copies().commit_copies(),
             Op::CpAsyncWait(_) => self.copies().await_thread_copies(word(0)),

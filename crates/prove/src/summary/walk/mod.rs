@@ -10,7 +10,7 @@ mod unset;
 
 use std::rc::Rc;
 
-use kp_ir::analysis::{Definitions, Flow, LoopId};
+use kp_ir::analysis::{Definitions, Flow, LoopId, Poll, polls};
 use kp_ir::{
     BlockId, Edge, EntitySet, Function, FunctionId, Origin, SecondaryMap, Terminator, Type, Value,
 };
@@ -68,7 +68,14 @@ pub struct Frame<'a> {
     pub swap_seeds: EntitySet<Value>,
     /// The products that turn a subscript into bytes.
     pub scaled_indices: EntitySet<Value>,
+    polls: Vec<Poll<'a>>,
     returns: Vec<Arrival>,
+}
+
+impl<'a> Frame<'a> {
+    fn poll(&self, inst: &kp_ir::Inst) -> Option<&Poll<'a>> {
+        self.polls.iter().find(|it| std::ptr::eq(it.test(), inst))
+    }
 }
 
 /// A thread on an edge.
@@ -225,6 +232,7 @@ impl<'a> Walker<'a> {
         let mut frame = Frame {
             id,
             function,
+            polls: polls(function, &flow),
             flow,
             swap_seeds,
             scaled_indices: definitions.scaled_indices(),

@@ -205,6 +205,7 @@ impl Walker<'_> {
             | Op::Fence { .. }
             | Op::AsyncWait { .. }
             | Op::CpAsyncCommit
+            | Op::Pipeline(..)
             | Op::CpAsyncWait(_)
             | Op::ImageRead { .. }
             | Op::ImageWrite { .. }
@@ -249,7 +250,8 @@ impl Walker<'_> {
     }
 
     fn is_variable(&self, object: ObjectId) -> bool {
-        matches!(self.objects[object].space, Space::Local | Space::Private)
+        let space = self.objects[object].space;
+        matches!(space, Space::Local | Space::Private) && !self.recorder.leaves_to_runs(space)
     }
 
     fn track_read(&mut self, extent: Extent, position: Option<Term>) -> Cond {
@@ -330,6 +332,7 @@ impl Walker<'_> {
             | Collective::ActiveMask
             | Collective::Match
             | Collective::Ldmatrix { .. }
+            | Collective::Stmatrix { .. }
             | Collective::Mma(_)
             | Collective::Reduce(_)
             | Collective::InclusiveScan(_)

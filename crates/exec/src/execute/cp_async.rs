@@ -3,6 +3,9 @@
 //! A copy may happen at any time from its start until its thread has waited for it. So its accesses
 //! are made at both moments, as that thread's own. Any access that runs between them is unordered
 //! with the copy, even one of that same thread, or one that a chain of flags leads to and back from.
+//!
+//! That needs no clocks, so the screen can clear such a kernel in one pass. In a kernel with pipelines
+//! the clocks are kept anyway, and the copies are those of an [`Agent`](crate::race::Agent).
 
 use std::collections::VecDeque;
 
@@ -12,7 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::access::{Request, Target};
-use super::detector::Access;
+use super::detector::{Access, By};
 use super::verdicts::Draft;
 use super::{Executor, Flow};
 use crate::code::Pc;
@@ -114,7 +117,10 @@ impl Pending {
 impl Executor<'_> {
     pub(super) fn start_copy(&mut self, to: Value, from: Value, read: Value, bytes: u64) -> Flow {
         self.require_certainty()?;
-        let read = self.group.read(read);
+        let (read, by) = (
+            self.group.read(read),
+            if self.launch.code.is_pipelined { By::CpAsync } else { By::Lanes },
+        );
         self.require(&read, ValueUse::Address)?;
         self.for_each_class(&read.bits.map(|read| read.min(bytes)), |executor, read| {
             executor.access(to, Request::new(Kind::Write, bytes, bytes), |executor, target| {
@@ -132,7 +138,7 @@ impl Executor<'_> {
                                 &Target { offsets, ..target.clone() },
                                 source,
                                 read,
-                                None,
+                                by,
                             )?;
                             executor.keep_pending(source, read, false);
                             Ok(())
@@ -141,7 +147,7 @@ impl Executor<'_> {
                 }
                 let zero = [Column::same(0)];
                 for skip in read as i64..bytes as i64 {
-                    executor.observe(target, Access { skip, ..Access::storing(&zero, 1) })?;
+                    executor.observe(target, Access { skip, by, ..Access::storing(&zero, 1) })?;
                     executor.put(target, skip, 1, Column::same(0))?;
                 }
                 executor.keep_pending(target, bytes, true);
@@ -161,6 +167,7 @@ impl Executor<'_> {
     fn keep_pending(&mut self, target: &Target, bytes: u64, writes: bool) {
         let (object, group, pc) = (target.object, self.group.place, self.group.pc);
         if target.is_valid
+            && !self.launch.code.is_pipelined
             && !matches!(self.pass.watch, Watch::Nothing)
             && object.index() < self.launch.first_private
         {
@@ -184,6 +191,10 @@ impl Executor<'_> {
 
     pub(super) fn commit_copies(&mut self) -> Flow {
         self.require_certainty()?;
+        if self.launch.code.is_pipelined {
+            self.commit_agent_copies();
+            return Ok(());
+        }
         let group = &mut self.group;
         group.active.lanes.iter().for_each(|&lane| group.pipelines.of(lane).batches += 1);
         Ok(())
@@ -191,6 +202,9 @@ impl Executor<'_> {
 
     pub(super) fn await_copies(&mut self, newest: Value) -> Flow {
         self.require_certainty()?;
+        if self.launch.code.is_pipelined {
+            return self.await_agent_copies(newest);
+        }
         let (newest, lanes) = (self.group.read(newest), self.group.active.lanes.clone());
         self.require(&newest, ValueUse::Synchronisation)?;
         loop {
