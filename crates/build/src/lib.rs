@@ -10,6 +10,7 @@
 
 mod body;
 mod builder;
+pub mod floats;
 mod member;
 mod passes;
 mod places;

@@ -33,9 +33,12 @@ pub fn run<'a>(executor: &mut Executor<'a>, order: &HandOver, turns: &mut Vec<Tu
             return Err(End::Undetermined { loc: executor.loc(), what }.into());
         }
         // If all are asleep, another schedule has covered every way to go on.
-        let Some(chosen) =
-            order.schedule.get(turns.len()).copied().or(able.find(|it| !asleep.contains(it)))
-        else {
+        // With the groups kept abreast, few orders are begun only to find that a poll is in vain.
+        let taken = |it: &usize| turns.iter().filter(|turn| turn.chosen == *it).count();
+        let sleeper = able.peek().copied();
+        let last = able.filter(|it| !asleep.contains(it)).min_by_key(taken);
+        let Some(chosen) = order.schedule.get(turns.len()).copied().or(last) else {
+            turns.extend(sleeper.map(|chosen| Turn { pending, chosen }));
             break;
         };
         let commute =

@@ -109,7 +109,8 @@ impl<'f> Poll<'f> {
         for inst in
             self.blocks().flat_map(|it| &it.insts).filter(|&it| !std::ptr::eq(it, self.test()))
         {
-            let is_source = matches!(inst.op, Op::Clock) || !inst.op.effects().accesses.is_empty();
+            let is_source = matches!(inst.op, Op::Clock | Op::Unmodelled { .. })
+                || !inst.op.effects().accesses.is_empty();
             if is_source || inst.op.operands().iter().any(|&it| derived.contains(it)) {
                 inst.results.iter().for_each(|&result| _ = derived.insert(result));
             }
@@ -209,11 +210,15 @@ impl Retry<'_> {
     }
 }
 
-/// A count of the polls may overflow only in a wait that never ends, and a fence only adds order.
+/// A count of the polls, or the time that they take, may go wrong only in a wait that never ends, and
+/// a fence only adds order.
 fn is_harmless(inst: &Inst) -> bool {
     let effects = inst.op.effects();
     effects.accesses.is_empty()
         && (effects.synchronisation.is_none() || matches!(inst.op, Op::Fence { .. }))
         && !effects.is_opaque
-        && matches!(effects.claim, None | Some(Claim::NoOverflow | Claim::Divisor(_)))
+        && matches!(
+            effects.claim,
+            None | Some(Claim::NoOverflow | Claim::Divisor(_) | Claim::Assertion)
+        )
 }

@@ -125,7 +125,7 @@ impl Machine<'_, '_> {
         Some(smallvec![self.b.binary(Add, first, z?)])
     }
 
-    fn on_floats(&mut self, words: &[&str], operands: &[Value]) -> Option<Value> {
+    pub fn on_floats(&mut self, words: &[&str], operands: &[Value]) -> Option<Value> {
         let ([opcode] | [opcode, "rn"]) = words else { return None };
         Some(match (*opcode, operands) {
             ("add", &[x, y]) => self.b.binary(FAdd, x, y),

@@ -11,6 +11,7 @@ mod cluster;
 mod compute;
 mod mbarrier;
 mod memory;
+mod narrow;
 mod syntax;
 mod warp;
 mod wgmma;
@@ -227,7 +228,9 @@ impl Machine<'_, '_> {
             (opcode, [to, ..]) if COMPUTING.split_whitespace().any(|known| known == opcode) => {
                 let values = match statement.has("sync") || opcode == "activemask" {
                     true => self.exchange(statement).or_else(|| self.meet(statement))?,
-                    false => self.compute(statement).unwrap_or_default(),
+                    false => (self.compute(statement))
+                        .or_else(|| self.on_narrow_floats(statement))
+                        .unwrap_or_default(),
                 };
                 let what =
                     format!("the result of the PTX instruction `{}`", statement.words.join("."));

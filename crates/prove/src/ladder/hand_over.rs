@@ -98,42 +98,51 @@ fn sleepers_after(node: &Node) -> BTreeSet<usize> {
         .collect()
 }
 
-/// Each signal that does not commute with an earlier one of another group might have come first.
-fn add_other_orders(nodes: &mut [Node]) {
-    for later in 0..nodes.len() {
-        for (group, signal) in nodes[later].turn.pending.clone().into_iter().enumerate() {
-            let Some(signal) = signal else { continue };
-            let partners = partners_of(group, signal, nodes);
-            for node in &mut nodes[..=later] {
-                if node.turn.chosen != group && !signal.commutes_with(node.signal()) {
-                    let can_go = |it: &usize| node.turn.pending[*it].is_some_and(|own| own.can_go);
-                    let is_next = node.turn.pending[group] == Some(signal)
-                        && can_go(&group)
-                        && !node.asleep.contains(&group);
-                    node.due.extend(
-                        partners
-                            .iter()
-                            .filter(|&&it| if is_next { it == group } else { can_go(&it) }),
-                    );
-                }
+/// For each turn, the turns that it depends on, itself among them: those of its group, those whose
+/// signals do not commute with its own, and what these depend on.
+fn pasts(nodes: &[Node]) -> Vec<BTreeSet<usize>> {
+    let mut pasts: Vec<BTreeSet<usize>> = Vec::new();
+    for (at, node) in nodes.iter().enumerate() {
+        let mut past = BTreeSet::from([at]);
+        for (before, other) in nodes[..at].iter().enumerate().rev() {
+            let depends = other.turn.chosen == node.turn.chosen
+                || !other.signal().commutes_with(node.signal());
+            if depends && !past.contains(&before) {
+                past.extend(&pasts[before]);
             }
         }
+        pasts.push(past);
     }
+    pasts
 }
 
-/// The groups that could lead up to a signal of `group`: all that some chain of cells links it to.
-fn partners_of(group: usize, signal: Signal, nodes: &[Node]) -> BTreeSet<usize> {
-    let (mut groups, mut cells) = (BTreeSet::from([group]), BTreeSet::from([signal.cell]));
-    loop {
-        let before = groups.len() + cells.len();
-        for node in nodes {
-            if groups.contains(&node.turn.chosen) || cells.contains(&node.signal().cell) {
-                groups.insert(node.turn.chosen);
-                cells.insert(node.signal().cell);
+/// Each signal that does not commute with an earlier one of another group might have come first,
+/// unless its group depended on that one already.
+fn add_other_orders(nodes: &mut [Node]) {
+    let pasts = pasts(nodes);
+    let count = nodes.first().map_or(0, |it| it.turn.pending.len());
+    for (later, group) in itertools::iproduct!(0..nodes.len(), 0..count) {
+        let is_due = nodes[later].turn.chosen == group || later + 1 == nodes.len();
+        let Some(signal) = nodes[later].turn.pending[group].filter(|_| is_due) else { continue };
+        let latest = (0..later).rfind(|&it| nodes[it].turn.chosen == group);
+        for at in 0..=later {
+            if nodes[at].turn.chosen == group
+                || signal.commutes_with(nodes[at].signal())
+                || latest.is_some_and(|it| pasts[it].contains(&at))
+            {
+                continue;
             }
-        }
-        if groups.len() + cells.len() == before {
-            return groups;
+            // The other order starts with the first turn since then that leads to the signal.
+            let leads = |it: &usize| {
+                !signal.commutes_with(nodes[*it].signal()) && !pasts[*it].contains(&at)
+            };
+            let leading = (at..later).filter(leads).chain(latest);
+            let first = leading.filter_map(|it| pasts[it].range(at..).next()).min();
+            let starter = first.map_or(group, |&it| nodes[it].turn.chosen);
+            let node = &mut nodes[at];
+            if node.turn.pending[starter].is_some_and(|own| own.can_go) {
+                node.due.insert(starter);
+            }
         }
     }
 }

@@ -184,9 +184,9 @@ pub fn result_numbers() -> impl Iterator<Item = Value> {
 /// The values that an instruction may put in memory, or hand to other threads.
 pub fn given_away(op: &Op) -> Values {
     let effects = op.effects();
-    let only_compares = matches!(op, Op::Collective { op: Collective::Agree, .. });
-    if only_compares
-        || effects.writes().next().is_none() && effects.synchronisation != Some(Exchange)
+    let keeps_none = matches!(op, Op::Collective { op: Collective::Agree, .. })
+        || matches!(op, Op::Pipeline(op, _) if !matches!(op, kp_ir::PipelineOp::StoreAsync { .. }));
+    if keeps_none || effects.writes().next().is_none() && effects.synchronisation != Some(Exchange)
     {
         return Values::new();
     }
