@@ -18,7 +18,7 @@ const FILLS: [Fill; 4] =
     [Fill::Zero, Fill::Index, Fill::Random { seed: 11, below: 8 }, Fill::Constant(-2)];
 
 /// What the batches hold, in turn.
-const ROTATION: [(Language, Construct); 10] = [
+const ROTATION: [(Language, Construct); 12] = [
     (Language::OpenCl, Construct::Barrier),
     (Language::Cuda, Construct::Shuffle),
     (Language::Cuda, Construct::Syncwarp),
@@ -29,6 +29,8 @@ const ROTATION: [(Language, Construct); 10] = [
     (Language::OpenCl, Construct::Barrier),
     (Language::Cuda, Construct::Barrier),
     (Language::OpenCl, Construct::Barrier),
+    (Language::Cuda, Construct::Pipeline),
+    (Language::Cuda, Construct::HandOver),
 ];
 
 /// Kernels of one construct: the `chosen` one, or else the one whose turn it is.

@@ -1,4 +1,4 @@
-//! The arithmetic of `wgmma`, to the bit as an H100 does it. The PTX manual leaves it open.
+//! The arithmetic of `wgmma`, to the bit as a Hopper device does it. The PTX manual leaves it open.
 //!
 //! The products of one instruction and the old sum are cut off at a fixed distance below the largest
 //! exponent among them, and then added exactly. The total is rounded once.

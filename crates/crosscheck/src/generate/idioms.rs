@@ -32,7 +32,7 @@ impl Writer {
             };
             self.line(&opening);
             match construct {
-                Construct::Barrier => {}
+                Construct::Barrier | Construct::Pipeline | Construct::HandOver => {}
                 Construct::Shuffle => self.shuffle(),
                 Construct::Vote => self.vote(),
                 Construct::Syncwarp => self.syncwarp(),

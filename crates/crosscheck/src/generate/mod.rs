@@ -6,14 +6,17 @@
 //! |---|---|
 //! | `phases` | Kernels with barriers of the whole group, in small groups |
 //! | `idioms` | Kernels made of the idioms in `warp`, `cp_async` and `named`, in groups of whole warps |
+//! | `ring`, `hand_over` | A pipeline of warps, and groups that signal to each other |
 //! | `expression`, `control` | Values, conditions, branches and loops for both |
 
 mod control;
 mod cp_async;
 mod expression;
+mod hand_over;
 mod idioms;
 mod named;
 mod phases;
+mod ring;
 mod warp;
 mod writer;
 
@@ -37,6 +40,8 @@ pub enum Construct {
     Syncwarp,
     CpAsync,
     NamedBarrier,
+    Pipeline,
+    HandOver,
 }
 
 pub struct Kernel {
@@ -59,23 +64,29 @@ pub fn kernel(name: &str, language: Language, construct: Construct, seed: u64) -
         Construct::Shuffle | Construct::Vote | Construct::Syncwarp | Construct::CpAsync => {
             &[32, 64, 64, 96]
         }
-        Construct::NamedBarrier => &[64, 96, 128],
+        Construct::NamedBarrier | Construct::Pipeline => &[64, 96, 128],
+        Construct::HandOver => &[1, 2, 64],
     };
     let size = sizes[rng.usize(..sizes.len())];
     let mut writer = Writer::new(rng, language, size);
+    let m_values = if construct == Construct::Pipeline { ring::TILE_COUNTS } else { M_VALUES };
     // How many values of each argument can matter, and the length of the array in local memory.
     let (n_count, m_count, length);
     if construct == Construct::Barrier {
         (n_count, m_count, length) = (N_VALUES.len(), writer.pick(&[4, 4, 4, 4, 4, 8]), 32);
         writer.variables.extend(["n", "m"].map(|name| (name.to_owned(), true)));
         writer.phases(2);
+    } else if matches!(construct, Construct::Pipeline | Construct::HandOver) {
+        let is_ring = construct == Construct::Pipeline;
+        (n_count, m_count, length) = (1, if is_ring { m_values.len() } else { 1 }, 128);
+        if is_ring { writer.ring() } else { writer.hand_over() }
     } else {
         (n_count, m_count, length) = (writer.pick(&[1, N_VALUES.len()]), 1, idioms::LENGTH);
         writer.variables.extend((n_count > 1).then(|| ("n".to_owned(), true)));
         writer.idioms(construct);
     }
     let bounds_m = m_count < M_VALUES.len();
-    let with_each_m = |&n: &i32| M_VALUES[..m_count].iter().map(move |&m| [n as u32, m]);
+    let with_each_m = |&n: &i32| m_values[..m_count].iter().map(move |&m| [n as u32, m]);
     Kernel {
         source: wrap(name, &mut writer, length, bounds_m),
         size: size.into(),

@@ -247,7 +247,7 @@ impl<'r, 'a> Round<'r, 'a> {
             if let Some(model) = suspect.filter(|_| self.ladder.plan.seeks.witnesses) {
                 self.ladder.witnesses.replay_suspect(self.summary, *model);
             }
-            Some(reason)
+            Some(*reason)
         });
     }
 

@@ -35,7 +35,7 @@ const PERIODS: i128 = 4;
 
 /// Why there is no proof, and a launch that may show a defect.
 pub struct Failure {
-    pub reason: Unproved,
+    pub reason: Box<Unproved>,
     pub suspect: Option<Box<Model>>,
 }
 
@@ -65,7 +65,7 @@ pub fn prove<'a>(
     explanation: &Explanation,
 ) -> Result<(), Failure> {
     let irregular = |loc| Failure {
-        reason: Unproved::IrregularPipeline { at: subject.place(loc) },
+        reason: Unproved::IrregularPipeline { at: subject.place(loc) }.into(),
         suspect: None,
     };
     let shape = Shape::of(subject, summary).map_err(irregular)?;
@@ -89,7 +89,7 @@ impl Sampler<'_, '_> {
     fn gave_up(&self) -> Failure {
         let loc = self.shape.count.as_ref().map_or(self.subject.kernel.loc, |it| it.loc);
         Failure {
-            reason: Unproved::IrregularPipeline { at: self.subject.place(loc) },
+            reason: Unproved::IrregularPipeline { at: self.subject.place(loc) }.into(),
             suspect: None,
         }
     }
@@ -192,7 +192,7 @@ impl Sampler<'_, '_> {
                         | Undetermined::OpenTest
                 );
                 Err(Failure {
-                    reason: Unproved::Pipeline { what, at: self.subject.place(loc) },
+                    reason: Unproved::Pipeline { what, at: self.subject.place(loc) }.into(),
                     suspect: suspect.then_some(model),
                 })
             }

@@ -1,8 +1,8 @@
 //! Operations that compute each lane of their result from the same lane of their operands.
 
+use kp_build::floats::{narrow, widen};
 use kp_ir::{BinaryOp, Cast, Comparison, MathFn, Op, Rounding, Type, UnaryOp, Value, eval};
 
-use super::floats::{narrow, widen};
 use super::{Lowered, Lowering, Tile, libdevice, wrong_operands};
 use crate::Error;
 use crate::syntax::{Element, Format, Operation};

@@ -1,9 +1,9 @@
 //! Reductions, scans, histograms and products of matrices.
 
+use kp_build::floats::{narrow, widen};
 use kp_ir::{BinaryOp, Cast, Combiner, Comparison, Lines, Product, Rounding, TileOp, Type, Value};
 
 use super::arithmetic::{float_operation, integer_operation};
-use super::floats::{narrow, widen};
 use super::shapes::axis_of;
 use super::{Lowered, Lowering, Tile, count, wrong_operands};
 use crate::syntax::{Element, Operation, Region};

@@ -4,12 +4,12 @@
 //! barriers. Within a program, that leaves only the lanes of one store to race with each other.
 
 use kp_build::Builder;
+use kp_build::floats::{narrow, widen};
 use kp_ir::{
     AtomicOp, BinaryOp, Comparison, Edge, Op, Order, Premise, Rounding, Scope, TileOp, Type, Value,
     Values,
 };
 
-use super::floats::{narrow, widen};
 use super::signature::Cells;
 use super::{Lowered, Lowering, Tile, count, wrong_operands};
 use crate::flow::Base;

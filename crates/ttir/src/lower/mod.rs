@@ -3,7 +3,6 @@
 mod arithmetic;
 mod combine;
 mod control;
-mod floats;
 mod libdevice;
 mod memory;
 mod print;

@@ -1,10 +1,10 @@
 //! `tl.device_print`, which prints a line for each lane of each operand.
 
+use kp_build::floats::widen;
 use kp_ir::{
     Cast, Global, Initializer, Op, Origin, Query, Rounding, Shape, Space, Type, Value, Values,
 };
 
-use super::floats::widen;
 use super::{Lowered, Lowering, Tile, count};
 use crate::syntax::{Element, Operation};
 

@@ -73,6 +73,7 @@ impl Lowering<'_, '_> {
             params,
             required_local_size: Some([self.most_lanes.into(), 1, 1]),
             max_group_threads: None,
+            cluster_size: None,
             in_library: false,
             loc,
             end: loc,

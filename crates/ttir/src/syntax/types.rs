@@ -1,19 +1,7 @@
 //! The types of scalars and of tiles.
 
+pub use kp_build::floats::Format;
 use kp_ir as ir;
-
-/// A kind of float.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// `tl.float8e4nv`.
-    E4M3,
-    /// `tl.float8e5`.
-    E5M2,
-    BF16,
-    F16,
-    F32,
-    F64,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Element {
