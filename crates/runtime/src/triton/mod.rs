@@ -107,7 +107,12 @@ impl<'m> Context<'m> {
             extent: Extent::Groups(groups[at] as u64),
             offset: Some(0),
         };
-        let grid = Grid { dimensions: 3, axes: [0, 1, 2].map(axis), local_size_is_guessed: false };
+        let grid = Grid {
+            dimensions: 3,
+            axes: [0, 1, 2].map(axis),
+            local_size_is_guessed: false,
+            cluster_size: None,
+        };
         let mut arguments = Vec::new();
         for (argument, span) in given.arguments.iter().zip(&layout.spans) {
             arguments.push(match (argument, span) {

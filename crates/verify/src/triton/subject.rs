@@ -70,7 +70,7 @@ impl Additions {
             }
             Axis { local_size: Some(local[usize::from(axis)]), extent, offset: Some(0) }
         });
-        Grid { dimensions: 3, axes, local_size_is_guessed: false }
+        Grid { dimensions: 3, axes, local_size_is_guessed: false, cluster_size: None }
     }
 
     fn buffers(&mut self, launch: &Launch, layout: &Layout) -> Vec<Buffer> {
