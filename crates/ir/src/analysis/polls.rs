@@ -21,6 +21,8 @@ pub struct Poll<'f> {
     inside: Vec<BlockId>,
     /// The values that may differ from one iteration to the next, though the test's result does not.
     varying: EntitySet<Value>,
+    /// The branches on the way to the test that go the same way in each iteration, with that way.
+    settled: Vec<(Value, u64)>,
 }
 
 type Known = SecondaryMap<Value, Option<u64>>;
@@ -32,8 +34,10 @@ pub fn polls<'f>(function: &'f Function, flow: &Flow) -> Vec<Poll<'f>> {
         let Some(around) = flow.innermost_loop[block] else { continue };
         for (index, _) in data.insts.iter().enumerate().filter(|it| is_test(function, it.1)) {
             let inside = flow.order[flow.loops[around].span.clone()].to_vec();
-            let mut poll = Poll { function, block, index, inside, varying: EntitySet::new() };
+            let (varying, settled) = (EntitySet::new(), Vec::new());
+            let mut poll = Poll { function, block, index, inside, varying, settled };
             poll.varying = poll.derived_from(poll.blocks().flat_map(|it| &it.params).copied());
+            poll.settled = poll.way_to_test(flow);
             found.extend(Some(poll).filter(Poll::leaves_no_trace));
         }
     }
@@ -98,6 +102,22 @@ impl<'f> Poll<'f> {
         Retry { poll: self, given, visits: 0 }.comes_back(self.block, self.index + 1, known, false)
     }
 
+    fn way_to_test(&self, flow: &Flow) -> Vec<(Value, u64)> {
+        let (mut way, mut block) = (Vec::new(), self.block);
+        while let [before] = flow.predecessors[block][..]
+            && block != self.inside[0]
+        {
+            if let Terminator::Branch(condition, edges) = &self.function.blocks[before].terminator
+                && edges[0].to != edges[1].to
+                && !self.varying.contains(*condition)
+            {
+                way.push((*condition, (edges[0].to == block).into()));
+            }
+            block = before;
+        }
+        way
+    }
+
     fn blocks(&self) -> impl Iterator<Item = &'f Block> {
         self.inside.iter().map(|&id| &self.function.blocks[id])
     }
@@ -141,12 +161,13 @@ struct Retry<'p> {
 
 impl Retry<'_> {
     fn value(&self, known: &Known, value: Value) -> Option<u64> {
-        let Poll { function, varying, .. } = self.poll;
+        let Poll { function, varying, settled, .. } = self.poll;
         let is_made_inside =
             || self.poll.blocks().flat_map(|it| &it.insts).any(|it| it.results.contains(&value));
         let given =
             || (self.given)(value).filter(|_| !varying.contains(value) && !is_made_inside());
-        function.constant(value).or(known[value]).or_else(given)
+        let settled = settled.iter().find(|it| it.0 == value).map(|it| it.1);
+        function.constant(value).or(known[value]).or(settled).or_else(given)
     }
 
     /// Whether every way from an instruction leads to the test again, or to a trap: a limit on the

@@ -149,7 +149,7 @@ impl Ladder<'_> {
             return Ending::Outcome(Outcome::Contradiction);
         };
         self.explanation.note(|| summary.describe(subject));
-        let plan = self.plan;
+        let (plan, polls) = (self.plan, subject.survey.uses.polls);
         let mut round = Round::new(&summary, self);
         for step in plan.steps {
             match step {
@@ -168,7 +168,9 @@ impl Ladder<'_> {
                 Step::LongReplays => round.resume_replays(),
                 Step::Z3UnlessSignsMatter if !round.signed_divisors().is_empty() => {}
                 Step::Z3 | Step::Z3UnlessSignsMatter => round.ask_solver(),
-                Step::GroupOrders => round.try_group_orders(&inputs),
+                Step::GroupOrders if polls => {}
+                Step::GroupOrdersOfPolls if !polls => {}
+                Step::GroupOrders | Step::GroupOrdersOfPolls => round.try_group_orders(&inputs),
                 Step::ProposeRemedies => round.propose_remedies(),
             }
             if round.is_proved() {

@@ -50,6 +50,8 @@ pub enum Step {
     Z3UnlessSignsMatter,
     /// Runs a few groups that signal through flags in each order of their signals.
     GroupOrders,
+    /// As that, if the kernel polls a flag. No solver can show that such a wait ends.
+    GroupOrdersOfPolls,
     /// Looks for conditions on the inputs that would settle the first open obligation.
     ProposeRemedies,
 }
@@ -96,6 +98,7 @@ pub const VERDICT: Plan = Plan {
         Step::Pipelines,
         Step::OrdinaryLaunches,
         Step::Execution,
+        Step::GroupOrdersOfPolls,
         Step::SplitSigns,
         Step::LongReplays,
         Step::Z3,
