@@ -20,7 +20,7 @@ pub fn is_contended(reference: &Reference, dependence: &Dependence) -> bool {
             && dependence.order_matters(function, &inst)
             && let Some(&like) = inst.results.first().or(operands.first())
         {
-            let load = Op::Load { pointer, align: 1, ghost: false };
+            let load = Op::Load { pointer, align: 1, ghost: false, volatile: false };
             emitter.emit(emitter.type_of(like), load);
         }
         emitter.keep(inst);

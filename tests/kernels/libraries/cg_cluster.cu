@@ -1,4 +1,4 @@
-// expect: unknown (unmodelled)
+// expect: uninitialized
 // flags: --local-size 64 --num-groups 1
 #include <cooperative_groups.h>
 __global__ void __cluster_dims__(1, 1, 1) peek(int *x) {

@@ -1,4 +1,4 @@
-// expect: unknown (untracked)
+// expect: race
 // flags: --local-size 4 --num-groups 3
 // The second ticket does not say that the third block is done.
 __device__ unsigned done;

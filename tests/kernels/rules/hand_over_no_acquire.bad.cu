@@ -1,4 +1,4 @@
-// expect: unknown (untracked)
+// expect: race
 // flags: --local-size 4 --num-groups 3
 // Nothing acquires after the ticket, so no order of the blocks makes this a proof.
 __device__ unsigned done;

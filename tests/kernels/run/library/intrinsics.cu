@@ -12,8 +12,8 @@ __global__ void intrinsics(int *zero) {
   assert(h == half(2048) && __half22float2(__hmul2(half2(h, 3), half2(0.5f, 2))).y == 6);
   assert(__bfloat16_as_ushort(__float2bfloat16(1 + 0x3p-8f + z)) == 0x3f82);
   nv_bfloat16 *cell = reinterpret_cast<nv_bfloat16 *>(zero + 1);
-  atomicAdd(cell, h);
-  assert(atomicAdd(cell, h) == 2048.0f && *cell == 4096.0f);
+  atomicAdd(cell, nv_bfloat16(h));
+  assert(atomicAdd(cell, nv_bfloat16(h)) == 2048.0f && *cell == 4096.0f);
   unsigned low = 7, high;
   asm("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p ld.global.u32 %0, [%3]; mov.b64 {_, %1}, %4; }"
       : "+r"(low), "=r"(high) : "r"(z), "l"(zero + 99), "l"(5ull << 32));

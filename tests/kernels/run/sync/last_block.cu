@@ -1,7 +1,7 @@
 // expect: pass
 // flags: --local-size 32 --num-groups 9 --buffer parts=1152 --buffer done=4
 // The block that finishes last adds up what all have stored, and resets the counter.
-__global__ void last_block(int *parts, unsigned *done) {
+__global__ void last_block(volatile int *parts, unsigned *done) {
   __shared__ bool is_last;
   parts[blockIdx.x * 32 + threadIdx.x] = 1;
   __threadfence();

@@ -8,6 +8,7 @@ __global__ void ptx_fence(int *data, int *flag) {
     atomicExch(flag, 1);
   } else {
     while (!atomicAdd(flag, 0)) {}
+    __threadfence();
     data[1] = data[0];
   }
 }
