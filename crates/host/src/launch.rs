@@ -19,6 +19,8 @@ pub struct Values {
     pub sizes: Vec<Expr>,
     /// How the lengths and offsets of buffers follow. A result does not list these.
     pub definitions: Vec<Expr>,
+    /// The kernel's parameters that are better known by a tensor's words, such as `x.numel()`.
+    pub renamed: Vec<(ParamId, String)>,
 }
 
 /// An allocation, or memory from outside, that pointer arguments point into.
@@ -107,6 +109,18 @@ pub struct HostLaunch {
     pub call: HostCall,
     /// What the launch rests on, beside its facts.
     pub assumptions: Vec<Assumption>,
+    pub tensors: Vec<TensorBuffer>,
+}
+
+/// One of a launch's buffers that is a tensor's storage.
+#[derive(Clone, Debug)]
+pub struct TensorBuffer {
+    /// An index of the shape's buffers.
+    pub buffer: usize,
+    /// The tensor from outside that has as many elements, if the first pointer is to the first of those.
+    pub counted_by: Option<String>,
+    /// Its length is that of a tensor with no dimensions but those that the code asks about.
+    pub may_be_longer: bool,
 }
 
 /// A size of a launch that may be past a limit of the runtime.
@@ -129,6 +143,7 @@ impl Values {
     /// Adds the further parameters to a module of one kernel, and to its setup.
     pub fn apply(&self, module: &mut Module, setup: &mut Setup) {
         self.prelude.apply(module);
+        self.renamed.iter().for_each(|(id, name)| module.kernels[0].params[id.0].name.clone_from(name));
         let count = module.kernels[0].params.len();
         setup.bindings.resize(count, Binding::Free);
         setup.origins.resize(count, Origin::Fixed);

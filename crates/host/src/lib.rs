@@ -18,6 +18,7 @@ mod memory;
 mod origin;
 mod program;
 mod stub;
+mod tensors;
 mod term;
 
 use std::collections::BTreeSet;
@@ -28,7 +29,7 @@ use kp_launch::Launch;
 use kp_report::Location;
 use rustc_hash::FxHashMap;
 
-pub use launch::{Doubted, Excess, Held, HostLaunch, Memory, Role, Shape, Values};
+pub use launch::{Doubted, Excess, Held, HostLaunch, Memory, Role, Shape, TensorBuffer, Values};
 
 use crate::machine::{Evaluation, Site};
 use crate::origin::Place;
@@ -149,6 +150,12 @@ impl Followed {
         symbols.map(|symbol| linkage::readable(&symbol).unwrap_or(symbol)).collect()
     }
 
+    /// Whether the code names the kernel, and has tensors, of which not every layout is followed.
+    pub fn may_launch_unseen(&self, kernel: &str) -> bool {
+        let is_stub = |it: &Name| it.is_used && stub::kernel_symbol(&it.symbol).is_some_and(|it| it == kernel);
+        !self.evaluation.world.tensors.inputs.is_empty() && self.catalog.symbols.iter().any(is_stub)
+    }
+
     /// Adds the distinct launches of a kernel to `found`.
     pub fn launches(&mut self, wanted: Wanted, found: &mut Found) {
         let Self { evaluation, catalog, sites, .. } = self;
@@ -183,6 +190,11 @@ impl HostLaunch {
         self.lost_choice = other.lost_choice.and(self.lost_choice.take());
         if other.doubted.len() < self.doubted.len() {
             (self.doubted, self.inputs) = (other.doubted, other.inputs);
+        }
+        for assumption in other.assumptions {
+            if !self.assumptions.contains(&assumption) {
+                self.assumptions.push(assumption);
+            }
         }
         for path in other.paths {
             if !self.paths.contains(&path) {

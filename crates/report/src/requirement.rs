@@ -48,6 +48,14 @@ pub enum Requirement {
     Contiguous(Vec<String>),
     /// A condition on the shapes or the strides of tensors, in Python.
     Shapes(String),
+    NoEmptyTensor,
+    /// A tensor's number of dimensions.
+    RankAtLeast(String, usize),
+    RankAtMost(String, usize),
+    /// The size of a tensor's elements is that of the kernel's.
+    ElementBytes(String, u64),
+    /// A tensor has at least so many elements.
+    Numel(String, String),
     Stated(String),
 }
 
@@ -65,6 +73,8 @@ pub enum Unit {
 pub enum Reach {
     /// So many, from the first on.
     Count(String),
+    /// Likewise, and the formula only multiplies.
+    Product(String),
     /// From `first`, which may be negative, up to but not including `end`.
     Range { first: String, end: String },
     /// There is no short formula.
@@ -84,7 +94,7 @@ impl fmt::Display for Requirement {
                     Unit::Bytes => "byte",
                 };
                 match reach {
-                    Reach::Count(count) => {
+                    Reach::Count(count) | Reach::Product(count) => {
                         let plural = if count == "1" { "" } else { "s" };
                         write!(f, "{buffer} has at least {count} {unit}{plural}")
                     }
@@ -113,6 +123,11 @@ impl fmt::Display for Requirement {
                 )
             }
             Self::Shapes(text) | Self::Stated(text) => f.write_str(text),
+            Self::NoEmptyTensor => f.write_str("no tensor is empty"),
+            Self::RankAtLeast(tensor, rank) => write!(f, "{tensor}.dim() >= {rank}"),
+            Self::RankAtMost(tensor, rank) => write!(f, "{tensor}.dim() <= {rank}"),
+            Self::ElementBytes(tensor, bytes) => write!(f, "{tensor}.element_size() == {bytes}"),
+            Self::Numel(tensor, count) => write!(f, "{tensor}.numel() >= {count}"),
         }
     }
 }

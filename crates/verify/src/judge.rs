@@ -79,7 +79,12 @@ impl Job<'_> {
         acceptances: &[&Acceptance],
     ) -> Result<Outcome, NoResult> {
         let mut outcome = match host {
-            Some(host) => self.hosted(plan, host, checks)?,
+            Some(host) => {
+                let outcome = self.hosted(plan, host, checks)?;
+                let mut outcome = self.with_longer_tensors(plan, host, checks, outcome);
+                crate::tensors::reword(&mut outcome, host, &plan.module.kernels[0]);
+                outcome
+            }
             None => self.kernel(plan, None, checks)?,
         };
         kp_project::demote(&mut outcome, acceptances);

@@ -29,6 +29,7 @@ mod sources;
 mod subject;
 mod templates;
 mod triton;
+mod tensors;
 
 use std::fmt::Display;
 use std::hash::Hash;

@@ -11,6 +11,7 @@ use super::say::Sayer;
 use crate::launch::HostBuffer;
 use crate::machine::Site;
 use crate::origin::{Gap, Loss, Source};
+use crate::tensors::Storage;
 use crate::term::{Term, Terms};
 
 /// The virtual addresses of NVIDIA's GPUs have 49 bits, and those of AMD's 48.
@@ -28,6 +29,10 @@ pub struct Pointee {
     /// It is this variable, which the kernel also names.
     pub variable: Option<GlobalId>,
     pub contents: Contents,
+    /// It is this storage, and the user gives it no size.
+    pub tensor: Option<Storage>,
+    /// A caller has made it, though its length may be known.
+    pub is_from_outside: bool,
 }
 
 impl Describer<'_> {
@@ -114,7 +119,8 @@ impl Describer<'_> {
             .find(|it| state == BufferState::Live && self.stand_in(it.1) == Ok(Some(base)))
             .map(|it| it.0);
         let contents = self.buffer_contents(site, case, base, ids, constant);
-        Pointee { pointers, bytes, source, state, variable, contents }
+        let tensor = self.world.tensors.storages.get(&base).copied().filter(|_| given.is_none());
+        Pointee { pointers, bytes, source, state, variable, contents, tensor, is_from_outside: false }
     }
 }
 
@@ -159,7 +165,8 @@ impl Pointee {
         }
         let length =
             self.bytes.map_or(Length::Unknown, |it| say_length(terms, sayer, name(first), it));
-        let source = self.bytes.map_or(self.source, |_| Source::Fixed);
+        let known = if self.is_from_outside { Source::Open } else { Source::Fixed };
+        let source = self.bytes.map_or(self.source, |_| known);
         HostBuffer { pointers, origin: source.origin(), length, state: self.state }
     }
 }

@@ -57,6 +57,11 @@ impl Case {
         case.fix_guarded(terms)
     }
 
+    /// The sizes and the arguments.
+    pub fn values(&self) -> Vec<Term> {
+        [&self.grid[..], &self.block, &[self.shared_bytes], &self.params].concat()
+    }
+
     /// False if a fact has become false.
     fn rebuild(&mut self, terms: &mut Terms, done: &mut FxHashMap<Term, Term>) -> bool {
         let Self { grid, block, shared_bytes, params, facts, .. } = self;
@@ -86,8 +91,7 @@ impl Case {
     /// what it says of its operands.
     fn fix_guarded(mut self, terms: &mut Terms) -> Option<Self> {
         let mut parents: FxHashMap<Term, usize> = FxHashMap::default();
-        let all =
-            [&self.grid[..], &self.block, &[self.shared_bytes], &self.params, &self.facts].concat();
+        let all = [self.values(), self.facts.clone()].concat();
         for term in terms.within(all) {
             terms
                 .node(term)

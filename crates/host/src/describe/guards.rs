@@ -109,6 +109,15 @@ impl Guards {
     }
 }
 
+/// The leaves of `roots`, and those that `facts` compare with them, directly or not.
+pub fn connected(terms: &Terms, roots: &[Term], facts: &[Term]) -> FxHashSet<Term> {
+    let (mut found, mut waiting) = (terms.leaves(roots.iter().copied()), atoms(terms, facts));
+    while let Some(at) = waiting.iter().position(|it| !it.leaves.is_disjoint(&found)) {
+        found.extend(waiting.swap_remove(at).leaves);
+    }
+    found
+}
+
 /// Whether `leaf` is among `others`, or is read through a pointer that is.
 fn lies_behind(terms: &Terms, leaf: Term, others: &FxHashSet<Term>) -> bool {
     others.contains(&leaf)

@@ -10,12 +10,13 @@ mod range;
 mod say;
 mod scalars;
 mod summary;
+mod tensors;
 
 use kp_ir::analysis::Uses;
 use kp_ir::expr::Base;
 use kp_ir::{Kernel, ParamId};
 use kp_launch::{Launch, Length};
-use kp_report::Location;
+use kp_report::{Location, Premise};
 use rustc_hash::FxHashMap;
 
 use self::case::Case;
@@ -63,10 +64,12 @@ impl<'a> Describer<'a> {
             &self.wanted.module.kernels[0],
             self.wanted.given,
         );
-        let Some(case) = case.map(|case| self.with_given_values(case)) else {
+        let Some(mut case) = case.map(|case| self.with_given_values(case)) else {
             return Default::default();
         };
-        let (excesses, requirements) = self.excesses(site, &case);
+        let of_tensors = self.with_tensors(&mut case);
+        let (excesses, mut requirements) = self.excesses(site, &case);
+        requirements.splice(0..0, of_tensors.into_iter().map(|it| Premise::Requires(it).into()));
         let mut launches = Vec::new();
         for case in case.split(self.world, site) {
             if !self.is_refused(site, &case) {
@@ -81,6 +84,7 @@ impl<'a> Describer<'a> {
     fn launch(&mut self, site: &Site, mut case: Case) -> HostLaunch {
         let (kernel, module, given) = (self.kernel(), self.wanted.module, self.wanted.given);
         let (mut pointees, nulls) = self.pointees(site, &case);
+        let (tensors, of_tensors) = self.measure_tensors(&case, &mut pointees);
         let each = module
             .globals
             .keys()
@@ -121,7 +125,8 @@ impl<'a> Describer<'a> {
 
         let terms = &self.world.terms;
         let mut sayer = Sayer::new(terms, kernel, self.names, &site.counters);
-        let assumptions = self.say_scalars(&case, &ranges, &mut sayer);
+        let mut assumptions = self.say_scalars(&case, &ranges, &mut sayer);
+        assumptions.extend(of_tensors.into_iter().map(|it| Premise::Requires(it).into()));
         ties.into_iter().for_each(|(size, term)| scalars::tie(&mut sayer, size, term));
         guards.facts.iter().for_each(|&fact| sayer.state(fact));
         let name = |ParamId(index)| &*kernel.params[index].name;
@@ -232,6 +237,7 @@ impl<'a> Describer<'a> {
             defaults,
             is_conjectured: site.is_conjectured,
             assumptions,
+            tensors,
         }
     }
 

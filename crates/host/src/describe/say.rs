@@ -81,6 +81,10 @@ impl<'a> Sayer<'a> {
         source(self.terms, term, self.counters)
     }
 
+    pub fn has_said(&self, term: Term) -> bool {
+        self.said.contains_key(&term)
+    }
+
     /// A further parameter, with the source's name for `term` or else with `fallback`.
     fn declare(
         &mut self,

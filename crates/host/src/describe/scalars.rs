@@ -113,6 +113,8 @@ impl Describer<'_> {
                     || sayer.source(wide) != Source::Fixed && sayer.source(wide).is_from_outside();
                 may_be_required || is_positive && range.high < 1 << bits
             });
+            let name = self.world.tensors.names.get(&term).filter(|_| !sayer.has_said(term));
+            sayer.values.renamed.extend(name.map(|it| (id, it.clone())));
             sayer.pass(id, param, term, wide);
         }
         requirements

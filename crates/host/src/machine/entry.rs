@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::call::Callee;
 use super::{Machine, Site, Stop, scalar};
 use crate::Error;
+use crate::body::Body;
 use crate::memory::{State, World};
 use crate::origin::{Gap, Loss, Source};
 use crate::program::{Program, Symbol};
@@ -52,6 +53,8 @@ pub fn evaluate(
         configurations: Vec::new(),
         arguments: Vec::new(),
         sites: Vec::new(),
+        run: Default::default(),
+        exports: Vec::new(),
         steps: 0,
         step_limit: 0,
         next_clock: 0,
@@ -75,6 +78,11 @@ pub fn evaluate(
             started.insert(entry);
             machine.start(entry, if is_called { Source::Lost(lost) } else { Source::Open })?;
         }
+        while let Some(export) = machine.exports.pop() {
+            if program[export].can_launch && started.insert(export) {
+                machine.start(export, Source::Open)?;
+            }
+        }
         machine.start_lost(Source::Derived(lost), &mut started)?;
     }
     let mut further = machine.sites.split_off(own);
@@ -87,11 +95,12 @@ pub fn evaluate(
         site.opted_in = machine.opted_in_for(site.kernel);
     }
     let Machine { world, names, .. } = machine;
-    let names = names.into_iter().map(|(term, (_, name))| (term, name.to_owned())).collect();
+    let names = names.into_iter().map(|(term, (_, name))| (term, name.to_owned()));
+    let names = names.chain(world.tensors.names.clone()).collect();
     Ok(Evaluation { world, sites, names })
 }
 
-impl Machine<'_, '_> {
+impl<'t> Machine<'_, 't> {
     fn run_program(&mut self, main: Symbol) -> Result<(), Error> {
         let mut state = self.world.start();
         for &constructor in &self.program.constructors {
@@ -131,6 +140,20 @@ impl Machine<'_, '_> {
         self.enter(symbol, &[], source, state)
     }
 
+    pub(super) fn run_entry(
+        &mut self,
+        function: (Symbol, &Body<'t>),
+        arguments: &[Term],
+        state: State,
+    ) -> Result<(), Stop> {
+        (self.step_limit, self.world.terms.here) = (self.steps + MAX_STEPS, None);
+        if let Some((state, result)) = self.follow(function, arguments, state)? {
+            self.note_kernels_among(&state, &[result]);
+            self.world.expose(&state, result);
+        }
+        Ok(())
+    }
+
     /// The arguments after those that are `given` have this `source`.
     fn enter(
         &mut self,
@@ -140,26 +163,20 @@ impl Machine<'_, '_> {
         state: State,
     ) -> Result<(), Error> {
         let before = self.sites.len();
-        (self.step_limit, self.world.terms.here) = (self.steps + MAX_STEPS, None);
         let outcome = match self.callee(symbol) {
             Callee::Body(body) => {
                 let types =
                     body.function.parameters.iter().map(|it| scalar(&it.ty).unwrap_or(Type::I8));
                 let rest = types.skip(given.len()).map(|ty| self.world.terms.unknown(ty, source));
                 let arguments = Vec::from_iter(given.iter().copied().chain(rest));
-                self.follow((symbol, &body), &arguments, state)
+                self.explore((symbol, &body), &arguments, &state)
             }
             Callee::Routine(_) | Callee::Unfollowed | Callee::Library | Callee::Missing => {
                 Err(Stop::Unfollowed)
             }
         };
         match outcome {
-            Ok(returned) => {
-                if let Some((state, result)) = &returned {
-                    self.note_kernels_among(state, &[*result]);
-                    self.world.expose(state, *result);
-                }
-            }
+            Ok(()) => {}
             Err(Stop::OutOfTime) => return Err(Error::TooLong),
             Err(Stop::OutOfSteps | Stop::Unfollowed) => {
                 self.sites.truncate(before);

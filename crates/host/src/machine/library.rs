@@ -35,6 +35,15 @@ impl Machine<'_, '_> {
                     returned.map(|(state, _)| (state, self.world.terms.constant(call.ty, 0)))
                 );
             }
+            (Routine::Tensor(op), _) => {
+                return Ok(self.tensor(op, call, &mut state).map(|result| (state, result)));
+            }
+            (Routine::Export, &[function]) => {
+                if let Node::Symbol(symbol) = *self.world.terms.node(function) {
+                    self.exports.push(symbol);
+                }
+                Some(function)
+            }
             _ => self.effect(routine, call, &mut state),
         };
         let gap = Gap::Call(call.callee);

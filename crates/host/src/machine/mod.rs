@@ -12,6 +12,7 @@ mod loops;
 mod routine;
 mod runtime;
 mod summary;
+mod tensor;
 mod values;
 mod vector;
 
@@ -78,6 +79,9 @@ struct Machine<'p, 't> {
     /// Those that the current stub has handed over.
     arguments: Vec<Term>,
     sites: Vec<Site>,
+    run: tensor::Run,
+    /// The functions that are bound to Python.
+    exports: Vec<Symbol>,
     steps: u64,
     step_limit: u64,
     next_clock: u64,

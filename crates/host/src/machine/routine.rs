@@ -2,6 +2,7 @@
 
 use kp_ir::BinaryOp;
 
+use super::tensor::Operation;
 use crate::linkage::{is_of_runtime, plain_name};
 use crate::term::Function;
 
@@ -87,6 +88,10 @@ pub enum Routine {
     Abs,
     Math(Function),
     Power,
+
+    Tensor(Operation),
+    /// Binds a function to Python.
+    Export,
 }
 
 use Routine::*;
@@ -146,7 +151,7 @@ const STRING_PARSERS: &str = "_ZNSt7__cxx114stoiE _ZNSt7__cxx114stolE _ZNSt7__cx
                               _ZNSt7__cxx115stollE _ZNSt7__cxx116stoullE";
 
 /// By their whole names.
-const PLAIN: [(&str, Routine); 28] = [
+const PLAIN: [(&str, Routine); 29] = [
     ("malloc _Znwm _Znam valloc", AllocateOnHost { from: 0, to: 1, is_zeroed: false }),
     ("calloc", AllocateOnHost { from: 0, to: 2, is_zeroed: true }),
     ("aligned_alloc memalign", AllocateOnHost { from: 1, to: 2, is_zeroed: false }),
@@ -189,6 +194,7 @@ const PLAIN: [(&str, Routine); 28] = [
         KernelNode,
     ),
     ("kp.assert", Assert),
+    ("kp.export", Export),
     ("pthread_create", Spawn),
     ("__cxa_guard_acquire", Constant(1)),
     ("__cxa_guard_release", MarkInitialized),
@@ -237,6 +243,7 @@ impl Routine {
         find(&RUNTIME, &|word| Some(word) == own)
             .or_else(|| find(&PLAIN, &|word| word == name))
             .or_else(|| find(&FAMILIES, &|start| name.starts_with(start)))
+            .or_else(|| Operation::of(name).map(Tensor))
             .or_else(|| math(name).map(Math))
             .or(is_plain.then_some(Runtime))
     }

@@ -27,6 +27,7 @@ impl World {
             *x = self.terms.select(is_a, *x, y);
         }
         a.is_deferred |= b.is_deferred;
+        a.guesses |= b.guesses;
         if a.configured != b.configured {
             a.configured.clear();
         }

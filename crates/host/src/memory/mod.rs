@@ -20,6 +20,7 @@ pub use written::{Elements, Written};
 
 use crate::origin::{Gap, Source};
 use crate::program::Symbol;
+use crate::tensors::Tensors;
 use crate::term::{Node, Term, Terms};
 
 /// What the bytes of an object hold that lie in none of its cells.
@@ -82,11 +83,14 @@ pub struct State {
     pub configured: Vec<usize>,
     /// Launches may be going into a graph, to run later.
     pub is_deferred: bool,
+    /// The guesses about tensors that some of its paths rest on, as bits.
+    pub guesses: u64,
 }
 
 /// What all states share.
 pub struct World {
     pub terms: Terms,
+    pub tensors: Tensors,
     /// The global variables, as they are at the start.
     pub initial: FxHashMap<Term, Arc<Object>>,
     pub allocations: FxHashMap<Term, Allocation>,
@@ -113,6 +117,7 @@ impl World {
         let (summaries, exposed, exposed_symbols, unreachable) = Default::default();
         Self {
             terms,
+            tensors: Tensors::default(),
             initial,
             allocations,
             read_only,
@@ -130,7 +135,7 @@ impl World {
     pub fn start(&mut self) -> State {
         let (facts, objects, launched, passed, configured) = Default::default();
         let outside = self.terms.unknown(Type::I8, Source::Open);
-        State { facts, objects, outside, launched, passed, configured, is_deferred: false }
+        State { facts, objects, outside, launched, passed, configured, is_deferred: false, guesses: 0 }
     }
 
     pub fn is_resolved(&self, base: Term) -> bool {

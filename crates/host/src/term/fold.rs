@@ -59,6 +59,24 @@ impl Terms {
             (SDiv, Node::Binary(Mul, count, size), _) if size == b && ty == Type::I64 => {
                 self.bits(size).map(|_| count)
             }
+            (SDiv, _, Node::Binary(SMul, x, y)) => {
+                let partly = self.without_factor(a, x)?;
+                self.without_factor(partly, y)
+            }
+            (SDiv, ..) => self.without_factor(a, b),
+            _ => None,
+        }
+    }
+
+    /// `product / factor`, if that is one of its factors. A signed product does not wrap, and no
+    /// program divides by zero.
+    fn without_factor(&mut self, product: Term, factor: Term) -> Option<Term> {
+        match *self.node(product) {
+            _ if product == factor && self.bits(factor).is_none() => Some(self.constant(self.ty(factor), 1)),
+            Node::Binary(SMul, a, b) => [(b, a), (a, b)].into_iter().find_map(|(own, other)| {
+                let own = (own == b && own == factor || own == a).then(|| self.without_factor(own, factor))??;
+                Some(self.binary(SMul, own, other))
+            }),
             _ => None,
         }
     }

@@ -18,7 +18,7 @@ use crate::program::Symbol;
 const MAX_HEIGHT: u32 = 96;
 
 /// Equal terms have equal values. Terms are numbered in the order in which they are made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -151,6 +151,11 @@ impl Terms {
     /// Greater than each term so far.
     pub fn next(&self) -> Term {
         Term(self.entries.len() as u32)
+    }
+
+    /// Whether such a term has been made.
+    pub fn has(&self, node: Node, ty: Type) -> bool {
+        self.known.contains_key(&(node, ty))
     }
 
     pub fn make(&mut self, node: Node, ty: Type) -> Term {

@@ -14,7 +14,7 @@ use crate::algebra::bound::{Bounder, dominates, exact_quotient, greater};
 use crate::algebra::{Context, Query};
 use crate::subject::Subject;
 use crate::summary::{ObjectId, Site, Summary};
-use crate::term::{AtomNode, Cond, Map, Rewriter, Term, Uses};
+use crate::term::{Atom, AtomNode, Cond, Map, Rewriter, Term, Uses};
 
 const FUEL: u64 = 20_000;
 
@@ -106,11 +106,18 @@ impl Extent {
             Some(_) | None => (Unit::Bytes, first, end),
         };
         let reach = match first {
+            Term::ZERO if is_product(formulas.plain(end)) => Reach::Product(formulas.show(end)),
             Term::ZERO => Reach::Count(formulas.show(end)),
             first => Reach::Range { first: formulas.show(first), end: formulas.show(end) },
         };
         Some(Requirement::Extent { buffer, unit, reach })
     }
+}
+
+fn is_product(term: Term) -> bool {
+    let is_plain = |atom: &Atom| !matches!(*atom.node(), AtomNode::Ite(..));
+    matches!(term.sum().parts[..], [(atom, 1)] if atom.factors().iter().all(is_plain))
+        && term.sum().constant == 0
 }
 
 /// `bytes / size`, also inside the greater or the lesser of two. `None` if something is left.
