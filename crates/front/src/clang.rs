@@ -122,7 +122,9 @@ impl Compilation<'_> {
         let mut command = self.command();
         let text = self.overlay.text(&self.input_path()).or(self.source.text.as_ref());
         // It only saves time, so a cache with no room for it costs no result.
-        let is_precompiled = self.dialect.is_precompiled() && self.product != Product::Preprocessed;
+        let is_precompiled = self.dialect.is_precompiled()
+            && self.product != Product::Preprocessed
+            && self.overlay.operators.is_empty();
         let precompiled = is_precompiled.then(|| self.precompiled_prelude().ok());
         if let Some(prelude) = precompiled.flatten() {
             // Messages about a source that does not compile come from the source as it stands.
@@ -133,6 +135,7 @@ impl Compilation<'_> {
         } else {
             command.arg("-include").arg(self.headers.path(self.dialect.prelude()));
         }
+        command.args(pytorch::further_operators(&self.overlay.operators));
         command.args(self.dialect.macros()).args(without(&self.source.flags, &[]));
         let _kept = self.remap_headers(&mut command).map_err(Error::Headers)?;
         self.compile(command, text)

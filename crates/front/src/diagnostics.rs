@@ -11,6 +11,8 @@ pub enum Cause {
     /// The name in an `#include`.
     MissingHeader(String),
     Undeclared(String),
+    /// A function of PyTorch's, or a method of a tensor, that our model does not name.
+    MissingOperator(String),
     /// An `#error` directive.
     Refused,
     MissingTemplateKeyword,
@@ -34,6 +36,8 @@ const WORDINGS: [(&str, Cause); 7] = [
     ("reference to __global__ function", Cause::KernelInDeviceCode),
     ("reference to __host__ function 'cudaConfigureCall'", Cause::KernelInDeviceCode),
 ];
+
+const PYTORCH_SCOPES: [&str; 3] = ["in 'at::Tensor'", "in namespace 'at'", "in namespace 'torch'"];
 
 /// Lines and columns count from 1, and columns count bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,6 +122,11 @@ fn cause(message: &str, quoted: Option<&str>) -> Cause {
         Cause::Refused
     } else if message.contains("' file not found") {
         Cause::MissingHeader(name())
+    } else if message.starts_with("no member named")
+        && PYTORCH_SCOPES.iter().any(|scope| message.contains(scope))
+        && quoted.is_some_and(|line| line.contains(&format!("{}(", name())))
+    {
+        Cause::MissingOperator(name())
     } else if ["use of undeclared", "unknown type name"].iter().any(|s| message.starts_with(s)) {
         Cause::Undeclared(name())
     } else {

@@ -1,6 +1,6 @@
 //! The files that clang is given in a respelled form, and the way back to the user's columns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostics::{Cause, Place, Rejection};
@@ -11,6 +11,8 @@ use crate::tokens::{Token, tokens};
 pub struct Overlay {
     /// By [`identity`].
     files: BTreeMap<PathBuf, Respelled>,
+    /// The operators that are added to our model of PyTorch.
+    pub operators: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -49,6 +51,11 @@ impl Overlay {
             }
         }
         let mut has_changed = false;
+        for cause in rejection.causes() {
+            if let Cause::MissingOperator(name) = cause {
+                has_changed |= self.operators.insert(name.clone());
+            }
+        }
         for (path, errors) in by_file {
             let unchanged =
                 || Some(Respelled { text: read(&errors[0].1.file)?, shifts: Vec::new() });

@@ -1,5 +1,6 @@
 //! Which headers a source gets for PyTorch: our model of tensors, or those of an installed PyTorch.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -104,4 +105,12 @@ fn is_in_flags(source: &Source) -> bool {
 
 fn is_at_hand(source: &Source) -> bool {
     is_in_flags(source) || !INSTALLED.is_empty()
+}
+
+/// The macros that add these names to the lists of `operators.h`.
+pub fn further_operators(names: &BTreeSet<String>) -> impl Iterator<Item = String> {
+    let (in_place, others): (Vec<&str>, _) =
+        names.iter().map(String::as_str).partition(|it| it.ends_with('_') || it.ends_with("_out"));
+    let lists = [("IN_PLACE", in_place), ("OPERATORS", others)].into_iter();
+    lists.filter(|it| !it.1.is_empty()).map(|(list, names)| format!("-D__KP_MORE_{list}={}", names.join(",")))
 }

@@ -140,6 +140,13 @@ pub struct Excess {
 }
 
 impl Values {
+    /// Leaves out what is said of a parameter that held a buffer's length.
+    pub fn drop_length(&mut self, length: ParamId) {
+        let own = Expr::parameter(length, kp_ir::Scalar::ULONG);
+        self.definitions.retain(|it| !it.contains(&own));
+        self.scalars.iter_mut().filter(|it| it.0 == length).for_each(|it| it.1 = Binding::Bits(0));
+    }
+
     /// Adds the further parameters to a module of one kernel, and to its setup.
     pub fn apply(&self, module: &mut Module, setup: &mut Setup) {
         self.prelude.apply(module);

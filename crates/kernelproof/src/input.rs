@@ -20,7 +20,7 @@ use crate::flags::{CompileFlags, LaunchFlags, WorkFlags, language_flag};
 // The arguments that say what to check. A doc comment would replace the command's own in the help.
 #[derive(Clone, Debug, clap::Args)]
 pub struct InputFlags {
-    /// OpenCL, CUDA or HIP sources, launch files (.json, .sim), piglit tests or CLSmith kernels
+    /// OpenCL, CUDA or HIP sources, Python files that hold CUDA, launch files (.json, .sim), piglit tests or CLSmith kernels
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -100,13 +100,16 @@ impl InputFlags {
     /// Loads these files in place of those of the command line.
     pub fn load_all(&self, inputs: Vec<Input>) -> anyhow::Result<Inputs> {
         let language = self.compile.language();
-        let read = |input: &Input| kp_formats::read(&input.path, language.or(input.language));
+        let read = |input: &Input| {
+            (!input.is_python()).then(|| kp_formats::read(&input.path, language.or(input.language)))
+        };
         let files: Vec<_> = inputs.par_iter().map(read).collect();
         let mut loader = Loader { flags: self, inputs: Inputs::default(), batches: HashMap::new() };
         for (input, contents) in inputs.into_iter().zip(files) {
             match contents {
-                Ok(contents) => loader.file(&Arc::new(input), contents)?,
-                Err(error) => loader.refuse(&input.path, error.to_string()),
+                Some(Ok(contents)) => loader.file(&Arc::new(input), contents)?,
+                Some(Err(error)) => loader.settle(&input.path, Verdict::Error(error.to_string())),
+                None => loader.python_file(&Arc::new(input))?,
             }
         }
         let languages = || loader.inputs.batches.iter().map(|batch| batch.unit.source.language());
@@ -172,7 +175,7 @@ impl Loader<'_> {
                     format!("no launch is of a kernel named `{kernel}`; see --list-intercepted")
                 }
             };
-            self.refuse(path, reason);
+            self.settle(path, Verdict::Error(reason));
         }
         Ok(())
     }
@@ -215,8 +218,18 @@ impl Loader<'_> {
         self.inputs.settled.push(origin.place(Outcome::new(&origin.file, name, verdict)));
     }
 
-    fn refuse(&mut self, path: &Path, reason: String) {
-        let outcome = Outcome::new(path.display().to_string(), "", Verdict::Error(reason));
+    fn python_file(&mut self, input: &Arc<Input>) -> anyhow::Result<()> {
+        for source in crate::python::read(&input.path, input.guidance.is_optional) {
+            match source {
+                Ok(case) => self.file(input, Contents { format: Format::Source, entries: vec![Ok(case)] })?,
+                Err(verdict) => self.settle(&input.path, verdict),
+            }
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, path: &Path, verdict: Verdict) {
+        let outcome = Outcome::new(path.display().to_string(), "", verdict);
         let position = self.claim();
         self.inputs.settled.extend(position.map(|position| (position, outcome)));
     }

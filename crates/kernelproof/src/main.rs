@@ -8,6 +8,7 @@ mod memory;
 mod output;
 mod program;
 mod progress;
+mod python;
 mod reduce;
 mod repeat;
 mod run;

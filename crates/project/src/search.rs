@@ -14,6 +14,7 @@ use crate::{CONFIG_NAME, Config, Error, Input, has_extension, headers, identity}
 
 /// Files that are CUDA or HIP only if the build says so.
 const HOST_EXTENSIONS: [&str; 4] = ["cpp", "cc", "cxx", "c"];
+const PYTHON: &str = "py";
 
 /// Finds a project's files, and reads each once.
 pub struct Search {
@@ -135,9 +136,10 @@ impl Search {
         let mut inputs = Vec::new();
         while let Some(entry) = entries.next().transpose()? {
             let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
-            let is_source = language_of(path).is_some();
+            let is_source = language_of(path).is_some() || holds_kernels(path);
             let name = entry.file_name().as_encoded_bytes();
-            let is_hidden = entry.depth() > 0 && (name.starts_with(b".") || name == b"CMakeFiles");
+            let is_hidden = entry.depth() > 0
+                && (name.starts_with(b".") || name == b"CMakeFiles" || name == b"site-packages");
             if is_hidden || self.excludes(path, entry.depth())? {
                 if entry.file_type().is_dir() {
                     entries.skip_current_dir();
@@ -167,7 +169,18 @@ impl Search {
     }
 }
 
+/// Whether a Python file may compile CUDA, or has Triton kernels, which a result then says how to check.
+fn holds_kernels(path: &Path) -> bool {
+    let text = || kp_files::read_text(path, kp_files::MAX_TEXT_BYTES).unwrap_or_default();
+    let has_some = |text: String| kp_python::may_compile(&text) || text.contains("@triton.jit");
+    has_extension(path, &[PYTHON]) && path.is_file() && has_some(text())
+}
+
 impl Input {
+    pub fn is_python(&self) -> bool {
+        has_extension(&self.path, &[PYTHON])
+    }
+
     /// Lays `kernelproof.toml` over what the build says.
     fn configure(&mut self, config: &Config, language: Option<Language>) {
         self.guidance = config.guidance(&self.path);

@@ -38,7 +38,8 @@ pub fn ground(subject: &Subject, mut witness: Witness) -> Grounded {
             (*offset, is_repeatable) = (moved.unwrap_or(0), is_repeatable && moved.is_some());
         }
     }
-    let named = host.launch.variables.iter().filter_map(|&id| {
+    let renamed = values.renamed.iter().map(|it| &it.0);
+    let named = renamed.chain(&host.launch.variables).filter_map(|&id| {
         let param = &subject.kernel().params[id.0];
         let ParamKind::Scalar(scalar) = param.kind else { return None };
         Some(format!("{} = {}", param.name, show_scalar(scalar, bits(id))))

@@ -37,7 +37,10 @@ impl Job<'_> {
             let mut launch = launch.clone();
             for tensor in longer {
                 let buffer = &mut launch.shape.buffers[tensor.buffer];
-                (buffer.length, buffer.origin) = (Length::Unknown, Origin::Open);
+                buffer.origin = Origin::Open;
+                if let Length::Param(length) = std::mem::replace(&mut buffer.length, Length::Unknown) {
+                    launch.paths.iter_mut().chain([&mut launch.shape.values]).for_each(|it| it.drop_length(length));
+                }
             }
             let next = self.hosted(plan, &launch, checks).ok()?;
             let is_whole = |tensor: &&TensorBuffer| {

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from kernelproof import runtime
 
-TESTED = "2.9 to 2.16"
+TESTED = "2.13 and 2.16"
 SOURCE = Path(__file__).with_suffix(".cpp")
 
 
 def refusal(why: str) -> ImportError:
     version = sys.modules["torch"].__version__
-    return ImportError(f"kernelproof works with PyTorch {TESTED}, and not with {version}: {why}")
+    return ImportError(f"kernelproof is tested with PyTorch {TESTED}, and cannot use {version}: {why}")
 
 
 def _home() -> Path:

@@ -1,6 +1,6 @@
 /* PyTorch's checks, and its small macros. A failed check ends the path, and its message is not computed. */
 
-#define TORCH_CHECK(condition, ...) if (!(condition)) { __builtin_trap(); }
+#define TORCH_CHECK(condition, ...) if (!(condition)) { __builtin_unreachable(); }
 #define TORCH_CHECK_INDEX TORCH_CHECK
 #define TORCH_CHECK_TYPE TORCH_CHECK
 #define TORCH_CHECK_VALUE TORCH_CHECK
@@ -9,7 +9,7 @@
 #define STD_TORCH_CHECK TORCH_CHECK
 #define AT_ASSERT TORCH_CHECK
 #define AT_ASSERTM TORCH_CHECK
-#define AT_ERROR(...) do { __builtin_trap(); } while (0)
+#define AT_ERROR(...) do { __builtin_unreachable(); } while (0)
 #define C10_THROW_ERROR AT_ERROR
 #define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...)
 #define TORCH_WARN(...)
@@ -17,7 +17,7 @@
 #define RECORD_FUNCTION(...)
 
 /* A message may be streamed into these. */
-#define __KP_COMPARE(a, sign, b) while (!((a) sign (b))) (__builtin_trap(), std::cerr)
+#define __KP_COMPARE(a, sign, b) while (!((a) sign (b))) (__builtin_unreachable(), std::cerr)
 #define TORCH_CHECK_EQ(a, b) __KP_COMPARE(a, ==, b)
 #define TORCH_CHECK_NE(a, b) __KP_COMPARE(a, !=, b)
 #define TORCH_CHECK_LE(a, b) __KP_COMPARE(a, <=, b)

@@ -4,7 +4,7 @@
   [&] {                                          \
     switch (static_cast<c10::ScalarType>(kind)) { \
       __VA_ARGS__                                \
-    default: __builtin_trap();                   \
+    default: __builtin_unreachable();            \
     }                                            \
   }()
 #define AT_PRIVATE_CASE_TYPE_USING_HINT(kind, alias, ...)  \

@@ -30,10 +30,13 @@ inline Tensor transpose(const Tensor &own, int64_t a, int64_t b) { return own.tr
 inline Tensor flatten(const Tensor &own, int64_t first = 0, int64_t last = -1) { return own.flatten(first, last); }
 
 #define __KP_ELEMENTWISE_FUNCTION(name) inline Tensor name(const Tensor &own, __KP_ANY_ARGUMENTS) { return own.name(); }
+#define __KP_ARITHMETIC_FUNCTION(name) \
+  template <class T> Tensor name(const Tensor &own, const T &other, __kp_any = {}) { return own.name(other); }
 #define __KP_LOST_FUNCTION(name) inline Tensor name(__KP_ANY_ARGUMENTS) { return Tensor().name(); }
 #define __KP_PAIR_FUNCTION(name) inline __kp_pair name(const Tensor &own, __KP_ANY_ARGUMENTS) { return own.name(); }
 __KP_EACH_ELEMENTWISE(__KP_ELEMENTWISE_FUNCTION)
 __KP_EACH_IN_PLACE(__KP_ELEMENTWISE_FUNCTION)
+__KP_EACH_ARITHMETIC(__KP_ARITHMETIC_FUNCTION)
 __KP_EACH_LOST(__KP_LOST_FUNCTION)
 __KP_EACH_PAIR(__KP_PAIR_FUNCTION)
 

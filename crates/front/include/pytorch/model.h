@@ -46,3 +46,4 @@ namespace torch { using namespace at; }
 #include "tensor.h"
 #include "factories.h"
 #include "bindings.h"
+#include "device.h"

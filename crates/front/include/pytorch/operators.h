@@ -5,13 +5,15 @@
   __KP_MAP(X, abs, neg, exp, log, sqrt, rsqrt, sin, cos, tanh, sigmoid, relu, gelu, silu, square, floor, \
            ceil, round, reciprocal, clamp, clamp_min, clamp_max, softmax, log_softmax, cumsum, flip,     \
            triu, tril, dropout)
+/* Likewise, if the other operand is a number or has that shape too. */
+#define __KP_EACH_ARITHMETIC(X) __KP_MAP(X, add, sub, mul, div, pow)
 /* Nothing is known of what these give. A name that a source uses and that is in none of these lists is
  * added here, and the source is compiled again. */
 #ifndef __KP_MORE_OPERATORS
 #define __KP_MORE_OPERATORS
 #endif
 #define __KP_EACH_LOST(X)                                                                                \
-  __KP_MAP(X, add, sub, mul, div, pow, sum, mean, var, norm, matmul, mm, bmm, addmm, cat, stack, where,  \
+  __KP_MAP(X, sum, mean, var, norm, matmul, mm, bmm, addmm, cat, stack, where,  \
            index, index_select, gather, repeat, argmax, argsort, arange, nonzero, from_blob, tensor)     \
   __KP_MAP(X, __KP_MORE_OPERATORS)
 /* Likewise, for these that may give two tensors. */
@@ -33,8 +35,9 @@ __KP_EACH_LOST(__KP_LOST) __KP_EACH_PAIR(__KP_LOST) __KP_MAP(__KP_LOST, operatio
 /* Any argument, also a list in braces. */
 struct __kp_any {
   template <class T = int> __kp_any(const T & = 0) {}
+  __kp_any(const void *) {}
   __kp_any(std::initializer_list<__kp_any>) {}
 };
 #define __KP_ANY_ARGUMENTS \
-  __kp_any = 0, __kp_any = 0, __kp_any = 0, __kp_any = 0, __kp_any = 0, __kp_any = 0, __kp_any = 0, __kp_any = 0
+  __kp_any = {}, __kp_any = {}, __kp_any = {}, __kp_any = {}, __kp_any = {}, __kp_any = {}, __kp_any = {}, __kp_any = {}
 } // namespace at

@@ -51,6 +51,7 @@ struct TensorOptions {
   TypeMeta dtype() const { return own_dtype; }
   Device device() const { return own_device; }
 };
+std::ostream &operator<<(std::ostream &, TensorOptions);
 inline TensorOptions dtype(ScalarType kind) { return kind; }
 template <class T> TensorOptions dtype() { return CppTypeToScalarType<T>::value; }
 inline TensorOptions device(Device own) { return own; }

@@ -18,6 +18,8 @@ int64_t *strides(long) __KP_IS("tensor.strides");
 long make(const int64_t *sizes, long rank, ScalarType, DeviceType) __KP_IS("tensor.make");
 long like(long, ScalarType, DeviceType) __KP_IS("tensor.like");
 long copy(long, ScalarType, DeviceType) __KP_IS("tensor.copy");
+/* The first, if both are known to have one shape and one dtype. */
+long common(long, long) __KP_IS("tensor.common");
 long contiguous(long) __KP_IS("tensor.contiguous");
 /* With no strides, it is contiguous. The offset counts elements from the first argument's data. */
 long view(long, const int64_t *sizes, const int64_t *strides, long rank, long offset) __KP_IS("tensor.view");
@@ -221,10 +223,14 @@ public:
 
   Tensor elementwise() const { return of(ask::overwrite(ask::like(id, scalar_type(), device().kind))); }
 #define __KP_ELEMENTWISE_METHOD(name) Tensor name(__KP_ANY_ARGUMENTS) const { return elementwise(); }
+#define __KP_ARITHMETIC_METHOD(name)                                  \
+  Tensor name(Scalar, __kp_any = {}) const { return elementwise(); } \
+  Tensor name(const Tensor &other, __kp_any = {}) const { return of(ask::common(id, other.id)).elementwise(); }
 #define __KP_LOST_METHOD(name) Tensor name(__KP_ANY_ARGUMENTS) const { return of(lost::name()); }
 #define __KP_PAIR_METHOD(name) __kp_pair name(__KP_ANY_ARGUMENTS) const;
 #define __KP_IN_PLACE_METHOD(name) Tensor &name(__KP_ANY_ARGUMENTS) const { return ask::overwrite(id), (Tensor &)*this; }
   __KP_EACH_ELEMENTWISE(__KP_ELEMENTWISE_METHOD)
+  __KP_EACH_ARITHMETIC(__KP_ARITHMETIC_METHOD)
   __KP_EACH_LOST(__KP_LOST_METHOD)
   __KP_EACH_PAIR(__KP_PAIR_METHOD)
   __KP_EACH_IN_PLACE(__KP_IN_PLACE_METHOD)
@@ -244,7 +250,7 @@ std::ostream &operator<<(std::ostream &, const Tensor &);
 inline Device device_of(const Tensor &) { return kCUDA; }
 
 #define __KP_TENSOR_OPERATOR(sign)                                                                  \
-  inline Tensor operator sign(const Tensor &, const Tensor &) { return Tensor::of(lost::operation()); } \
+  inline Tensor operator sign(const Tensor &a, const Tensor &b) { return a.add(b); }           \
   inline Tensor operator sign(const Tensor &own, Scalar) { return own.elementwise(); }              \
   inline Tensor operator sign(Scalar, const Tensor &own) { return own.elementwise(); }              \
   inline Tensor &operator sign##=(Tensor &own, __kp_any) { return own.copy_(); }

@@ -112,6 +112,8 @@ impl Guards {
 /// The leaves of `roots`, and those that `facts` compare with them, directly or not.
 pub fn connected(terms: &Terms, roots: &[Term], facts: &[Term]) -> FxHashSet<Term> {
     let (mut found, mut waiting) = (terms.leaves(roots.iter().copied()), atoms(terms, facts));
+    // That a product is positive relates none of its factors.
+    waiting.retain(|it| !matches!(*terms.node(it.term), Node::Compare(Comparison::SLe, least, _) if terms.bits(least).is_some()));
     while let Some(at) = waiting.iter().position(|it| !it.leaves.is_disjoint(&found)) {
         found.extend(waiting.swap_remove(at).leaves);
     }

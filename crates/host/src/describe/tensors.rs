@@ -16,14 +16,6 @@ use crate::origin::Source;
 use crate::tensors::{ELEMENT_BYTES_MASK, Storage};
 use crate::term::{Node, Term, Terms};
 
-/// The factors of a signed product.
-fn factors(terms: &Terms, term: Term) -> Vec<Term> {
-    match *terms.node(term) {
-        Node::Binary(BinaryOp::SMul, a, b) => [factors(terms, a), factors(terms, b)].concat(),
-        _ => vec![term],
-    }
-}
-
 /// The size of an element, if the facts leave only dtypes of one size.
 fn element_bytes(terms: &mut Terms, dtype: Term, facts: &[Term]) -> Option<u64> {
     let compared = terms.within(facts.iter().copied()).into_iter().filter_map(|it| match *terms.node(it) {
@@ -85,7 +77,7 @@ impl Describer<'_> {
         let mut products = Vec::new();
         for cast in casts {
             let Node::Cast(Cast::Unsigned, wide) = *terms.node(cast) else { continue };
-            let all = factors(terms, wide);
+            let all = terms.signed_factors(wide);
             if terms.ty(cast) != Type::I32 || !all.iter().all(|it| tensors.factors.contains_key(it)) {
                 continue;
             }
@@ -107,7 +99,7 @@ impl Describer<'_> {
         sizes.sort_unstable();
         // The product fits, so it can be computed in 32 bits.
         for (cast, wide) in products {
-            let each = Vec::from_iter(factors(terms, wide).iter().map(|it| terms.unconverted(done[it])));
+            let each = Vec::from_iter(terms.signed_factors(wide).iter().map(|it| terms.unconverted(done[it])));
             let product = each.into_iter().reduce(|a, b| terms.binary(BinaryOp::SMul, a, b)).unwrap_or(cast);
             if let Some(name) = tensors.names.get(&wide).cloned() {
                 tensors.names.insert(product, name);

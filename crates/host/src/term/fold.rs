@@ -12,6 +12,8 @@ const TAUTOLOGY_FUEL: u32 = 4_000;
 
 /// What `cudaMalloc` and `hipMalloc` guarantee.
 const ALLOCATION_ALIGNMENT: u64 = 256;
+/// A taller product is not taken apart.
+const MAX_PRODUCT_HEIGHT: u32 = 12;
 
 impl Terms {
     pub fn binary(&mut self, op: BinaryOp, a: Term, b: Term) -> Term {
@@ -59,26 +61,32 @@ impl Terms {
             (SDiv, Node::Binary(Mul, count, size), _) if size == b && ty == Type::I64 => {
                 self.bits(size).map(|_| count)
             }
-            (SDiv, _, Node::Binary(SMul, x, y)) => {
-                let partly = self.without_factor(a, x)?;
-                self.without_factor(partly, y)
-            }
-            (SDiv, ..) => self.without_factor(a, b),
+            (SDiv, ..) if self.bits(b).is_none() => self.exact_quotient(a, b),
             _ => None,
         }
     }
 
-    /// `product / factor`, if that is one of its factors. A signed product does not wrap, and no
-    /// program divides by zero.
-    fn without_factor(&mut self, product: Term, factor: Term) -> Option<Term> {
-        match *self.node(product) {
-            _ if product == factor && self.bits(factor).is_none() => Some(self.constant(self.ty(factor), 1)),
-            Node::Binary(SMul, a, b) => [(b, a), (a, b)].into_iter().find_map(|(own, other)| {
-                let own = (own == b && own == factor || own == a).then(|| self.without_factor(own, factor))??;
-                Some(self.binary(SMul, own, other))
-            }),
-            _ => None,
+    /// Those of a signed product, in order.
+    pub fn signed_factors(&self, term: Term) -> Vec<Term> {
+        match *self.node(term) {
+            Node::Binary(SMul, a, b) if self.entry(term).height <= MAX_PRODUCT_HEIGHT => {
+                let mut all = [self.signed_factors(a), self.signed_factors(b)].concat();
+                all.sort_unstable();
+                all
+            }
+            _ => vec![term],
         }
+    }
+
+    /// `None` unless each factor of `divisor` is one of `product`. A signed product does not wrap, and no
+    /// program divides by zero.
+    fn exact_quotient(&mut self, product: Term, divisor: Term) -> Option<Term> {
+        let mut left = self.signed_factors(product);
+        for factor in self.signed_factors(divisor) {
+            left.remove(left.iter().position(|&it| it == factor)?);
+        }
+        let one = self.constant(self.ty(product), 1);
+        Some(left.into_iter().fold(one, |all, it| self.binary(SMul, all, it)))
     }
 
     pub fn not(&mut self, a: Term) -> Term {
@@ -103,7 +111,7 @@ impl Terms {
                 let equal = self.compare(Comparison::Eq, a, b);
                 self.not(equal)
             }
-            (Comparison::Eq, ..) if a == b => self.truth(true),
+            (Comparison::Eq, ..) if self.signed_factors(a) == self.signed_factors(b) => self.truth(true),
             (Comparison::Eq, Node::Constant(_), None) => self.compare(op, b, a),
             (Comparison::Eq, _, Some(0)) if are_objects[0] => self.truth(false),
             (Comparison::Eq, ..)

@@ -11,6 +11,7 @@ mod linear;
 mod nonlinear;
 pub mod product;
 mod refine;
+pub mod sign;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use kp_report::{Defect, Goal};
 
+use super::length::Lengths;
 use super::ticket::Ceilings;
 use super::{Obligation, Sink, differ, kinds, pair_background};
 use crate::algebra::Query;
@@ -35,6 +36,7 @@ pub fn generate(
     sink: &mut dyn Sink,
 ) -> ControlFlow<()> {
     let (mut seen, mut ceilings) = (Set::default(), Ceilings::default());
+    let lengths = (defect == Some(Defect::Bounds)).then(|| Lengths::of(summary));
     for claim in &summary.claims {
         let ClaimKind::Required(requirement) = &claim.kind else { continue };
         let (kind, goal) = kinds::requirement(requirement, subject.place(claim.site.loc));
@@ -43,7 +45,11 @@ pub fn generate(
         }
         // An equal claim further on only has more facts to go by.
         if seen.insert((claim.holds, claim.site.path, claim.site.loops.clone())) {
-            let mut query = violation(summary, claim);
+            let holds = lengths.as_ref().map_or(claim.holds, |it| it.left_of(summary, claim));
+            let mut query = match holds == claim.holds {
+                true => violation(summary, claim),
+                false => summary.reaching(&claim.site, !holds),
+            };
             query.background.extend(ceilings.lemmas(summary, subject, claim, sink));
             if kind == Some(Defect::Overflow) && limit::spares(summary, subject, &query, sink) {
                 continue;

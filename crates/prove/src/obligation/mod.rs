@@ -3,6 +3,7 @@
 pub mod claim;
 mod divergence;
 pub mod kinds;
+mod length;
 mod race;
 mod ticket;
 mod unset;

@@ -47,6 +47,8 @@ pub struct Run {
     /// The guesses of the paths that have ended at such a question.
     waiting: u64,
     count: usize,
+    /// That of the tensor for which a parameter's value was first wanted.
+    rank: Option<usize>,
     /// Older terms are the same in each run.
     pub(super) start: Term,
     pub(super) parameters: Vec<(Term, String)>,
@@ -94,10 +96,11 @@ impl<'t> Machine<'_, 't> {
     }
 
     /// Ends the path if a parameter decides `dim`, or bounds the loop that does.
-    pub(super) fn guess_dimension(&mut self, dim: Term, state: &mut State) -> Option<()> {
+    pub(super) fn guess_dimension(&mut self, dim: Term, rank: usize, state: &mut State) -> Option<()> {
         let leaves = self.world.terms.leaves(state.facts.last().copied().into_iter().chain([dim]));
         let is_number = |it: &Term| [Type::I32, Type::I64].contains(&self.world.terms.ty(*it));
         let parameter = self.run.parameters.iter().map(|it| it.0).find(|it| leaves.contains(it) && is_number(it));
+        self.run.rank = self.run.rank.or(parameter.map(|_| rank));
         parameter.map_or(Some(()), |it| self.answer(Question::Dimension(it), state).map(drop))
     }
 
@@ -153,15 +156,15 @@ impl<'t> Machine<'_, 't> {
     }
 
     fn with_each_answer(&mut self, entry: &Entry<'_, 't>, guesses: &Guesses, question: Question) -> Result<u64, Stop> {
-        let (most, mut required) = (MAX_RANK as i64, None);
+        let (rank, mut required) = (self.run.rank.unwrap_or(0) as i64, None);
         let answers = match question {
             Question::IsContiguous(_) => vec![1, 0],
-            Question::Rank(_) => (1..=most).chain([0]).collect(),
-            Question::Dimension(it) if self.is_tested_for_sign(it) => (0..most).chain(-most..0).collect(),
+            Question::Rank(_) => (1..=MAX_RANK as i64).chain([0]).collect(),
+            Question::Dimension(it) if self.is_tested_for_sign(it) => (0..rank).chain(-rank..0).collect(),
             Question::Dimension(it) => {
                 let names = self.run.parameters.iter().filter(|own| own.0 == it);
                 required = Some(Requirement::NotNegative(names.map(|it| it.1.clone()).collect()));
-                (0..most).collect()
+                (0..rank).collect()
             }
         };
         let with = |answer| Guesses { answers: [&guesses.answers[..], &[(question, answer)]].concat(), ..guesses.clone() };
@@ -188,7 +191,7 @@ impl<'t> Machine<'_, 't> {
             self.world.tensors.inputs[first_input..].iter_mut().for_each(|it| it.require(required.clone()));
         }
         // Paths that never ask may still launch.
-        if kept.is_empty() { self.under(entry, with(answers[0]), true) } else { Ok(used) }
+        if kept.is_empty() { self.under(entry, with(answers.first().copied().unwrap_or(0)), true) } else { Ok(used) }
     }
 
     /// Whether the code takes a negative dimension to count from the end.

@@ -41,13 +41,14 @@ pub enum Operation {
     Make,
     Like,
     Copy,
+    Common,
     Contiguous,
     View,
     Overwrite,
 }
 
 impl Operation {
-    const NAMES: [(&str, Self); 17] = [
+    const NAMES: [(&str, Self); 18] = [
         ("dim", Self::Dim),
         ("size", Self::Size),
         ("stride", Self::Stride),
@@ -62,6 +63,7 @@ impl Operation {
         ("make", Self::Make),
         ("like", Self::Like),
         ("copy", Self::Copy),
+        ("common", Self::Common),
         ("contiguous", Self::Contiguous),
         ("view", Self::View),
         ("overwrite", Self::Overwrite),
@@ -193,6 +195,10 @@ impl Machine<'_, '_> {
                 let like = self.like(own, state, [dtype, device], contents);
                 self.handle_for(Tensor { laid_out_as: own.laid_out_as, ..like })
             }
+            (Operation::Common, &[other]) => match self.handle(other, state) {
+                Handle::Known(other) if (&other.sizes, other.dtype) == (&own.sizes, own.dtype) => call.arguments[0],
+                Handle::Known(_) | Handle::Undefined | Handle::Lost => self.world.terms.lost(call.ty, Gap::Arithmetic),
+            },
             (Operation::Contiguous, _) => {
                 let contents = self.contents_of(own, state);
                 let dense = match own.layout {
@@ -240,7 +246,8 @@ impl Machine<'_, '_> {
     fn take_as_positive(&mut self, state: &mut State, size: Term) -> Option<()> {
         let least = self.long(self.world.terms.bits(size).is_none().into());
         let is_positive = self.world.terms.compare(Comparison::SLe, least, size);
-        let is_input = self.world.tensors.factors.contains_key(&size);
+        let factors = self.world.terms.signed_factors(size);
+        let is_input = factors.iter().all(|it| self.world.tensors.factors.contains_key(it));
         if is_input { Some(()) } else { self.take_as_true(state, is_positive) }
     }
 
@@ -301,9 +308,9 @@ impl Machine<'_, '_> {
             }
             (Some(dim), None) => all.get(usize::try_from(dim + count * i64::from(dim < 0)).ok()?).copied(),
             (None, _) => {
-                self.rank(own, state)?;
+                let rank = self.rank(own, state)?;
                 self.world.terms.bits(dim).is_none().then_some(())?;
-                self.guess_dimension(dim, state)?;
+                self.guess_dimension(dim, rank, state)?;
                 Some(self.world.terms.obscure(Type::I64, Gap::Loop, &[all, &[dim]].concat()))
             }
         }
@@ -376,10 +383,8 @@ impl Machine<'_, '_> {
         }
         sizes.iter().try_for_each(|&size| self.take_as_positive(state, size))?;
         let all = self.product(&sizes);
-        if self.world.terms.factors(all) != self.world.terms.factors(numel) {
-            let is_whole = self.world.terms.compare(Comparison::Eq, all, numel);
-            self.take_as_true(state, is_whole)?;
-        }
+        let is_whole = self.world.terms.compare(Comparison::Eq, all, numel);
+        self.take_as_true(state, is_whole)?;
         Some(Tensor { sizes, rest: None, shaped_as: None, ..own.clone() })
     }
 
@@ -387,7 +392,7 @@ impl Machine<'_, '_> {
         let (dense, element) = (self.dense_strides(&sizes), self.element_bytes(own.dtype));
         let terms = &mut self.world.terms;
         let is_dense = (sizes.iter().zip(&strides).zip(&dense)).all(|((&size, &own), &dense)| {
-            terms.bits(size) == Some(1) || terms.factors(own) == terms.factors(dense)
+            terms.bits(size) == Some(1) || terms.signed_factors(own) == terms.signed_factors(dense)
         });
         let bytes = terms.binary(BinaryOp::SMul, offset, element);
         let layout = if is_dense { Layout::Contiguous } else { Layout::Strided(strides) };
