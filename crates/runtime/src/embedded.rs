@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// To be changed whenever the serialised IR or the protocol does.
-const MARK: [u8; 8] = *b"kp-ir-01";
+const MARK: [u8; 8] = *b"kp-ir-02";
 pub const HEAD_BYTES: usize = 16;
 
 /// How a source was compiled. Its paths are absolute.

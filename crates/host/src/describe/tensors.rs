@@ -65,6 +65,13 @@ impl Describer<'_> {
         }
         all.sort_unstable();
         all.dedup();
+        all.dedup_by(|next, first| match (first, next) {
+            (Requirement::Contiguous(names), Requirement::Contiguous(more)) => {
+                names.append(more);
+                true
+            }
+            _ => false,
+        });
         all
     }
 

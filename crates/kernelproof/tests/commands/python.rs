@@ -48,7 +48,7 @@ fn a_finding_in_a_string_has_the_line_of_its_python_file() {
 fn a_pass_says_what_it_requires_in_pytorch_s_words() {
     let project = Project::new(&[("add.py", &ADD.replace("i <= n", "i < n"))]);
     let ran = project.run("verify add.py").exits(0);
-    ran.says("requires: a is contiguous").says("requires: b.numel() >= a.numel()");
+    ran.says("requires: a, b are contiguous").says("requires: b.numel() >= a.numel()");
 }
 
 #[test]

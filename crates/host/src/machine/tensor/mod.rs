@@ -283,7 +283,7 @@ impl Machine<'_, '_> {
         let unasked = own.laid_out_as.filter(|&key| self.run.guess(Question::IsContiguous(key)).is_none());
         if let Some(key) = unasked {
             let input = &mut self.world.tensors.inputs[self.run.inputs[&key].0];
-            input.require(Requirement::Contiguous(input.name.clone()));
+            input.require(Requirement::Contiguous(vec![input.name.clone()]));
         }
     }
 
