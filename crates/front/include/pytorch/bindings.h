@@ -1,5 +1,9 @@
 /* pybind11's modules and `TORCH_LIBRARY`. Python may call a function that is bound with any arguments. */
 
+namespace at {
+enum class Tag { needs_fixed_stride_order, needs_exact_strides, flexible_layout, pt2_compliant_tag, cudagraph_unsafe };
+}
+
 namespace torch {
 void __kp_export(void *function) __KP_IS("export");
 
@@ -10,6 +14,7 @@ struct Library {
   template <class T> static void offer(T &&, long) {}
 
   template <class... Given> Library &def(Given &&...given) { return (offer(given, 0), ...), *this; }
+  template <class T> Library &def(T &&, std::initializer_list<Tag>) { return *this; }
   template <class... Given> Library &impl(Given &&...given) { return def(given...); }
   template <class... Given> Library &set_python_module(Given &&...) { return *this; }
   template <class... Given> Library def_submodule(Given &&...) { return {}; }
