@@ -9,8 +9,11 @@ const LIBRARIES: &[(&[&str], &str)] = &[
         &["cutlass/", "cute/"],
         "get github.com/NVIDIA/cutlass, and name its `include` folder with -I",
     ),
-    (&["torch/", "ATen/", "c10/"], "kernelproof's model of PyTorch lacks this header. Install PyTorch for `python3`, or name its \
-         `torch/include` folder with -I"),
+    (
+        &["torch/", "ATen/", "c10/"],
+        "kernelproof's model of PyTorch lacks this header. Install PyTorch for `python3`, or name its \
+         `torch/include` folder with -I",
+    ),
     (&["Python.h"], "`apt install python3-dev`, and name its folder under /usr/include with -I"),
     (&["GL/"], "`apt install libgl-dev freeglut3-dev libglew-dev` brings the usual OpenGL headers"),
     (

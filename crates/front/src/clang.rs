@@ -195,7 +195,8 @@ impl Compilation<'_> {
                 if let Some(file) = device_code {
                     command.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(file);
                 }
-                let names_threads = OwnFiles::of(self.source, self.libraries).mention(&[" num_threads("]);
+                let names_threads =
+                    OwnFiles::of(self.source, self.libraries).mention(&[" num_threads("]);
                 command.args(names_threads.then_some("-D__KP_NAMES_THREADS"));
                 command.args(flags).args(["-c", "-o"]).arg(output)
             }

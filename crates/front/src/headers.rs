@@ -58,7 +58,19 @@ const FILES: &[(&str, &str)] = embed! {
     "override/cooperative_groups.h"
     "override/cuda.h"
     "override/cuda/atomic"
+    "pytorch/accessors.h"
+    "pytorch/atomics.h"
+    "pytorch/bindings.h"
+    "pytorch/checks.h"
     "pytorch/device.h"
+    "pytorch/dispatch.h"
+    "pytorch/factories.h"
+    "pytorch/model.h"
+    "pytorch/operators.h"
+    "pytorch/options.h"
+    "pytorch/python.h"
+    "pytorch/scalars.h"
+    "pytorch/tensor.h"
     "vendor/cuComplex.h"
     "vendor/cublas_v2.h"
     "vendor/cuda.h"
@@ -103,6 +115,20 @@ const ALIASES: &[(&str, &str, &str)] = &[
         "#ifdef __KP_TOOLKIT\nextern \"C\" cudaError_t cudaProfilerStart(), cudaProfilerStop();\n#endif\n",
         "cuda_profiler_api.h",
     ),
+    (
+        "pytorch/model",
+        "#include <../model.h>\n",
+        "torch/all.h torch/cuda.h torch/extension.h torch/library.h torch/python.h torch/script.h \
+        torch/serialize/tensor.h torch/torch.h torch/types.h torch/version.h pybind11/pybind11.h \
+        pybind11/stl.h ATen/AccumulateType.h ATen/ATen.h ATen/ceil_div.h ATen/Context.h \
+        ATen/core/Tensor.h ATen/core/TensorAccessor.h ATen/cuda/detail/KernelUtils.h ATen/DeviceGuard.h \
+        ATen/Dispatch.h ATen/Functions.h ATen/Operators.h ATen/OpMathType.h ATen/record_function.h \
+        ATen/Tensor.h c10/core/Device.h c10/core/DeviceGuard.h c10/core/ScalarType.h c10/macros/Macros.h \
+        c10/util/BFloat16.h c10/util/Exception.h c10/util/Float8_e4m3fn.h c10/util/Float8_e4m3fnuz.h \
+        c10/util/Float8_e5m2.h c10/util/Half.h c10/util/irange.h c10/util/Optional.h",
+    ),
+    ("pytorch/model", "#include <../atomics.h>\n", "ATen/cuda/Atomic.cuh THC/THCAtomics.cuh"),
+    ("pytorch/model", "#include <../python.h>\n", "Python.h"),
     (
         "pytorch/cuda",
         "#include <../device.h>\n",

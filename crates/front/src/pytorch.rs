@@ -112,5 +112,7 @@ pub fn further_operators(names: &BTreeSet<String>) -> impl Iterator<Item = Strin
     let (in_place, others): (Vec<&str>, _) =
         names.iter().map(String::as_str).partition(|it| it.ends_with('_') || it.ends_with("_out"));
     let lists = [("IN_PLACE", in_place), ("OPERATORS", others)].into_iter();
-    lists.filter(|it| !it.1.is_empty()).map(|(list, names)| format!("-D__KP_MORE_{list}={}", names.join(",")))
+    lists
+        .filter(|it| !it.1.is_empty())
+        .map(|(list, names)| format!("-D__KP_MORE_{list}={}", names.join(",")))
 }

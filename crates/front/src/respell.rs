@@ -62,7 +62,11 @@ pub fn by_error(cause: &Cause, tokens: &[Token], at: usize) -> Option<Vec<Edit>>
         Cause::SharedConstructor => unconstructed_shared(tokens, at),
         Cause::SizedDynamicShared => sized_dynamic_shared(tokens, at),
         Cause::KernelInDeviceCode => launch_from_device(tokens, at),
-        Cause::MissingHeader(_) | Cause::Undeclared(_) | Cause::MissingOperator(_) | Cause::Refused | Cause::Other => None,
+        Cause::MissingHeader(_)
+        | Cause::Undeclared(_)
+        | Cause::MissingOperator(_)
+        | Cause::Refused
+        | Cause::Other => None,
     }
 }
 

@@ -7,7 +7,19 @@ use rustc_hash::FxHashMap;
 use crate::program::{Definition, Program, Symbol};
 
 /// How the mangled names of the C++ library's and PyTorch's functions start.
-const LIBRARY: [&str; 11] = ["_ZNSt", "_ZNKSt", "_ZSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx", "_ZNSa", "_ZN2at", "_ZNK2at", "_ZN3c10", "_ZNK3c10", "_ZN5torch"];
+const LIBRARY: [&str; 11] = [
+    "_ZNSt",
+    "_ZNKSt",
+    "_ZSt",
+    "_ZN9__gnu_cxx",
+    "_ZNK9__gnu_cxx",
+    "_ZNSa",
+    "_ZN2at",
+    "_ZNK2at",
+    "_ZN3c10",
+    "_ZNK3c10",
+    "_ZN5torch",
+];
 
 pub struct Body<'t> {
     pub function: Function<'t>,

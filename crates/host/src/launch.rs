@@ -150,7 +150,9 @@ impl Values {
     /// Adds the further parameters to a module of one kernel, and to its setup.
     pub fn apply(&self, module: &mut Module, setup: &mut Setup) {
         self.prelude.apply(module);
-        self.renamed.iter().for_each(|(id, name)| module.kernels[0].params[id.0].name.clone_from(name));
+        self.renamed
+            .iter()
+            .for_each(|(id, name)| module.kernels[0].params[id.0].name.clone_from(name));
         let count = module.kernels[0].params.len();
         setup.bindings.resize(count, Binding::Free);
         setup.origins.resize(count, Origin::Fixed);

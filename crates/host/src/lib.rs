@@ -152,7 +152,9 @@ impl Followed {
 
     /// Whether the code names the kernel, and has tensors, of which not every layout is followed.
     pub fn may_launch_unseen(&self, kernel: &str) -> bool {
-        let is_stub = |it: &Name| it.is_used && stub::kernel_symbol(&it.symbol).is_some_and(|it| it == kernel);
+        let is_stub = |it: &Name| {
+            it.is_used && stub::kernel_symbol(&it.symbol).is_some_and(|it| it == kernel)
+        };
         !self.evaluation.world.tensors.inputs.is_empty() && self.catalog.symbols.iter().any(is_stub)
     }
 

@@ -8,7 +8,8 @@ use cpp_demangle::DemangleOptions;
 use libloading::Library;
 
 /// How the names of the C++ library's, the compiler's, PyTorch's and our headers' functions start.
-const SYSTEM: [&str; 9] = ["std::", "at::", "c10::", "torch::", "__", "llvm.", "kp.", "operator new", "operator delete"];
+const SYSTEM: [&str; 9] =
+    ["std::", "at::", "c10::", "torch::", "__", "llvm.", "kp.", "operator new", "operator delete"];
 /// How the mangled names of virtual tables and type information start.
 const CLASS_DATA: &str = "_ZT";
 /// After one of these, a capital letter starts the rest of the name of a GPU runtime's function.

@@ -221,7 +221,9 @@ impl Loader<'_> {
     fn python_file(&mut self, input: &Arc<Input>) -> anyhow::Result<()> {
         for source in crate::python::read(&input.path, input.guidance.is_optional) {
             match source {
-                Ok(case) => self.file(input, Contents { format: Format::Source, entries: vec![Ok(case)] })?,
+                Ok(case) => {
+                    self.file(input, Contents { format: Format::Source, entries: vec![Ok(case)] })?
+                }
                 Err(verdict) => self.settle(&input.path, verdict),
             }
         }

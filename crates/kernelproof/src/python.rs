@@ -20,14 +20,24 @@ pub fn read(path: &Path, is_optional: bool) -> Vec<Result<Case, Verdict>> {
         Err(why) => return vec![Err(Verdict::Error(why))],
     };
     let case = |source: Result<Source, NotConstant>| {
-        let source = source.map_err(|NotConstant(line)| Verdict::Unknown(Reason::Stored(kp_report::Cause::HostCode, format!("{line}"))))?;
+        let source = source
+            .map_err(|NotConstant(line)| Verdict::Unknown(Reason::SourceNotConstant(line)))?;
         let folder = path.parent().unwrap_or(path);
-        let (mut flags, reader) = (Flags::default(), Reader { folder, relocation: None, splits_lists: true, may_nest: true });
+        let (mut flags, reader) = (
+            Flags::default(),
+            Reader { folder, relocation: None, splits_lists: true, may_nest: true },
+        );
         // PyTorch pastes them into a command line, so one may hold several words.
         let words = kp_project::words(&source.flags.join(" ")).map_err(Verdict::Error)?;
         reader.read(&words, &mut flags).map_err(Verdict::Error)?;
         let (text, arch) = (Some(source.text.into_bytes()), flags.archs.iter().copied().max());
-        let program = Program { path: path.to_owned(), text, language: Language::Cuda, flags: flags.kept, arch };
+        let program = Program {
+            path: path.to_owned(),
+            text,
+            language: Language::Cuda,
+            flags: flags.kept,
+            arch,
+        };
         Ok(Case::new(program, kp_launch::Launch::default()))
     };
     match found.is_empty() {

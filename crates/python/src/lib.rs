@@ -164,12 +164,15 @@ mod tests {
     #[test]
     fn a_string_that_doubles_or_nests_without_end_is_refused() {
         assert!(source(&format!("s = 'ab'\n{}RawKernel(s)", "s = s + s\n".repeat(30))).is_err());
-        assert!(source(&format!("RawKernel({}'a'{})", "(".repeat(5000), ")".repeat(5000))).is_err());
+        assert!(
+            source(&format!("RawKernel({}'a'{})", "(".repeat(5000), ")".repeat(5000))).is_err()
+        );
     }
 
     #[test]
     fn each_line_keeps_its_number_and_its_columns() {
-        let python = "import x\r\ns = '''first\r\n  #define A \\\r\n  1\r\nlast \\\\n'''\r\nRawKernel(s)";
+        let python =
+            "import x\r\ns = '''first\r\n  #define A \\\r\n  1\r\nlast \\\\n'''\r\nRawKernel(s)";
         let text = find(python).unwrap().remove(0).unwrap().text;
         assert_eq!(text, "\n       first\n  #define A \\\n  1\nlast \\n\n");
         assert_eq!(find("x = 1\ndef (\n"), Err(SyntaxError(2)));

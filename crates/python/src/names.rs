@@ -6,16 +6,28 @@ use tree_sitter::Node;
 
 /// A name that is bound in one of these is the scope's own.
 const SCOPES: [&str; 8] = [
-    "module", "function_definition", "class_definition", "lambda", "list_comprehension",
-    "dictionary_comprehension", "set_comprehension", "generator_expression",
+    "module",
+    "function_definition",
+    "class_definition",
+    "lambda",
+    "list_comprehension",
+    "dictionary_comprehension",
+    "set_comprehension",
+    "generator_expression",
 ];
 /// A name may be bound inside these, on the left of an assignment or among parameters.
 const PATTERNS: [&str; 7] = [
-    "pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern", "dictionary_splat_pattern",
-    "typed_parameter", "tuple",
+    "pattern_list",
+    "tuple_pattern",
+    "list_pattern",
+    "list_splat_pattern",
+    "dictionary_splat_pattern",
+    "typed_parameter",
+    "tuple",
 ];
 /// The methods that change a list or a dictionary.
-const CHANGES: [&str; 8] = ["append", "extend", "insert", "pop", "remove", "update", "reverse", "sort"];
+const CHANGES: [&str; 8] =
+    ["append", "extend", "insert", "pop", "remove", "update", "reverse", "sort"];
 const DECLARATIONS: [&str; 2] = ["global_statement", "nonlocal_statement"];
 
 pub struct Names<'t> {
@@ -49,14 +61,24 @@ impl<'t> Names<'t> {
         for &node in nodes {
             let field = |name| node.child_by_field_name(name);
             let mut targets = match node.kind() {
-                "assignment" | "augmented_assignment" | "for_statement" | "for_in_clause" => Vec::from_iter(field("left")),
-                "named_expression" | "default_parameter" | "typed_default_parameter" => Vec::from_iter(field("name")),
-                "attribute" if field("attribute").is_some_and(|it| CHANGES.contains(&names.text_of(it))) => Vec::from_iter(field("object")),
-                "parameters" | "lambda_parameters" | "as_pattern_target" | "global_statement" | "nonlocal_statement" => {
-                    node.named_children(&mut node.walk()).collect()
+                "assignment" | "augmented_assignment" | "for_statement" | "for_in_clause" => {
+                    Vec::from_iter(field("left"))
                 }
+                "named_expression" | "default_parameter" | "typed_default_parameter" => {
+                    Vec::from_iter(field("name"))
+                }
+                "attribute"
+                    if field("attribute")
+                        .is_some_and(|it| CHANGES.contains(&names.text_of(it))) =>
+                {
+                    Vec::from_iter(field("object"))
+                }
+                "parameters" | "lambda_parameters" | "as_pattern_target" | "global_statement"
+                | "nonlocal_statement" => node.named_children(&mut node.walk()).collect(),
                 "aliased_import" => {
-                    let pair = field("alias").zip(field("name")).map(|it| (names.text_of(it.0), names.text_of(it.1)));
+                    let pair = field("alias")
+                        .zip(field("name"))
+                        .map(|it| (names.text_of(it.0), names.text_of(it.1)));
                     names.aliases.extend(pair);
                     continue;
                 }
@@ -65,7 +87,9 @@ impl<'t> Names<'t> {
             while let Some(target) = targets.pop() {
                 match target.kind() {
                     "subscript" => targets.extend(target.child_by_field_name("value")),
-                    kind if PATTERNS.contains(&kind) => targets.extend(target.named_children(&mut target.walk())),
+                    kind if PATTERNS.contains(&kind) => {
+                        targets.extend(target.named_children(&mut target.walk()))
+                    }
                     _ => names.bindings.entry(names.text_of(target)).or_default().push(node),
                 }
             }
@@ -98,7 +122,8 @@ impl<'t> Names<'t> {
             kind => !is_attribute && SCOPES.contains(&kind),
         });
         scopes.find_map(|scope| {
-            let is_own = |it: &Node| holds(&scope, it) && (is_attribute || scope_of(*it) == Some(scope));
+            let is_own =
+                |it: &Node| holds(&scope, it) && (is_attribute || scope_of(*it) == Some(scope));
             Some(Vec::from_iter(all.iter().copied().filter(is_own))).filter(|it| !it.is_empty())
         })
     }
@@ -110,20 +135,25 @@ impl<'t> Names<'t> {
         let last = match all[..] {
             [only] => only,
             // A function runs after the code above it.
-            [.., last] if all.iter().all(|&it| scope_of(it) != own_scope) => {
-                all.iter().all(|it| block_of(it) == block_of(&last) && is_before(it)).then_some(last)?
-            }
+            [.., last] if all.iter().all(|&it| scope_of(it) != own_scope) => all
+                .iter()
+                .all(|it| block_of(it) == block_of(&last) && is_before(it))
+                .then_some(last)?,
             _ => {
                 let last = *all.iter().rfind(|it| is_before(it))?;
                 let block = block_of(&last).filter(|it| holds(it, &used))?;
                 let mut between = ancestors(used).take_while(|&it| it != block);
                 let rebinds = |it: Node| {
-                    ["for_statement", "while_statement"].contains(&it.kind()) && all.iter().any(|own| holds(&it, own))
+                    ["for_statement", "while_statement"].contains(&it.kind())
+                        && all.iter().any(|own| holds(&it, own))
                 };
-                (all.iter().all(|&it| scope_of(it) == own_scope) && !between.any(rebinds)).then_some(last)?
+                (all.iter().all(|&it| scope_of(it) == own_scope) && !between.any(rebinds))
+                    .then_some(last)?
             }
         };
-        let is_whole = last.child_by_field_name("left").is_some_and(|it| self.text_of(it) == self.text_of(used));
+        let is_whole = last
+            .child_by_field_name("left")
+            .is_some_and(|it| self.text_of(it) == self.text_of(used));
         (last.kind().ends_with("assignment") && is_whole).then_some(last)
     }
 }

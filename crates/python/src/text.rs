@@ -29,18 +29,25 @@ const ESCAPES: [&str; 2] = ["\\'\"ntrabfv", "\\'\"\n\t\r\x07\x08\x0c\x0b"];
 
 impl Text {
     /// The text between a literal's quotes, which starts at `(row, column)`. `None` for a character by name.
-    pub fn of_literal(written: &str, (mut row, mut column): (u32, u32), is_raw: bool) -> Option<Self> {
+    pub fn of_literal(
+        written: &str,
+        (mut row, mut column): (u32, u32),
+        is_raw: bool,
+    ) -> Option<Self> {
         let mut letters = Vec::new();
         for value in written.chars().filter(|&it| it != '\r') {
             letters.push(Letter { value, place: Some((row, column)) });
-            (row, column) = if value == '\n' { (row + 1, 0) } else { (row, column + value.len_utf8() as u32) };
+            (row, column) =
+                if value == '\n' { (row + 1, 0) } else { (row, column + value.len_utf8() as u32) };
         }
         let (mut rest, mut own) = (&letters[..], Vec::new());
         while let [first, after @ ..] = rest {
             let next = after.first().map(|it| it.value).filter(|_| first.value == '\\' && !is_raw);
             let number = |skipped: usize, most: usize, radix: u32| {
-                let digits = after[skipped..].iter().take(most).map_while(|it| it.value.to_digit(radix));
-                let (code, count) = digits.fold((0, 0), |(code, count), it| (code * radix + it, count + 1));
+                let digits =
+                    after[skipped..].iter().take(most).map_while(|it| it.value.to_digit(radix));
+                let (code, count) =
+                    digits.fold((0, 0), |(code, count), it| (code * radix + it, count + 1));
                 Some((Some(char::from_u32(code)?), skipped + count))
             };
             let (value, length) = match next {
@@ -78,7 +85,9 @@ pub fn lay_out(parts: &[Text]) -> String {
             continue;
         };
         match line[0].place.or(first.place).filter(|_| !is_continued) {
-            Some((own, _)) if own < row => (all, row) = (all + &format!("#line {}\n", own + 1), own),
+            Some((own, _)) if own < row => {
+                (all, row) = (all + &format!("#line {}\n", own + 1), own)
+            }
             Some((own, _)) => (all, row) = (all + &"\n".repeat((own - row) as usize), own),
             None => {}
         }

@@ -11,7 +11,8 @@ const MAX_DEPTH: u32 = 400;
 /// For a whole file. A character counts as 1.
 const MAX_WORK: usize = 1 << 23;
 const WORK_OF_EXPRESSION: usize = 64;
-const METHODS: [&str; 8] = ["str", "dedent", "strip", "lstrip", "rstrip", "join", "replace", "format"];
+const METHODS: [&str; 8] =
+    ["str", "dedent", "strip", "lstrip", "rstrip", "join", "replace", "format"];
 
 #[derive(Clone)]
 pub enum Value {
@@ -49,12 +50,21 @@ impl<'t> Evaluator<'t> {
     }
 
     /// `None` if the call leaves it out.
-    pub fn argument(&self, call: Node<'t>, (keyword, position): Argument) -> Result<Option<Node<'t>>, NotConstant> {
+    pub fn argument(
+        &self,
+        call: Node<'t>,
+        (keyword, position): Argument,
+    ) -> Result<Option<Node<'t>>, NotConstant> {
         let all = call.child_by_field_name("arguments").map(children).unwrap_or_default();
-        let is_named = |it: &&Node| it.child_by_field_name("name").is_some_and(|it| self.names.text_of(it) == keyword);
+        let is_named = |it: &&Node| {
+            it.child_by_field_name("name").is_some_and(|it| self.names.text_of(it) == keyword)
+        };
         let named = all.iter().filter(|it| it.kind() == "keyword_argument").find(is_named);
-        let mut plain = all.iter().take_while(|it| it.kind() != "keyword_argument" && !it.kind().ends_with("splat"));
-        let found = named.and_then(|it| it.child_by_field_name("value")).or(plain.nth(position).copied());
+        let mut plain = all
+            .iter()
+            .take_while(|it| it.kind() != "keyword_argument" && !it.kind().ends_with("splat"));
+        let found =
+            named.and_then(|it| it.child_by_field_name("value")).or(plain.nth(position).copied());
         match all.iter().find(|it| it.kind().ends_with("splat")) {
             Some(&unpacked) if found.is_none() => Err(NotConstant(line_of(unpacked))),
             _ => Ok(found),
@@ -64,7 +74,11 @@ impl<'t> Evaluator<'t> {
     pub fn value(&mut self, node: Node<'t>) -> Result<Value, NotConstant> {
         self.depth += 1;
         self.work += WORK_OF_EXPRESSION * (1 + self.names.count(node));
-        let value = if self.depth < MAX_DEPTH && self.work < MAX_WORK { self.compute(node) } else { Ok(None) };
+        let value = if self.depth < MAX_DEPTH && self.work < MAX_WORK {
+            self.compute(node)
+        } else {
+            Ok(None)
+        };
         self.depth -= 1;
         if let Ok(Some(Value::Text(text))) = &value {
             self.work += text.0.len();
@@ -97,10 +111,14 @@ impl<'t> Evaluator<'t> {
                 }
                 Some(Value::Table(rows))
             }
-            "identifier" | "attribute" => self.names.assignment(node).map(|it| self.value(it)).transpose()?,
+            "identifier" | "attribute" => {
+                self.names.assignment(node).map(|it| self.value(it)).transpose()?
+            }
             "assignment" => Some(self.field(node, "right")?),
             "binary_operator" | "augmented_assignment" => {
-                let sign = node.child_by_field_name("operator").map_or("", |it| it.kind().trim_end_matches('='));
+                let sign = node
+                    .child_by_field_name("operator")
+                    .map_or("", |it| it.kind().trim_end_matches('='));
                 operate(sign, self.field(node, "left")?, self.field(node, "right")?)
             }
             "call" => self.call(node)?,
@@ -114,9 +132,19 @@ impl<'t> Evaluator<'t> {
         for part in parts {
             let start = (part.start_position().row as u32, part.start_position().column as u32);
             let own = match part.kind() {
-                "string_content" => Text::of_literal(self.names.text_of(part), start, prefix.contains('r'))
-                    .and_then(|it| if prefix.contains('f') { formatted(&it, Vec::new(), &[]) } else { Some(it) }),
-                "interpolation" if part.child_count() == 3 => self.field(part, "expression")?.shown(),
+                "string_content" => {
+                    Text::of_literal(self.names.text_of(part), start, prefix.contains('r'))
+                        .and_then(|it| {
+                            if prefix.contains('f') {
+                                formatted(&it, Vec::new(), &[])
+                            } else {
+                                Some(it)
+                            }
+                        })
+                }
+                "interpolation" if part.child_count() == 3 => {
+                    self.field(part, "expression")?.shown()
+                }
                 "interpolation" => None,
                 _ => continue,
             };
@@ -133,7 +161,8 @@ impl<'t> Evaluator<'t> {
             return Ok(None);
         }
         let given = node.child_by_field_name("arguments").map(children).unwrap_or_default();
-        let (keywords, plain): (Vec<_>, _) = given.into_iter().partition(|it| it.kind() == "keyword_argument");
+        let (keywords, plain): (Vec<_>, _) =
+            given.into_iter().partition(|it| it.kind() == "keyword_argument");
         let (plain, mut named) = (self.all(plain)?, Vec::new());
         for keyword in keywords {
             let name = keyword.child_by_field_name("name").map_or("", |it| self.names.text_of(it));
@@ -148,8 +177,11 @@ impl<'t> Evaluator<'t> {
             ("strip" | "lstrip" | "rstrip", []) => Some(Value::Text(stripped(own, name))),
             ("join", [Value::List(parts)]) => joined(parts.clone(), &own),
             ("replace", [Value::Text(Text(old)), Value::Text(new)]) if !old.is_empty() => {
-                let fits = |rest: &[Letter]| rest.len() >= old.len() && old.iter().zip(rest).all(|(a, b)| a.value == b.value);
-                rewritten(&own, |rest| Some(fits(rest).then(|| (new.clone(), old.len())))).map(Value::Text)
+                let fits = |rest: &[Letter]| {
+                    rest.len() >= old.len() && old.iter().zip(rest).all(|(a, b)| a.value == b.value)
+                };
+                rewritten(&own, |rest| Some(fits(rest).then(|| (new.clone(), old.len()))))
+                    .map(Value::Text)
             }
             ("format", _) => formatted(&own, plain, &named).map(Value::Text),
             _ => None,
@@ -159,7 +191,8 @@ impl<'t> Evaluator<'t> {
 
 fn stripped(Text(mut letters): Text, method: &str) -> Text {
     while method != "lstrip" && letters.pop_if(|it| it.value.is_whitespace()).is_some() {}
-    let blanks = letters.iter().take_while(|it| method != "rstrip" && it.value.is_whitespace()).count();
+    let blanks =
+        letters.iter().take_while(|it| method != "rstrip" && it.value.is_whitespace()).count();
     Text(letters.split_off(blanks))
 }
 
@@ -171,7 +204,9 @@ fn joined(parts: Vec<Value>, between: &Text) -> Option<Value> {
 
 fn operate(sign: &str, left: Value, right: Value) -> Option<Value> {
     match (sign, left, right) {
-        ("+", left @ Value::Text(_), right @ Value::Text(_)) => joined(vec![left, right], &Text::default()),
+        ("+", left @ Value::Text(_), right @ Value::Text(_)) => {
+            joined(vec![left, right], &Text::default())
+        }
         ("+", Value::List(left), Value::List(right)) => Some(Value::List([left, right].concat())),
         ("%", Value::Text(own), Value::List(plain)) => interpolated(&own, plain, &[]),
         ("%", Value::Text(own), Value::Table(named)) => interpolated(&own, Vec::new(), &named),
@@ -190,7 +225,10 @@ fn operate(sign: &str, left: Value, right: Value) -> Option<Value> {
 }
 
 /// `replace` gets each rest of the text, and may give what stands for so many of its first letters.
-fn rewritten(text: &Text, mut replace: impl FnMut(&[Letter]) -> Option<Option<(Text, usize)>>) -> Option<Text> {
+fn rewritten(
+    text: &Text,
+    mut replace: impl FnMut(&[Letter]) -> Option<Option<(Text, usize)>>,
+) -> Option<Text> {
     let (mut rest, mut all) = (&text.0[..], Vec::new());
     while let [first, ..] = rest {
         let (new, length) = replace(rest)?.unwrap_or_else(|| (Text(vec![*first]), 1));
@@ -213,7 +251,9 @@ fn look_up(named: &[(String, Value)], name: &str) -> Option<Value> {
 fn formatted(text: &Text, plain: Vec<Value>, named: &[(String, Value)]) -> Option<Text> {
     let mut next = plain.iter().cloned();
     rewritten(text, |rest| match rest[0].value {
-        '{' | '}' if rest.get(1).is_some_and(|it| it.value == rest[0].value) => Some(Some((Text(vec![rest[0]]), 2))),
+        '{' | '}' if rest.get(1).is_some_and(|it| it.value == rest[0].value) => {
+            Some(Some((Text(vec![rest[0]]), 2)))
+        }
         '{' => {
             let name = word(rest, 1, '}');
             let value = match name.parse::<usize>() {
@@ -238,7 +278,9 @@ fn interpolated(text: &Text, plain: Vec<Value>, named: &[(String, Value)]) -> Op
         let at = name.as_ref().map_or(1, |it| it.chars().count() + 3);
         let own = match rest.get(at)?.value {
             '%' => Text(vec![rest[0]]),
-            's' | 'd' | 'i' => name.map_or_else(|| next.next(), |it| look_up(named, &it))?.shown()?,
+            's' | 'd' | 'i' => {
+                name.map_or_else(|| next.next(), |it| look_up(named, &it))?.shown()?
+            }
             _ => return None,
         };
         Some(Some((own, at + 1)))

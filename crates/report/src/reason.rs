@@ -45,6 +45,10 @@ pub enum Reason {
     CallbackWaits,
     /// The launch came while PyTorch's current stream was not the default one.
     SideStream,
+    /// The work at this place uses the same bytes as the host, and has a fence, as it would before it sets a flag.
+    OnlyFlagOrders(Box<Location>),
+    /// A Python file computes a source in a way that is not followed, at this line.
+    SourceNotConstant(u32),
     /// A signal ended the program first.
     Interrupted,
 
@@ -85,12 +89,14 @@ impl Reason {
             Self::UnmodelledCall(_) | Self::AfterUnfinished(_) => Cause::Unmodelled,
             Self::MayRaceWith(_)
             | Self::OnlyCallbackOrders(_)
+            | Self::OnlyFlagOrders(_)
             | Self::CallbackWaits
             | Self::SideStream => Cause::Untracked,
             Self::Interrupted => Cause::Timeout,
             Self::Uninstantiated => Cause::Uninstantiated,
             Self::DefinedElsewhere
             | Self::HostNotFollowed(_)
+            | Self::SourceNotConstant(_)
             | Self::NotCooperative
             | Self::BeyondLimits
             | Self::Doubted(..) => Cause::HostCode,
@@ -190,6 +196,8 @@ impl fmt::Display for Reason {
             Self::OnlyCallbackOrders(at) => write!(f, "this races with the work at {at}, unless the host has waited for the callback that follows that"),
             Self::CallbackWaits => f.write_str("the callback did not return within 5 s, so later work ran before it; it may wait for its own caller"),
             Self::SideStream => f.write_str("the launch itself has no defect, but it is inside `torch.cuda.stream`, and races between PyTorch's streams are not looked for"),
+            Self::OnlyFlagOrders(at) => write!(f, "this races with the launch at {at}, unless the host has waited for a flag that the kernel sets after its fence"),
+            Self::SourceNotConstant(line) => write!(f, "the CUDA source or its flags depend on line {line}, whose value is only known when the file runs; move the source to a .cu file, or for PyTorch use `kernelproof verify -- python FILE`"),
             Self::Interrupted => f.write_str("the program was stopped before this launch had finished"),
             Self::MayRaceWith(at) => write!(
                 f,

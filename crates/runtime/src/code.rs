@@ -61,6 +61,8 @@ pub struct Prepared<'m> {
     pub waits_for_grid: bool,
     pub reads_textures: bool,
     pub reads_clock: bool,
+    /// With it, the kernel may hand data to the host through a flag.
+    pub has_fence: bool,
     pub static_shared_bytes: u64,
 }
 
@@ -95,6 +97,7 @@ impl<'m> DeviceKernel<'m> {
                     matches!(op, Op::Barrier { scope: kp_ir::Scope::Device, .. })
                 }),
                 reads_textures: has(|op| matches!(op, Op::TextureRead(_))),
+                has_fence: has(|op| matches!(op, Op::Fence { scope: kp_ir::Scope::Device, .. })),
                 reads_clock: has(|op| matches!(op, Op::Clock)),
                 static_shared_bytes,
             }

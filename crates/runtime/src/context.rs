@@ -139,11 +139,14 @@ impl<'m> Context<'m> {
                 Vec::new()
             }
         };
+        let may_signal = matches!(work, Work::Launch(it) if it.kernel.prepared().has_fence);
         for (buffer, footprint) in footprints {
             let Origin { name, at } = origin.clone();
-            if let Some(conflict) =
-                self.order.note(stream, buffer, Use { name, at, footprint, is_called_back: false })
-            {
+            if let Some(conflict) = self.order.note(
+                stream,
+                buffer,
+                Use { name, at, footprint, is_called_back: false, may_signal },
+            ) {
                 self.report_conflict(conflict, buffer, origin, "two streams");
             }
         }

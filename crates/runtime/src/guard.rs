@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use kp_exec::{Extents, Footprint};
-use kp_report::Defect;
+use kp_report::{Defect, Location, Reason, Verdict};
 
 use crate::context::{Context, Misuse, Origin};
 use crate::order::{Conflict, first_conflict};
@@ -175,6 +175,14 @@ impl Context<'_> {
         self.guards.has_atomics |= matches!(access, Access::Atomic | Access::Unknown);
         match (as_plain, as_atomic) {
             (None, _) => {}
+            // A load of a `volatile` flag looks like any other.
+            (Some(Conflict::Race { earlier, .. }), _) if earlier.may_signal => {
+                let reason = Reason::OnlyFlagOrders(Box::new(Location::clone(&earlier.at)));
+                self.results
+                    .entry(&origin.name, &origin.at)
+                    .leave_undecided(Verdict::Unknown(reason));
+                self.lower_guards();
+            }
             (Some(conflict), None) => {
                 _ = self.guards.suspect.get_or_insert((conflict, buffer, origin.clone()))
             }

@@ -46,6 +46,8 @@ pub struct Use {
     pub footprint: Option<Footprint>,
     /// A callback has run after it, and may have told the host so.
     pub is_called_back: bool,
+    /// It is a kernel that may tell the host through a flag that it has written.
+    pub may_signal: bool,
 }
 
 pub enum Conflict {

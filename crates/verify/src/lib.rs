@@ -28,8 +28,8 @@ pub mod replay;
 mod sources;
 mod subject;
 mod templates;
-mod triton;
 mod tensors;
+mod triton;
 
 use std::fmt::Display;
 use std::hash::Hash;

@@ -14,7 +14,8 @@ use kp_report::{Assumption, Outcome, Reason, Verdict, contain};
 use crate::sources::Membership;
 use crate::{Job, Request};
 
-const NOT_REACHED: &str = "no path launches this kernel with tensors that are contiguous and not empty";
+const NOT_REACHED: &str =
+    "no path launches this kernel with tensors that are contiguous and not empty";
 
 /// A kernel, and a launch that the user gives it.
 pub struct Plan<'a> {
@@ -134,7 +135,9 @@ impl Plan<'_> {
             contain(|| Ok(describe())).map_err(|bug| bug.reason().unwrap_or_default().into_owned());
         self.host_error = outcome.and_then(|inner| inner).err().or(self.host_error.take());
         let symbol = &self.module.kernels[0].symbol;
-        if self.from_host.launches.is_empty() && membership.with(|it| it.may_launch_unseen(symbol)) == Ok(true) {
+        if self.from_host.launches.is_empty()
+            && membership.with(|it| it.may_launch_unseen(symbol)) == Ok(true)
+        {
             self.host_error.get_or_insert(NOT_REACHED.to_owned());
         }
     }

@@ -3,7 +3,9 @@
 use kp_host::{HostLaunch, Shape, TensorBuffer};
 use kp_ir::Kernel;
 use kp_launch::{Length, Origin};
-use kp_report::{Assumption, Checks, Defect, Kind, Outcome, Premise, Reach, Requirement, Unit, Verdict};
+use kp_report::{
+    Assumption, Checks, Defect, Kind, Outcome, Premise, Reach, Requirement, Unit, Verdict,
+};
 
 use crate::Job;
 use crate::plan::Plan;
@@ -38,8 +40,14 @@ impl Job<'_> {
             for tensor in longer {
                 let buffer = &mut launch.shape.buffers[tensor.buffer];
                 buffer.origin = Origin::Open;
-                if let Length::Param(length) = std::mem::replace(&mut buffer.length, Length::Unknown) {
-                    launch.paths.iter_mut().chain([&mut launch.shape.values]).for_each(|it| it.drop_length(length));
+                if let Length::Param(length) =
+                    std::mem::replace(&mut buffer.length, Length::Unknown)
+                {
+                    launch
+                        .paths
+                        .iter_mut()
+                        .chain([&mut launch.shape.values])
+                        .for_each(|it| it.drop_length(length));
                 }
             }
             let next = self.hosted(plan, &launch, checks).ok()?;
@@ -62,7 +70,8 @@ pub fn reword(outcome: &mut Outcome, launch: &HostLaunch, kernel: &Kernel) {
         let Assumption::Premise(Premise::Requires(requirement)) = assumption else { continue };
         if let Requirement::Extent { buffer, unit: Unit::Elements, reach } = requirement
             && let Reach::Count(count) | Reach::Product(count) = reach
-            && let Some(own) = launch.tensors.iter().find(|it| name_of(it, &launch.shape, kernel) == buffer)
+            && let Some(own) =
+                launch.tensors.iter().find(|it| name_of(it, &launch.shape, kernel) == buffer)
             && let Some(tensor) = &own.counted_by
         {
             *requirement = Requirement::Numel(tensor.clone(), count.clone());

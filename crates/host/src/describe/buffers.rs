@@ -120,7 +120,16 @@ impl Describer<'_> {
             .map(|it| it.0);
         let contents = self.buffer_contents(site, case, base, ids, constant);
         let tensor = self.world.tensors.storages.get(&base).copied().filter(|_| given.is_none());
-        Pointee { pointers, bytes, source, state, variable, contents, tensor, is_from_outside: false }
+        Pointee {
+            pointers,
+            bytes,
+            source,
+            state,
+            variable,
+            contents,
+            tensor,
+            is_from_outside: false,
+        }
     }
 }
 

@@ -18,12 +18,14 @@ use crate::term::{Node, Term, Terms};
 
 /// The size of an element, if the facts leave only dtypes of one size.
 fn element_bytes(terms: &mut Terms, dtype: Term, facts: &[Term]) -> Option<u64> {
-    let compared = terms.within(facts.iter().copied()).into_iter().filter_map(|it| match *terms.node(it) {
-        Node::Compare(Comparison::Eq, own, other) if own == dtype => terms.bits(other),
-        _ => None,
-    });
+    let compared =
+        terms.within(facts.iter().copied()).into_iter().filter_map(|it| match *terms.node(it) {
+            Node::Compare(Comparison::Eq, own, other) if own == dtype => terms.bits(other),
+            _ => None,
+        });
     // 0 stands for those that are not compared with.
-    let candidates = Vec::from_iter(terms.bits(dtype).map_or(compared.chain([0]).collect(), |it| vec![it]));
+    let candidates =
+        Vec::from_iter(terms.bits(dtype).map_or(compared.chain([0]).collect(), |it| vec![it]));
     let possible = candidates.into_iter().filter(|&candidate| {
         let mut done = FxHashMap::from_iter([(dtype, terms.constant(Type::I32, candidate))]);
         facts.iter().all(|&fact| {
@@ -47,7 +49,12 @@ impl Describer<'_> {
     pub(super) fn with_tensors(&mut self, case: &mut Case) -> Vec<Requirement> {
         let storages = self.storages(case);
         let mut roots = case.values();
-        roots.extend(storages.iter().filter_map(|it| it.numel).map(|it| case.value(&mut self.world.terms, it)));
+        roots.extend(
+            storages
+                .iter()
+                .filter_map(|it| it.numel)
+                .map(|it| case.value(&mut self.world.terms, it)),
+        );
         let mut sizes = Vec::from_iter(self.world.terms.leaves(roots.iter().copied()));
         sizes.retain(|it| self.world.tensors.factors.contains_key(it));
         sizes.sort_unstable();
@@ -57,7 +64,10 @@ impl Describer<'_> {
         let (terms, tensors) = (&mut self.world.terms, &self.world.tensors);
         let one = terms.constant(Type::I64, 1);
         case.facts.extend(sizes.iter().map(|&it| terms.compare(Comparison::SLe, one, it)));
-        let inputs = sizes.iter().map(|it| tensors.factors[it].input).chain(storages.iter().filter_map(|it| it.input));
+        let inputs = sizes
+            .iter()
+            .map(|it| tensors.factors[it].input)
+            .chain(storages.iter().filter_map(|it| it.input));
         let mut all = Vec::from_iter(inputs.flat_map(|it| tensors.inputs[it].requirements.clone()));
         all.push(Requirement::NoEmptyTensor);
         if !self.wanted.large {
@@ -85,7 +95,8 @@ impl Describer<'_> {
         for cast in casts {
             let Node::Cast(Cast::Unsigned, wide) = *terms.node(cast) else { continue };
             let all = terms.signed_factors(wide);
-            if terms.ty(cast) != Type::I32 || !all.iter().all(|it| tensors.factors.contains_key(it)) {
+            if terms.ty(cast) != Type::I32 || !all.iter().all(|it| tensors.factors.contains_key(it))
+            {
                 continue;
             }
             let own = Vec::from_iter(all.iter().map(|size| tensors.names[size].clone()));
@@ -106,8 +117,11 @@ impl Describer<'_> {
         sizes.sort_unstable();
         // The product fits, so it can be computed in 32 bits.
         for (cast, wide) in products {
-            let each = Vec::from_iter(terms.signed_factors(wide).iter().map(|it| terms.unconverted(done[it])));
-            let product = each.into_iter().reduce(|a, b| terms.binary(BinaryOp::SMul, a, b)).unwrap_or(cast);
+            let each = Vec::from_iter(
+                terms.signed_factors(wide).iter().map(|it| terms.unconverted(done[it])),
+            );
+            let product =
+                each.into_iter().reduce(|a, b| terms.binary(BinaryOp::SMul, a, b)).unwrap_or(cast);
             if let Some(name) = tensors.names.get(&wide).cloned() {
                 tensors.names.insert(product, name);
             }
@@ -134,7 +148,10 @@ impl Describer<'_> {
             let (first, offset) = pointee.pointers[0];
             let ParamKind::Pointer { shape, .. } = &kernel.params[first.0].kind else { continue };
             let dtype = case.value(terms, storage.dtype);
-            let of_kernel = Some(shape.element_size).filter(|&it| it == 2 || it > 1 && it <= 8 && shape.scalar.is_some_and(|own| own.ty.size(64) == it));
+            let of_kernel = Some(shape.element_size).filter(|&it| {
+                it == 2
+                    || it > 1 && it <= 8 && shape.scalar.is_some_and(|own| own.ty.size(64) == it)
+            });
             let checked = element_bytes(terms, dtype, &case.facts);
             let element = checked.or(of_kernel);
             let owner = tensors.inputs.iter().rfind(|it| Some(it.numel) == storage.numel);
@@ -150,19 +167,29 @@ impl Describer<'_> {
                 .partition(|it| tensors.factors[*it].is_rest);
             let is_known = sizes.is_empty() && (rests.is_empty() || rests.len() < leaves.len());
             let one = terms.constant(Type::I64, 1);
-            let mut without_rests = rests.iter().map(|&it: &Term| (it, terms.cast(Cast::Unsigned, one, terms.ty(it)))).collect();
+            let mut without_rests = rests
+                .iter()
+                .map(|&it: &Term| (it, terms.cast(Cast::Unsigned, one, terms.ty(it))))
+                .collect();
             pointee.bytes = numel.zip(element).filter(|_| is_known).map(|(numel, element)| {
-                let (numel, element) = (terms.rebuild(numel, &mut without_rests), terms.constant(Type::I64, element));
+                let (numel, element) =
+                    (terms.rebuild(numel, &mut without_rests), terms.constant(Type::I64, element));
                 terms.binary(BinaryOp::SMul, numel, element)
             });
             if pointee.bytes.is_none() {
-                let lost = numel.map(|it| terms.source(it)).filter(|it| !it.is_from_outside() && *it != Source::Fixed);
+                let lost = numel
+                    .map(|it| terms.source(it))
+                    .filter(|it| !it.is_from_outside() && *it != Source::Fixed);
                 pointee.source = lost.unwrap_or(Source::Open);
             }
             pointee.is_from_outside = storage.input.is_some();
             let is_plain = element == Some(shape.element_size) && terms.bits(offset) == Some(0);
             let counted_by = owner.filter(|_| is_plain).map(|it| it.name.clone());
-            buffers.push(TensorBuffer { buffer, counted_by, may_be_longer: is_known && !rests.is_empty() });
+            buffers.push(TensorBuffer {
+                buffer,
+                counted_by,
+                may_be_longer: is_known && !rests.is_empty(),
+            });
         }
         (buffers, requirements)
     }

@@ -135,7 +135,16 @@ impl World {
     pub fn start(&mut self) -> State {
         let (facts, objects, launched, passed, configured) = Default::default();
         let outside = self.terms.unknown(Type::I8, Source::Open);
-        State { facts, objects, outside, launched, passed, configured, is_deferred: false, guesses: 0 }
+        State {
+            facts,
+            objects,
+            outside,
+            launched,
+            passed,
+            configured,
+            is_deferred: false,
+            guesses: 0,
+        }
     }
 
     pub fn is_resolved(&self, base: Term) -> bool {

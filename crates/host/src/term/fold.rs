@@ -111,7 +111,9 @@ impl Terms {
                 let equal = self.compare(Comparison::Eq, a, b);
                 self.not(equal)
             }
-            (Comparison::Eq, ..) if self.signed_factors(a) == self.signed_factors(b) => self.truth(true),
+            (Comparison::Eq, ..) if self.signed_factors(a) == self.signed_factors(b) => {
+                self.truth(true)
+            }
             (Comparison::Eq, Node::Constant(_), None) => self.compare(op, b, a),
             (Comparison::Eq, _, Some(0)) if are_objects[0] => self.truth(false),
             (Comparison::Eq, ..)

@@ -52,7 +52,11 @@ impl<'c> Signs<'c> {
     fn least(&self, atom: Atom) -> i128 {
         let known = self.context.range(atom.into()).low;
         match *atom.node() {
-            AtomNode::Div(x, _) | AtomNode::Mod(x, _) if known < 0 && self.context.range(x).low >= 0 => 0,
+            AtomNode::Div(x, _) | AtomNode::Mod(x, _)
+                if known < 0 && self.context.range(x).low >= 0 =>
+            {
+                0
+            }
             _ => known,
         }
     }
@@ -144,12 +148,24 @@ mod tests {
         let (mut rng, mut shown) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..1500 {
             let _store = Store::open(crate::term::tests::ample_budget());
-            let inputs: [Term; 3] = ["a", "b", "c"].map(|it| Symbol::new(it, Interval::new(rng.i128(-1..2), 1 << 30), Level::Launch, Role::Input).term());
+            let inputs: [Term; 3] = ["a", "b", "c"].map(|it| {
+                Symbol::new(it, Interval::new(rng.i128(-1..2), 1 << 30), Level::Launch, Role::Input)
+                    .term()
+            });
             let mut atoms = inputs.to_vec();
             let [a, b, c] = inputs;
-            atoms.extend([a.quotient(rng.i128(2..4)), (a + b - 1).quotient(b.greatest(1.into())), c.modulo(3), a.least(c)]);
+            atoms.extend([
+                a.quotient(rng.i128(2..4)),
+                (a + b - 1).quotient(b.greatest(1.into())),
+                c.modulo(3),
+                a.least(c),
+            ]);
             let mut polynomial = |count| {
-                let mut each = || Term::from(rng.i128(-2..4)) * atoms[rng.usize(..7)] * [Term::ONE, atoms[rng.usize(..7)]][rng.usize(..2)];
+                let mut each = || {
+                    Term::from(rng.i128(-2..4))
+                        * atoms[rng.usize(..7)]
+                        * [Term::ONE, atoms[rng.usize(..7)]][rng.usize(..2)]
+                };
                 (0..count).fold(Term::ZERO, |all, _| all + each())
             };
             let (slack, term) = (polynomial(2), polynomial(3));
@@ -159,7 +175,10 @@ mod tests {
             }
             shown += 1;
             for point in 0..6 * 6 * 6 {
-                let values = inputs.iter().zip([1, 6, 36]).map(|(it, step)| (it.as_atom().unwrap(), it.range().low + point / step % 6));
+                let values = inputs
+                    .iter()
+                    .zip([1, 6, 36])
+                    .map(|(it, step)| (it.as_atom().unwrap(), it.range().low + point / step % 6));
                 let mut model = Model::new(values);
                 assert!(model.value(slack) < 0 || model.value(term) >= 0, "{term} under {slack}");
             }

@@ -24,18 +24,28 @@ pub struct Lengths(Vec<Expansion>);
 impl Expansion {
     fn new(summary: &Summary, definitions: Vec<Definition>) -> Self {
         let mut own = Self { definitions, facts: Vec::new() };
-        let known = definition::conjuncts(summary).into_iter().filter(|it| !it.uses().any(Uses::MIRRORED));
+        let known =
+            definition::conjuncts(summary).into_iter().filter(|it| !it.uses().any(Uses::MIRRORED));
         // The type of an input that is put in terms of others still says that it is not negative.
-        let signs = own.definitions.iter().map(|it| summary.inputs.free[it.input].term).filter(|it| it.range().low >= 0);
-        let signs = signs.map(|it| definition::expand(summary, &own.definitions, it).at_least(it.range().low));
-        let all = summary.inputs.constraints.iter().copied().chain(known).map(|it| own.cond(summary, it));
+        let signs = own
+            .definitions
+            .iter()
+            .map(|it| summary.inputs.free[it.input].term)
+            .filter(|it| it.range().low >= 0);
+        let signs = signs
+            .map(|it| definition::expand(summary, &own.definitions, it).at_least(it.range().low));
+        let all =
+            summary.inputs.constraints.iter().copied().chain(known).map(|it| own.cond(summary, it));
         own.facts = all.chain(signs).collect();
         own
     }
 
     fn cond(&self, summary: &Summary, cond: Cond) -> Cond {
         let pairs = self.definitions.iter().map(|it| {
-            (summary.inputs.free[it.input].term, definition::expand(summary, &self.definitions, it.value))
+            (
+                summary.inputs.free[it.input].term,
+                definition::expand(summary, &self.definitions, it.value),
+            )
         });
         Rewriter::replacing(pairs).cond(cond)
     }
@@ -47,9 +57,10 @@ impl Expansion {
         let mut signs = Signs::new(&context, known.collect());
         let slack = definition::expand(summary, &self.definitions, slack);
         let bounder = || Bounder::new(&context, facts.iter().copied());
-        signs.is_plain(slack) || [bounder(), bounder().in_whole_steps()]
-            .into_iter()
-            .any(|mut it| it.lower(slack).is_some_and(|least| signs.is_not_negative(least)))
+        signs.is_plain(slack)
+            || [bounder(), bounder().in_whole_steps()]
+                .into_iter()
+                .any(|mut it| it.lower(slack).is_some_and(|least| signs.is_not_negative(least)))
     }
 }
 
@@ -77,8 +88,10 @@ impl Lengths {
         }
         let is_product = |it: &Definition| {
             let sum = it.value.sum();
-            let is_plain = |part: &(Atom, i128)| part.0.factors().iter().all(|it| it.symbol().is_some());
-            free[it.input].is_length || sum.constant == 0 && sum.parts.len() == 1 && is_plain(&sum.parts[0])
+            let is_plain =
+                |part: &(Atom, i128)| part.0.factors().iter().all(|it| it.symbol().is_some());
+            free[it.input].is_length
+                || sum.constant == 0 && sum.parts.len() == 1 && is_plain(&sum.parts[0])
         };
         let all = [all.clone(), multiples(summary, &all)].concat();
         let products = Vec::from_iter(all.iter().copied().filter(is_product));

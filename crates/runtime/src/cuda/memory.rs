@@ -174,7 +174,13 @@ impl Runtime<'_> {
             self.context.order.note(
                 id,
                 address,
-                Use { name, at, footprint: Some(footprint), is_called_back: false },
+                Use {
+                    name,
+                    at,
+                    footprint: Some(footprint),
+                    is_called_back: false,
+                    may_signal: false,
+                },
             );
         }
         Ok(())

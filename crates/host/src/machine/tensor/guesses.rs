@@ -96,10 +96,20 @@ impl<'t> Machine<'_, 't> {
     }
 
     /// Ends the path if a parameter decides `dim`, or bounds the loop that does.
-    pub(super) fn guess_dimension(&mut self, dim: Term, rank: usize, state: &mut State) -> Option<()> {
+    pub(super) fn guess_dimension(
+        &mut self,
+        dim: Term,
+        rank: usize,
+        state: &mut State,
+    ) -> Option<()> {
         let leaves = self.world.terms.leaves(state.facts.last().copied().into_iter().chain([dim]));
         let is_number = |it: &Term| [Type::I32, Type::I64].contains(&self.world.terms.ty(*it));
-        let parameter = self.run.parameters.iter().map(|it| it.0).find(|it| leaves.contains(it) && is_number(it));
+        let parameter = self
+            .run
+            .parameters
+            .iter()
+            .map(|it| it.0)
+            .find(|it| leaves.contains(it) && is_number(it));
         self.run.rank = self.run.rank.or(parameter.map(|_| rank));
         parameter.map_or(Some(()), |it| self.answer(Question::Dimension(it), state).map(drop))
     }
@@ -112,7 +122,9 @@ impl<'t> Machine<'_, 't> {
         state: &State,
     ) -> Result<(), Stop> {
         let own = &function.1.function;
-        let name = |it: &kp_lower::llvm::Parameter| own.local_names[it.local].split('.').next().unwrap_or_default().to_owned();
+        let name = |it: &kp_lower::llvm::Parameter| {
+            own.local_names[it.local].split('.').next().unwrap_or_default().to_owned()
+        };
         let parameters = arguments.iter().copied().zip(own.parameters.iter().map(name)).collect();
         self.run = Run { start: self.world.terms.next(), parameters, ..Run::default() };
         self.under(&Entry { function, arguments, state }, Guesses::default(), true).map(drop)
@@ -120,7 +132,12 @@ impl<'t> Machine<'_, 't> {
 
     /// Gives the guesses that some launch rests on. Unless `is_needed`, it gives up once none can
     /// rest on the newest.
-    fn under(&mut self, entry: &Entry<'_, 't>, mut guesses: Guesses, is_needed: bool) -> Result<u64, Stop> {
+    fn under(
+        &mut self,
+        entry: &Entry<'_, 't>,
+        mut guesses: Guesses,
+        is_needed: bool,
+    ) -> Result<u64, Stop> {
         let before = self.sites.len();
         loop {
             self.run_once(entry, &guesses)?;
@@ -145,40 +162,57 @@ impl<'t> Machine<'_, 't> {
         if count > MAX_RUNS || guesses.answers.len() >= u64::BITS as usize - 1 {
             return Err(Stop::OutOfSteps);
         }
-        self.run = Run { guesses: guesses.clone(), count: count + 1, start, parameters, ..Run::default() };
+        self.run =
+            Run { guesses: guesses.clone(), count: count + 1, start, parameters, ..Run::default() };
         let mut state = entry.state.clone();
         let arguments = Vec::from_iter(entry.arguments.iter().map(|&it| {
             let (question, ty) = (Question::Dimension(it), self.world.terms.ty(it));
             state.guesses |= self.run.mask(question);
-            self.run.guess(question).map_or(it, |dim| self.world.terms.constant(ty, dim.cast_unsigned()))
+            self.run
+                .guess(question)
+                .map_or(it, |dim| self.world.terms.constant(ty, dim.cast_unsigned()))
         }));
         self.run_entry(entry.function, &arguments, state)
     }
 
-    fn with_each_answer(&mut self, entry: &Entry<'_, 't>, guesses: &Guesses, question: Question) -> Result<u64, Stop> {
+    fn with_each_answer(
+        &mut self,
+        entry: &Entry<'_, 't>,
+        guesses: &Guesses,
+        question: Question,
+    ) -> Result<u64, Stop> {
         let (rank, mut required) = (self.run.rank.unwrap_or(0) as i64, None);
         let answers = match question {
             Question::IsContiguous(_) => vec![1, 0],
             Question::Rank(_) => (1..=MAX_RANK as i64).chain([0]).collect(),
-            Question::Dimension(it) if self.is_tested_for_sign(it) => (0..rank).chain(-rank..0).collect(),
+            Question::Dimension(it) if self.is_tested_for_sign(it) => {
+                (0..rank).chain(-rank..0).collect()
+            }
             Question::Dimension(it) => {
                 let names = self.run.parameters.iter().filter(|own| own.0 == it);
                 required = Some(Requirement::NotNegative(names.map(|it| it.1.clone()).collect()));
                 (0..rank).collect()
             }
         };
-        let with = |answer| Guesses { answers: [&guesses.answers[..], &[(question, answer)]].concat(), ..guesses.clone() };
+        let with = |answer| Guesses {
+            answers: [&guesses.answers[..], &[(question, answer)]].concat(),
+            ..guesses.clone()
+        };
         let (first_input, mut used, mut kept) = (self.world.tensors.inputs.len(), 0, Vec::new());
         for &answer in &answers {
             let before = self.sites.len();
             let own = self.under(entry, with(answer), false)?;
             match question {
                 _ if own >> guesses.answers.len() & 1 == 0 => self.sites.truncate(before),
-                Question::Rank(key) if !kept.is_empty() && (answer == 0 || kept.len() == MAX_RANKS) => {
+                Question::Rank(key)
+                    if !kept.is_empty() && (answer == 0 || kept.len() == MAX_RANKS) =>
+                {
                     self.sites.truncate(before);
-                    let input = self.run.inputs.get(&key).map(|it| &self.world.tensors.inputs[it.0]);
+                    let input =
+                        self.run.inputs.get(&key).map(|it| &self.world.tensors.inputs[it.0]);
                     let most = input.zip(kept.last()).filter(|_| answer > 0);
-                    required = most.map(|(it, &rank)| Requirement::RankAtMost(it.name.clone(), rank as usize));
+                    required = most
+                        .map(|(it, &rank)| Requirement::RankAtMost(it.name.clone(), rank as usize));
                     break;
                 }
                 Question::Rank(_) | Question::IsContiguous(_) | Question::Dimension(_) => {
@@ -188,10 +222,16 @@ impl<'t> Machine<'_, 't> {
             }
         }
         if let Some(required) = required {
-            self.world.tensors.inputs[first_input..].iter_mut().for_each(|it| it.require(required.clone()));
+            self.world.tensors.inputs[first_input..]
+                .iter_mut()
+                .for_each(|it| it.require(required.clone()));
         }
         // Paths that never ask may still launch.
-        if kept.is_empty() { self.under(entry, with(answers.first().copied().unwrap_or(0)), true) } else { Ok(used) }
+        if kept.is_empty() {
+            self.under(entry, with(answers.first().copied().unwrap_or(0)), true)
+        } else {
+            Ok(used)
+        }
     }
 
     /// Whether the code takes a negative dimension to count from the end.
@@ -199,7 +239,10 @@ impl<'t> Machine<'_, 't> {
         let terms = &mut self.world.terms;
         [parameter, terms.cast(Cast::Signed, parameter, Type::I64)].into_iter().any(|it| {
             let zero = terms.constant(terms.ty(it), 0);
-            let tests = [Node::Compare(Comparison::SLt, it, zero), Node::Compare(Comparison::SLe, zero, it)];
+            let tests = [
+                Node::Compare(Comparison::SLt, it, zero),
+                Node::Compare(Comparison::SLe, zero, it),
+            ];
             tests.into_iter().any(|test| terms.has(test, Type::I1))
         })
     }

@@ -18,7 +18,8 @@ impl Machine<'_, '_> {
         let terms = &self.world.terms;
         if let Some(number) = terms.bits(handle) {
             let known = (number as usize).checked_sub(1).map(|index| self.run.tensors.get(index));
-            return known.map_or(Handle::Undefined, |it| it.cloned().map_or(Handle::Lost, Handle::Known));
+            return known
+                .map_or(Handle::Undefined, |it| it.cloned().map_or(Handle::Lost, Handle::Known));
         }
         // A tensor in memory goes by its address, which is the same term in each run.
         let key = if let Node::Read(_, address) = *terms.node(handle) { address } else { handle };
@@ -40,12 +41,17 @@ impl Machine<'_, '_> {
     /// That of the parameter through which it comes, with a number if several do.
     fn name_of_input(&self, mut key: Term) -> String {
         let terms = &self.world.terms;
-        while let Node::Read(_, inner) | Node::Offset(inner, _) | Node::Part(inner, _) = *terms.node(key) {
+        while let Node::Read(_, inner) | Node::Offset(inner, _) | Node::Part(inner, _) =
+            *terms.node(key)
+        {
             key = inner;
         }
         let name = self.run.parameters.iter().find(|it| it.0 == key).map_or("tensor", |it| &it.1);
-        let is_taken = |name: &String| self.run.inputs.values().any(|it| self.world.tensors.inputs[it.0].name == *name);
-        let mut names = std::iter::once(name.to_owned()).chain((2..).map(|it| format!("{name}_{it}")));
+        let is_taken = |name: &String| {
+            self.run.inputs.values().any(|it| self.world.tensors.inputs[it.0].name == *name)
+        };
+        let mut names =
+            std::iter::once(name.to_owned()).chain((2..).map(|it| format!("{name}_{it}")));
         names.find(|it| !is_taken(it)).unwrap_or_default()
     }
 
@@ -82,14 +88,21 @@ impl Machine<'_, '_> {
         let layout = match is_contiguous {
             true => Layout::Contiguous,
             false => {
-                let stride = |dim: &Option<i64>| self.open(Type::I64, format!("{name}.stride({})", dim.unwrap_or(0)));
+                let stride = |dim: &Option<i64>| {
+                    self.open(Type::I64, format!("{name}.stride({})", dim.unwrap_or(0)))
+                };
                 Layout::Strided(dims.iter().map(stride).collect())
             }
         };
-        let storage = Storage { numel: is_contiguous.then_some(numel), dtype: dense.dtype, input: Some(input) };
+        let storage = Storage {
+            numel: is_contiguous.then_some(numel),
+            dtype: dense.dtype,
+            input: Some(input),
+        };
         self.world.tensors.storages.insert(dense.data, storage);
         // With fewer dimensions, a size from the front would be one from the back.
-        let least = (front > 0 && back > 0).then(|| Requirement::RankAtLeast(name.clone(), front + back));
+        let least =
+            (front > 0 && back > 0).then(|| Requirement::RankAtLeast(name.clone(), front + back));
         self.world.tensors.inputs.push(Input { name, numel, requirements: Vec::from_iter(least) });
         Tensor { rest, shaped_as: Some(key), layout, laid_out_as: Some(key), ..dense }
     }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use kp_ir::{BinaryOp, Comparison, Type};
 use kp_report::Requirement;
 
-pub use self::guesses::Run;
 use self::guesses::Question;
+pub use self::guesses::Run;
 use super::Machine;
 use super::call::Call;
 use crate::memory::{Allocation, Object, State};
@@ -179,7 +179,8 @@ impl Machine<'_, '_> {
             }
             (Operation::Sizes | Operation::Strides, _) => {
                 self.rank(own, state)?;
-                let all = if op == Operation::Sizes { own.sizes.clone() } else { self.strides(own) };
+                let all =
+                    if op == Operation::Sizes { own.sizes.clone() } else { self.strides(own) };
                 let bytes = self.long(8 * all.len() as u64);
                 let list = Allocation { bytes, is_on_host_only: true };
                 let list = self.world.allocate(state, list, Default::default());
@@ -196,8 +197,12 @@ impl Machine<'_, '_> {
                 self.handle_for(Tensor { laid_out_as: own.laid_out_as, ..like })
             }
             (Operation::Common, &[other]) => match self.handle(other, state) {
-                Handle::Known(other) if (&other.sizes, other.dtype) == (&own.sizes, own.dtype) => call.arguments[0],
-                Handle::Known(_) | Handle::Undefined | Handle::Lost => self.world.terms.lost(call.ty, Gap::Arithmetic),
+                Handle::Known(other) if (&other.sizes, other.dtype) == (&own.sizes, own.dtype) => {
+                    call.arguments[0]
+                }
+                Handle::Known(_) | Handle::Undefined | Handle::Lost => {
+                    self.world.terms.lost(call.ty, Gap::Arithmetic)
+                }
             },
             (Operation::Contiguous, _) => {
                 let contents = self.contents_of(own, state);
@@ -210,7 +215,9 @@ impl Machine<'_, '_> {
             (Operation::View, &[sizes, strides, rank, offset]) => {
                 let sizes = self.list(state, sizes, rank);
                 let view = match (sizes, self.world.terms.bits(strides), &own.layout) {
-                    (Some(sizes), Some(0), Layout::Contiguous) => self.reshaped(own, sizes, state)?,
+                    (Some(sizes), Some(0), Layout::Contiguous) => {
+                        self.reshaped(own, sizes, state)?
+                    }
                     (Some(sizes), None, _) => {
                         let strides = self.list(state, strides, rank)?;
                         self.strided(own, sizes, strides, offset)
@@ -253,7 +260,8 @@ impl Machine<'_, '_> {
 
     /// The numbers of an array, if it is known how many there are.
     fn list(&mut self, state: &mut State, first: Term, count: Term) -> Option<Vec<Term>> {
-        let count = self.world.terms.signed(count).filter(|it| (0..=2 * MAX_RANK as i64).contains(it))?;
+        let count =
+            self.world.terms.signed(count).filter(|it| (0..=2 * MAX_RANK as i64).contains(it))?;
         let each = |index: i64| {
             let at = self.world.terms.offset_by(first, 8 * index);
             self.world.load(state, at, Type::I64)
@@ -280,7 +288,8 @@ impl Machine<'_, '_> {
 
     /// What follows holds only if a tensor from outside is contiguous, which the code has not asked.
     fn rely_on_layout(&mut self, own: &Tensor) {
-        let unasked = own.laid_out_as.filter(|&key| self.run.guess(Question::IsContiguous(key)).is_none());
+        let unasked =
+            own.laid_out_as.filter(|&key| self.run.guess(Question::IsContiguous(key)).is_none());
         if let Some(key) = unasked {
             let input = &mut self.world.tensors.inputs[self.run.inputs[&key].0];
             input.require(Requirement::Contiguous(vec![input.name.clone()]));
@@ -306,7 +315,9 @@ impl Machine<'_, '_> {
                 // Otherwise this run is made again.
                 Some(all[if is_known { at as usize } else { rest }])
             }
-            (Some(dim), None) => all.get(usize::try_from(dim + count * i64::from(dim < 0)).ok()?).copied(),
+            (Some(dim), None) => {
+                all.get(usize::try_from(dim + count * i64::from(dim < 0)).ok()?).copied()
+            }
             (None, _) => {
                 let rank = self.rank(own, state)?;
                 self.world.terms.bits(dim).is_none().then_some(())?;
@@ -317,12 +328,16 @@ impl Machine<'_, '_> {
     }
 
     fn has_same_sizes(&mut self, a: &Tensor, b: &Tensor, state: &mut State) -> Option<Term> {
-        match [a, b].map(|it| it.rest.zip(it.shaped_as).map(|(at, key)| (key, [at, it.sizes.len() - 1 - at]))) {
+        match [a, b].map(|it| {
+            it.rest.zip(it.shaped_as).map(|(at, key)| (key, [at, it.sizes.len() - 1 - at]))
+        }) {
             [Some((first, wide)), Some((second, other))] => {
                 self.run.widen(first, other);
                 self.run.widen(second, wide);
             }
-            _ if self.rank(a, state)? != self.rank(b, state)? => return Some(self.world.terms.truth(false)),
+            _ if self.rank(a, state)? != self.rank(b, state)? => {
+                return Some(self.world.terms.truth(false));
+            }
             _ => {}
         }
         let terms = &mut self.world.terms;
@@ -349,10 +364,25 @@ impl Machine<'_, '_> {
         world.initial.insert(data, Arc::new(Object { rest, ..Object::default() }));
         world.tensors.storages.insert(data, Storage { numel: Some(numel), dtype, input: None });
         let (rest, shaped_as, laid_out_as) = Default::default();
-        Tensor { sizes, rest, shaped_as, layout: Layout::Contiguous, data, dtype, device, laid_out_as }
+        Tensor {
+            sizes,
+            rest,
+            shaped_as,
+            layout: Layout::Contiguous,
+            data,
+            dtype,
+            device,
+            laid_out_as,
+        }
     }
 
-    fn like(&mut self, own: &Tensor, state: &mut State, kind: [Term; 2], contents: Source) -> Tensor {
+    fn like(
+        &mut self,
+        own: &Tensor,
+        state: &mut State,
+        kind: [Term; 2],
+        contents: Source,
+    ) -> Tensor {
         let made = self.contiguous_tensor(state, own.sizes.clone(), kind, contents);
         Tensor { rest: own.rest, shaped_as: own.shaped_as, ..made }
     }
@@ -374,7 +404,12 @@ impl Machine<'_, '_> {
     }
 
     /// One of `sizes` may be -1, for what the others leave.
-    fn reshaped(&mut self, own: &Tensor, mut sizes: Vec<Term>, state: &mut State) -> Option<Tensor> {
+    fn reshaped(
+        &mut self,
+        own: &Tensor,
+        mut sizes: Vec<Term>,
+        state: &mut State,
+    ) -> Option<Tensor> {
         let numel = self.product(&own.sizes);
         if let Some(at) = sizes.iter().position(|&it| self.world.terms.signed(it) == Some(-1)) {
             sizes.remove(at);
@@ -388,7 +423,13 @@ impl Machine<'_, '_> {
         Some(Tensor { sizes, rest: None, shaped_as: None, ..own.clone() })
     }
 
-    fn strided(&mut self, own: &Tensor, sizes: Vec<Term>, strides: Vec<Term>, offset: Term) -> Tensor {
+    fn strided(
+        &mut self,
+        own: &Tensor,
+        sizes: Vec<Term>,
+        strides: Vec<Term>,
+        offset: Term,
+    ) -> Tensor {
         let (dense, element) = (self.dense_strides(&sizes), self.element_bytes(own.dtype));
         let terms = &mut self.world.terms;
         let is_dense = (sizes.iter().zip(&strides).zip(&dense)).all(|((&size, &own), &dense)| {
