@@ -40,7 +40,7 @@ fn a_finding_in_a_string_has_the_line_of_its_python_file() {
     let results = project.results("verify 'my ops'");
     assert_eq!(results.len(), 1);
     project.run("verify 'my ops'").exits(1).says("add.py:9:").says("if (i <= n) sum[i]");
-    let repeat = results[0].findings()[0].repeat.clone().unwrap();
+    let repeat = results[0].findings().next().unwrap().repeat.clone().unwrap();
     project.shell(&repeat).exits(1).says("out of bounds");
 }
 
