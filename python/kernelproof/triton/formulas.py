@@ -104,6 +104,15 @@ def _with_fixed_rows(sizes: Sizes, ties: dict[Any, Any], counts: list[Any], ttir
     return {**{key: it.xreplace(fixed) for key, it in ties.items()}, **fixed}
 
 
+def _exact_quotients(sizes: Sizes, terms: list[Any]) -> list[Any]:
+    """One size that the function divides by another, as heads by groups, stays a multiple of it."""
+    seen = {key: sympy.Integer(it.seen) for key, it in sizes.symbols.items()}
+    parts = (it for term in terms for it in sympy.preorder_traversal(term))
+    pairs = {it.args for it in parts if OPERATORS.get(type(it).__name__) == "//"}
+    rests = (sympy.Mod(above, below) for above, below in pairs if below.free_symbols)
+    return sorted((sympy.Eq(it, 0) for it in rests if it.xreplace(seen) == 0), key=str)
+
+
 def _blocks(guards: list[Any]) -> dict[Any, int]:
     """The symbols that the guards make multiples of a number."""
     blocks: dict[Any, int] = {}
@@ -161,7 +170,8 @@ def family(sizes: Sizes, kernel: Any, grid: Sequence[Any], values: Sequence[Any]
         return {**launches.describe_tensor(value, storage, number), "is_sized_by_caller": is_open}
 
     launch = launches.describe(kernel, grid, values, number, tensor)
-    guards = dict.fromkeys(tied(it.expr) for it in sizes.environment.guards)
+    asked = [it.expr for it in sizes.environment.guards]
+    guards = dict.fromkeys(map(tied, asked + _exact_quotients(sizes, asked + counts)))
     return {
         "symbols": [{"name": it.name, "example": it.example} for it in names.values()],
         "inputs": [

@@ -71,10 +71,16 @@ def _is_on_device(value: Any) -> bool:
 
 
 def has_tensors(call: calls.Call) -> bool:
-    found: list[bool] = []
-    for name in set(call.variables) - set(call.code.co_freevars):
-        _mapped(name, call.variables[name], lambda _, it: found.append(_is_on_device(it)))
-    return any(found)
+    """It runs in the program's own process, so it looks into no object."""
+
+    def holds_one(value: Any, depth: int) -> bool:
+        if depth and type(value) in (list, tuple, dict):
+            parts = value.values() if type(value) is dict else value
+            return any(holds_one(it, depth - 1) for it in parts)
+        return _is_on_device(value)
+
+    own = set(call.variables) - set(call.code.co_freevars)
+    return any(holds_one(call.variables[it], DEPTH) for it in own)
 
 
 def _defaults(call: calls.Call) -> dict[str, Any]:
