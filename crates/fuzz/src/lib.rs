@@ -4,6 +4,7 @@
 
 mod kernels;
 mod launch;
+mod ttir;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -18,6 +19,7 @@ use tempfile::TempDir;
 
 pub use kernels::source;
 pub use launch::launch;
+pub use ttir::ttir;
 
 /// Every format of device binary. The seeds decide which one a run explores.
 pub fn binary(bytes: &[u8]) -> bool {

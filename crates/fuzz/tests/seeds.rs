@@ -49,6 +49,11 @@ fn launch() {
 }
 
 #[test]
+fn ttir() {
+    check_files("ttir", kp_fuzz::ttir);
+}
+
+#[test]
 fn printf() {
     check_files("printf", kp_fuzz::printf);
 }

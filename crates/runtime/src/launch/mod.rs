@@ -124,11 +124,13 @@ impl<'m> Context<'m> {
         Vec::from_iter(changes.into_iter().map(|change| self.apply(change)))
     }
 
-    /// Checks a launch, and leaves memory as it was.
+    /// Checks a launch, and leaves memory and the output as they were.
     pub fn rehearse(&mut self, launch: &Launch<'m>, origin: &Origin) {
         let (start, mut bound) = (Instant::now(), self.bind(launch));
         bound.keeps_footprints = false;
+        let printed = self.output.len();
         self.execute(launch, &bound, origin);
+        self.output.truncate(printed);
         self.count(launch, origin, start);
     }
 
