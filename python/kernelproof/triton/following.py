@@ -188,6 +188,10 @@ def _in_child(work: Callable[[], Json]) -> Json:
         child = os.fork()
     if not child:
         try:
+            # It must not stay behind if the program is killed.
+            os.close(reader)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(SECONDS)
             quiet = os.open(os.devnull, os.O_RDWR)
             for stream in range(3):
                 os.dup2(quiet, stream)
