@@ -40,7 +40,8 @@ OTHER_SIZES: tuple[Callable[[int], int], ...] = (
 NO_FUNCTION = "no function that leads to the launch takes a tensor"
 
 # By function and then by call: the lines that it launches at, and why it stopped early.
-_followed: dict[types.CodeType, dict[object, tuple[set[tuple[str, int]], str]]] = {}
+# Code objects of two files can be equal.
+_followed: dict[tuple[str, types.CodeType], dict[object, tuple[set[tuple[str, int]], str]]] = {}
 
 
 class Way:
@@ -224,7 +225,8 @@ def _warm_up() -> None:
 
 
 def _follow(call: calls.Call) -> tuple[set[tuple[str, int]], str]:
-    known, outline = _followed.setdefault(call.code, {}), calls.outline(call.variables)
+    known = _followed.setdefault((call.code.co_filename, call.code), {})
+    outline = calls.outline(call.variables)
     if outline not in known and len(known) < MOST_CALLS:
         _warm_up()
         found = _in_child(lambda: _explore(call))
