@@ -38,7 +38,7 @@ pub fn ttir(bytes: &[u8]) -> bool {
     let (size, contents, origin) = (Length::Bytes(256), Contents::Arbitrary, Origin::Fixed);
     let axes = [Axis { local_size: lanes, ..Axis::UNIT }, Axis::UNIT, Axis::UNIT];
     let setup = Setup {
-        grid: Grid { dimensions: 1, axes, local_size_is_guessed: false },
+        grid: Grid { cluster_size: None, dimensions: 1, axes, local_size_is_guessed: false },
         bindings: kernel.params.iter().map(bind).collect(),
         origins: vec![origin; kernel.params.len()],
         buffers: vec![Buffer {

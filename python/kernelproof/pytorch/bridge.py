@@ -19,7 +19,9 @@ SOURCE = Path(__file__).with_suffix(".cpp")
 
 def refusal(why: str) -> ImportError:
     version = sys.modules["torch"].__version__
-    return ImportError(f"kernelproof is tested with PyTorch {TESTED}, and cannot use {version}: {why}")
+    return ImportError(
+        f"kernelproof is tested with PyTorch {TESTED}, and cannot use {version}: {why}"
+    )
 
 
 def _home() -> Path:
