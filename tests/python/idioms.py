@@ -62,6 +62,12 @@ def test_a_step_of_training_is_that_of_the_cpu(layer):
     torch.testing.assert_close(*results, check_device=False)
 
 
+def test_views_are_made_in_inference_mode():
+    whole = torch.ones(4, device="cuda")
+    with torch.inference_mode():
+        assert (whole.view(2, 2) + 1)[0].tolist() == [2, 2]
+
+
 def test_autocast_narrows():
     with torch.autocast("cuda", dtype=torch.bfloat16):
         square = torch.ones(2, 2, device="cuda")

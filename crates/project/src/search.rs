@@ -133,14 +133,16 @@ impl Search {
 
     fn folder(&mut self, folder: &Path) -> Result<Vec<Input>, Error> {
         let mut entries = WalkDir::new(Path::new(".").join(folder)).sort_by_file_name().into_iter();
-        let mut inputs = Vec::new();
+        let (mut inputs, cache) = (Vec::new(), kp_cache::user_folder().map(|it| identity(&it)));
         while let Some(entry) = entries.next().transpose()? {
             let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
             let is_source = language_of(path).is_some() || holds_kernels(path);
             let name = entry.file_name().as_encoded_bytes();
             let is_hidden = entry.depth() > 0
                 && (name.starts_with(b".") || name == b"CMakeFiles" || name == b"site-packages");
-            if is_hidden || self.excludes(path, entry.depth())? {
+            // A CI job may keep our cache in its checkout, and that has headers.
+            let is_ours = entry.file_type().is_dir() && cache.as_ref() == Some(&identity(path));
+            if is_hidden || is_ours || self.excludes(path, entry.depth())? {
                 if entry.file_type().is_dir() {
                     entries.skip_current_dir();
                 }

@@ -59,9 +59,12 @@ struct Allocator : c10::Allocator {
   void copy_data(void *to, const void *from, size_t bytes) const override { default_copy_data(to, from, bytes); }
 } &on_device = *new Allocator(GPU), &pinned = *new Allocator(c10::kCPU);
 
-Tensor view(Storage storage, const Tensor &like) {
-  auto key = storage.device().is_cuda() ? DispatchKey::CUDA : DispatchKey::CPU;
-  Tensor made = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(key), like.dtype());
+// A view of `base` is an inference tensor just if that is one.
+Tensor view(Storage storage, const Tensor &like, const Tensor *base = nullptr) {
+  c10::DispatchKeySet keys(storage.device().is_cuda() ? DispatchKey::CUDA : DispatchKey::CPU);
+  Tensor made = base ? at::detail::make_tensor<c10::TensorImpl>(c10::TensorImpl::VIEW, std::move(storage),
+                                                                base->key_set() - c10::python_ks, like.dtype())
+                     : at::detail::make_tensor<c10::TensorImpl>(std::move(storage), keys, like.dtype());
   made.unsafeGetTensorImpl()->set_sizes_and_strides(like.sizes(), like.strides(), like.storage_offset());
   made._set_conj(like.is_conj());
   made._set_neg(like.is_neg());
@@ -153,7 +156,10 @@ public:
     for (auto &it : tensors)
       if (it.alias.is_same(value.toTensor()) && (it.is_written || it.own.is_cuda() == is_for_device)) return void(value = it.own);
     const Tensor &result = value.toTensor();
-    if (is_for_device && result.has_storage()) value = view(of_device(result, is_unset), result);
+    if (!is_for_device || !result.has_storage()) return;
+    Storage storage = of_device(result, is_unset);
+    auto base = std::find_if(tensors.begin(), tensors.end(), [&](Pair &it) { return it.own.is_cuda() && it.own.storage().is_alias_of(storage); });
+    value = view(storage, result, base == tensors.end() ? nullptr : &base->own);
   }
 };
 
@@ -163,6 +169,9 @@ void run_on_host(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
   Aliases aliases;
   bool is_for_device = true, is_move = schema.name() == "aten::_to_copy";
   auto given = stack->end() - schema.arguments().size();
+  // A fake tensor has no bytes.
+  auto is_fake = [](const IValue &it) { return is_tensor(it) && it.toTensor().has_storage() && it.toTensor().storage().device().is_meta(); };
+  if (std::any_of(given, stack->end(), is_fake)) return op.redispatchBoxed(c10::DispatchKeySet(DispatchKey::Meta), stack);
   for (const auto &parameter : schema.arguments()) {
     IValue &value = *given++;
     if (value.isDevice()) {

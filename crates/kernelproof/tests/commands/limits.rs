@@ -10,7 +10,7 @@ fn assert_refused(project: &Project, arguments: &str, reason: &str) {
 #[test]
 fn a_file_that_is_too_large_is_not_read() {
     let project = Project::new(&[("k.cl", STRIDED), ("names.sim", "big.cl k 1 1 1 1 1 1")]);
-    project.shell("truncate -s 3G big.cl big.sim big.json big.toml big.spv").exits(0);
+    project.shell("truncate -s 9G big.cl big.sim big.json big.toml big.spv").exits(0);
     for (arguments, limit) in [
         ("verify big.cl", "64 MiB"),
         ("run big.sim", "64 MiB"),
@@ -20,7 +20,7 @@ fn a_file_that_is_too_large_is_not_read() {
         ("run k.cl --witness big.json", "256 MiB"),
         ("verify k.cl --config big.toml", "1 MiB"),
         ("merge big.json", "1024 MiB"),
-        ("validate big.spv", "2 GiB"),
+        ("validate big.spv", "8 GiB"),
     ] {
         assert_refused(&project, arguments, &format!("larger than the limit of {limit}"));
     }

@@ -18,7 +18,7 @@ pub fn with_python(arguments: &str) -> Ran {
 #[test]
 fn pytorch_s_own_operators_work_on_the_device() {
     let ran = with_python("run -- pytest -q -p no:cacheprovider idioms.py");
-    ran.says("11 passed").says("launched no kernel").exits(2);
+    ran.says("12 passed").says("launched no kernel").exits(2);
 }
 
 #[test]
