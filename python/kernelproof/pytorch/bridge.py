@@ -25,7 +25,9 @@ def refusal(why: str) -> ImportError:
 
 
 def _home() -> Path:
-    return Path(sys.modules["torch"].__path__[0])
+    """The folder with PyTorch's `lib` and `include`. In conda's package, a link leads there."""
+    core = Path(sys.modules["torch"].__path__[0], "lib", "libtorch_cpu.so")
+    return core.resolve().parent.parent
 
 
 def _build(home: Path, library: Path) -> None:

@@ -31,26 +31,8 @@ pub fn radix_readings(polynomial: Term) -> Vec<(Term, Term)> {
         let (scale, digits) = polynomial.factor_out(factor).0.primitive();
         let narrow = Term::from(factor) * scale;
         let widest = polynomial.divide_polynomial(digits).0;
-        // The radix may be a product, as the size of a plane is.
-        let shared = |&other: &Atom| {
-            other.uses().level() == Level::Launch && digits.factor_out(other).1 == Term::ZERO
-        };
-        let common = digits
-            .sum()
-            .parts
-            .first()
-            .map(|part| part.0.factors())
-            .into_iter()
-            .flatten()
-            .filter(shared);
-        let plane = common.fold((narrow, digits), |(radix, digits), other| {
-            match digits.factor_out(other) {
-                (fewer, Term::ZERO) => (radix * other, fewer),
-                _ => (radix, digits),
-            }
-        });
-        for reading in [(widest, digits), (narrow, digits), plane] {
-            let is_single = reading.1.as_atom().is_some();
+        for reading in [(widest, digits), (narrow, digits)] {
+            let is_single = digits.as_atom().is_some();
             if reading.0.as_constant().is_none() && !is_single && !readings.contains(&reading) {
                 readings.push(reading);
             }
