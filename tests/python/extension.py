@@ -42,6 +42,16 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
 ops = load_inline("ops", cpp_sources="", cuda_sources=SOURCE, no_implicit_headers=True)
 
 
+def first_sum():
+    """Nothing has waited for the runtime before this launch."""
+    y = torch.ones(1 << 16, device="cuda")
+    ops.add(y.clone(), y, y.numel())
+    return y[-1].item()
+
+
+assert first_sum() == 2
+
+
 def ones(count, **options):
     return torch.ones(count, device="cuda", **options)
 

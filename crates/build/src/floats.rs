@@ -140,12 +140,13 @@ mod tests {
 
     #[test]
     fn each_narrow_float_is_the_nearest_to_what_lies_around_it() {
-        for (format, ty, last) in [
-            (Format::E4M3, Type::I8, 0x7e),
-            (Format::E5M2, Type::I8, 0x7b),
-            (Format::BF16, Type::I16, 0x7f7f),
+        for (format, ty, first, last) in [
+            (Format::E4M3, Type::I8, 0, 0x7e),
+            (Format::E5M2, Type::I8, 0, 0x7b),
+            // The builder folds nothing on a subnormal `F32`, which a device may flush.
+            (Format::BF16, Type::I16, 0x80, 0x7f7f),
         ] {
-            for bits in (0..last).step_by(last as usize / 256 * 2 + 1) {
+            for bits in (first..last).step_by(last as usize / 256 * 2 + 1) {
                 let [low, high] = [bits, bits + 1].map(|it| value_of(it, ty, format));
                 let nearest =
                     |share: f64| bits_of(low + (high - low) * share, format, Rounding::NearestEven);

@@ -152,6 +152,7 @@ static word submit(const struct request *r, int waits) {
   }
   prepare(is_new_channel);
   has_guards = 0, is_in_call = 1;
+  launches_wait |= waits == NEVER_WAITS; /* It may tell of a tensor, and gets no answer that says so. */
   word result = exchange(r, waits == WAITS || waits == MAY_WAIT && (launches_wait || is_ending));
   is_in_call = 0;
   pthread_mutex_unlock(&lock);
